@@ -1,0 +1,120 @@
+load("//tools:build_defs.bzl", "hr_library", "hr_registering_library", "hr_test_library")
+
+package(default_visibility = ["//:above_framework"])
+
+hr_library(
+    name = "base",
+    srcs = [
+        "cancellation.cc",
+        "errors.cc",
+        "random.cc",
+    ],
+    hdrs = [
+        "cancellation.h",
+        "errors.h",
+        "mutex.h",
+        "random.h",
+    ],
+)
+
+hr_library(
+    name = "thread_pool",
+    srcs = ["thread_pool.cc"],
+    hdrs = ["thread_pool.h"],
+    linkopts = ["-pthread"],
+    deps = [":base"],
+)
+
+hr_library(
+    name = "tensor",
+    srcs = [
+        "block_pool.cc",
+        "buffer.cc",
+        "tensor.cc",
+        "tensor_shape.cc",
+        "tensor_spec.cc",
+        "tensor_util.cc",
+        "tstring.cc",
+        "types.cc",
+    ],
+    hdrs = [
+        "block_pool.h",
+        "buffer.h",
+        "tensor.h",
+        "tensor_shape.h",
+        "tensor_spec.h",
+        "tensor_util.h",
+        "tstring.h",
+        "type_dispatch.h",
+        "types.h",
+        "variant.h",
+    ],
+    deps = [
+        ":base",
+        "@com_google_highway//:hwy",
+    ],
+)
+
+hr_library(
+    name = "file_system",
+    srcs = [
+        "file_system.cc",
+        "local_file_system.cc",
+    ],
+    hdrs = [
+        "file_system.h",
+        "local_file_system.h",
+    ],
+    deps = [
+        ":base",
+        ":tensor",
+        ":thread_pool",
+    ],
+)
+
+# Ops, graphs and functions: all that a kernel needs.
+hr_registering_library(
+    name = "op",
+    srcs = [
+        "attr_value.cc",
+        "constant_folding.cc",
+        "function.cc",
+        "node.cc",
+        "node_attrs.cc",
+        "op.cc",
+        "op_def.cc",
+        "op_kernel.cc",
+        "origin.cc",
+        "program.cc",
+        "program_compiler.cc",
+        "shape_inference.cc",
+    ],
+    hdrs = [
+        "attr_value.h",
+        "constant_folding.h",
+        "function.h",
+        "node.h",
+        "node_attrs.h",
+        "op.h",
+        "op_def.h",
+        "op_kernel.h",
+        "origin.h",
+        "program.h",
+        "shape_inference.h",
+    ],
+    deps = [
+        ":base",
+        ":tensor",
+    ],
+)
+
+hr_test_library(
+    name = "op_testing",
+    srcs = ["op_testing.cc"],
+    hdrs = ["op_testing.h"],
+    deps = [
+        ":base",
+        ":op",
+        ":tensor",
+    ],
+)

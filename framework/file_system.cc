@@ -1,0 +1,146 @@
+#include "headrace/framework/file_system.h"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "absl/base/no_destructor.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
+#include "absl/strings/str_split.h"
+#include "headrace/framework/errors.h"
+#include "headrace/framework/local_file_system.h"
+#include "headrace/framework/mutex.h"
+
+namespace headrace {
+namespace {
+
+constexpr std::string_view kSchemeEnd = "://";
+
+struct Schemes {
+  Mutex mu;
+  std::map<std::string, std::shared_ptr<FileSystem>, std::less<>> by_name
+      ABSL_GUARDED_BY(mu);
+};
+
+Schemes& RegisteredSchemes() {
+  static absl::NoDestructor<Schemes> schemes;
+  return *schemes;
+}
+
+// Empty if the path has none.
+std::string_view SchemeOf(std::string_view path) {
+  const size_t end = path.find(kSchemeEnd);
+  if (end == std::string_view::npos) return "";
+  const std::string_view scheme = path.substr(0, end);
+  const auto allowed = [](char c) {
+    return absl::ascii_isalnum(c) || c == '+' || c == '-';
+  };
+  return std::ranges::all_of(scheme, allowed) ? scheme : "";
+}
+
+bool MeansAbsent(const absl::Status& status) {
+  return absl::IsNotFound(status) || absl::IsFailedPrecondition(status);
+}
+
+}  // namespace
+
+void RegisterFileSystem(std::string scheme,
+                        std::shared_ptr<FileSystem> file_system) {
+  Schemes& schemes = RegisteredSchemes();
+  MutexLock lock(schemes.mu);
+  schemes.by_name[std::move(scheme)] = std::move(file_system);
+}
+
+absl::StatusOr<std::shared_ptr<FileSystem>> FileSystemFor(
+    std::string_view path) {
+  if (path.find('\0') != std::string_view::npos) {
+    return InvalidArgument("the path '", absl::CEscape(path.substr(0, 200)),
+                           "' contains a NUL byte");
+  }
+  const std::string_view scheme = SchemeOf(path);
+  if (scheme.empty() || scheme == "file") return LocalFileSystem();
+  Schemes& schemes = RegisteredSchemes();
+  MutexLock lock(schemes.mu);
+  const auto found = schemes.by_name.find(scheme);
+  if (found == schemes.by_name.end()) {
+    return Unimplemented(path, ": no file system is registered for ", scheme,
+                         kSchemeEnd);
+  }
+  return found->second;
+}
+
+absl::StatusOr<std::unique_ptr<ReadableFile>> OpenForReading(
+    std::string_view path) {
+  HR_ASSIGN_OR_RETURN(const auto file_system, FileSystemFor(path));
+  return file_system->OpenForReading(path);
+}
+
+absl::StatusOr<std::unique_ptr<WritableFile>> OpenForWriting(
+    std::string_view path) {
+  HR_ASSIGN_OR_RETURN(const auto file_system, FileSystemFor(path));
+  return file_system->OpenForWriting(path);
+}
+
+absl::StatusOr<String> ReadWholeFile(std::string_view path) {
+  HR_ASSIGN_OR_RETURN(const auto file, OpenForReading(path));
+  // The size is a hint: a pipe has none, and files under /proc claim zero.
+  size_t capacity = file->size() > 0 ? file->size() + 1 : 4096;
+  String contents;
+  size_t size = 0;
+  while (true) {
+    String larger;
+    char* bytes = larger.Allocate(capacity);
+    if (bytes == nullptr) return ResourceExhausted(path, ": out of memory");
+    std::copy_n(contents.data(), size, bytes);
+    HR_ASSIGN_OR_RETURN(
+        const size_t count,
+        file->Read(size, absl::MakeSpan(bytes + size, capacity - size)));
+    size += count;
+    contents = std::move(larger);
+    if (size < capacity) return contents.Share(contents.view().substr(0, size));
+    capacity *= 2;
+  }
+}
+
+absl::StatusOr<std::vector<std::string>> MatchFiles(std::string_view pattern) {
+  HR_ASSIGN_OR_RETURN(const auto file_system, FileSystemFor(pattern));
+  constexpr std::string_view kSpecial = "*?[\\";
+  // The folders before the first wildcard are taken as they are.
+  const size_t fixed = pattern.rfind('/', pattern.find_first_of(kSpecial)) + 1;
+  const std::vector<std::string> parts =
+      absl::StrSplit(pattern.substr(fixed), '/', absl::SkipEmpty());
+
+  std::vector<std::string> paths = {std::string(pattern.substr(0, fixed))};
+  bool listed = false;
+  for (const std::string& part : parts) {
+    const std::string_view slash = &part == &parts.back() ? "" : "/";
+    listed = part.find_first_of(kSpecial) != std::string::npos;
+    std::vector<std::string> longer;
+    for (const std::string& folder : paths) {
+      if (!listed) {
+        longer.push_back(absl::StrCat(folder, part, slash));
+        continue;
+      }
+      const auto names = file_system->List(folder.empty() ? "." : folder);
+      if (MeansAbsent(names.status())) continue;
+      HR_RETURN_IF_ERROR(names.status());
+      for (const std::string& name : *names) {
+        if (fnmatch(part.c_str(), name.c_str(), 0) != 0) continue;
+        longer.push_back(absl::StrCat(folder, name, slash));
+      }
+    }
+    paths = std::move(longer);
+  }
+  if (!listed) {
+    std::erase_if(paths, [&](const std::string& path) {
+      return MeansAbsent(file_system->Stat(path).status());
+    });
+  }
+  std::ranges::sort(paths);
+  return paths;
+}
+
+}  // namespace headrace

@@ -1,0 +1,185 @@
+#include "headrace/framework/local_file_system.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <utility>
+
+#include "absl/base/no_destructor.h"
+#include "absl/strings/strip.h"
+#include "headrace/framework/errors.h"
+#include "headrace/framework/thread_pool.h"
+
+namespace headrace {
+namespace {
+
+std::string SystemPath(std::string_view path) {
+  return std::string(absl::StripPrefix(path, "file://"));
+}
+
+absl::Status LastError(std::string_view path) {
+  return absl::ErrnoToStatus(errno, path);
+}
+
+class Descriptor {
+ public:
+  explicit Descriptor(int fd) : fd_(fd) {}
+  Descriptor(Descriptor&& other) : fd_(std::exchange(other.fd_, -1)) {}
+  ~Descriptor() { Close(); }
+
+  int get() const { return fd_; }
+  bool Close() { return fd_ < 0 || close(std::exchange(fd_, -1)) == 0; }
+
+ private:
+  int fd_;
+};
+
+class LocalReadableFile final : public ReadableFile {
+ public:
+  LocalReadableFile(std::string_view path, Descriptor fd, int64_t size)
+      : path_(path), fd_(std::move(fd)), size_(size) {}
+
+  absl::StatusOr<size_t> Read(uint64_t offset, absl::Span<char> out) override {
+    size_t total = 0;
+    while (total < out.size()) {
+      const ssize_t count = ReadSome(offset + total, out.subspan(total));
+      if (count == 0) break;
+      if (count > 0) {
+        total += count;
+      } else if (errno != EINTR) {
+        return LastError(path_);
+      }
+    }
+    return total;
+  }
+
+  int64_t size() const override { return size_; }
+
+ private:
+  // A read from the page cache is CPU work and keeps its permit. Only one that
+  // has to wait for the device gives it up.
+  ssize_t ReadSome(uint64_t offset, absl::Span<char> out) {
+    if (size_ >= 0 && can_poll_) {
+      const iovec vector = {out.data(), out.size()};
+      const ssize_t count = preadv2(fd_.get(), &vector, 1, offset, RWF_NOWAIT);
+      // Some kernels report 0 before the end of the file.
+      if (count > 0 || (count == 0 && offset >= static_cast<uint64_t>(size_))) {
+        return count;
+      }
+      can_poll_ = count == 0 || errno == EAGAIN;
+    }
+    ssize_t count;
+    int error;
+    {
+      BlockingScope blocking;
+      count = size_ >= 0 ? pread(fd_.get(), out.data(), out.size(), offset)
+                         : ReadPipe(offset, out);
+      error = errno;
+    }
+    errno = error;
+    return count;
+  }
+
+  ssize_t ReadPipe(uint64_t offset, absl::Span<char> out) {
+    if (offset != pipe_offset_) {
+      errno = ESPIPE;
+      return -1;
+    }
+    const ssize_t count = read(fd_.get(), out.data(), out.size());
+    if (count > 0) pipe_offset_ += count;
+    return count;
+  }
+
+  const std::string path_;
+  const Descriptor fd_;
+  const int64_t size_;
+  bool can_poll_ = true;
+  uint64_t pipe_offset_ = 0;
+};
+
+class LocalWritableFile final : public WritableFile {
+ public:
+  LocalWritableFile(std::string_view path, Descriptor fd)
+      : path_(path), fd_(std::move(fd)) {}
+
+  absl::Status Append(std::string_view bytes) override {
+    BlockingScope blocking;
+    while (!bytes.empty()) {
+      const ssize_t count = write(fd_.get(), bytes.data(), bytes.size());
+      if (count >= 0) {
+        bytes.remove_prefix(count);
+      } else if (errno != EINTR) {
+        return LastError(path_);
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Close() override {
+    return fd_.Close() ? absl::OkStatus() : LastError(path_);
+  }
+
+ private:
+  const std::string path_;
+  Descriptor fd_;
+};
+
+class Local final : public FileSystem {
+ public:
+  absl::StatusOr<std::unique_ptr<ReadableFile>> OpenForReading(
+      std::string_view path) override {
+    Descriptor fd(open(SystemPath(path).c_str(), O_RDONLY | O_CLOEXEC));
+    struct stat info;
+    if (fd.get() < 0 || fstat(fd.get(), &info) != 0) return LastError(path);
+    if (S_ISDIR(info.st_mode)) return absl::ErrnoToStatus(EISDIR, path);
+    return std::make_unique<LocalReadableFile>(
+        path, std::move(fd), S_ISREG(info.st_mode) ? info.st_size : -1);
+  }
+
+  absl::StatusOr<std::unique_ptr<WritableFile>> OpenForWriting(
+      std::string_view path) override {
+    Descriptor fd(open(SystemPath(path).c_str(),
+                       O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+    if (fd.get() < 0) return LastError(path);
+    return std::make_unique<LocalWritableFile>(path, std::move(fd));
+  }
+
+  absl::StatusOr<FileInfo> Stat(std::string_view path) override {
+    struct stat info;
+    if (stat(SystemPath(path).c_str(), &info) != 0) return LastError(path);
+    return FileInfo{info.st_size,
+                    info.st_mtim.tv_sec * 1'000'000'000 + info.st_mtim.tv_nsec,
+                    S_ISDIR(info.st_mode)};
+  }
+
+  absl::StatusOr<std::vector<std::string>> List(
+      std::string_view path) override {
+    const std::unique_ptr<DIR, int (*)(DIR*)> folder(
+        opendir(SystemPath(path).c_str()), closedir);
+    if (folder == nullptr) return LastError(path);
+    std::vector<std::string> names;
+    while (true) {
+      errno = 0;
+      const dirent* entry = readdir(folder.get());
+      if (entry == nullptr) break;
+      const std::string_view name = entry->d_name;
+      if (name != "." && name != "..") names.emplace_back(name);
+    }
+    if (errno != 0) return LastError(path);
+    return names;
+  }
+};
+
+}  // namespace
+
+std::shared_ptr<FileSystem> LocalFileSystem() {
+  static const absl::NoDestructor<std::shared_ptr<FileSystem>> local(
+      std::make_shared<Local>());
+  return *local;
+}
+
+}  // namespace headrace

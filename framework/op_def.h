@@ -1,0 +1,123 @@
+// What the registry knows about an op.
+
+#ifndef HEADRACE_FRAMEWORK_OP_DEF_H_
+#define HEADRACE_FRAMEWORK_OP_DEF_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/functional/any_invocable.h"
+#include "absl/status/statusor.h"
+#include "headrace/framework/attr_value.h"
+#include "headrace/framework/types.h"
+
+namespace headrace {
+
+class InferenceContext;
+class KernelContext;
+class Node;
+
+// Passes, the compiler and the tuner ask for these, and never match names.
+using OpTraits = uint32_t;
+enum OpTrait : OpTraits {
+  // Has an effect besides its outputs. It runs even if they are unused, in
+  // program order, and is never folded, merged or run for a skipped element.
+  kSideEffect = 1 << 0,
+  // Its outputs depend on something outside the graph, such as a file.
+  kExternal = 1 << 1,
+  // Draws from its context's RandomState. Never folded or merged.
+  kRandom = 1 << 2,
+  // May wait for something other than the CPU, for an unbounded time.
+  kBlocking = 1 << 3,
+  // Each output element depends only on the same element of the broadcast
+  // inputs.
+  kElementwise = 1 << 4,
+  // Output 0 has the elements of input 0 in the same order.
+  kKeepsElements = 1 << 5,
+  // Cannot fail on any inputs that have the static shapes of its node.
+  kInfallible = 1 << 6,
+
+  // Makes a dataset, from datasets among its inputs if it is no source.
+  kDataset = 1 << 8,
+  // Works ahead of its consumer on other threads.
+  kAsync = 1 << 9,
+  // A dataset that reads the files that its first input names.
+  kReader = 1 << 10,
+  // Result i of this dataset, element or error, comes from result i of its
+  // input, so it has the same cardinality.
+  kOneToOne = 1 << 11,
+};
+
+// Computes a node's outputs. One kernel serves many threads at once.
+using Kernel = absl::AnyInvocable<absl::Status(KernelContext&) const>;
+// Does the work that depends only on the node's attributes and static inputs.
+using KernelFactory =
+    absl::AnyInvocable<absl::StatusOr<Kernel>(const Node&) const>;
+using ShapeFunction = absl::AnyInvocable<absl::Status(InferenceContext&) const>;
+
+// One named input or output, which stands for one tensor or for a list.
+struct ArgDef {
+  std::string name;
+  // Exactly one of these three gives the dtype.
+  DataType type = DataType::kInvalid;
+  std::string type_attr;
+  std::string type_list_attr;
+  // If not empty, the argument is this many tensors of that dtype.
+  std::string number_attr;
+
+  bool is_list() const {
+    return !type_list_attr.empty() || !number_attr.empty();
+  }
+};
+
+struct AttrDef {
+  std::string name;
+  AttrKind kind = AttrKind::kInt;  // Of the items, if it is a list.
+  bool is_list = false;
+  std::optional<AttrValue> default_value;
+  TypeSet allowed_types = kAllTypes;
+  std::vector<std::string> allowed_strings;  // Empty allows any.
+  // Such an attribute may be left out, and shape inference stands in for it.
+  bool optional = false;
+};
+
+struct OpDef {
+  const AttrDef* FindAttr(std::string_view attr_name) const;
+  bool Is(OpTraits wanted) const { return (traits & wanted) != 0; }
+
+  std::string name;
+  std::vector<ArgDef> inputs;
+  std::vector<ArgDef> outputs;
+  std::vector<AttrDef> attrs;
+  OpTraits traits = 0;
+  ShapeFunction shape_function;  // If null, the shapes are unknown.
+  KernelFactory kernel_factory;  // If null, the op cannot run.
+};
+
+// Reads a signature such as
+//
+//   "Concat(values: N*T, axis: Tidx, extra: [Textra]) -> (output: T)"
+//
+// An argument's type is a dtype's name, a type attribute (T), a count and a
+// type (N*T), or a list-of-types attribute in brackets. Those attributes are
+// declared by being named, and are inferred from a node's inputs.
+absl::Status ParseSignature(std::string_view signature, OpDef& op);
+
+// Declares an attribute, or refines one that the signature named:
+//
+//   "axis: int = 0"                 "sizes: list(int) = [1, 2]"
+//   "mode: {'a', 'b'} = 'a'"        "T: {float32, index} = float32"
+//   "T: real"                       "shapes: list(shape)?"
+//
+// The kinds are int, float, bool, string, type, shape, tensor and func. Besides
+// dtypes, a type may be limited to the sets index, signed, unsigned, integer,
+// floating, complex, real, number and plain (see types.h). A final `?` makes
+// the attribute optional.
+absl::Status ParseAttr(std::string_view declaration, OpDef& op);
+
+}  // namespace headrace
+
+#endif  // HEADRACE_FRAMEWORK_OP_DEF_H_

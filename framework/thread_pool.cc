@@ -1,0 +1,219 @@
+#include "headrace/framework/thread_pool.h"
+
+#include <pthread.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <chrono>
+#include <fstream>
+#include <limits>
+#include <string>
+#include <thread>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
+
+namespace headrace {
+namespace {
+
+constexpr auto kIdleThreadLifetime = std::chrono::seconds(2);
+constexpr int kNothingUrgent = std::numeric_limits<int>::max();
+
+thread_local ThreadPool* permit_source = nullptr;
+thread_local int blocking_depth = 0;
+
+std::atomic<ThreadPool*> shared_pool{nullptr};
+
+// The lowest CPU quota of this process's cgroup and its ancestors, rounded up.
+int CgroupCpus() {
+  int cpus = std::numeric_limits<int>::max();
+  const auto limit = [&](int64_t quota, int64_t period) {
+    if (quota > 0 && period > 0) {
+      cpus = std::min<int64_t>(cpus, (quota + period - 1) / period);
+    }
+  };
+  int64_t quota = 0;
+  int64_t period = 0;
+  std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_quota_us") >> quota;
+  std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_period_us") >> period;
+  limit(quota, period);
+
+  std::ifstream groups("/proc/self/cgroup");
+  for (std::string line; std::getline(groups, line);) {
+    std::string_view path = line;
+    if (!absl::ConsumePrefix(&path, "0::/")) continue;
+    while (true) {
+      std::ifstream max(absl::StrCat("/sys/fs/cgroup/", path, "/cpu.max"));
+      if (max >> quota >> period) limit(quota, period);
+      if (path.empty()) break;
+      const size_t slash = path.rfind('/');
+      path = path.substr(0, slash == std::string_view::npos ? 0 : slash);
+    }
+  }
+  return cpus;
+}
+
+}  // namespace
+
+ThreadPool& ThreadPool::Shared() {
+  ThreadPool* pool = shared_pool.load(std::memory_order_acquire);
+  if (pool != nullptr) return *pool;
+  // The parent's threads do not exist in a child, so its pool is abandoned.
+  [[maybe_unused]] static const int registered =
+      pthread_atfork(nullptr, nullptr, [] {
+        shared_pool.store(nullptr);
+        permit_source = nullptr;
+      });
+  auto created = std::make_unique<ThreadPool>(AvailableCpus());
+  return shared_pool.compare_exchange_strong(pool, created.get())
+             ? *created.release()
+             : *pool;
+}
+
+ThreadPool::ThreadPool(int permits)
+    : permits_(permits), most_urgent_(kNothingUrgent), free_permits_(permits) {}
+
+ThreadPool::~ThreadPool() {
+  MutexLock lock(mu_);
+  stopping_ = true;
+  for (Waiter* waiter : idle_) waiter->wake.NotifyOne();
+  while (threads_ > 0) all_stopped_.Wait(mu_);
+}
+
+void ThreadPool::Schedule(int order, const void* owner,
+                          absl::AnyInvocable<void()> task) {
+  MutexLock lock(mu_);
+  tasks_.emplace(order, Task{owner, std::move(task)});
+  Dispatch();
+}
+
+int ThreadPool::Revoke(int order, const void* owner) {
+  MutexLock lock(mu_);
+  int revoked = 0;
+  for (auto [task, end] = tasks_.equal_range(order); task != end;) {
+    if (task->second.owner == owner) {
+      task = tasks_.erase(task);
+      ++revoked;
+    } else {
+      ++task;
+    }
+  }
+  Dispatch();
+  return revoked;
+}
+
+bool ThreadPool::HoldsPermit() { return permit_source != nullptr; }
+
+void ThreadPool::Dispatch() {
+  while (free_permits_ > 0) {
+    Waiter* waiter = nullptr;
+    if (!resuming_.empty()) {
+      waiter = resuming_.front();
+      resuming_.pop_front();
+    } else if (static_cast<int>(tasks_.size()) <= starting_) {
+      break;
+    } else {
+      ++starting_;
+      if (!idle_.empty()) {
+        waiter = idle_.back();
+        idle_.pop_back();
+      }
+    }
+    --free_permits_;
+    if (waiter != nullptr) {
+      waiter->granted = true;
+      waiter->wake.NotifyOne();
+    } else {
+      ++threads_;
+      std::thread(&ThreadPool::Work, this).detach();
+    }
+  }
+  // A thread that is resuming holds half-done work, and goes before any task.
+  most_urgent_.store(!resuming_.empty() ? std::numeric_limits<int>::min()
+                     : static_cast<int>(tasks_.size()) > starting_
+                         ? tasks_.begin()->first
+                         : kNothingUrgent,
+                     std::memory_order_relaxed);
+}
+
+// Begins with a permit, counted in `starting_`.
+void ThreadPool::Work() {
+  pthread_setname_np(pthread_self(), "headrace");
+  Waiter self;
+  MutexLock lock(mu_);
+  do {
+    --starting_;
+    while (!tasks_.empty() && resuming_.empty()) {
+      auto task = tasks_.extract(tasks_.begin());
+      Dispatch();
+      mu_.Unlock();
+      permit_source = this;
+      task.mapped().run();
+      task = {};
+      permit_source = nullptr;
+      mu_.Lock();
+    }
+    self.granted = false;
+    idle_.push_back(&self);
+    ++free_permits_;
+    Dispatch();
+    while (!self.granted && !stopping_ &&
+           self.wake.WaitFor(mu_, kIdleThreadLifetime)) {
+    }
+  } while (self.granted);
+  std::erase(idle_, &self);
+  if (--threads_ == 0) all_stopped_.NotifyAll();
+}
+
+void ThreadPool::ReleasePermit() {
+  MutexLock lock(mu_);
+  ++free_permits_;
+  Dispatch();
+}
+
+void ThreadPool::AcquirePermit() {
+  Waiter self;
+  MutexLock lock(mu_);
+  resuming_.push_back(&self);
+  Dispatch();
+  while (!self.granted) self.wake.Wait(mu_);
+}
+
+BlockingScope::BlockingScope()
+    : pool_(std::exchange(permit_source, nullptr)), start_(NowNanos()) {
+  ++blocking_depth;
+  if (pool_ != nullptr) pool_->ReleasePermit();
+}
+
+BlockingScope::~BlockingScope() {
+  if (--blocking_depth > 0) return;
+  ThreadTimes& times = ThreadTimes::Current();
+  const int64_t end = NowNanos();
+  times.blocked_nanos += end - start_;
+  if (pool_ == nullptr) return;
+  pool_->AcquirePermit();
+  permit_source = pool_;
+  times.foreign_nanos += NowNanos() - end;
+}
+
+int64_t NowNanos() {
+  return std::chrono::duration_cast<std::chrono::nanoseconds>(
+             std::chrono::steady_clock::now().time_since_epoch())
+      .count();
+}
+
+ThreadTimes& ThreadTimes::Current() {
+  static thread_local ThreadTimes times;
+  return times;
+}
+
+int AvailableCpus() {
+  cpu_set_t allowed;
+  const int cpus = sched_getaffinity(0, sizeof(allowed), &allowed) == 0
+                       ? CPU_COUNT(&allowed)
+                       : static_cast<int>(std::thread::hardware_concurrency());
+  return std::max(1, std::min(cpus, CgroupCpus()));
+}
+
+}  // namespace headrace

@@ -1,0 +1,114 @@
+#ifndef HEADRACE_FRAMEWORK_THREAD_POOL_H_
+#define HEADRACE_FRAMEWORK_THREAD_POOL_H_
+
+#include <atomic>
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <vector>
+
+#include "absl/functional/any_invocable.h"
+#include "headrace/framework/mutex.h"
+
+namespace headrace {
+
+// Runs tasks, no more at once than it has permits. A task that waits gives its
+// permit up (see BlockingScope) and the pool starts another thread if need be,
+// so tasks that wait for each other cannot deadlock, even with one permit.
+// Thread-safe.
+class ThreadPool {
+ public:
+  // The pool that all pipelines share, with a permit for each CPU that the
+  // process may use. A forked child gets a new one.
+  static ThreadPool& Shared();
+
+  explicit ThreadPool(int permits);
+  // Waits for running tasks. None may be queued, and none may be added.
+  ~ThreadPool();
+
+  int permits() const { return permits_; }
+
+  // Queues a task. Lower values of `order` run first; equal ones in turn.
+  void Schedule(int order, const void* owner, absl::AnyInvocable<void()> task);
+
+  // Removes the tasks of `owner` that have not started, and counts them.
+  int Revoke(int order, const void* owner);
+
+  // Whether a task of this order should return, or schedule itself anew, so
+  // that a more urgent one can have its permit. Takes no lock.
+  bool ShouldYield(int order) const {
+    return most_urgent_.load(std::memory_order_relaxed) < order;
+  }
+
+  // Whether the calling thread runs a task and holds its permit.
+  static bool HoldsPermit();
+
+ private:
+  friend class BlockingScope;
+
+  struct Task {
+    const void* owner;
+    absl::AnyInvocable<void()> run;
+  };
+  // A thread that is parked until somebody hands it a permit.
+  struct Waiter {
+    CondVar wake;
+    bool granted = false;
+  };
+
+  void Work();
+  void ReleasePermit();
+  void AcquirePermit();
+  // Hands free permits to resuming threads, then to threads for queued tasks.
+  void Dispatch() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
+
+  const int permits_;
+  std::atomic<int> most_urgent_;
+
+  Mutex mu_;
+  int free_permits_ ABSL_GUARDED_BY(mu_);
+  std::multimap<int, Task> tasks_ ABSL_GUARDED_BY(mu_);
+  // Threads that have a permit and are on their way to a queued task.
+  int starting_ ABSL_GUARDED_BY(mu_) = 0;
+  std::deque<Waiter*> resuming_ ABSL_GUARDED_BY(mu_);
+  std::vector<Waiter*> idle_ ABSL_GUARDED_BY(mu_);
+  int threads_ ABSL_GUARDED_BY(mu_) = 0;
+  bool stopping_ ABSL_GUARDED_BY(mu_) = false;
+  CondVar all_stopped_;
+};
+
+// Gives up the calling thread's permit, if it holds one, until the end of the
+// scope. Wrap anything that may wait: a queue, a slow read, the GIL. Hold no
+// lock when the scope ends, since taking the permit back may wait. Scopes nest.
+class BlockingScope {
+ public:
+  BlockingScope();
+  BlockingScope(const BlockingScope&) = delete;
+  BlockingScope& operator=(const BlockingScope&) = delete;
+  ~BlockingScope();
+
+ private:
+  ThreadPool* pool_;
+  int64_t start_;
+};
+
+// A monotonic clock.
+int64_t NowNanos();
+
+// How this thread's time has been spent so far. The performance model takes
+// differences of these to tell a stage's work from its waiting.
+struct ThreadTimes {
+  static ThreadTimes& Current();
+
+  int64_t blocked_nanos = 0;  // Within a BlockingScope.
+  // Waiting for a permit, or at a queue, whose own stage answers for that time.
+  int64_t foreign_nanos = 0;
+};
+
+// The number of CPUs that the process may use: the lower of its affinity mask
+// and its cgroup's quota.
+int AvailableCpus();
+
+}  // namespace headrace
+
+#endif  // HEADRACE_FRAMEWORK_THREAD_POOL_H_

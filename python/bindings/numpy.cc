@@ -1,0 +1,170 @@
+#include "headrace/python/bindings/numpy.h"
+
+#include <cstring>
+#include <memory>
+#include <utility>
+
+#include "headrace/framework/errors.h"
+#include "headrace/framework/tensor_util.h"
+
+#define NPY_NO_DEPRECATED_API NPY_1_23_API_VERSION
+#include "numpy/arrayobject.h"
+
+namespace headrace::python {
+namespace {
+
+// Below this size a copy is cheaper than an owner for the buffer.
+constexpr size_t kMinSharedBytes = 512;
+
+nb::object Checked(PyObject* object) {
+  if (object == nullptr) throw nb::python_error();
+  return nb::steal(object);
+}
+
+PyArrayObject* AsArray(nb::handle array) {
+  return reinterpret_cast<PyArrayObject*>(array.ptr());
+}
+
+int TypeNumber(DataType dtype) {
+  switch (dtype) {
+    case DataType::kBool:
+      return NPY_BOOL;
+    case DataType::kInt8:
+      return NPY_INT8;
+    case DataType::kInt16:
+      return NPY_INT16;
+    case DataType::kInt32:
+      return NPY_INT32;
+    case DataType::kInt64:
+      return NPY_INT64;
+    case DataType::kUint8:
+      return NPY_UINT8;
+    case DataType::kBFloat16:
+    case DataType::kUint16:
+      return NPY_UINT16;
+    case DataType::kUint32:
+      return NPY_UINT32;
+    case DataType::kUint64:
+      return NPY_UINT64;
+    case DataType::kFloat16:
+      return NPY_FLOAT16;
+    case DataType::kFloat32:
+      return NPY_FLOAT32;
+    case DataType::kFloat64:
+      return NPY_FLOAT64;
+    case DataType::kComplex64:
+      return NPY_COMPLEX64;
+    case DataType::kComplex128:
+      return NPY_COMPLEX128;
+    case DataType::kString:
+      return NPY_OBJECT;
+    default:
+      throw nb::type_error(
+          absl::StrCat("a ", dtype, " tensor has no NumPy form").c_str());
+  }
+}
+
+// Returns a new reference.
+PyArray_Descr* Descriptor(DataType dtype) {
+  if (dtype != DataType::kBFloat16)
+    return PyArray_DescrFromType(TypeNumber(dtype));
+  nb::object descriptor = nb::module_::import_("headrace._framework.dtypes")
+                              .attr("numpy_bfloat16")();
+  return reinterpret_cast<PyArray_Descr*>(descriptor.release().ptr());
+}
+
+// With null `data`, NumPy allocates the elements.
+nb::object NewArray(const Tensor& tensor, char* data) {
+  static_assert(sizeof(npy_intp) == sizeof(int64_t));
+  return Checked(PyArray_NewFromDescr(
+      &PyArray_Type, Descriptor(tensor.dtype()), tensor.rank(),
+      tensor.shape().dims().data(), nullptr, data,
+      data == nullptr ? 0 : NPY_ARRAY_CARRAY, nullptr));
+}
+
+nb::object ToBytes(const String& text) {
+  return Checked(PyBytes_FromStringAndSize(text.data(), text.size()));
+}
+
+String ToString(PyObject* item) {
+  if (PyBytes_Check(item)) {
+    return String(
+        {PyBytes_AS_STRING(item), static_cast<size_t>(PyBytes_GET_SIZE(item))});
+  }
+  if (!PyUnicode_Check(item)) {
+    throw nb::type_error(
+        absl::StrCat("expected bytes or str, got ", Py_TYPE(item)->tp_name)
+            .c_str());
+  }
+  // The error handler gives back the bytes of a file name that is not UTF-8.
+  return ToString(
+      Checked(PyUnicode_AsEncodedString(item, "utf-8", "surrogateescape"))
+          .ptr());
+}
+
+}  // namespace
+
+void ImportNumpy() {
+  if (_import_array() < 0) throw nb::python_error();
+}
+
+Tensor FromNumpy(nb::handle object, DataType dtype) {
+  PyArrayObject* array = AsArray(object);
+  if (!PyArray_Check(object.ptr()) || !PyArray_ISCARRAY_RO(array) ||
+      !PyArray_EquivTypenums(PyArray_TYPE(array), TypeNumber(dtype))) {
+    throw nb::type_error("expected a contiguous array of the tensor's dtype");
+  }
+  Tensor tensor = ValueOrRaise(
+      Tensor::Allocate(dtype, TensorShape(absl::MakeConstSpan(
+                                  PyArray_DIMS(array), PyArray_NDIM(array)))));
+  if (dtype == DataType::kString) {
+    auto* const* items = static_cast<PyObject**>(PyArray_DATA(array));
+    for (String& text : tensor.mutable_flat<String>())
+      text = ToString(*items++);
+  } else if (dtype == DataType::kBool) {
+    // A view of other bytes may hold values that a C++ bool must not.
+    const auto* bytes = static_cast<const uint8_t*>(PyArray_DATA(array));
+    for (bool& value : tensor.mutable_flat<bool>()) value = *bytes++ != 0;
+  } else {
+    std::memcpy(tensor.mutable_data(), PyArray_DATA(array), tensor.byte_size());
+  }
+  return tensor;
+}
+
+nb::object ToNumpy(Tensor tensor) {
+  if (tensor.dtype() == DataType::kString) {
+    if (tensor.rank() == 0) return ToBytes(tensor.scalar<String>());
+    nb::object array = NewArray(tensor, nullptr);
+    auto** items = static_cast<PyObject**>(PyArray_DATA(AsArray(array)));
+    for (const String& text : tensor.flat<String>()) {
+      Py_XSETREF(*items, ToBytes(text).release().ptr());
+      ++items;
+    }
+    return array;
+  }
+  if (tensor.rank() == 0) {
+    PyArray_Descr* descriptor = Descriptor(tensor.dtype());
+    const nb::object owner = nb::steal(reinterpret_cast<PyObject*>(descriptor));
+    return Checked(PyArray_Scalar(tensor.mutable_data(), descriptor, nullptr));
+  }
+  if (tensor.byte_size() < kMinSharedBytes) {
+    nb::object array = NewArray(tensor, nullptr);
+    std::memcpy(PyArray_DATA(AsArray(array)), tensor.data(),
+                tensor.byte_size());
+    return array;
+  }
+  auto owned = std::make_unique<Tensor>(tensor.is_exclusive()
+                                            ? std::move(tensor)
+                                            : ValueOrRaise(DeepCopy(tensor)));
+  nb::object array = NewArray(*owned, owned->mutable_data());
+  nb::capsule owner(owned.get(), [](void* held) noexcept {
+    delete static_cast<Tensor*>(held);
+  });
+  owned.release();
+  if (PyArray_SetBaseObject(AsArray(array), owner.release().ptr()) != 0) {
+    throw nb::python_error();
+  }
+  return array;
+}
+
+}  // namespace headrace::python

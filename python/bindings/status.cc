@@ -1,0 +1,38 @@
+#include "headrace/python/bindings/status.h"
+
+#include <cstring>
+#include <string>
+
+#include "absl/strings/cord.h"
+#include "headrace/framework/errors.h"
+
+namespace headrace::python {
+
+void Raise(const absl::Status& status, Phase phase) {
+  if (PyErr_Occurred() != nullptr) throw nb::python_error();
+  const nb::str message = ToPythonText(status.message());
+  nb::object error;
+  if (phase == Phase::kTracing && absl::IsInvalidArgument(status)) {
+    error = nb::handle(IsTypeError(status) ? PyExc_TypeError
+                                           : PyExc_ValueError)(message);
+  } else {
+    error = nb::module_::import_("headrace.errors")
+                .attr("_from_code")(static_cast<int>(status.code()), message);
+  }
+  if (const auto payload = status.GetPayload(kExceptionPayload)) {
+    PyObject* cause;
+    std::memcpy(&cause, std::string(*payload).data(), sizeof(cause));
+    error.attr("__cause__") = nb::handle(cause);
+  }
+  PyErr_SetObject(error.type().ptr(), error.ptr());
+  throw nb::python_error();
+}
+
+nb::str ToPythonText(std::string_view text) {
+  PyObject* decoded =
+      PyUnicode_DecodeUTF8(text.data(), text.size(), "backslashreplace");
+  if (decoded == nullptr) throw nb::python_error();
+  return nb::steal<nb::str>(decoded);
+}
+
+}  // namespace headrace::python

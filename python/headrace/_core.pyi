@@ -1,0 +1,75 @@
+"""The extension module. Dtypes are their numbers, and a shape of unknown rank is None."""
+
+from collections.abc import Sequence
+from typing import Any
+
+_Shape = tuple[int | None, ...] | None
+
+class Spec:
+    """What is known of a tensor. `element` describes the elements of a dataset that it holds."""
+
+    def __init__(self, dtype: int, shape: _Shape, element: Sequence[Spec] | None, /) -> None: ...
+    dtype: int
+    shape: _Shape
+    element: list[Spec] | None
+
+class Value:
+    """A tensor's contents."""
+
+    def __init__(self, array: Any, dtype: int, /) -> None: ...
+    dtype: int
+    shape: tuple[int, ...]
+    spec: Spec
+    def numpy(self) -> Any: ...
+
+class Output:
+    """A tensor in a graph."""
+
+    dtype: int
+    shape: _Shape
+    spec: Spec
+    constant: Value | None
+    ints: list[int | None] | None  # The known entries of an integer scalar or vector.
+    op: str
+
+class Node: ...
+class Function: ...
+
+class Op:
+    def __init__(self, name: str, /) -> None: ...
+    # Per argument: its name, its fixed dtype or 0, its type attribute, and whether it is a list.
+    inputs: list[tuple[str, int, str, bool]]
+    outputs: list[tuple[str, int, str, bool]]
+    # Per attribute: its kind, whether it is a list, a mask of allowed dtypes, and a default dtype or 0.
+    attrs: dict[str, tuple[str, bool, int, int]]
+    is_elementwise: bool
+    is_random: bool
+    def trace(
+        self, inputs: list[Output], sizes: list[int], attrs: dict[str, Any], location: str, /
+    ) -> tuple[list[list[Output]], Node | None]:
+        """Makes a node. Returns its outputs by argument, and the node if it has a side effect."""
+    def execute(
+        self, inputs: list[Value], sizes: list[int], attrs: dict[str, Any], location: str, position: int, /
+    ) -> list[list[Value]]:
+        """Runs the op now. `position` keys its random draws."""
+
+def constant(value: Value, /) -> Output: ...
+def parameter(spec: Spec, /) -> Output: ...
+def op_names() -> list[str]: ...
+def next_sequence() -> int: ...
+def close_function(
+    name: str,
+    parameters: list[Output],
+    results: list[Output],
+    effects: list[Node],
+    first_sequence: int,
+    captures: list[Output],
+    /,
+) -> tuple[Function, list[Output]]:
+    """See Function::Close."""
+
+# Callbacks
+
+# Files
+
+# Datasets

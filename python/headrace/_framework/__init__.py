@@ -1,0 +1,1 @@
+"""Tensors, dtypes, tracing and structures: what every op is built on. Private."""

@@ -1,0 +1,59 @@
+"""Whether ops run at once or are recorded, and by which trace."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import sys
+import threading
+from collections.abc import Iterator
+from types import FrameType
+
+from headrace import _core
+
+_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+
+
+class Trace:
+    """The recording of one function."""
+
+    def __init__(self) -> None:
+        self.first_sequence = _core.next_sequence()
+        self.effects: list[_core.Node] = []
+
+
+class _Local(threading.local):
+    trace: Trace | None = None
+
+
+_local = _Local()
+
+
+def current_trace() -> Trace | None:
+    return _local.trace
+
+
+def executing_eagerly() -> bool:
+    """Whether ops run at once, as they do outside the functions given to a dataset."""
+    return _local.trace is None
+
+
+@contextlib.contextmanager
+def recording(trace: Trace | None) -> Iterator[None]:
+    """Records this thread's ops in `trace`, or with None runs them at once."""
+    outer, _local.trace = _local.trace, trace
+    try:
+        yield
+    finally:
+        _local.trace = outer
+
+
+def user_location() -> str:
+    """The file and line of the innermost caller that is not part of headrace."""
+    frame: FrameType | None = sys._getframe(1)
+    while frame is not None:
+        path = frame.f_code.co_filename
+        if not path.startswith(_PACKAGE) or path.endswith("_test.py"):
+            return f"{path.encode(errors='backslashreplace').decode()}:{frame.f_lineno}"
+        frame = frame.f_back
+    return ""

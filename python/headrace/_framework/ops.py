@@ -1,0 +1,128 @@
+"""Applies a registered op: at once, or as a node of the function being traced."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+from headrace import _core
+from headrace._framework import context, dtypes, random_seed
+from headrace._framework.composite import CompositeTensor
+from headrace._framework.convert import convert_to_tensor, convert_together, first_tensor
+from headrace._framework.tensor import Tensor
+from headrace._framework.tensor_shape import TensorShape
+
+
+class Op:
+    """An op's signature, read once from the registry."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.native = _core.Op(name)
+        self.inputs = self.native.inputs
+        self.outputs = self.native.outputs
+        self.attrs = self.native.attrs
+
+    def convert_inputs(self, inputs: Sequence[Any], attrs: dict[str, Any]) -> list[list[Tensor]]:
+        """The tensors of each argument. Arguments that share a type attribute convert together."""
+        if len(inputs) != len(self.inputs):
+            raise TypeError(f"{self.name} takes {len(self.inputs)} inputs, not {len(inputs)}")
+        groups = [list(value) if arg[3] else [value] for arg, value in zip(self.inputs, inputs)]
+        shared: dict[str, list[tuple[list[Any], int]]] = {}
+        for (_, fixed, type_attr, _), group in zip(self.inputs, groups):
+            for index, value in enumerate(group):
+                if type_attr:
+                    shared.setdefault(type_attr, []).append((group, index))
+                else:
+                    has_own = not fixed or first_tensor(value) is not None
+                    group[index] = convert_to_tensor(value, None if has_own else fixed)
+        for type_attr, places in shared.items():
+            values = [group[index] for group, index in places]
+            for (group, index), tensor in zip(places, self._convert_shared(type_attr, values, attrs.get(type_attr))):
+                group[index] = tensor
+        return groups
+
+    def _convert_shared(self, type_attr: str, values: list[Any], given: Any) -> list[Tensor]:
+        if given is not None:
+            return convert_together(values, dtypes.as_dtype(given))
+        tensors = convert_together(values)
+        _, _, allowed, default = self.attrs[type_attr]
+        if not allowed >> tensors[0].dtype.as_datatype_enum & 1:
+            # Python's [] as a vector of indices, or 2 for an op that takes only floats.
+            lowest = (allowed & -allowed).bit_length() - 1
+            return convert_together(values, dtypes.BY_NUMBER[default or lowest])
+        return tensors
+
+    def convert_attrs(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        converted = {}
+        for name, value in attrs.items():
+            if value is None:
+                continue
+            kind, is_list, _, _ = self.attrs.get(name, ("", False, 0, 0))
+            converted[name] = [_attr_item(kind, item) for item in value] if is_list else _attr_item(kind, value)
+        return converted
+
+
+def _attr_item(kind: str, value: Any) -> Any:
+    if kind == "type":
+        return dtypes.as_dtype(value).as_datatype_enum
+    if kind == "shape":
+        return TensorShape(value)._sizes
+    if kind == "tensor":
+        with context.recording(None):
+            return value_of(convert_to_tensor(value))
+    if isinstance(value, Tensor) and isinstance(value._handle, _core.Output) and value._handle.constant is not None:
+        return value._handle.constant.numpy()
+    return value
+
+
+@functools.cache
+def look_up(name: str) -> Op:
+    return Op(name)
+
+
+def value_of(tensor: Tensor) -> _core.Value:
+    handle = tensor._handle
+    if isinstance(handle, _core.Value):
+        return handle
+    if handle.constant is not None:
+        return handle.constant
+    raise TypeError(
+        f"{tensor!r} belongs to a function that was being traced, and has no value outside it. "
+        "Return it from that function instead of storing it."
+    )
+
+
+def output_of(tensor: Tensor) -> _core.Output:
+    handle = tensor._handle
+    return _core.constant(handle) if isinstance(handle, _core.Value) else handle
+
+
+def apply(op_name: str, /, *inputs: Any, **attrs: Any) -> Any:
+    """Applies an op to one value for each of its input arguments; a list argument takes a list.
+
+    Values are converted to tensors, and an attribute that is None gets its default. Returns a
+    tensor or a list of them for each output argument: alone if there is one, else in a tuple.
+    """
+    op = look_up(op_name)
+    if op.native.is_elementwise:
+        found = next((value for value in inputs if isinstance(value, CompositeTensor)), None)
+        if found is not None:
+            return found._map_elementwise(lambda *flat: apply(op_name, *flat, **attrs), inputs)
+
+    groups = op.convert_inputs(inputs, attrs)
+    flat = [tensor for group in groups for tensor in group]
+    sizes = [len(group) for group in groups]
+    arguments = sizes, op.convert_attrs(attrs), context.user_location()
+    handles: Sequence[Sequence[_core.Value | _core.Output]]
+    if (trace := context.current_trace()) is None:
+        position = random_seed.next_eager_position() if op.native.is_random else 0
+        handles = op.native.execute(list(map(value_of, flat)), *arguments, position)
+    else:
+        handles, effect = op.native.trace(list(map(output_of, flat)), *arguments)
+        if effect is not None:
+            trace.effects.append(effect)
+
+    results = [list(map(Tensor, group)) if arg[3] else Tensor(group[0]) for arg, group in zip(op.outputs, handles)]
+    return results[0] if len(results) == 1 else tuple(results) or None

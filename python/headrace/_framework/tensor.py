@@ -1,0 +1,169 @@
+"""The tensor, which either has a value or stands for one in a function being traced."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from headrace import _core
+from headrace._framework import dtypes
+from headrace._framework.operators import Operators
+from headrace._framework.tensor_shape import TensorShape
+
+
+class OperatorNotAllowedInGraphError(TypeError):
+    """Python asked for the value of a tensor that has none yet."""
+
+
+class Tensor(Operators):
+    """An immutable array. Make one with `constant` or any other op."""
+
+    __slots__ = ("__weakref__", "_handle")
+
+    def __init__(self, handle: _core.Value | _core.Output) -> None:
+        self._handle = handle
+
+    @property
+    def dtype(self) -> dtypes.DType:
+        return dtypes.BY_NUMBER[self._handle.dtype]
+
+    @property
+    def shape(self) -> TensorShape:
+        return TensorShape(self._handle.shape)
+
+    @property
+    def ndim(self) -> int | None:
+        return self.shape.rank
+
+    @property
+    def _is_eager(self) -> bool:
+        return isinstance(self._handle, _core.Value)
+
+    def get_shape(self) -> TensorShape:
+        return self.shape
+
+    def set_shape(self, shape: Any) -> None:
+        """Adds to what is known of the shape. Later uses of this tensor check it when they run."""
+        from headrace._framework.ops import apply
+
+        if (merged := self.shape.merge_with(shape)) != self.shape:
+            self._handle = apply("EnsureShape", self, shape=merged)._handle
+
+    @property
+    def numpy(self) -> Any:
+        """`numpy()` gives the value as a new array, a NumPy scalar or bytes."""
+        if isinstance(self._handle, _core.Value):
+            return self._handle.numpy
+        raise AttributeError(
+            "A tensor has no value while its function is being traced, so it has no numpy(). "
+            "To run Python code on each element, wrap that code in tf.numpy_function or tf.py_function."
+        )
+
+    def _value(self, use: str) -> Any:
+        if isinstance(self._handle, _core.Value):
+            return self._handle.numpy()
+        raise OperatorNotAllowedInGraphError(
+            f"A tensor has no value while its function is being traced, so it cannot be {use}. Use tensor ops "
+            "such as tf.cond, tf.while_loop or tf.cast, or wrap the Python code in tf.numpy_function."
+        )
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
+        if not self._is_eager:
+            raise NotImplementedError(
+                "A tensor has no value while its function is being traced, so NumPy cannot use it. "
+                "Use the tensor op of the same name, or wrap the NumPy code in tf.numpy_function."
+            )
+        return np.asarray(self.numpy(), object if dtype is None and self.dtype is dtypes.string else dtype)
+
+    def __bool__(self) -> bool:
+        return bool(self._value("used as a Python bool"))
+
+    def __int__(self) -> int:
+        return int(self._value("used as a Python int"))
+
+    def __float__(self) -> float:
+        return float(self._value("used as a Python float"))
+
+    def __complex__(self) -> complex:
+        return complex(self._value("used as a Python complex"))
+
+    def __index__(self) -> int:
+        return operator.index(self._value("used as a Python index"))
+
+    def __len__(self) -> int:
+        if self.shape.rank == 0:
+            raise TypeError("A scalar tensor has no len()")
+        if self.shape[0] is None:
+            raise TypeError("The length of this tensor is not known while tracing; use tf.shape(x)[0]")
+        return int(self.shape[0])
+
+    def __iter__(self) -> Iterator[Tensor]:
+        if self.shape.rank == 0:
+            raise TypeError("Cannot iterate over a scalar tensor")
+        return (self[index] for index in range(len(self)))
+
+    def __getitem__(self, key: Any) -> Tensor:
+        from headrace._ops.array.indexing import getitem
+
+        return getitem(self, key)
+
+    def __format__(self, format_spec: str) -> str:
+        if self._is_eager and self.shape.rank == 0:
+            return format(self.numpy(), format_spec)
+        return format(str(self), format_spec)
+
+    def _shown(self) -> str:
+        if self.dtype in (dtypes.variant, dtypes.resource):
+            return f"<{self.dtype.name}>"
+        if self.dtype is dtypes.bfloat16:
+            from headrace._framework.ops import apply
+
+            return str(apply("Cast", self, DstT=dtypes.float32).numpy())
+        return str(self.numpy())
+
+    def __str__(self) -> str:
+        if isinstance(self._handle, _core.Output):
+            return f'Tensor("{self._handle.op}", shape={self.shape}, dtype={self.dtype.name})'
+        return f"tf.Tensor({self._shown()}, shape={self.shape}, dtype={self.dtype.name})"
+
+    def __repr__(self) -> str:
+        if isinstance(self._handle, _core.Output):
+            return f"<tf.Tensor '{self._handle.op}' shape={self.shape} dtype={self.dtype.name}>"
+        return f"<tf.Tensor: shape={self.shape}, dtype={self.dtype.name}, numpy={self._shown()}>"
+
+    def __copy__(self) -> Tensor:
+        return Tensor(self._handle)
+
+    def __deepcopy__(self, memo: Any) -> Tensor:
+        return Tensor(self._handle)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from headrace._framework.convert import convert_to_tensor
+
+        return convert_to_tensor, (self._value("pickled"), self.dtype)
+
+
+def is_tensor(x: Any) -> bool:
+    """Whether `x` is a dense, ragged or sparse tensor."""
+    return isinstance(x, Operators)
+
+
+def get_static_value(tensor: Any, partial: bool = False) -> Any:
+    """The NumPy value of a tensor if it is known without running anything, and otherwise None.
+
+    With `partial`, an integer vector of which some entries are known gives an object array with
+    None for the rest. Anything that is no tensor is returned as it is.
+    """
+    if not isinstance(tensor, Tensor):
+        return None if is_tensor(tensor) else tensor
+    handle = tensor._handle
+    if isinstance(handle, _core.Value):
+        return handle.numpy()
+    if handle.constant is not None:
+        return handle.constant.numpy()
+    if partial and handle.ints is not None and tensor.shape.rank == 1:
+        return np.array(handle.ints, object)
+    return None

@@ -1,0 +1,63 @@
+"""Turns a Python function into a graph function by calling it on tensors that have no values."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from headrace import _core
+from headrace._framework import context, ops, structure
+from headrace._framework.tensor import Tensor
+
+
+@dataclasses.dataclass(frozen=True)
+class Closure:
+    """A function for an op's attribute, and the outer tensors that are its last arguments."""
+
+    function: _core.Function
+    captures: list[Tensor]
+
+
+class FunctionTrace(context.Trace):
+    """A function in the making. Ops are recorded in it within `with trace.recording():`.
+
+    That may be entered several times, for instance to convert a branch's results once the other
+    branch is known. Tensors of enclosing traces may be used freely, provided that they existed
+    when this trace began.
+    """
+
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self._name = name
+        self._parameters: list[_core.Output] = []
+
+    def recording(self) -> Any:
+        return context.recording(self)
+
+    def add_parameters(self, spec: Any) -> Any:
+        """Appends parameters for a nest of specs, and returns the nest of values that stand for them."""
+        parameters = [_core.parameter(native) for native in structure.native_specs(spec)]
+        self._parameters += parameters
+        with self.recording():
+            return structure.decode(spec, list(map(Tensor, parameters)))
+
+    def close(self, results: Sequence[Tensor], captures: Sequence[Tensor] = ()) -> Closure:
+        """Makes the function, without the ops that no result or side effect needs. May be repeated.
+
+        Its captures start with `captures`, which lets several functions of one op share a list.
+        """
+        function, captured = _core.close_function(
+            self._name,
+            self._parameters,
+            list(map(ops.output_of, results)),
+            self.effects,
+            self.first_sequence,
+            list(map(ops.output_of, captures)),
+        )
+        return Closure(function, list(map(Tensor, captured)))
+
+
+def name_of(function: Callable[..., Any]) -> str:
+    function = getattr(function, "func", function)  # A functools.partial.
+    return str(getattr(function, "__name__", type(function).__name__))

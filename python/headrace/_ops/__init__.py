@@ -1,0 +1,1 @@
+"""The ops, one family per package. Private: the public modules re-export them."""

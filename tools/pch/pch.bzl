@@ -1,0 +1,72 @@
+"""Precompiled headers, which take two thirds off the build time.
+
+They need clang, so only this workspace's .bazelrc turns them on. Code must still include what it
+uses: the vendoring test and clang-tidy compile without them.
+"""
+
+load("@bazel_tools//tools/cpp:toolchain_utils.bzl", "find_cpp_toolchain", "use_cpp_toolchain")
+
+def _precompiled_header_impl(ctx):
+    toolchain = find_cpp_toolchain(ctx)
+    features = cc_common.configure_features(
+        ctx = ctx,
+        cc_toolchain = toolchain,
+        requested_features = ctx.features,
+        unsupported_features = ctx.disabled_features,
+    )
+    deps = cc_common.merge_compilation_contexts(
+        compilation_contexts = [dep[CcInfo].compilation_context for dep in ctx.attr.deps],
+    )
+    flags = cc_common.get_memory_inefficient_command_line(
+        feature_configuration = features,
+        action_name = "c++-compile",
+        variables = cc_common.create_compile_variables(
+            feature_configuration = features,
+            cc_toolchain = toolchain,
+            user_compile_flags = ctx.fragments.cpp.copts + ctx.fragments.cpp.cxxopts + ctx.attr.copts,
+            system_include_directories = depset(transitive = [deps.system_includes, deps.external_includes]),
+            use_pic = True,
+        ),
+    )
+    output = ctx.actions.declare_file(ctx.label.name + ".pch")
+    compiler = cc_common.get_tool_for_action(feature_configuration = features, action_name = "c++-compile")
+    header = ctx.files.srcs[0]
+
+    # The sandbox that holds the headers is gone when the result is used. So it embeds them, and
+    # takes them all for system headers, which its users' -MMD does not report to Bazel.
+    ctx.actions.run_shell(
+        command = '"$@" </dev/null',
+        arguments = [compiler] + flags + ["-Xclang", "-fmodules-embed-all-files", "-Xclang", "-fno-pch-timestamp"] +
+                    ["-fpch-instantiate-templates", "-isystem", header.dirname, "-include", header.basename] +
+                    ["-x", "c++-header", "-", "-o", output.path],
+        inputs = depset(ctx.files.srcs, transitive = [deps.headers, toolchain.all_files]),
+        outputs = [output],
+        use_default_shell_env = True,
+        mnemonic = "PrecompileHeader",
+    )
+    return [DefaultInfo(files = depset([output]))]
+
+precompiled_header = rule(
+    _precompiled_header_impl,
+    attrs = {
+        "copts": attr.string_list(doc = "Those of the targets that use it."),
+        "deps": attr.label_list(providers = [CcInfo]),
+        "srcs": attr.label_list(allow_files = [".h"], doc = "The header, then what it includes."),
+        "_cc_toolchain": attr.label(default = "@bazel_tools//tools/cpp:current_cc_toolchain"),
+    },
+    fragments = ["cpp"],
+    toolchains = use_cpp_toolchain(),
+)
+
+def pch_arguments(name, copts):
+    """The arguments with which a cc_library uses the precompiled header `name`."""
+    header = Label("//tools/pch:" + name)
+    enabled = Label("//tools/pch:enabled")
+    return dict(
+        additional_compiler_inputs = select({enabled: [header], "//conditions:default": []}),
+        copts = copts + select({
+            enabled: ["-include-pch", "$(execpath %s)" % header, "-Xclang", "-fno-validate-pch"] +
+                     ["-MMD", "-Wno-unused-command-line-argument"],
+            "//conditions:default": [],
+        }),
+    )
