@@ -1,3 +1,5 @@
+load("//tools:build_defs.bzl", "hr_library")
+
 package(default_visibility = ["//:above_kernels"])
 
 # Every op.
@@ -17,4 +19,11 @@ cc_library(
         "//kernels/sparse",
         "//kernels/strings",
     ],
+)
+
+# Highway, for the instruction sets that headrace serves.
+hr_library(
+    name = "simd",
+    hdrs = ["simd_targets.h"],
+    deps = ["@com_google_highway//:hwy"],
 )
