@@ -1,9 +1,48 @@
-load("//tools:build_defs.bzl", "hr_registering_library")
+load("//tools:build_defs.bzl", "hr_library", "hr_registering_library")
 
 package(default_visibility = ["//:above_kernels"])
 
+hr_library(
+    name = "text",
+    hdrs = ["text.h"],
+)
+
+hr_library(
+    name = "wire",
+    srcs = ["wire.cc"],
+    hdrs = ["wire.h"],
+)
+
+hr_library(
+    name = "csv_fields",
+    srcs = ["csv_fields.cc"],
+    hdrs = ["csv_fields.h"],
+    deps = [
+        ":text",
+        "//framework:base",
+        "//framework:tensor",
+    ],
+)
+
 hr_registering_library(
     name = "parsing",
-    srcs = [],
-    deps = ["//framework:op"],
+    srcs = [
+        "example_parser.cc",
+        "feature_finder.cc",
+        "file_ops.cc",
+        "parse_example_op.cc",
+        "value_list.cc",
+    ],
+    hdrs = [
+        "example_parser.h",
+        "feature_finder.h",
+        "value_list.h",
+    ],
+    deps = [
+        ":csv_fields",
+        ":text",
+        ":wire",
+        "//framework:file_system",
+        "//framework:op",
+    ],
 )

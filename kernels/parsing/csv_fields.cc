@@ -1,0 +1,151 @@
+#include "headrace/kernels/parsing/csv_fields.h"
+
+#include <algorithm>
+#include <string>
+
+#include "absl/strings/escaping.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/strip.h"
+#include "headrace/framework/tensor_util.h"
+#include "headrace/framework/type_dispatch.h"
+#include "headrace/kernels/parsing/text.h"
+
+namespace headrace {
+namespace {
+
+// Adds to an error what the record suggests has gone wrong.
+absl::Status WithEncodingHint(const absl::Status& status,
+                              std::string_view record) {
+  if (!LooksLikeUtf16(record)) return status;
+  return Annotate(status, "",
+                  "; the text looks like UTF-16, so convert it to UTF-8");
+}
+
+// The separator that splits `record` more finely than `delimiter` does, or 0.
+char LikelierSeparator(std::string_view record, char delimiter,
+                       int64_t wanted_fields) {
+  char best = 0;
+  int64_t best_count = std::ranges::count(record, delimiter);
+  for (const char separator : {',', ';', '\t', '|'}) {
+    const int64_t count = std::ranges::count(record, separator);
+    if (separator == delimiter || count == 0) continue;
+    if (count + 1 == wanted_fields) return separator;
+    if (count > best_count) {
+      best = separator;
+      best_count = count;
+    }
+  }
+  return best;
+}
+
+absl::Status WithHint(const absl::Status& status, std::string_view record,
+                      char delimiter, int64_t wanted_fields) {
+  const char separator = LikelierSeparator(record, delimiter, wanted_fields);
+  if (separator == 0 || LooksLikeUtf16(record)) {
+    return WithEncodingHint(status, record);
+  }
+  return Annotate(
+      status, "",
+      absl::StrCat("; the separator seems to be '",
+                   absl::CEscape({&separator, 1}), "', but field_delim is '",
+                   absl::CEscape({&delimiter, 1}), "'"));
+}
+
+// These two take one field from the start of `rest`, up to its delimiter.
+absl::Status TakeQuoted(std::string_view& rest, char delimiter,
+                        CsvField& field) {
+  size_t quote = rest.find('"', 1);
+  while (quote != rest.npos && rest.substr(quote + 1).starts_with('"')) {
+    field.has_escapes = true;
+    quote = rest.find('"', quote + 2);
+  }
+  if (quote == rest.npos) return InvalidArgument("has no closing quote");
+  field.text = rest.substr(1, quote - 1);
+  rest.remove_prefix(quote + 1);
+  if (rest.empty() || rest.front() == delimiter) return absl::OkStatus();
+  return InvalidArgument("goes on after its closing quote");
+}
+
+absl::Status TakeUnquoted(std::string_view& rest, const CsvDialect& dialect,
+                          CsvField& field) {
+  size_t size = 0;
+  for (; size < rest.size() && rest[size] != dialect.delimiter; ++size) {
+    const char c = rest[size];
+    if (c == '\n' || c == '\r' || (c == '"' && dialect.use_quotes)) {
+      return InvalidArgument("has a ", c == '"' ? "quote" : "line break",
+                             " in it, but is not itself in quotes");
+    }
+  }
+  field.text = rest.substr(0, size);
+  rest.remove_prefix(size);
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status SplitCsvRecord(std::string_view record, const CsvDialect& dialect,
+                            std::vector<CsvField>& fields, size_t max_fields) {
+  fields.clear();
+  std::string_view rest =
+      absl::StripSuffix(absl::StripPrefix(record, kUtf8ByteOrderMark), "\r");
+  if (rest.empty()) return absl::OkStatus();
+  while (fields.size() < max_fields) {
+    CsvField& field = fields.emplace_back();
+    const absl::Status status = dialect.use_quotes && rest.starts_with('"')
+                                    ? TakeQuoted(rest, dialect.delimiter, field)
+                                    : TakeUnquoted(rest, dialect, field);
+    if (!status.ok()) {
+      return WithHint(
+          Annotate(status, absl::StrCat("field ", fields.size() - 1, " ")),
+          record, dialect.delimiter, /*wanted_fields=*/0);
+    }
+    if (rest.empty()) break;
+    rest.remove_prefix(1);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CsvFieldCountError(std::string_view record,
+                                const CsvDialect& dialect, int64_t found,
+                                int64_t wanted) {
+  return WithHint(InvalidArgument("expected ", wanted, " fields, but found ",
+                                  found, " in ", Quoted(record)),
+                  record, dialect.delimiter, wanted);
+}
+
+absl::Status ConvertCsvField(const String& record, const CsvField& field,
+                             const CsvDialect& dialect, int64_t column,
+                             const Tensor& fallback, Tensor& out,
+                             int64_t index) {
+  std::string unescaped;
+  std::string_view text = field.text;
+  if (field.has_escapes) {
+    unescaped = absl::StrReplaceAll(text, {{"\"\"", "\""}});
+    text = unescaped;
+  }
+  if (text.empty() || text == dialect.na_value) {
+    if (fallback.size() == 0) {
+      return InvalidArgument("field ", column,
+                             " is empty, and has no default value");
+    }
+    CopyElements(fallback, 0, out, index, 1);
+    return absl::OkStatus();
+  }
+  if (out.dtype() == DataType::kString) {
+    out.mutable_flat<String>()[index] =
+        field.has_escapes ? String(text) : record.Share(text);
+    return absl::OkStatus();
+  }
+  constexpr TypeSet kTypes =
+      kIndexTypes | TypesOf(DataType::kFloat32, DataType::kFloat64);
+  return Dispatch<kTypes>(out.dtype(), [&]<typename T>() {
+    if (ParseNumber(text, out.mutable_flat<T>()[index]))
+      return absl::OkStatus();
+    return WithEncodingHint(
+        InvalidArgument("field ", column, " is not a valid ", out.dtype(), ": ",
+                        Quoted(text)),
+        record);
+  });
+}
+
+}  // namespace headrace

@@ -1,0 +1,53 @@
+// Splitting a CSV record into fields, and converting those to values.
+
+#ifndef HEADRACE_KERNELS_PARSING_CSV_FIELDS_H_
+#define HEADRACE_KERNELS_PARSING_CSV_FIELDS_H_
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "headrace/framework/tensor.h"
+
+namespace headrace {
+
+struct CsvDialect {
+  char delimiter = ',';
+  // If false, a double quote is an ordinary character.
+  bool use_quotes = true;
+  // A field with this text counts as empty.
+  std::string_view na_value = {};
+};
+
+struct CsvField {
+  // Within the record, without the quotes around it.
+  std::string_view text;
+  // Whether `text` has doubled quotes, each pair of which stands for one.
+  bool has_escapes = false;
+};
+
+// Replaces `fields` with those of one record, by RFC 4180. A leading UTF-8 byte
+// order mark and a trailing CR are dropped; an empty record has no fields. What
+// follows the first `max_fields` fields is not looked at.
+absl::Status SplitCsvRecord(std::string_view record, const CsvDialect& dialect,
+                            std::vector<CsvField>& fields,
+                            size_t max_fields = SIZE_MAX);
+
+// The error for a record with the wrong number of fields. It names the likely
+// cause if the record has another separator or is UTF-16.
+absl::Status CsvFieldCountError(std::string_view record,
+                                const CsvDialect& dialect, int64_t found,
+                                int64_t wanted);
+
+// Sets element `index` of `out` to the value of a field of `record`. An empty
+// field gets the one element of `fallback`, which has the dtype of `out`, and
+// is an error if that has none. Messages call the field number `column`.
+absl::Status ConvertCsvField(const String& record, const CsvField& field,
+                             const CsvDialect& dialect, int64_t column,
+                             const Tensor& fallback, Tensor& out,
+                             int64_t index);
+
+}  // namespace headrace
+
+#endif  // HEADRACE_KERNELS_PARSING_CSV_FIELDS_H_
