@@ -118,3 +118,34 @@ hr_test_library(
         ":tensor",
     ],
 )
+
+# Datasets and iterators: all that a dataset op needs besides :op.
+hr_registering_library(
+    name = "dataset",
+    srcs = [
+        "captured_function.cc",
+        "dataset.cc",
+        "dataset_graph.cc",
+        "dataset_op.cc",
+        "iterator.cc",
+        "iterator_state.cc",
+        "ordered_queue.cc",
+    ],
+    hdrs = [
+        "captured_function.h",
+        "dataset.h",
+        "dataset_graph.h",
+        "dataset_op.h",
+        "element.h",
+        "iterator.h",
+        "iterator_state.h",
+        "ordered_queue.h",
+    ],
+    deps = [
+        ":base",
+        ":op",
+        ":tensor",
+        ":thread_pool",
+        "//framework/model",
+    ],
+)

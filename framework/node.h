@@ -52,7 +52,7 @@ struct ArgRange {
 // An application of an op. A node is valid by construction: its attributes are
 // complete and checked, and its outputs' types and shapes are inferred. It is
 // made after its inputs, so a graph has no cycles. Thread-safe.
-class Node {
+class Node : public std::enable_shared_from_this<Node> {
  public:
   // Everything that a node is made from.
   struct Args {

@@ -45,6 +45,8 @@ class OpBuilder {
     return *this;
   }
 
+  const OpDef& def() const { return *op_; }
+
  private:
   OpDef* op_;
 };

@@ -18,7 +18,9 @@ namespace headrace {
 namespace {
 
 constexpr auto kIdleThreadLifetime = std::chrono::seconds(2);
-constexpr int kNothingUrgent = std::numeric_limits<int>::max();
+constexpr int64_t kNothingUrgent = std::numeric_limits<int64_t>::max();
+
+int64_t DueTime(int order) { return NowNanos() + int64_t{1'000'000} * order; }
 
 thread_local ThreadPool* permit_source = nullptr;
 thread_local int blocking_depth = 0;
@@ -84,23 +86,21 @@ ThreadPool::~ThreadPool() {
 void ThreadPool::Schedule(int order, const void* owner,
                           absl::AnyInvocable<void()> task) {
   MutexLock lock(mu_);
-  tasks_.emplace(order, Task{owner, std::move(task)});
+  tasks_.emplace(DueTime(order), Task{owner, std::move(task)});
   Dispatch();
 }
 
-int ThreadPool::Revoke(int order, const void* owner) {
+int ThreadPool::Revoke(const void* owner) {
   MutexLock lock(mu_);
-  int revoked = 0;
-  for (auto [task, end] = tasks_.equal_range(order); task != end;) {
-    if (task->second.owner == owner) {
-      task = tasks_.erase(task);
-      ++revoked;
-    } else {
-      ++task;
-    }
-  }
+  const size_t revoked = std::erase_if(
+      tasks_, [&](const auto& task) { return task.second.owner == owner; });
   Dispatch();
-  return revoked;
+  return static_cast<int>(revoked);
+}
+
+bool ThreadPool::ShouldYield(int order) const {
+  const int64_t due = most_urgent_.load(std::memory_order_relaxed);
+  return due != kNothingUrgent && due < DueTime(order);
 }
 
 bool ThreadPool::HoldsPermit() { return permit_source != nullptr; }
@@ -129,12 +129,10 @@ void ThreadPool::Dispatch() {
       std::thread(&ThreadPool::Work, this).detach();
     }
   }
-  // A thread that is resuming holds half-done work, and goes before any task.
-  most_urgent_.store(!resuming_.empty() ? std::numeric_limits<int>::min()
-                     : static_cast<int>(tasks_.size()) > starting_
-                         ? tasks_.begin()->first
-                         : kNothingUrgent,
-                     std::memory_order_relaxed);
+  int64_t due = kNothingUrgent;
+  if (static_cast<int>(tasks_.size()) > starting_) due = tasks_.begin()->first;
+  if (!resuming_.empty()) due = std::min(due, resuming_.front()->since);
+  most_urgent_.store(due, std::memory_order_relaxed);
 }
 
 // Begins with a permit, counted in `starting_`.
@@ -174,6 +172,7 @@ void ThreadPool::ReleasePermit() {
 
 void ThreadPool::AcquirePermit() {
   Waiter self;
+  self.since = NowNanos();
   MutexLock lock(mu_);
   resuming_.push_back(&self);
   Dispatch();

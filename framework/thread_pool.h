@@ -28,17 +28,16 @@ class ThreadPool {
 
   int permits() const { return permits_; }
 
-  // Queues a task. Lower values of `order` run first; equal ones in turn.
+  // Queues a task. One of lower `order` goes first, unless the other has waited
+  // a millisecond for each step of the difference; so none starves.
   void Schedule(int order, const void* owner, absl::AnyInvocable<void()> task);
 
   // Removes the tasks of `owner` that have not started, and counts them.
-  int Revoke(int order, const void* owner);
+  int Revoke(const void* owner);
 
-  // Whether a task of this order should return, or schedule itself anew, so
-  // that a more urgent one can have its permit. Takes no lock.
-  bool ShouldYield(int order) const {
-    return most_urgent_.load(std::memory_order_relaxed) < order;
-  }
+  // Whether something waits for a permit that would go before a task of this
+  // order scheduled now. A long task should then make way. Takes no lock.
+  bool ShouldYield(int order) const;
 
   // Whether the calling thread runs a task and holds its permit.
   static bool HoldsPermit();
@@ -54,6 +53,7 @@ class ThreadPool {
   struct Waiter {
     CondVar wake;
     bool granted = false;
+    int64_t since = 0;
   };
 
   void Work();
@@ -63,11 +63,12 @@ class ThreadPool {
   void Dispatch() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
 
   const int permits_;
-  std::atomic<int> most_urgent_;
+  std::atomic<int64_t> most_urgent_;
 
   Mutex mu_;
   int free_permits_ ABSL_GUARDED_BY(mu_);
-  std::multimap<int, Task> tasks_ ABSL_GUARDED_BY(mu_);
+  // By when they are due.
+  std::multimap<int64_t, Task> tasks_ ABSL_GUARDED_BY(mu_);
   // Threads that have a permit and are on their way to a queued task.
   int starting_ ABSL_GUARDED_BY(mu_) = 0;
   std::deque<Waiter*> resuming_ ABSL_GUARDED_BY(mu_);

@@ -1,9 +1,74 @@
-load("//tools:build_defs.bzl", "hr_registering_library")
+load("//tools:build_defs.bzl", "hr_library", "hr_registering_library", "hr_test", "hr_test_library")
 
 package(default_visibility = ["//:above_kernels"])
 
+DATASET_DEPS = [
+    "//framework:base",
+    "//framework:dataset",
+    "//framework:op",
+    "//framework:tensor",
+    "//framework/model",
+]
+
+hr_library(
+    name = "stage_util",
+    srcs = [
+        "batch_util.cc",
+        "function_stage.cc",
+    ],
+    hdrs = [
+        "batch_util.h",
+        "function_stage.h",
+    ],
+    deps = DATASET_DEPS,
+)
+
 hr_registering_library(
+    name = "core_ops",
+    srcs = [
+        "batch_dataset_op.cc",
+        "dataset_cardinality_op.cc",
+        "filter_dataset_op.cc",
+        "interleave_dataset_ops.cc",
+        "map_dataset_op.cc",
+        "parallel_batch_dataset_ops.cc",
+        "parallel_map_dataset_op.cc",
+        "prefetch_dataset_op.cc",
+        "range_dataset_op.cc",
+        "repeat_dataset_op.cc",
+        "shard_dataset_op.cc",
+        "shuffle_dataset_op.cc",
+        "skip_dataset_op.cc",
+        "take_dataset_op.cc",
+        "tensor_dataset_ops.cc",
+        "zip_dataset_op.cc",
+    ],
+    deps = DATASET_DEPS + [":stage_util"],
+)
+
+hr_library(
+    name = "plan",
+    srcs = ["plan.cc"],
+    hdrs = ["plan.h"],
+    deps = DATASET_DEPS,
+)
+
+hr_library(
+    name = "pipeline",
+    srcs = ["pipeline.cc"],
+    hdrs = ["pipeline.h"],
+    deps = DATASET_DEPS + [
+        ":core_ops",
+        ":plan",
+        "//framework:thread_pool",
+    ],
+)
+
+# Every dataset op.
+cc_library(
     name = "data",
-    srcs = [],
-    deps = ["//framework:op"],
+    deps = [
+        ":core_ops",
+        "//kernels/data/readers",
+    ],
 )

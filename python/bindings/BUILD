@@ -44,10 +44,12 @@ hr_registering_library(
     deps = [
         ":convert",
         "//framework:base",
+        "//framework:dataset",
         "//framework:file_system",
         "//framework:op",
         "//framework:tensor",
         "//kernels",
+        "//kernels/data:pipeline",
         "//python/bindings/callbacks",
         "@headrace_python//:nanobind",
     ],

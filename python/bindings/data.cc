@@ -1,7 +1,102 @@
+// Datasets and their iterators for Python.
+
+#include <memory>
+#include <mutex>
+#include <string>
+#include <utility>
+
+#include "headrace/kernels/data/pipeline.h"
+#include "headrace/python/bindings/gil.h"
 #include "headrace/python/bindings/module.h"
+#include "headrace/python/bindings/numpy.h"
+#include "nanobind/stl/string.h"
+#include "nanobind/stl/vector.h"
 
 namespace headrace::python {
+namespace {
 
-void BindData(nanobind::module_& module) {}
+// Python threads may share it; they take turns.
+class Iterator {
+ public:
+  // `pack` turns the tuple of an element's arrays into its structure. None
+  // stands for taking the only array.
+  Iterator(const Tensor& dataset, nb::object pack) : pack_(std::move(pack)) {
+    const DatasetPtr source = ValueOrRaise(DatasetBase::FromTensor(dataset));
+    absl::StatusOr<std::unique_ptr<Pipeline>> pipeline;
+    {
+      const WithoutGil without_gil;
+      pipeline = Pipeline::Create(source, {});
+    }
+    pipeline_ = ValueOrRaise(std::move(pipeline));
+  }
+
+  // A worker may need the GIL in order to stop.
+  ~Iterator() {
+    const nb::gil_scoped_release released;
+    pipeline_.reset();
+  }
+
+  nb::list NextValues() {
+    nb::list values;
+    for (Tensor& component : Next().components)
+      values.append(std::move(component));
+    return values;
+  }
+
+  nb::object NextNumpy() {
+    Element element = Next();
+    if (pack_.is_none()) return ToNumpy(std::move(element.components.at(0)));
+    nb::object arrays = nb::steal(PyTuple_New(element.components.size()));
+    if (!arrays.is_valid()) throw nb::python_error();
+    for (size_t i = 0; i < element.components.size(); ++i) {
+      PyTuple_SET_ITEM(
+          arrays.ptr(), i,
+          ToNumpy(std::move(element.components[i])).release().ptr());
+    }
+    return pack_(arrays);
+  }
+
+  nb::list Parameters() const {
+    const model::Snapshot snapshot = pipeline_->Snapshot();
+    nb::list parameters;
+    for (const model::ParameterSnapshot& parameter : snapshot.parameters) {
+      parameters.append(nb::make_tuple(
+          ToPythonText(model::StageTitle(snapshot, parameter.stage)),
+          parameter.name, parameter.value, parameter.tunable));
+    }
+    return parameters;
+  }
+
+ private:
+  Element Next() {
+    Element element;
+    absl::StatusOr<bool> found;
+    {
+      const WithoutGil without_gil;
+      const std::lock_guard<std::mutex> turn(turn_);
+      found = pipeline_->Next(element);
+    }
+    if (!ValueOrRaise(std::move(found))) throw nb::stop_iteration();
+    return element;
+  }
+
+  const nb::object pack_;
+  std::mutex turn_;  // Taken only without the GIL.
+  std::unique_ptr<Pipeline> pipeline_;
+};
+
+}  // namespace
+
+void BindData(nb::module_& module) {
+  nb::class_<Iterator>(module, "Iterator")
+      .def(nb::init<const Tensor&, nb::object>(), nb::arg(), nb::arg().none())
+      .def("__next__", &Iterator::NextNumpy)
+      .def("_next_values", &Iterator::NextValues)
+      .def("_parameters", &Iterator::Parameters);
+  module.def("metadata_with_name", [](const std::string& name) {
+    const std::string bytes = MetadataWithName(name);
+    return nb::bytes(bytes.data(), bytes.size());
+  });
+}
 
 }  // namespace headrace::python

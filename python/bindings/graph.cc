@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "headrace/framework/dataset_graph.h"
 #include "headrace/framework/node_attrs.h"
 #include "headrace/framework/op.h"
 #include "headrace/framework/op_kernel.h"
@@ -164,7 +165,7 @@ void BindValues(nb::module_& module) {
                    [](const Output& o) { return o.info().constant; })
       .def_prop_ro("ints", [](const Output& o) { return o.info().ints; })
       .def_prop_ro("op", [](const Output& o) { return o.node->op().name; });
-  module.def("constant", &Node::Constant);
+  module.def("constant", &ValueToGraph);
   module.def("parameter",
              [](const TensorSpec& spec) { return Node::Parameter({spec}); });
 }

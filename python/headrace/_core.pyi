@@ -73,3 +73,14 @@ def close_function(
 # Files
 
 # Datasets
+
+class Iterator:
+    """A running pipeline. `pack` makes an element of a tuple of arrays; None takes the only one."""
+
+    def __init__(self, dataset: Value, pack: Callable[[tuple[Any, ...]], Any] | None, /) -> None: ...
+    def __next__(self) -> Any: ...
+    def _next_values(self) -> list[Value]: ...
+    def _parameters(self) -> list[tuple[str, str, int, bool]]:
+        """Each parameter's stage, name and value, and whether it is tuned."""
+
+def metadata_with_name(name: str, /) -> bytes: ...

@@ -1,1 +1,9 @@
-"""tf.data"""
+"""Input pipelines."""
+
+from headrace._data.base import AUTOTUNE, INFINITE_CARDINALITY, UNKNOWN_CARDINALITY, DatasetSpec
+from headrace._data.dataset import Dataset
+from headrace._data.iterator import Iterator, NumpyIterator
+from headrace._data.readers import TFRecordDataset
+from headrace._framework import unsupported as _unsupported
+
+__getattr__ = _unsupported.module_getattr(__name__)

@@ -1,0 +1,75 @@
+#include "headrace/framework/captured_function.h"
+
+#include <utility>
+
+namespace headrace {
+namespace {
+
+// The model's slot for datasets that a function reads, as `reduce` does.
+constexpr int kFunctionSlot = -1;
+
+}  // namespace
+
+absl::Status CapturedFunction::Initialize(const DatasetBase& dataset,
+                                          std::string_view name,
+                                          std::string_view captures) {
+  const FunctionPtr function = dataset.attr(name).function();
+  HR_ASSIGN_OR_RETURN(program_, function->Compiled());
+  captures_ = dataset.arguments(captures);
+  traits_ = function->traits();
+  return absl::OkStatus();
+}
+
+FunctionCaller::FunctionCaller(const CapturedFunction& function,
+                               const RandomState& random,
+                               const IteratorContext& context)
+    : function_(function),
+      random_(random),
+      context_(context),
+      frame_(*function.program_) {
+  context_.slot = kFunctionSlot;
+  call_.cancellation = context_.cancellation;
+  call_.stage = &context_;
+}
+
+absl::Status FunctionCaller::Apply(int64_t position, Element& element,
+                                   absl::Span<const Tensor> destinations) {
+  int index = 0;
+  for (Tensor& component : element.components) {
+    frame_.argument(index++) = std::move(component);
+  }
+  const int results = function_.program_->num_results();
+  if (index != results) element.components.resize(results);
+  return Run(position, element.origin, absl::MakeSpan(element.components),
+             destinations);
+}
+
+absl::StatusOr<bool> FunctionCaller::Test(int64_t position, Element& element) {
+  int index = 0;
+  for (const Tensor& component : element.components) {
+    frame_.argument(index++) = component;
+  }
+  Tensor verdict;
+  HR_RETURN_IF_ERROR(Run(position, element.origin, {&verdict, 1}, {}));
+  if (verdict.rank() != 0) {
+    return element.origin.Blame(InvalidArgument(
+        "a predicate must return a scalar, not shape ", verdict.shape()));
+  }
+  return verdict.scalar<bool>();
+}
+
+absl::Status FunctionCaller::Run(int64_t position, Origin& origin,
+                                 absl::Span<Tensor> results,
+                                 absl::Span<const Tensor> destinations) {
+  int index = function_.program_->num_parameters() -
+              static_cast<int>(function_.captures_.size());
+  for (const Tensor& capture : function_.captures_) {
+    frame_.argument(index++) = capture;
+  }
+  if (function_.Is(kRandom)) call_.random = random_.At(position);
+  call_.origin = &origin;
+  absl::Status status = frame_.Run(call_, results, destinations);
+  return ABSL_PREDICT_TRUE(status.ok()) ? status : origin.Blame(status);
+}
+
+}  // namespace headrace

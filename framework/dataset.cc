@@ -1,0 +1,151 @@
+#include "headrace/framework/dataset.h"
+
+#include <algorithm>
+
+#include "headrace/framework/node_attrs.h"
+#include "headrace/framework/op_kernel.h"
+
+namespace headrace {
+namespace {
+
+// The tag of `bytes name = 1`, the one field of the Metadata message.
+constexpr char kNameTag = 0x0a;
+
+}  // namespace
+
+// As with nodes, a long chain is freed by a loop in its outermost destructor.
+DatasetBase::~DatasetBase() {
+  static thread_local std::vector<DatasetPtr>* pending = nullptr;
+  std::vector<DatasetPtr> own;
+  const bool outermost = pending == nullptr;
+  if (outermost) pending = &own;
+  for (DatasetPtr& input : inputs_) pending->push_back(std::move(input));
+  arguments_.clear();
+  node_.reset();
+  if (!outermost) return;
+  while (!own.empty()) {
+    const DatasetPtr last = std::move(own.back());
+    own.pop_back();
+  }
+  pending = nullptr;
+}
+
+absl::StatusOr<DatasetPtr> DatasetBase::FromTensor(const Tensor& tensor) {
+  if (tensor.dtype() == DataType::kVariant && tensor.rank() == 0) {
+    if (DatasetPtr dataset = std::dynamic_pointer_cast<const DatasetBase>(
+            tensor.scalar<Variant>())) {
+      return dataset;
+    }
+  }
+  return InvalidArgument("expected one dataset, got ",
+                         TensorSpec::Of(tensor).ToString());
+}
+
+Tensor DatasetBase::ToTensor(DatasetPtr dataset) {
+  return Tensor::Scalar(Variant(std::move(dataset)));
+}
+
+absl::Status DatasetBase::Build(std::shared_ptr<DatasetBase> dataset,
+                                KernelContext& ctx) {
+  HR_RETURN_IF_ERROR(dataset->Bind(ctx));
+  HR_RETURN_IF_ERROR(dataset->Initialize());
+  dataset->cardinality_ = dataset->ComputeCardinality();
+  ctx.set_output(0, ToTensor(std::move(dataset)));
+  return absl::OkStatus();
+}
+
+absl::Status DatasetBase::Bind(const KernelContext& ctx) {
+  node_ = ctx.node().shared_from_this();
+  traits_ = node_->traits();
+  arguments_.reserve(ctx.num_inputs());
+  for (const Tensor* value : ctx.inputs()) arguments_.push_back(*value);
+
+  bool inferred = element_spec() != nullptr;
+  int index = 0;
+  for (const ArgDef& arg : node_->op().inputs) {
+    for (int n = ArgSize(arg, node_->attrs()); n > 0; --n, ++index) {
+      if (arg.type != DataType::kVariant) continue;
+      HR_ASSIGN_OR_RETURN(DatasetPtr input, FromTensor(arguments_[index]));
+      traits_ |= input->traits_;
+      const ElementSpec* expected = node_->input(index).spec().element.get();
+      if (expected != nullptr)
+        HR_RETURN_IF_ERROR(CheckDtypes(*input, *expected));
+      inferred &= expected != nullptr;
+      inputs_.push_back(std::move(input));
+    }
+  }
+  traits_ &= kSideEffect | kExternal | kRandom | kBlocking;
+  if (inferred) return absl::OkStatus();
+
+  // The inputs' elements were not known when the node was made, so nothing has
+  // checked that they suit the op.
+  Node::Args args = node_->ToArgs();
+  for (size_t i = 0; i < arguments_.size(); ++i) {
+    args.inputs[i] = Node::Constant(arguments_[i]);
+  }
+  HR_ASSIGN_OR_RETURN(node_, Node::Create(std::move(args)));
+  if (element_spec() == nullptr) {
+    return InvalidArgument("the dtypes of the elements are not known");
+  }
+  return absl::OkStatus();
+}
+
+absl::Span<const Tensor> DatasetBase::arguments(std::string_view name) const {
+  const ArgRange range = node_->input_range(name);
+  return arguments().subspan(range.begin, range.size);
+}
+
+int64_t DatasetBase::ComputeCardinality() const {
+  return node_->op().Is(kOneToOne) ? input().cardinality()
+                                   : kUnknownCardinality;
+}
+
+absl::StatusOr<int64_t> DatasetBase::Positive(std::string_view name,
+                                              bool tunable) const {
+  HR_ASSIGN_OR_RETURN(const int64_t value, Scalar<int64_t>(name));
+  if (value > 0 || (tunable && value == kAutoTune)) return value;
+  return InvalidArgument(name, " must be greater than zero",
+                         tunable ? " or AUTOTUNE" : "", ", not ", value);
+}
+
+absl::Status DatasetBase::NotScalar(std::string_view name,
+                                    const Tensor& value) {
+  return InvalidArgument(name, " must be a scalar, but has shape ",
+                         value.shape());
+}
+
+absl::Status CheckDtypes(const DatasetBase& dataset,
+                         const ElementSpec& expected) {
+  const ElementSpec& actual = *dataset.element_spec();
+  if (std::ranges::equal(actual, expected, {}, &TensorSpec::dtype,
+                         &TensorSpec::dtype)) {
+    return absl::OkStatus();
+  }
+  return InvalidArgument("expected a dataset of (", ToString(expected),
+                         "), got one of (", ToString(actual), ")");
+}
+
+std::string StageName(const Node& node) {
+  const AttrValue* metadata = node.attrs().Find("metadata");
+  if (metadata == nullptr || !metadata->s().starts_with(kNameTag)) {
+    return node.op().name;
+  }
+  const std::string& bytes = metadata->s();
+  size_t at = 1;
+  size_t size = 0;
+  for (int shift = 0; at < bytes.size() && shift < 32; shift += 7) {
+    size |= static_cast<size_t>(bytes[at] & 0x7f) << shift;
+    if ((bytes[at++] & 0x80) == 0) break;
+  }
+  return size == 0 ? node.op().name : bytes.substr(at, size);
+}
+
+std::string MetadataWithName(std::string_view name) {
+  std::string bytes(1, kNameTag);
+  size_t size = name.size();
+  for (; size >= 0x80; size >>= 7) bytes += static_cast<char>(size | 0x80);
+  bytes += static_cast<char>(size);
+  return bytes.append(name);
+}
+
+}  // namespace headrace

@@ -1,0 +1,44 @@
+// From datasets to graphs and back.
+
+#ifndef HEADRACE_FRAMEWORK_DATASET_GRAPH_H_
+#define HEADRACE_FRAMEWORK_DATASET_GRAPH_H_
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "headrace/framework/dataset.h"
+#include "headrace/framework/node.h"
+
+namespace headrace {
+
+// A graph that computes `value`. A dataset becomes the node of its op, on the
+// graphs of its inputs; anything else is a constant. No data is copied.
+Output ValueToGraph(const Tensor& value);
+
+// Runs a graph that has no parameters.
+absl::StatusOr<Tensor> EvaluateGraph(const Output& graph);
+absl::StatusOr<DatasetPtr> InstantiateDataset(const Output& graph);
+
+// What one pipeline's random stages draw from, besides their seeds: an entry
+// for each, in the order of the graph as written.
+struct StageKey {
+  uint64_t entropy;
+  int64_t iteration;  // How many iterators its dataset had made before.
+};
+using PipelineKeys = std::vector<StageKey>;
+
+// The attribute that holds StageKey::iteration. The entropy is in kSiteAttr. A
+// pass that replaces a random stage gives the new node both.
+inline constexpr std::string_view kIterationAttr = "_iteration";
+
+// The graph for a new iterator, with its keys stamped on its random stages. If
+// `keys` is empty, this takes new ones from the datasets' lineages and stores
+// them there; otherwise it uses those, and fails if their number is wrong.
+absl::StatusOr<Output> GraphForIterator(const DatasetPtr& dataset,
+                                        PipelineKeys& keys);
+
+}  // namespace headrace
+
+#endif  // HEADRACE_FRAMEWORK_DATASET_GRAPH_H_

@@ -1,0 +1,134 @@
+#include "headrace/framework/iterator.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "headrace/framework/dataset_graph.h"
+#include "headrace/framework/model/stopwatch.h"
+#include "headrace/framework/op_kernel.h"
+#include "headrace/framework/thread_pool.h"
+
+namespace headrace {
+namespace {
+
+// One call is timed in about this long, which keeps the clock and the model's
+// shared counters to a thousandth of a stage's time.
+constexpr int64_t kNanosPerTiming = 200'000;
+// Odd, so that it does not fall in step with a batch size.
+constexpr int kMaxInterval = 4095;
+
+// A loop that goes on without a result makes way for tasks this overdue.
+constexpr int kPatienceMillis = 20;
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<IteratorBase>> IteratorBase::Create(
+    DatasetPtr dataset, const IteratorContext& context) {
+  if (context.depth >= kMaxPipelineDepth) {
+    return ResourceExhausted("the pipeline is more than ", kMaxPipelineDepth,
+                             " stages deep");
+  }
+  while (dataset->IsNoOp()) dataset = DatasetPtr(dataset->inputs()[0]);
+  const Node& node = dataset->node();
+  const AttrValue* iteration = node.attrs().Find(kIterationAttr);
+
+  std::unique_ptr<IteratorBase> iterator = dataset->NewIterator();
+  iterator->context_ = context;
+  iterator->random_ = context.random.Within(SiteOf(node))
+                          .InEpoch(iteration == nullptr ? 0 : iteration->i());
+  iterator->model_node_ =
+      &context.consumer->Input(context.slot, StageName(node));
+  iterator->dataset_ = std::move(dataset);
+  HR_RETURN_IF_ERROR(iterator->Initialize());
+  return iterator;
+}
+
+IteratorBase::~IteratorBase() {
+  model_node_->calls().AddCount(position_ - reported_);
+}
+
+absl::StatusOr<bool> IteratorBase::TimedNext(Element& element) {
+  until_timed_ = 0;
+  if (ended_) return false;
+  HR_RETURN_IF_ERROR(context_.cancellation->Check());
+  if (ThreadPool::HoldsPermit() &&
+      context_.pool->ShouldYield(-kPatienceMillis)) {
+    const model::ForeignTime foreign;
+    const BlockingScope make_way;
+  }
+
+  const model::Stopwatch stopwatch;
+  absl::StatusOr<bool> result = Next(element);
+  const model::Times times = stopwatch.Elapsed();
+  model_node_->calls().AddTime(times, interval_);
+  interval_ = static_cast<int>(
+      std::min<int64_t>({kNanosPerTiming / (times.wall + 1) | 1,
+                         2 * interval_ + 1, kMaxInterval}));
+  until_timed_ = interval_ - 1;
+
+  Count(result);
+  model_node_->calls().AddCount(position_ -
+                                std::exchange(reported_, position_));
+  return result;
+}
+
+absl::Status IteratorBase::Discard(int64_t count) {
+  if (ended_ || count <= 0) return absl::OkStatus();
+  HR_ASSIGN_OR_RETURN(const int64_t skipped, Skip(count));
+  position_ += skipped;
+  reported_ += skipped;
+  if (skipped < count) Count(false);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<int64_t> IteratorBase::Skip(int64_t count) {
+  Element element;
+  for (int64_t skipped = 0; skipped < count; ++skipped) {
+    if (skipped % 64 == 0) HR_RETURN_IF_ERROR(context_.cancellation->Check());
+    const absl::StatusOr<bool> result = Next(element);
+    if (result.ok() && !*result) return skipped;
+  }
+  HR_RETURN_IF_ERROR(context_.cancellation->Check());
+  return count;
+}
+
+IteratorState IteratorBase::Save() {
+  if (saved_position_ == position_) return saved_;
+  auto fields = std::make_shared<IteratorState::Fields>();
+  Archive archive(*fields);
+  archive.Field("position", position_);
+  archive.Field("ended", ended_);
+  if (!ended_) State(archive);
+  fields->refusal = archive.status();
+  saved_position_ = position_;
+  saved_ = {std::move(fields)};
+  return saved_;
+}
+
+absl::Status IteratorBase::Restore(const IteratorState& state) {
+  HR_RETURN_IF_ERROR(state.refusal());
+  if (state.fields != nullptr) {
+    Archive archive(*state.fields);
+    archive.Field("position", position_);
+    archive.Field("ended", ended_);
+    reported_ = position_;
+    if (archive.Check("position", position_ >= 0) && !ended_) State(archive);
+    HR_RETURN_IF_ERROR(archive.status());
+  }
+  return Discard(state.skip);
+}
+
+IteratorContext IteratorBase::InputContext(int slot) const {
+  IteratorContext context = context_;
+  context.consumer = model_node_;
+  context.slot = slot;
+  ++context.depth;
+  return context;
+}
+
+absl::Status IteratorBase::Describe(const absl::Status& status) const {
+  if (status.ok()) return status;
+  return Annotate(status, absl::StrCat(dataset_->node().Describe(), ": "));
+}
+
+}  // namespace headrace

@@ -1,0 +1,73 @@
+#include "headrace/framework/iterator_state.h"
+
+#include "headrace/framework/errors.h"
+#include "headrace/framework/iterator.h"
+
+namespace headrace {
+
+absl::Status IteratorState::refusal() const {
+  return fields == nullptr ? absl::OkStatus() : fields->refusal;
+}
+
+void Archive::Field(std::string_view name, int64_t& value) {
+  if (!restoring()) {
+    out_->numbers.push_back(value);
+  } else if (Check(name, next_number_ < in_->numbers.size())) {
+    value = in_->numbers[next_number_++];
+  }
+}
+
+void Archive::Field(std::string_view name, bool& value) {
+  int64_t number = value;
+  Field(name, number);
+  value = number != 0;
+}
+
+void Archive::Field(std::string_view name, std::vector<int64_t>& values) {
+  auto size = static_cast<int64_t>(values.size());
+  Field(name, size);
+  if (restoring()) {
+    if (!Check(name, static_cast<size_t>(size) <= in_->numbers.size())) return;
+    values.resize(size);
+  }
+  for (int64_t& value : values) Field(name, value);
+}
+
+void Archive::Field(std::string_view name, Tensor& value) {
+  if (!restoring()) {
+    out_->tensors.push_back(value);
+  } else if (Check(name, next_tensor_ < in_->tensors.size())) {
+    value = in_->tensors[next_tensor_++];
+  }
+}
+
+void Archive::Field(std::string_view name, IteratorState& value) {
+  if (!restoring()) {
+    out_->states.push_back(value);
+    Update(value.refusal());
+  } else if (Check(name, next_state_ < in_->states.size())) {
+    value = in_->states[next_state_++];
+  }
+}
+
+void Archive::Input(IteratorBase& input) {
+  IteratorState state = restoring() ? IteratorState() : input.Save();
+  Field("input", state);
+  if (restoring() && status_.ok()) Update(input.Restore(state));
+}
+
+bool Archive::Update(const absl::Status& status) {
+  status_.Update(status);
+  return status_.ok();
+}
+
+bool Archive::Check(std::string_view name, bool valid) {
+  if (!valid && status_.ok()) {
+    status_ =
+        FailedPrecondition("the saved state does not fit this pipeline: '",
+                           name, "' is missing or out of range");
+  }
+  return status_.ok();
+}
+
+}  // namespace headrace

@@ -1,0 +1,80 @@
+// An iterator's position, from which another iterator can carry on.
+
+#ifndef HEADRACE_FRAMEWORK_ITERATOR_STATE_H_
+#define HEADRACE_FRAMEWORK_ITERATOR_STATE_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "absl/container/inlined_vector.h"
+#include "absl/status/status.h"
+#include "headrace/framework/tensor.h"
+
+namespace headrace {
+
+class IteratorBase;
+
+// "Take these fields, then discard `skip` results." So a queue that has run
+// ahead of its consumer needs only the state from before the run that the
+// consumer is in. Immutable, and cheap to copy.
+//
+// Stages that map results one to one (maps, prefetching, options) have no state
+// but their input's. Adding, removing, fusing or parallelizing them therefore
+// leaves the state of a pipeline as it was.
+struct IteratorState {
+  struct Fields;
+
+  // Why this state cannot be resumed from exactly, or OK.
+  absl::Status refusal() const;
+
+  std::shared_ptr<const Fields> fields;  // Null for an iterator that is new.
+  int64_t skip = 0;
+};
+
+struct IteratorState::Fields {
+  absl::InlinedVector<int64_t, 6> numbers;
+  absl::InlinedVector<IteratorState, 1> states;
+  std::vector<Tensor> tensors;
+  absl::Status refusal;
+};
+
+// Saves or restores an iterator's fields, so that one method describes both.
+// Fields are found by their order; their names are for messages.
+class Archive {
+ public:
+  explicit Archive(IteratorState::Fields& saved) : out_(&saved) {}
+  explicit Archive(const IteratorState::Fields& saved) : in_(&saved) {}
+
+  bool restoring() const { return in_ != nullptr; }
+
+  void Field(std::string_view name, int64_t& value);
+  void Field(std::string_view name, bool& value);
+  void Field(std::string_view name, std::vector<int64_t>& values);
+  void Field(std::string_view name, Tensor& value);
+  void Field(std::string_view name, IteratorState& value);
+  // When restoring, `input` must not have been used yet.
+  void Input(IteratorBase& input);
+
+  // Records a failure: to restore, or when saving, the reason why the state
+  // cannot be resumed from. Returns whether everything is OK so far.
+  bool Update(const absl::Status& status);
+  // Fails unless a restored field is `valid`. Stored state is a user's input.
+  bool Check(std::string_view name, bool valid);
+
+  const absl::Status& status() const { return status_; }
+
+ private:
+  IteratorState::Fields* out_ = nullptr;
+  const IteratorState::Fields* in_ = nullptr;
+  size_t next_number_ = 0;
+  size_t next_state_ = 0;
+  size_t next_tensor_ = 0;
+  absl::Status status_;
+};
+
+}  // namespace headrace
+
+#endif  // HEADRACE_FRAMEWORK_ITERATOR_STATE_H_

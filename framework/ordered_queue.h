@@ -1,0 +1,212 @@
+// The queue behind every asynchronous op.
+
+#ifndef HEADRACE_FRAMEWORK_ORDERED_QUEUE_H_
+#define HEADRACE_FRAMEWORK_ORDERED_QUEUE_H_
+
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <vector>
+
+#include "absl/functional/any_invocable.h"
+#include "absl/status/statusor.h"
+#include "headrace/framework/iterator.h"
+#include "headrace/framework/mutex.h"
+
+namespace headrace {
+
+// What a queue does to each element, on several threads at once. The queue
+// makes one object for each of them.
+class ElementTransform {
+ public:
+  virtual ~ElementTransform() = default;
+
+  // `position` counts the input's results before this one.
+  virtual absl::Status Apply(int64_t position, Element& element) = 0;
+};
+
+// Reads an iterator ahead of its consumer, optionally transforms the elements
+// in parallel, and yields the results in their order.
+//
+// Work is handed over in runs of consecutive results, sized from their measured
+// cost, so locks and wake-ups are paid per run. A run is read by one thread at
+// a time, then transformed by any. A consumer that holds a CPU permit works on
+// the queue rather than wait for it, so a saturated pipeline switches threads
+// rarely. A result that has been read is never held back by a later one that
+// does not come.
+//
+// Like an iterator, a queue has one caller at a time.
+class OrderedQueue {
+ public:
+  struct Options {
+    // Gets the measurements. The input's node hangs below it.
+    model::Node* node = nullptr;
+    // Without one, the queue only reads ahead.
+    absl::AnyInvocable<std::unique_ptr<ElementTransform>(
+        const IteratorContext&)>
+        make_transform = nullptr;
+    // Whether the transform may wait for something other than the CPU.
+    bool transform_blocks = false;
+    // How many runs may be transformed at once; by default one.
+    const model::Parameter* parallelism = nullptr;
+    // How far to read ahead. A constant counts elements and is never exceeded;
+    // a tunable one counts runs. By default, enough for the parallelism.
+    const model::Parameter* buffer_size = nullptr;
+    // If false, a finished run may overtake an earlier one.
+    bool ordered = true;
+    // If set, at most `parallelism` of the queues that share this counter read
+    // ahead at once.
+    std::atomic<int>* shared_readers = nullptr;
+  };
+
+  // Creates the iterator of `input`, but starts no work. `context` is the one
+  // that the input would have had without a queue.
+  static absl::StatusOr<std::unique_ptr<OrderedQueue>> Create(
+      DatasetPtr input, const IteratorContext& context, Options options);
+
+  // Cancels the input and waits for work in progress.
+  ~OrderedQueue();
+
+  // These are as for an iterator, and concern the results that were delivered.
+  absl::StatusOr<bool> GetNext(Element& element) {
+    return cursor_ < limit_ ? Deliver(element) : FetchNext(element);
+  }
+  absl::Status Discard(int64_t count);
+  int64_t position() const { return position_; }
+  IteratorState Save();
+  absl::Status Restore(const IteratorState& state);
+
+  // Begins to work ahead, which the first GetNext also does. Returns whether
+  // GetNext has something to return, waiting for that at most `patience`.
+  bool Poll(std::chrono::nanoseconds patience = {});
+
+ private:
+  struct Entry {
+    absl::Status status;
+    Element element;
+  };
+  enum class Phase { kReading, kWaiting, kTransforming, kDone };
+  struct Run {
+    Phase phase = Phase::kReading;
+    IteratorState mark;  // The input's state before entry 0.
+    int64_t position = 0;
+    std::vector<Entry> entries;
+    int capacity = 0;
+    // Entries below this have been read. It is what lets the consumer take
+    // them while the reader is stuck on the next.
+    std::atomic<int> size{0};
+    int taken = 0;  // How many the consumer took that way.
+    double nanos = 0;
+  };
+
+  OrderedQueue(const IteratorContext& context, Options options, bool blocks);
+
+  // The consumer's side.
+  absl::StatusOr<bool> Deliver(Element& element);
+  absl::StatusOr<bool> FetchNext(Element& element);
+  absl::StatusOr<bool> ReadDirectly(Element& element)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
+  Run* FinishedRun() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
+  bool HasResult() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
+  void Take(Run& run) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
+  bool TakeUnfinished() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
+  bool Help() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
+  bool CanUnstick() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
+  absl::Status Wait() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
+
+  // The workers' side. Read and Transform release the lock while they work.
+  void Work();
+  void Schedule() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
+  bool ShouldRead() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
+  Run* RunToTransform() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
+  void Read(int capacity) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
+  void Transform(Run& run) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
+  void Finish(Run& run) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
+
+  int parallelism() const;
+  // The most elements that may be buffered, or 0 if that is not what counts.
+  int64_t element_limit() const;
+  bool TooCheapToHandOver() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
+
+  Cancellation cancellation_;
+  IteratorContext context_;  // The input's.
+  Options options_;
+  const bool input_blocks_;
+  // Used by whoever has set `reading_`, or holds the lock while it is not set.
+  std::unique_ptr<IteratorBase> input_;
+
+  // Only the consumer touches these. It delivers entries [cursor_, limit_) of
+  // `current_`, which it owns unless that run is still being read.
+  Run* current_ = nullptr;
+  std::unique_ptr<Run> owned_;
+  int cursor_ = 0;
+  int limit_ = 0;
+  int64_t position_ = 0;
+  std::unique_ptr<ElementTransform> own_transform_;
+  bool started_ = false;
+
+  mutable Mutex mu_;
+  CondVar changed_;
+  std::deque<std::unique_ptr<Run>> runs_ ABSL_GUARDED_BY(mu_);
+  std::vector<std::unique_ptr<Run>> spare_runs_ ABSL_GUARDED_BY(mu_);
+  std::vector<std::unique_ptr<ElementTransform>> spare_transforms_
+      ABSL_GUARDED_BY(mu_);
+  int64_t buffered_ ABSL_GUARDED_BY(mu_) = 0;  // The runs' capacities.
+  bool reading_ ABSL_GUARDED_BY(mu_) = false;
+  bool input_ended_ ABSL_GUARDED_BY(mu_) = false;
+  int waiting_runs_ ABSL_GUARDED_BY(mu_) = 0;
+  int transforming_ ABSL_GUARDED_BY(mu_) = 0;
+  int workers_ ABSL_GUARDED_BY(mu_) = 0;  // Scheduled or running.
+  int busy_workers_ ABSL_GUARDED_BY(mu_) = 0;
+  bool consumer_waits_ ABSL_GUARDED_BY(mu_) = false;
+
+  // Moving averages per element, and the run size that follows from them.
+  double nanos_ ABSL_GUARDED_BY(mu_) = 0;
+  double bytes_ ABSL_GUARDED_BY(mu_) = 0;
+  int run_size_ ABSL_GUARDED_BY(mu_) = 1;
+};
+
+// The state of a stage whose order depends on timing, which is a refusal.
+IteratorState UnorderedState();
+
+// The iterator of an op that is nothing but a queue over its input.
+template <typename Dataset>
+class QueueIterator : public DatasetIterator<Dataset> {
+ public:
+  IteratorState Save() final { return queue_->Save(); }
+  absl::Status Restore(const IteratorState& state) final {
+    HR_RETURN_IF_ERROR(queue_->Restore(state));
+    this->set_position(queue_->position());
+    return absl::OkStatus();
+  }
+
+ protected:
+  // Call this from Initialize. The queue is destroyed after the subclass's
+  // members, so transforms must not refer to those.
+  absl::Status OpenQueue(OrderedQueue::Options options) {
+    options.node = &this->model_node();
+    HR_ASSIGN_OR_RETURN(
+        queue_, OrderedQueue::Create(this->base_dataset().inputs()[0],
+                                     this->InputContext(), std::move(options)));
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<bool> Next(Element& element) override {
+    return queue_->GetNext(element);
+  }
+
+ private:
+  absl::StatusOr<int64_t> Skip(int64_t count) final {
+    HR_RETURN_IF_ERROR(queue_->Discard(count));
+    return queue_->position() - this->position();
+  }
+  void State(Archive&) final {}
+
+  std::unique_ptr<OrderedQueue> queue_;
+};
+
+}  // namespace headrace
+
+#endif  // HEADRACE_FRAMEWORK_ORDERED_QUEUE_H_

@@ -1,0 +1,45 @@
+#include "headrace/kernels/data/batch_util.h"
+
+namespace headrace {
+namespace {
+
+// An error ends the batch that it falls in, whose earlier rows are dropped.
+class BatchDataset final : public BatchingDataset {
+  class Iterator final : public UnaryIterator<BatchDataset> {
+    absl::StatusOr<bool> Next(Element& batch) override {
+      builder_.Start(dataset().expected_rows());
+      while (builder_.rows() < dataset().batch_size()) {
+        HR_ASSIGN_OR_RETURN(const bool found, input().GetNext(row_));
+        if (found) {
+          builder_.Add(row_);
+        } else if (builder_.rows() == 0 || dataset().drop_remainder()) {
+          return false;
+        } else {
+          break;
+        }
+      }
+      HR_RETURN_IF_ERROR(Describe(builder_.Finish(batch)));
+      return true;
+    }
+
+    BatchBuilder builder_;
+    Element row_;
+  };
+
+  std::unique_ptr<IteratorBase> NewIterator() const override {
+    return std::make_unique<Iterator>();
+  }
+};
+
+absl::StatusOr<ElementSpec> BatchElement(InferenceContext& c) {
+  return BatchedElement(c, InputElement(c));
+}
+
+HR_REGISTER_OP(
+    "BatchDatasetV2(input_dataset: variant, batch_size: int64, drop_remainder: "
+    "bool) -> (handle: variant)")
+    .Attr("parallel_copy: bool = false")
+    .With(DatasetOp<BatchDataset>(BatchElement));
+
+}  // namespace
+}  // namespace headrace

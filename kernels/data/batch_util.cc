@@ -1,0 +1,122 @@
+#include "headrace/kernels/data/batch_util.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "headrace/framework/tensor_util.h"
+
+namespace headrace {
+namespace {
+
+// A batch size may be far larger than the input. Beyond these, storage doubles
+// as rows arrive. Plain numbers' pages cost nothing until they are written.
+constexpr int64_t kMaxFirstPlainBytes = int64_t{1} << 30;
+constexpr int64_t kMaxFirstStringBytes = int64_t{1} << 22;
+
+}  // namespace
+
+int64_t BatchingDataset::expected_rows() const {
+  const int64_t available = input().cardinality();
+  return available > 0 ? std::min(available, batch_size_) : batch_size_;
+}
+
+absl::Status BatchingDataset::Initialize() {
+  HR_ASSIGN_OR_RETURN(batch_size_, Positive("batch_size"));
+  HR_ASSIGN_OR_RETURN(drop_remainder_, Scalar<bool>("drop_remainder"));
+  return absl::OkStatus();
+}
+
+int64_t BatchingDataset::ComputeCardinality() const {
+  const int64_t size = input().cardinality();
+  if (size < 0) return size;
+  return size / batch_size_ + (!drop_remainder_ && size % batch_size_ != 0);
+}
+
+ElementSpec BatchedElement(const InferenceContext& c, ElementSpec element) {
+  const Tensor* drop =
+      c.input_constant(c.node().input_range("drop_remainder").begin);
+  const int64_t size =
+      c.input_int(c.node().input_range("batch_size").begin).value_or(0);
+  const bool fixed =
+      size > 0 && drop != nullptr && drop->size() == 1 && drop->scalar<bool>();
+  for (TensorSpec& component : element) {
+    component.shape.InsertDim(0, fixed ? size : kUnknownDim);
+  }
+  return element;
+}
+
+void BatchBuilder::Start(int64_t expected_rows) {
+  expected_rows_ = expected_rows;
+  rows_ = 0;
+  batch_.clear();
+  status_ = absl::OkStatus();
+}
+
+void BatchBuilder::Add(Element& element) {
+  if (rows_ == 0) {
+    origin_ = element.origin;
+    batch_.resize(element.components.size());
+  }
+  for (size_t i = 0; i < batch_.size(); ++i) {
+    if (status_.ok()) {
+      if (absl::Status status = AddComponent(i, element.components[i]);
+          ABSL_PREDICT_FALSE(!status.ok())) {
+        status_ = element.origin.Blame(status);
+      }
+    }
+    element.components[i].Reset();
+  }
+  ++rows_;
+}
+
+absl::Status BatchBuilder::AddComponent(size_t index, const Tensor& row) {
+  Tensor& batch = batch_[index];
+  const bool fits = batch.dtype() == row.dtype() &&
+                    batch.shape().dims().subspan(1) == row.shape().dims();
+  if (ABSL_PREDICT_FALSE(!fits || rows_ == batch.dim(0))) {
+    if (!fits && rows_ > 0) {
+      return InvalidArgument(
+          "cannot batch tensors of different shapes: in component ", index,
+          ", the first element has shape ", batch.shape().Subshape(1),
+          " and element ", rows_, " has shape ", row.shape(),
+          ". Use padded_batch or ragged_batch, or give them one size");
+    }
+    HR_RETURN_IF_ERROR(Grow(batch, row));
+  }
+  if (row.data() != batch.data() + rows_ * row.byte_size()) {
+    CopyElements(row, 0, batch, rows_ * row.size(), row.size());
+  }
+  return absl::OkStatus();
+}
+
+absl::Status BatchBuilder::Grow(Tensor& batch, const Tensor& row) const {
+  const int64_t budget = IsIn(row.dtype(), kPlainTypes) ? kMaxFirstPlainBytes
+                                                        : kMaxFirstStringBytes;
+  const int64_t affordable = budget / std::max<int64_t>(1, row.byte_size());
+  TensorShape shape = row.shape();
+  shape.InsertDim(
+      0, rows_ >= expected_rows_
+             ? 2 * rows_
+             : std::min(expected_rows_,
+                        std::max({affordable, 2 * rows_, int64_t{1}})));
+  HR_ASSIGN_OR_RETURN(Tensor larger,
+                      Tensor::Allocate(row.dtype(), std::move(shape)));
+  if (rows_ > 0) CopyElements(batch, 0, larger, 0, rows_ * row.size());
+  batch = std::move(larger);
+  return absl::OkStatus();
+}
+
+absl::Status BatchBuilder::Finish(Element& batch) {
+  HR_RETURN_IF_ERROR(status_);
+  for (Tensor& component : batch_) {
+    if (component.dim(0) == rows_) continue;
+    component = component.Rows(0, rows_);
+    Compact(component);
+  }
+  batch.components = std::move(batch_);
+  batch.origin = std::move(origin_);
+  batch.origin.batch_size = MultiplyDims(batch.origin.batch_size, rows_);
+  return absl::OkStatus();
+}
+
+}  // namespace headrace

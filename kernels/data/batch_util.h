@@ -1,0 +1,67 @@
+// What the ops that make batches have in common.
+
+#ifndef HEADRACE_KERNELS_DATA_BATCH_UTIL_H_
+#define HEADRACE_KERNELS_DATA_BATCH_UTIL_H_
+
+#include <cstdint>
+
+#include "absl/status/statusor.h"
+#include "headrace/framework/dataset_op.h"
+
+namespace headrace {
+
+// The base of a dataset with the arguments `batch_size` and `drop_remainder`.
+class BatchingDataset : public DatasetBase {
+ public:
+  int64_t batch_size() const { return batch_size_; }
+  bool drop_remainder() const { return drop_remainder_; }
+  // The batch size, or the input's size if that is known to be less.
+  int64_t expected_rows() const;
+
+ protected:
+  absl::Status Initialize() override;
+  int64_t ComputeCardinality() const override;
+
+ private:
+  int64_t batch_size_ = 1;
+  bool drop_remainder_ = false;
+};
+
+// Adds the first dimension that the node's `batch_size` and `drop_remainder`
+// imply to each component.
+ElementSpec BatchedElement(const InferenceContext& c, ElementSpec element);
+
+// Stacks elements as they come, so that each is copied once and then freed.
+class BatchBuilder {
+ public:
+  using Components = decltype(Element::components);
+
+  // Begins a batch that will probably have `expected_rows`.
+  void Start(int64_t expected_rows);
+  // Before the first Add: the tensors to fill, one for each component; an empty
+  // Tensor leaves that to the builder. A component that already is the next row
+  // of its tensor is not copied.
+  void Adopt(Components storage) { batch_ = std::move(storage); }
+
+  // Takes the element's components. If they do not fit, the row still counts
+  // and Finish fails, so that later batches begin where they should.
+  void Add(Element& element);
+  int64_t rows() const { return rows_; }
+
+  // Requires rows() > 0.
+  absl::Status Finish(Element& batch);
+
+ private:
+  absl::Status AddComponent(size_t index, const Tensor& row);
+  absl::Status Grow(Tensor& batch, const Tensor& row) const;
+
+  int64_t expected_rows_ = 0;
+  int64_t rows_ = 0;
+  Components batch_;
+  Origin origin_;
+  absl::Status status_;
+};
+
+}  // namespace headrace
+
+#endif  // HEADRACE_KERNELS_DATA_BATCH_UTIL_H_

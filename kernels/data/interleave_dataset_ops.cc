@@ -1,0 +1,369 @@
+// flat_map, interleave and parallel interleave. They share one iterator, so
+// they agree on the order and on the saved state: the parallel form only puts a
+// queue in front of each thing that it reads, and opens inner datasets early.
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <deque>
+#include <limits>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "headrace/kernels/data/function_stage.h"
+
+namespace headrace {
+namespace {
+
+// TensorFlow's default is the number of CPUs, but the order must not depend on
+// the machine.
+constexpr int64_t kDefaultCycleLength = 16;
+
+// An iterator, or a queue over one.
+class Stream {
+ public:
+  absl::Status Open(DatasetPtr dataset, const IteratorContext& context,
+                    std::optional<OrderedQueue::Options> queue) {
+    if (queue) {
+      HR_ASSIGN_OR_RETURN(
+          queue_,
+          OrderedQueue::Create(std::move(dataset), context, *std::move(queue)));
+    } else {
+      HR_ASSIGN_OR_RETURN(iterator_,
+                          IteratorBase::Create(std::move(dataset), context));
+    }
+    return absl::OkStatus();
+  }
+
+  bool is_open() const { return queue_ != nullptr || iterator_ != nullptr; }
+  OrderedQueue& queue() { return *queue_; }
+
+  absl::StatusOr<bool> GetNext(Element& element) {
+    return queue_ ? queue_->GetNext(element) : iterator_->GetNext(element);
+  }
+  int64_t position() const {
+    return queue_ ? queue_->position() : iterator_->position();
+  }
+  absl::Status DiscardUpTo(int64_t end) {
+    const int64_t count = end - position();
+    return queue_ ? queue_->Discard(count) : iterator_->Discard(count);
+  }
+  IteratorState Save() { return queue_ ? queue_->Save() : iterator_->Save(); }
+  absl::Status Restore(const IteratorState& state) {
+    return queue_ ? queue_->Restore(state) : iterator_->Restore(state);
+  }
+
+ private:
+  std::unique_ptr<IteratorBase> iterator_;
+  std::unique_ptr<OrderedQueue> queue_;
+};
+
+class InterleaveDataset final : public DatasetBase {
+  absl::Status Initialize() override {
+    if (!arguments("cycle_length").empty()) {
+      HR_ASSIGN_OR_RETURN(cycle_, Positive("cycle_length", /*tunable=*/true));
+      HR_ASSIGN_OR_RETURN(block_, Positive("block_length"));
+      if (cycle_ == kAutoTune) cycle_ = kDefaultCycleLength;
+    }
+    parallel_ = node().op().Is(kAsync);
+    if (parallel_) HR_RETURN_IF_ERROR(InitializeParallel());
+    return function_.Initialize(*this, "f");
+  }
+
+  absl::Status InitializeParallel() {
+    parallelism_ = cycle_;
+    if (!arguments("num_parallel_calls").empty()) {
+      HR_ASSIGN_OR_RETURN(parallelism_,
+                          Positive("num_parallel_calls", /*tunable=*/true));
+    }
+    HR_ASSIGN_OR_RETURN(buffer_size_,
+                        Positive("buffer_output_elements", /*tunable=*/true));
+    HR_ASSIGN_OR_RETURN(open_ahead_,
+                        Scalar<int64_t>("prefetch_input_elements"));
+    if (open_ahead_ < kAutoTune) {
+      return InvalidArgument(
+          "prefetch_input_elements must be at least 0 or AUTOTUNE, not ",
+          open_ahead_);
+    }
+    if (open_ahead_ == kAutoTune) open_ahead_ = 1 + cycle_ / 8;
+    ordered_ = KeepsOrder(node());
+    return absl::OkStatus();
+  }
+
+  class Iterator;
+  std::unique_ptr<IteratorBase> NewIterator() const override;
+
+  CapturedFunction function_;
+  int64_t cycle_ = 1;
+  int64_t block_ = std::numeric_limits<int64_t>::max();
+  bool parallel_ = false;
+  int64_t parallelism_ = 1;
+  int64_t buffer_size_ = kAutoTune;
+  int64_t open_ahead_ = 0;
+  bool ordered_ = true;
+};
+
+class InterleaveDataset::Iterator final
+    : public DatasetIterator<InterleaveDataset> {
+  // One result of the input, and the inner dataset that it led to.
+  struct Inner {
+    int64_t position = -1;
+    IteratorState mark;  // The input's state before that result.
+    Origin origin;
+    absl::Status error;
+    Stream stream;  // Not open after an error, or at the end of the input.
+  };
+
+  absl::Status Initialize() override {
+    const InterleaveDataset& op = dataset();
+    std::optional<OrderedQueue::Options> calls;
+    if (op.parallel_) {
+      readers_node_ = &model_node().Input(1, "/read");
+      parallelism_ = &readers_node_->AddParameter(
+          model::kParallelism, op.parallelism_, 1, op.cycle_);
+      if (op.buffer_size_ != kAutoTune) {
+        buffer_size_ = &readers_node_->AddParameter(model::kBufferSize,
+                                                    op.buffer_size_, 1, 1);
+      }
+      model::Node& node = model_node().Input(0, "/open");
+      calls = ParallelCalls(op.function_, *this, node, op.parallelism_);
+      calls->buffer_size =
+          &node.AddParameter(model::kBufferSize, op.cycle_, 1, 1);
+    } else {
+      caller_.emplace(op.function_, *this);
+    }
+    return input_.Open(op.inputs()[0], InputContext(), std::move(calls));
+  }
+
+  absl::StatusOr<bool> Next(Element& element) override {
+    while (!input_ended_ || open_ > 0) {
+      if (turn_ == cycle_.size() && !input_ended_) cycle_.emplace_back();
+      if (turn_ == cycle_.size() ||
+          (input_ended_ && !Current().stream.is_open())) {
+        NextTurn();
+      } else if (!Current().stream.is_open()) {
+        HR_RETURN_IF_ERROR(FillCurrent());
+      } else {
+        if (dataset().parallel_) {
+          HR_ASSIGN_OR_RETURN(const bool ready, LookAhead());
+          if (!ready) continue;
+        }
+        Inner& inner = Current();
+        absl::StatusOr<bool> result = inner.stream.GetNext(element);
+        if (!result.ok()) return inner.origin.Blame(result.status());
+        if (*result) {
+          if (element.origin.file.empty()) element.origin = inner.origin;
+          if (++taken_in_turn_ >= dataset().block_) NextTurn();
+          return true;
+        }
+        inner = {};
+        --open_;
+        NextTurn();
+      }
+    }
+    return false;
+  }
+
+  Inner& Current() { return cycle_[turn_]; }
+
+  void NextTurn() {
+    taken_in_turn_ = 0;
+    if (++turn_ >= (input_ended_ ? cycle_.size() : dataset().cycle_)) turn_ = 0;
+  }
+
+  absl::Status FillCurrent() {
+    if (ahead_.empty()) ahead_.push_back(Open());
+    Inner inner = std::move(ahead_.front());
+    ahead_.pop_front();
+    HR_RETURN_IF_ERROR(inner.error);
+    input_ended_ = !inner.stream.is_open();
+    if (input_ended_) return absl::OkStatus();
+    Current() = std::move(inner);
+    ++open_;
+    return absl::OkStatus();
+  }
+
+  // Takes the input's next result.
+  Inner Open() {
+    Inner inner = {input_.position(), input_.Save()};
+    inner.error = OpenStream(inner);
+    return inner;
+  }
+
+  absl::Status OpenStream(Inner& inner) {
+    Element element;
+    HR_ASSIGN_OR_RETURN(const bool found, input_.GetNext(element));
+    input_drained_ = !found;
+    if (!found) return absl::OkStatus();
+    if (caller_) HR_RETURN_IF_ERROR(caller_->Apply(inner.position, element));
+    inner.origin = element.origin;
+    HR_ASSIGN_OR_RETURN(DatasetPtr result,
+                        DatasetBase::FromTensor(element.components[0]));
+    HR_RETURN_IF_ERROR(
+        Describe(CheckDtypes(*result, *dataset().element_spec())));
+
+    IteratorContext context = InputContext(1);
+    context.random = random().At(inner.position);
+    std::optional<OrderedQueue::Options> queue;
+    if (dataset().parallel_) {
+      queue = {.node = readers_node_,
+               .parallelism = parallelism_,
+               .buffer_size = buffer_size_,
+               .shared_readers = &readers_};
+    }
+    return inner.stream.Open(std::move(result), context, std::move(queue));
+  }
+
+  // Opens and starts the inner datasets whose turn is coming, as far as the
+  // input has them ready. Returns whether to read the current one now; if not,
+  // which only deterministic=False allows, its turn is over.
+  absl::StatusOr<bool> LookAhead() {
+    constexpr std::chrono::milliseconds kMoment(1);
+    const int64_t vacant = dataset().cycle_ - open_;
+    while (!input_drained_ &&
+           static_cast<int64_t>(ahead_.size()) - dataset().open_ahead_ <
+               vacant &&
+           input_.queue().Poll(position() == 0 ? kMoment : 0 * kMoment)) {
+      Inner& inner = ahead_.emplace_back(Open());
+      if (inner.stream.is_open()) inner.stream.queue().Poll();
+      if (cancelled()) break;
+    }
+    if (dataset().ordered_ || open_ + ahead_.size() == 1) return true;
+    const bool all_tried = misses_ >= open_;
+    if (Current().stream.queue().Poll(all_tried ? kMoment : 0 * kMoment) ||
+        (all_tried && readers_.load() == 0)) {
+      misses_ = 0;
+      return true;
+    }
+    misses_ = all_tried ? 0 : misses_ + 1;
+    NextTurn();
+    HR_RETURN_IF_ERROR(context().cancellation->Check());
+    return false;
+  }
+
+  // The inner datasets are not stored. The input is restored to before the
+  // oldest of them, and they are made again from its results.
+  void State(Archive& archive) override {
+    std::vector<int64_t> positions;
+    int64_t end = ahead_.empty() ? input_.position() : ahead_.front().position;
+    IteratorState mark;
+    if (!archive.restoring()) {
+      mark = ahead_.empty() ? input_.Save() : ahead_.front().mark;
+      archive.Update(mark.refusal());
+      if (!dataset().ordered_) archive.Update(UnorderedState().refusal());
+      int64_t oldest = end;
+      for (const Inner& inner : cycle_) {
+        positions.push_back(inner.position);
+        if (inner.position >= 0 && inner.position < oldest) {
+          oldest = inner.position;
+          mark = inner.mark;
+        }
+      }
+    }
+    archive.Field("turn", turn_);
+    archive.Field("taken_in_turn", taken_in_turn_);
+    archive.Field("input_ended", input_ended_);
+    archive.Field("positions", positions);
+    archive.Field("end", end);
+    archive.Field("mark", mark);
+    if (archive.restoring() &&
+        !(archive.Check("turn", turn_ >= 0 && turn_ <= positions.size()) &&
+          archive.Update(Reopen(mark, positions, end)))) {
+      return;
+    }
+    for (Inner& inner : cycle_) {
+      if (!inner.stream.is_open()) continue;
+      IteratorState state = inner.stream.Save();
+      archive.Field("inner", state);
+      if (archive.restoring()) archive.Update(inner.stream.Restore(state));
+    }
+  }
+
+  absl::Status Reopen(const IteratorState& mark,
+                      const std::vector<int64_t>& positions, int64_t end) {
+    HR_RETURN_IF_ERROR(input_.Restore(mark));
+    std::vector<std::pair<int64_t, size_t>> in_order;
+    for (int64_t position : positions) {
+      in_order.emplace_back(position, in_order.size());
+    }
+    std::ranges::sort(in_order);
+    cycle_.resize(positions.size());
+    for (const auto& [position, slot] : in_order) {
+      if (position < 0) continue;
+      HR_RETURN_IF_ERROR(input_.DiscardUpTo(position));
+      cycle_[slot] = Open();
+      HR_RETURN_IF_ERROR(cycle_[slot].error);
+      if (!cycle_[slot].stream.is_open()) {
+        return Describe(FailedPrecondition(
+            "the input is shorter than when the state was saved"));
+      }
+      ++open_;
+    }
+    input_drained_ = input_ended_;
+    return input_.DiscardUpTo(end);
+  }
+
+  // For the parallel form.
+  model::Node* readers_node_ = nullptr;
+  const model::Parameter* parallelism_ = nullptr;
+  const model::Parameter* buffer_size_ = nullptr;
+  std::atomic<int> readers_{0};
+  int64_t misses_ = 0;
+  // For the other. The parallel form calls the function in the input's queue.
+  std::optional<FunctionCaller> caller_;
+
+  Stream input_;
+  std::deque<Inner> ahead_;
+  bool input_drained_ = false;  // Its end is in `ahead_`, or has been taken.
+  bool input_ended_ = false;    // Its end has been taken.
+  std::vector<Inner> cycle_;    // Grows to the cycle length as needed.
+  int64_t open_ = 0;
+  int64_t turn_ = 0;
+  int64_t taken_in_turn_ = 0;
+};
+
+std::unique_ptr<IteratorBase> InterleaveDataset::NewIterator() const {
+  return std::make_unique<Iterator>();
+}
+
+absl::StatusOr<ElementSpec> InnerElement(InferenceContext& c) {
+  HR_ASSIGN_OR_RETURN(const ElementSpec results, MappedElement(c));
+  return ReturnedElement(c, results);
+}
+
+void InterleaveOp(OpBuilder& op) {
+  op.Attr("f: func").With(DatasetOp<InterleaveDataset>(InnerElement));
+}
+
+HR_REGISTER_OP(
+    "FlatMapDataset(input_dataset: variant, other_arguments: [Targuments]) -> "
+    "(handle: variant)")
+    .With(InterleaveOp);
+
+HR_REGISTER_OP(
+    "InterleaveDataset(input_dataset: variant, other_arguments: [Targuments], "
+    "cycle_length: int64, block_length: int64) -> (handle: variant)")
+    .With(InterleaveOp);
+
+HR_REGISTER_OP(
+    "ParallelInterleaveDatasetV4(input_dataset: variant, other_arguments: "
+    "[Targuments], cycle_length: int64, block_length: int64, "
+    "buffer_output_elements: int64, prefetch_input_elements: int64, "
+    "num_parallel_calls: int64) -> (handle: variant)")
+    .Traits(kAsync)
+    .With(DeterministicAttr)
+    .With(InterleaveOp);
+
+HR_REGISTER_OP(
+    "LegacyParallelInterleaveDatasetV2(input_dataset: variant, "
+    "other_arguments: "
+    "[Targuments], cycle_length: int64, block_length: int64, "
+    "buffer_output_elements: int64, prefetch_input_elements: int64) -> "
+    "(handle: variant)")
+    .Traits(kAsync)
+    .With(DeterministicAttr)
+    .With(InterleaveOp);
+
+}  // namespace
+}  // namespace headrace

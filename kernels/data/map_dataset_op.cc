@@ -1,0 +1,46 @@
+#include <optional>
+
+#include "headrace/kernels/data/function_stage.h"
+
+namespace headrace {
+namespace {
+
+class MapDataset final : public DatasetBase {
+  absl::Status Initialize() override {
+    return function_.Initialize(*this, "f");
+  }
+
+  class Iterator final : public OneToOneIterator<MapDataset> {
+    absl::Status Initialize() override {
+      caller_.emplace(dataset().function_, *this);
+      return OneToOneIterator::Initialize();
+    }
+
+    absl::StatusOr<bool> Next(Element& element) override {
+      HR_ASSIGN_OR_RETURN(const bool found, input().GetNext(element));
+      if (found) HR_RETURN_IF_ERROR(caller_->Apply(position(), element));
+      return found;
+    }
+
+    std::optional<FunctionCaller> caller_;
+  };
+
+  std::unique_ptr<IteratorBase> NewIterator() const override {
+    return std::make_unique<Iterator>();
+  }
+
+  CapturedFunction function_;
+};
+
+HR_REGISTER_OP(
+    "MapDataset(input_dataset: variant, other_arguments: [Targuments]) -> "
+    "(handle: variant)")
+    .Attr("f: func")
+    .Attr("use_inter_op_parallelism: bool = true")
+    .Attr("preserve_cardinality: bool = false")
+    .Attr("force_synchronous: bool = false")
+    .Traits(kOneToOne)
+    .With(DatasetOp<MapDataset>(MappedElement));
+
+}  // namespace
+}  // namespace headrace

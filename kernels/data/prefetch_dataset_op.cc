@@ -1,0 +1,50 @@
+#include "headrace/framework/dataset_op.h"
+#include "headrace/framework/ordered_queue.h"
+
+namespace headrace {
+namespace {
+
+// In runs. A longer queue smooths nothing that this one does not.
+constexpr int64_t kMaxTunedBuffer = 64;
+
+// Reads up to `buffer_size` elements ahead of its consumer.
+class PrefetchDataset final : public DatasetBase {
+  absl::Status Initialize() override {
+    HR_ASSIGN_OR_RETURN(size_, Scalar<int64_t>("buffer_size"));
+    if (size_ < kAutoTune) {
+      return InvalidArgument("buffer_size must be at least 0 or AUTOTUNE, not ",
+                             size_);
+    }
+    return absl::OkStatus();
+  }
+
+  bool IsNoOp() const override { return size_ == 0; }
+
+  class Iterator final : public QueueIterator<PrefetchDataset> {
+    absl::Status Initialize() override {
+      const int64_t min =
+          std::max<int64_t>(1, dataset().attr("buffer_size_min").i());
+      return OpenQueue(
+          {.buffer_size = &AddParameter(model::kBufferSize, dataset().size_,
+                                        min, std::max(min, kMaxTunedBuffer))});
+    }
+  };
+
+  std::unique_ptr<IteratorBase> NewIterator() const override {
+    return std::make_unique<Iterator>();
+  }
+
+  int64_t size_ = 0;
+};
+
+HR_REGISTER_OP(
+    "PrefetchDataset(input_dataset: variant, buffer_size: int64) -> "
+    "(handle: variant)")
+    .Attr("slack_period: int = 0")
+    .Attr("legacy_autotune: bool = true")
+    .Attr("buffer_size_min: int = 0")
+    .Traits(kAsync | kOneToOne)
+    .With(DatasetOp<PrefetchDataset>(SameElement));
+
+}  // namespace
+}  // namespace headrace

@@ -1,0 +1,65 @@
+#ifndef HEADRACE_KERNELS_DATA_READERS_BLOCK_READER_H_
+#define HEADRACE_KERNELS_DATA_READERS_BLOCK_READER_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string_view>
+#include <utility>
+
+#include "absl/status/statusor.h"
+#include "headrace/framework/buffer.h"
+#include "headrace/framework/tstring.h"
+#include "headrace/kernels/data/readers/input_stream.h"
+
+namespace headrace {
+
+// The longest record or line that a reader accepts.
+inline constexpr size_t kMaxRecordBytes = size_t{1} << 31;
+
+// Reads a stream in blocks, and hands out slices of them without copying.
+class BlockReader {
+ public:
+  // A `block_size` of 0 selects one that fits a core's cache.
+  BlockReader(std::unique_ptr<InputStream> stream, size_t block_size);
+
+  // The bytes that have been read and not yet consumed.
+  std::string_view available() const { return available_; }
+
+  // Makes at least `size` bytes available, which may move them. Returns false
+  // if the stream ends first; all that was left is then available.
+  absl::StatusOr<bool> Ensure(size_t size) {
+    if (available_.size() >= size) return true;
+    return Refill(size);
+  }
+
+  // Shares `part`, which lies within available().
+  String Share(std::string_view part) const {
+    return part.empty() ? String() : String(*block_, part);
+  }
+  // `size` is at most that of available().
+  void Consume(size_t size) {
+    available_.remove_prefix(size);
+    offset_ += size;
+  }
+  // Consumes up to `size` bytes, reading as few as it can.
+  absl::Status Skip(uint64_t size);
+
+  // How many bytes have been consumed.
+  uint64_t offset() const { return offset_; }
+  // How many have not, or -1 if that is not known.
+  int64_t remaining() const;
+
+ private:
+  absl::StatusOr<bool> Refill(size_t size);
+
+  const std::unique_ptr<InputStream> stream_;
+  const size_t block_size_;
+  BufferPtr block_;
+  std::string_view available_;
+  uint64_t offset_ = 0;
+};
+
+}  // namespace headrace
+
+#endif  // HEADRACE_KERNELS_DATA_READERS_BLOCK_READER_H_

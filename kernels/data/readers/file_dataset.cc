@@ -1,0 +1,89 @@
+#include "headrace/kernels/data/readers/file_dataset.h"
+
+#include <utility>
+
+namespace headrace {
+
+absl::Status FileDataset::Initialize() {
+  const Tensor& filenames = arguments("filenames")[0];
+  if (filenames.rank() > 1) {
+    return InvalidArgument("filenames must be a scalar or a vector, not shape ",
+                           filenames.shape());
+  }
+  filenames_ = filenames.flat<String>();
+  HR_ASSIGN_OR_RETURN(const String type, Scalar<String>("compression_type"));
+  HR_ASSIGN_OR_RETURN(compression_, ParseCompression(type));
+  HR_ASSIGN_OR_RETURN(block_size_, Scalar<int64_t>("buffer_size"));
+  if (block_size_ < kAutoTune) {
+    return InvalidArgument("buffer_size must not be negative, got ",
+                           block_size_);
+  }
+  if (block_size_ == kAutoTune) block_size_ = 0;
+  return absl::OkStatus();
+}
+
+absl::StatusOr<bool> FileIterator::Next(Element& element) {
+  while (file_ < std::ssize(dataset().filenames_)) {
+    if (!reader_) {
+      if (const absl::Status status = Open(); !status.ok()) {
+        NextFile();
+        return Describe(status);
+      }
+    }
+    const uint64_t offset = reader_->offset();
+    const absl::StatusOr<bool> result = Read(*reader_, element);
+    if (ABSL_PREDICT_TRUE(result.ok() && *result)) {
+      element.origin = origin_;
+      ++origin_.record;
+      return true;
+    }
+    const absl::Status status = origin_.Blame(Describe(result.status()));
+    ++origin_.record;
+    if (!absl::IsInvalidArgument(status) || reader_->offset() == offset) {
+      NextFile();
+    }
+    HR_RETURN_IF_ERROR(status);
+  }
+  return false;
+}
+
+absl::Status FileIterator::Open() {
+  // A copy of the name, so that open files do not share a reference count.
+  origin_ = {String(dataset().filenames_[file_].view())};
+  HR_ASSIGN_OR_RETURN(auto stream,
+                      InputStream::Open(origin_.file, dataset().compression_));
+  reader_.emplace(std::move(stream), dataset().block_size_);
+  HR_RETURN_IF_ERROR(origin_.Blame(Begin(*reader_)));
+  origin_.record = 0;
+  return absl::OkStatus();
+}
+
+void FileIterator::NextFile() {
+  reader_.reset();
+  ++file_;
+}
+
+void FileIterator::State(Archive& archive) {
+  int64_t offset = reader_ ? static_cast<int64_t>(reader_->offset()) : -1;
+  int64_t record = origin_.record;
+  archive.Field("file", file_);
+  archive.Field("offset", offset);
+  archive.Field("record", record);
+  if (!archive.restoring() || !archive.Check("file", file_ >= 0) ||
+      offset < 0) {
+    return;
+  }
+  if (archive.Check("file", file_ < std::ssize(dataset().filenames_)) &&
+      archive.Update(Open()) &&
+      archive.Check("offset",
+                    static_cast<uint64_t>(offset) >= reader_->offset())) {
+    archive.Update(origin_.Blame(reader_->Skip(offset - reader_->offset())));
+    origin_.record = record;
+  }
+}
+
+absl::StatusOr<ElementSpec> StringElement(InferenceContext&) {
+  return ElementSpec{{DataType::kString, TensorShape()}};
+}
+
+}  // namespace headrace

@@ -1,0 +1,56 @@
+// What the datasets that read records from a list of files have in common.
+
+#ifndef HEADRACE_KERNELS_DATA_READERS_FILE_DATASET_H_
+#define HEADRACE_KERNELS_DATA_READERS_FILE_DATASET_H_
+
+#include <cstdint>
+#include <optional>
+
+#include "headrace/framework/dataset_op.h"
+#include "headrace/kernels/data/readers/block_reader.h"
+
+namespace headrace {
+
+// Has the arguments `filenames`, `compression_type` and `buffer_size`.
+class FileDataset : public DatasetBase {
+ protected:
+  absl::Status Initialize() override;
+
+ private:
+  friend class FileIterator;
+
+  absl::Span<const String> filenames_;
+  Compression compression_ = Compression::kNone;
+  int64_t block_size_ = 0;
+};
+
+// Reads the files one after another. It gives elements and errors their
+// origins, and its state is a file and an offset.
+class FileIterator : public DatasetIterator<FileDataset> {
+ protected:
+  // Consumes what comes before a file's first record. It also runs when an
+  // iterator is restored in the middle of the file.
+  virtual absl::Status Begin(BlockReader& reader) { return absl::OkStatus(); }
+
+  // Sets the element's components from the next record, or returns false at the
+  // end of the file. After an error the rest of the file is given up, unless
+  // the reader has consumed the bad record and the code is InvalidArgument.
+  virtual absl::StatusOr<bool> Read(BlockReader& reader, Element& element) = 0;
+
+ private:
+  absl::StatusOr<bool> Next(Element& element) final;
+  void State(Archive& archive) final;
+  absl::Status Open();
+  void NextFile();
+
+  int64_t file_ = 0;
+  std::optional<BlockReader> reader_;
+  Origin origin_;
+};
+
+// The ElementFunction of a reader whose records are strings.
+absl::StatusOr<ElementSpec> StringElement(InferenceContext& c);
+
+}  // namespace headrace
+
+#endif  // HEADRACE_KERNELS_DATA_READERS_FILE_DATASET_H_

@@ -1,0 +1,30 @@
+// The TFRecord format. Each record is
+//
+//   uint64 length, uint32 checksum of the length, the bytes, uint32 their
+//   checksum
+//
+// in little-endian order, where a checksum is a masked CRC32C.
+
+#ifndef HEADRACE_KERNELS_DATA_READERS_RECORD_FORMAT_H_
+#define HEADRACE_KERNELS_DATA_READERS_RECORD_FORMAT_H_
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "headrace/framework/tstring.h"
+#include "headrace/kernels/data/readers/block_reader.h"
+
+namespace headrace {
+
+// Reads and verifies one record, or returns false at the end of the stream.
+// Damage is DataLoss, with the offset at which the record starts.
+absl::StatusOr<bool> ReadRecord(BlockReader& reader, String& record);
+
+// Appends a record with its framing to `out`.
+void AppendRecord(std::string_view record, std::string& out);
+
+}  // namespace headrace
+
+#endif  // HEADRACE_KERNELS_DATA_READERS_RECORD_FORMAT_H_

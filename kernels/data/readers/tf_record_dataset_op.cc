@@ -1,0 +1,31 @@
+#include <utility>
+
+#include "headrace/kernels/data/readers/file_dataset.h"
+#include "headrace/kernels/data/readers/record_format.h"
+
+namespace headrace {
+namespace {
+
+class TFRecordDataset final : public FileDataset {
+  class Iterator final : public FileIterator {
+    absl::StatusOr<bool> Read(BlockReader& reader, Element& element) override {
+      String record;
+      HR_ASSIGN_OR_RETURN(const bool found, ReadRecord(reader, record));
+      element.SetScalar(std::move(record));
+      return found;
+    }
+  };
+
+  std::unique_ptr<IteratorBase> NewIterator() const override {
+    return std::make_unique<Iterator>();
+  }
+};
+
+HR_REGISTER_OP(
+    "TFRecordDataset(filenames: string, compression_type: string, buffer_size: "
+    "int64) -> (handle: variant)")
+    .Traits(kReader | kExternal)
+    .With(DatasetOp<TFRecordDataset>(StringElement));
+
+}  // namespace
+}  // namespace headrace

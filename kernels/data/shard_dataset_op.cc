@@ -1,0 +1,80 @@
+#include "headrace/framework/dataset_op.h"
+
+namespace headrace {
+namespace {
+
+// As `num_shards`: the auto_shard pass will fill in the number.
+constexpr int64_t kShardHint = -1;
+
+// Yields the elements whose number is `index` modulo `num_shards`. Errors are
+// passed on, and are not numbered.
+class ShardDataset final : public DatasetBase {
+  absl::Status Initialize() override {
+    HR_ASSIGN_OR_RETURN(shards_, Scalar<int64_t>("num_shards"));
+    HR_ASSIGN_OR_RETURN(index_, Scalar<int64_t>("index"));
+    require_non_empty_ = attr("require_non_empty").b();
+    if (shards_ == kShardHint) return absl::OkStatus();
+    HR_RETURN_IF_ERROR(Positive("num_shards").status());
+    if (index_ < 0 || index_ >= shards_) {
+      return InvalidArgument("index must be between 0 and ", shards_ - 1,
+                             ", not ", index_);
+    }
+    return absl::OkStatus();
+  }
+
+  int64_t ComputeCardinality() const override {
+    const int64_t total = input().cardinality();
+    if (shards_ == kShardHint) return kUnknownCardinality;
+    return total < 0 ? total : total / shards_ + (index_ < total % shards_);
+  }
+
+  bool IsNoOp() const override { return shards_ == 1 && !require_non_empty_; }
+
+  class Iterator final : public UnaryIterator<ShardDataset> {
+    absl::Status Initialize() override {
+      if (dataset().shards_ == kShardHint) {
+        return Describe(FailedPrecondition(
+            "SHARD_HINT needs auto-sharding with AutoShardPolicy.HINT"));
+      }
+      return UnaryIterator::Initialize();
+    }
+
+    absl::StatusOr<bool> Next(Element& element) override {
+      const ShardDataset& shard = dataset();
+      while (true) {
+        HR_ASSIGN_OR_RETURN(const bool found, input().GetNext(element));
+        if (!found) break;
+        if (seen_++ % shard.shards_ == shard.index_) return true;
+      }
+      if (!shard.require_non_empty_ || seen_ >= shard.shards_) return false;
+      const int64_t seen = std::exchange(seen_, shard.shards_);
+      return Describe(InvalidArgument("there are only ", seen,
+                                      " elements or files for ", shard.shards_,
+                                      " shards"));
+    }
+
+    void State(Archive& archive) override {
+      archive.Field("seen", seen_);
+      archive.Input(input());
+    }
+
+    int64_t seen_ = 0;
+  };
+
+  std::unique_ptr<IteratorBase> NewIterator() const override {
+    return std::make_unique<Iterator>();
+  }
+
+  int64_t shards_ = 1;
+  int64_t index_ = 0;
+  bool require_non_empty_ = false;
+};
+
+HR_REGISTER_OP(
+    "ShardDataset(input_dataset: variant, num_shards: int64, index: int64) -> "
+    "(handle: variant)")
+    .Attr("require_non_empty: bool = false")
+    .With(DatasetOp<ShardDataset>(SameElement));
+
+}  // namespace
+}  // namespace headrace

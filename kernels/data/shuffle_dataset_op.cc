@@ -1,0 +1,236 @@
+// Shuffles through a sliding buffer.
+//
+// Which slot each output comes from depends only on the key and on counts, not
+// on the data. So the saved state is those counts and a mark in the input from
+// before the oldest buffered element. Restoring replays the choices on numbers
+// alone, then reads just the elements that they show to be in the buffer.
+
+#include <algorithm>
+#include <bit>
+#include <deque>
+#include <limits>
+#include <vector>
+
+#include "headrace/framework/dataset_op.h"
+#include "headrace/framework/tensor_util.h"
+
+namespace headrace {
+namespace {
+
+class ShuffleDataset final : public DatasetBase {
+  absl::Status Initialize() override {
+    HR_ASSIGN_OR_RETURN(capacity_, Scalar<int64_t>("buffer_size"));
+    if (capacity_ == kUnknownCardinality) {
+      // The idiom shuffle(dataset.cardinality()) means all of it.
+      capacity_ = std::numeric_limits<int64_t>::max() / 2;
+    } else {
+      HR_RETURN_IF_ERROR(Positive("buffer_size").status());
+    }
+    HR_ASSIGN_OR_RETURN(seeds_.seed, Scalar<int64_t>("seed"));
+    HR_ASSIGN_OR_RETURN(seeds_.seed2, Scalar<int64_t>("seed2"));
+    return absl::OkStatus();
+  }
+
+  int64_t ComputeCardinality() const override { return input().cardinality(); }
+
+  class Iterator;
+  std::unique_ptr<IteratorBase> NewIterator() const override;
+
+  int64_t capacity_ = 1;
+  Seeds seeds_;
+};
+
+// Elements are numbered as they enter. Errors are passed on at once, and get no
+// number.
+class ShuffleDataset::Iterator final : public UnaryIterator<ShuffleDataset> {
+  struct Slot {
+    int64_t number;
+    Element element;
+  };
+  // The input's state before element `number`, a multiple of the stride.
+  struct Mark {
+    int64_t number;
+    int64_t input_position;
+    IteratorState state;
+    int64_t buffered = 0;  // How many of the stride's elements are still here.
+  };
+
+  absl::Status Initialize() override {
+    draws_ = RandomStream(random().Key(
+        dataset().seeds_, dataset().attr("reshuffle_each_iteration").b()));
+    stride_bits_ = std::clamp<int>(
+        std::bit_width(static_cast<uint64_t>(dataset().capacity_)) - 3, 4, 16);
+    return UnaryIterator::Initialize();
+  }
+
+  absl::StatusOr<bool> Next(Element& element) override {
+    while (!input_ended_ && consumed_ - produced_ < dataset().capacity_) {
+      MarkIfDue(consumed_);
+      absl::StatusOr<bool> result = input().GetNext(element);
+      if (!result.ok()) {
+        errors_.push_back(input().position() - 1);
+        return result;
+      }
+      input_ended_ = !*result;
+      if (*result) Keep(buffer_.emplace_back(), consumed_++, element);
+    }
+    if (buffer_.empty()) return false;
+
+    Slot& slot = buffer_[Choice(produced_++, buffer_.size())];
+    element = std::move(slot.element);
+    --MarkOf(slot.number).buffered;
+    if (&slot != &buffer_.back()) slot = std::move(buffer_.back());
+    buffer_.pop_back();
+    DropStaleMarks();
+    return true;
+  }
+
+  size_t Choice(int64_t output, size_t size) const {
+    return RandomStream::Below(draws_.At(output), size);
+  }
+
+  void Keep(Slot& slot, int64_t number, Element& element) {
+    for (Tensor& component : element.components) {
+      // A slice of data that the dataset itself holds pins nothing.
+      if (component.dtype() == DataType::kString || component.is_exclusive()) {
+        Compact(component);
+      }
+    }
+    slot = {number, std::move(element)};
+    ++MarkOf(number).buffered;
+  }
+
+  bool StartsStride(int64_t number) const {
+    return (number & ((int64_t{1} << stride_bits_) - 1)) == 0;
+  }
+
+  void MarkIfDue(int64_t number) {
+    if (StartsStride(number) &&
+        (marks_.empty() || marks_.back().number < number)) {
+      marks_.push_back({number, input().position(), input().Save()});
+    }
+  }
+
+  Mark& MarkOf(int64_t number) {
+    return marks_[(number - marks_.front().number) >> stride_bits_];
+  }
+
+  void DropStaleMarks() {
+    while (marks_.size() > 1 && marks_.front().buffered == 0) {
+      marks_.pop_front();
+      errors_.erase(
+          errors_.begin(),
+          std::ranges::lower_bound(errors_, marks_.front().input_position));
+    }
+  }
+
+  void State(Archive& archive) override {
+    // The position is above 0, so Next has run and has taken a mark.
+    Mark oldest = archive.restoring() ? Mark{} : marks_.front();
+    int64_t input_position = input().position();
+    archive.Field("produced", produced_);
+    archive.Field("consumed", consumed_);
+    archive.Field("input_ended", input_ended_);
+    archive.Field("errors", errors_);
+    archive.Field("input_position", input_position);
+    archive.Field("oldest", oldest.number);
+    archive.Field("mark", oldest.state);
+    if (!archive.restoring()) {
+      archive.Update(input().Save().refusal());
+    } else if (archive.Check("counts",
+                             0 <= produced_ && produced_ <= consumed_ &&
+                                 consumed_ - produced_ <= dataset().capacity_ &&
+                                 0 <= oldest.number &&
+                                 oldest.number <= produced_ &&
+                                 StartsStride(oldest.number)) &&
+               archive.Update(input().Restore(oldest.state))) {
+      archive.Update(Refill(oldest.number, input_position));
+    }
+  }
+
+  // The number of the element in each slot, or -1 if it came before `first`.
+  std::vector<int64_t> ReplayChoices(int64_t first) const {
+    int64_t output = std::max<int64_t>(0, first - dataset().capacity_ + 1);
+    std::vector<int64_t> numbers(first - output, -1);
+    for (int64_t next = first;; ++output) {
+      while (next < consumed_ && next - output < dataset().capacity_) {
+        numbers.push_back(next++);
+      }
+      if (output >= produced_) return numbers;
+      numbers[Choice(output, numbers.size())] = numbers.back();
+      numbers.pop_back();
+    }
+  }
+
+  // The input is at the mark before element `first`.
+  absl::Status Refill(int64_t first, int64_t end_position) {
+    std::vector<std::pair<int64_t, size_t>> wanted;
+    for (int64_t number : ReplayChoices(first)) {
+      wanted.emplace_back(number, wanted.size());
+    }
+    std::ranges::sort(wanted);
+    buffer_.resize(wanted.size());
+
+    const absl::Status changed = Describe(FailedPrecondition(
+        "the input is not what it was when the state was saved"));
+    auto next_wanted = wanted.begin();
+    auto next_error = errors_.begin();
+    int64_t position = input().position();
+    const auto catch_up = [&] {
+      return input().Discard(position - input().position());
+    };
+    MarkIfDue(first);
+    Element element;
+    for (int64_t number = first; number < consumed_; ++number, ++position) {
+      if (StartsStride(number)) {
+        HR_RETURN_IF_ERROR(catch_up());
+        MarkIfDue(number);
+      }
+      for (; next_error != errors_.end() && *next_error == position;
+           ++position) {
+        ++next_error;
+      }
+      if (next_wanted == wanted.end() || next_wanted->first != number) continue;
+      HR_RETURN_IF_ERROR(catch_up());
+      HR_ASSIGN_OR_RETURN(const bool found, input().GetNext(element));
+      if (!found) return changed;
+      Keep(buffer_[next_wanted++->second], number, element);
+    }
+    position = end_position;
+    return next_wanted == wanted.end() ? catch_up() : changed;
+  }
+
+  RandomStream draws_{0};
+  int stride_bits_ = 0;
+  std::vector<Slot> buffer_;
+  std::deque<Mark> marks_;
+  int64_t consumed_ = 0;
+  int64_t produced_ = 0;
+  bool input_ended_ = false;
+  // The input's positions at which it failed, from the oldest mark on.
+  std::vector<int64_t> errors_;
+};
+
+std::unique_ptr<IteratorBase> ShuffleDataset::NewIterator() const {
+  return std::make_unique<Iterator>();
+}
+
+// The seed generator is TensorFlow's count of iterators, which here is in the
+// dataset's lineage.
+HR_REGISTER_OP(
+    "ShuffleDatasetV3(input_dataset: variant, buffer_size: int64, seed: int64, "
+    "seed2: int64, seed_generator: resource) -> (handle: variant)")
+    .Attr("reshuffle_each_iteration: bool = true")
+    .Traits(kRandom)
+    .With(DatasetOp<ShuffleDataset>(SameElement));
+
+HR_REGISTER_OP("DummySeedGenerator() -> (handle: resource)")
+    .Traits(kInfallible)
+    .Shape(ScalarShape)
+    .Compute([](KernelContext& ctx) {
+      ctx.set_output(0, Tensor::Resource(nullptr));
+      return absl::OkStatus();
+    });
+
+}  // namespace
+}  // namespace headrace

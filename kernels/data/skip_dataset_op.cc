@@ -1,0 +1,54 @@
+#include <algorithm>
+
+#include "headrace/framework/dataset_op.h"
+
+namespace headrace {
+namespace {
+
+// Drops the first `count` elements, or all if `count` is negative. Errors among
+// them are passed on, and do not count.
+class SkipDataset final : public DatasetBase {
+  absl::Status Initialize() override {
+    HR_ASSIGN_OR_RETURN(count_, Scalar<int64_t>("count"));
+    return absl::OkStatus();
+  }
+
+  int64_t ComputeCardinality() const override {
+    const int64_t available = input().cardinality();
+    if (available < 0) return available;
+    return count_ < 0 ? 0 : std::max<int64_t>(0, available - count_);
+  }
+
+  bool IsNoOp() const override { return count_ == 0; }
+
+  class Iterator final : public UnaryIterator<SkipDataset> {
+    absl::StatusOr<bool> Next(Element& element) override {
+      if (dataset().count_ < 0) return false;
+      for (; skipped_ < dataset().count_; ++skipped_) {
+        HR_ASSIGN_OR_RETURN(const bool found, input().GetNext(element));
+        if (!found) return false;
+      }
+      return input().GetNext(element);
+    }
+
+    void State(Archive& archive) override {
+      archive.Field("skipped", skipped_);
+      archive.Input(input());
+    }
+
+    int64_t skipped_ = 0;
+  };
+
+  std::unique_ptr<IteratorBase> NewIterator() const override {
+    return std::make_unique<Iterator>();
+  }
+
+  int64_t count_ = 0;
+};
+
+HR_REGISTER_OP(
+    "SkipDataset(input_dataset: variant, count: int64) -> (handle: variant)")
+    .With(DatasetOp<SkipDataset>(SameElement));
+
+}  // namespace
+}  // namespace headrace

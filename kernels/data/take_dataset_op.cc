@@ -1,0 +1,53 @@
+#include <algorithm>
+
+#include "headrace/framework/dataset_op.h"
+
+namespace headrace {
+namespace {
+
+// Yields the first `count` elements, or all if `count` is negative. Errors are
+// passed on, and do not count.
+class TakeDataset final : public DatasetBase {
+  absl::Status Initialize() override {
+    HR_ASSIGN_OR_RETURN(count_, Scalar<int64_t>("count"));
+    return absl::OkStatus();
+  }
+
+  int64_t ComputeCardinality() const override {
+    const int64_t available = input().cardinality();
+    if (count_ < 0 || available == kUnknownCardinality) return available;
+    return available == kInfiniteCardinality ? count_
+                                             : std::min(count_, available);
+  }
+
+  bool IsNoOp() const override { return count_ < 0; }
+
+  class Iterator final : public UnaryIterator<TakeDataset> {
+    absl::StatusOr<bool> Next(Element& element) override {
+      if (taken_ >= dataset().count_) return false;
+      HR_ASSIGN_OR_RETURN(const bool found, input().GetNext(element));
+      ++taken_;
+      return found;
+    }
+
+    void State(Archive& archive) override {
+      archive.Field("taken", taken_);
+      archive.Input(input());
+    }
+
+    int64_t taken_ = 0;
+  };
+
+  std::unique_ptr<IteratorBase> NewIterator() const override {
+    return std::make_unique<Iterator>();
+  }
+
+  int64_t count_ = 0;
+};
+
+HR_REGISTER_OP(
+    "TakeDataset(input_dataset: variant, count: int64) -> (handle: variant)")
+    .With(DatasetOp<TakeDataset>(SameElement));
+
+}  // namespace
+}  // namespace headrace

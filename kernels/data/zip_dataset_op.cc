@@ -1,0 +1,80 @@
+#include <algorithm>
+#include <vector>
+
+#include "headrace/framework/dataset_op.h"
+
+namespace headrace {
+namespace {
+
+// Joins the components of its inputs' elements, until one of them ends. When
+// one fails the others still advance, so that they stay in step.
+class ZipDataset final : public DatasetBase {
+  int64_t ComputeCardinality() const override {
+    int64_t shortest = kInfiniteCardinality;
+    for (const DatasetPtr& input : inputs()) {
+      const int64_t size = input->cardinality();
+      if (size == kUnknownCardinality) return size;
+      if (size >= 0) shortest = shortest < 0 ? size : std::min(shortest, size);
+    }
+    return shortest;
+  }
+
+  class Iterator final : public DatasetIterator<ZipDataset> {
+    absl::Status Initialize() override {
+      for (const DatasetPtr& input : dataset().inputs()) {
+        HR_ASSIGN_OR_RETURN(auto iterator,
+                            Create(input, InputContext(inputs_.size())));
+        inputs_.push_back(std::move(iterator));
+      }
+      return absl::OkStatus();
+    }
+
+    absl::StatusOr<bool> Next(Element& element) override {
+      element.components.clear();
+      element.origin.Clear();
+      absl::Status status;
+      for (const std::unique_ptr<IteratorBase>& input : inputs_) {
+        const absl::StatusOr<bool> result = input->GetNext(part_);
+        status.Update(result.status());
+        if (!result.ok()) continue;
+        // An error comes first. Later calls find the input ended again.
+        if (!*result) return status.ok() ? result : status;
+        for (Tensor& component : part_.components) {
+          element.components.push_back(std::move(component));
+        }
+        if (element.origin.file.empty()) element.origin = part_.origin;
+      }
+      HR_RETURN_IF_ERROR(status);
+      return true;
+    }
+
+    void State(Archive& archive) override {
+      for (const std::unique_ptr<IteratorBase>& input : inputs_) {
+        archive.Input(*input);
+      }
+    }
+
+    std::vector<std::unique_ptr<IteratorBase>> inputs_;
+    Element part_;
+  };
+
+  std::unique_ptr<IteratorBase> NewIterator() const override {
+    return std::make_unique<Iterator>();
+  }
+};
+
+absl::StatusOr<ElementSpec> ZipElement(InferenceContext& c) {
+  if (c.num_inputs() == 0) return InvalidArgument("there is nothing to zip");
+  ElementSpec element;
+  for (int i = 0; i < c.num_inputs(); ++i) {
+    const ElementSpec& part = InputElement(c, i);
+    element.insert(element.end(), part.begin(), part.end());
+  }
+  return element;
+}
+
+HR_REGISTER_OP("ZipDataset(input_datasets: N*variant) -> (handle: variant)")
+    .With(DatasetOp<ZipDataset>(ZipElement));
+
+}  // namespace
+}  // namespace headrace

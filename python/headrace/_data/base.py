@@ -1,0 +1,130 @@
+"""What every dataset is: a tensor that holds it, and the structure of its elements."""
+
+from __future__ import annotations
+
+import abc
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from headrace import _core
+from headrace._framework import dtypes, nest, structure
+from headrace._framework.composite import CompositeTensor
+from headrace._framework.ops import apply
+from headrace._framework.specs import TensorSpec, TypeSpec
+from headrace._framework.tensor import Tensor
+from headrace._framework.tensor_shape import TensorShape
+
+if TYPE_CHECKING:
+    from headrace._data.dataset import Dataset
+
+AUTOTUNE = -1
+INFINITE_CARDINALITY = -1
+UNKNOWN_CARDINALITY = -2
+
+
+class DatasetBase(CompositeTensor):
+    def __init__(self, variant_tensor: Tensor) -> None:
+        self._variant_tensor = variant_tensor
+
+    @property
+    @abc.abstractmethod
+    def element_spec(self) -> Any:
+        """The nest of specs that describes an element."""
+
+    @property
+    def _type_spec(self) -> DatasetSpec:
+        return DatasetSpec(self.element_spec, self._variant_tensor.shape)
+
+    def _stack(self, values: Sequence[Any]) -> Dataset:
+        spec = self.element_spec
+        for other in values:
+            spec = structure.relax(spec, other.element_spec)
+        return wrap(apply("Pack", [each._variant_tensor for each in values]), spec)
+
+
+class DatasetSpec(TypeSpec):
+    """Describes a dataset that is a value: an element of another, or a function's argument."""
+
+    def __init__(self, element_spec: Any, dataset_shape: Any = ()) -> None:
+        self.element_spec = element_spec
+        self._shape = TensorShape(dataset_shape)
+
+    @staticmethod
+    def from_value(dataset: DatasetBase) -> DatasetSpec:
+        return dataset._type_spec
+
+    @property
+    def value_type(self) -> type:
+        from headrace._data.dataset import Dataset
+
+        return Dataset
+
+    def _fields(self) -> tuple[Any, ...]:
+        return self.element_spec, self._shape
+
+    def _encode(self, value: DatasetBase) -> Tensor:
+        return value._variant_tensor
+
+    def _decode(self, tensor: Tensor) -> Dataset:
+        return wrap(tensor, self.element_spec)
+
+    def _batch(self, batch_size: int | None) -> DatasetSpec:
+        return DatasetSpec(self.element_spec, TensorShape([batch_size]) + self._shape)
+
+    def _unbatch(self) -> DatasetSpec:
+        if self._shape.rank == 0:
+            raise ValueError("Cannot take the rows of a dataset")
+        return DatasetSpec(self.element_spec, self._shape[1:])
+
+    def _native(self) -> _core.Spec:
+        elements = structure.native_specs(self.element_spec)
+        return _core.Spec(dtypes.variant.as_datatype_enum, self._shape._sizes, elements)
+
+    def _relax(self, other: TypeSpec) -> TypeSpec | None:
+        if not isinstance(other, DatasetSpec):
+            return None
+        try:
+            element_spec = structure.relax(self.element_spec, other.element_spec)
+        except TypeError:
+            return None
+        return DatasetSpec(element_spec, self._shape.most_specific_compatible_shape(other._shape))
+
+
+def wrap(variant: Tensor, element_spec: Any) -> Dataset:
+    """The Dataset for a tensor that holds one."""
+    from headrace._data.dataset import VariantDataset
+
+    return VariantDataset(variant, element_spec)
+
+
+def metadata(name: str | None) -> bytes | None:
+    """The attribute that carries a `name=` argument."""
+    return None if name is None else _core.metadata_with_name(name)
+
+
+def make(op_name: str, like: Any, /, *inputs: Any, name: str | None = None, **attrs: Any) -> Dataset:
+    """Applies a dataset op, whose inputs may be datasets or lists of them.
+
+    `like` gives the structure of the elements and the specs of its composite leaves. The dtypes
+    and shapes of its dense leaves are replaced by those that the op infers.
+    """
+
+    def unwrap(value: Any) -> Any:
+        if isinstance(value, list):
+            return [item._variant_tensor if isinstance(item, DatasetBase) else item for item in value]
+        return value._variant_tensor if isinstance(value, DatasetBase) else value
+
+    variant = apply(op_name, *map(unwrap, inputs), metadata=metadata(name), **attrs)
+    inferred = iter(variant._handle.spec.element)
+
+    def refresh(spec: TypeSpec) -> TypeSpec:
+        if isinstance(spec, structure.NoneTensorSpec):
+            return spec
+        native = next(inferred)
+        return TensorSpec(native.shape, native.dtype) if isinstance(spec, TensorSpec) else spec
+
+    return wrap(variant, nest.general.map_structure(refresh, like))
+
+
+def deterministic_attr(deterministic: bool | None) -> str:
+    return "default" if deterministic is None else str(bool(deterministic)).lower()

@@ -1,0 +1,91 @@
+"""Iterators over datasets."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, Self
+
+from headrace import _core, errors
+from headrace._data.base import DatasetBase, DatasetSpec
+from headrace._framework import context, nest, ops, structure
+from headrace._framework.specs import TensorSpec
+from headrace._framework.tensor import Tensor
+
+
+def _packer(spec: Any) -> Callable[[tuple[Any, ...]], Any] | None:
+    """What makes an element of the tuple of its arrays. It runs for each, so common forms are short."""
+    if isinstance(spec, TensorSpec):
+        return None
+    if type(spec) is tuple and all(isinstance(leaf, TensorSpec) for leaf in spec):
+        return tuple
+    if type(spec) is dict and all(isinstance(leaf, TensorSpec) for leaf in spec.values()):
+        order = sorted(spec)
+        places = [(key, order.index(key)) for key in spec]
+        return lambda arrays: {key: arrays[index] for key, index in places}
+    return lambda arrays: nest.general.pack_sequence_as(spec, arrays)
+
+
+class _Running(_core.Iterator):
+    def __init__(self, dataset: DatasetBase) -> None:
+        if not context.executing_eagerly():
+            raise RuntimeError(
+                "A dataset cannot be iterated while a function is being traced. "
+                "Use a `for` loop over it, or its reduce() or get_single_element()."
+            )
+        self.element_spec = dataset.element_spec
+        super().__init__(ops.value_of(dataset._variant_tensor), _packer(self.element_spec))
+
+    def __iter__(self) -> Self:
+        return self
+
+    def next(self) -> Any:
+        return self.__next__()
+
+    def _next_tensors(self) -> Any:
+        return structure.decode(self.element_spec, list(map(Tensor, self._next_values())))
+
+    def tuned_values(self) -> dict[str, int]:
+        """The present value of each AUTOTUNE parameter, by "stage.parameter", from the last stage back."""
+        values: dict[str, int] = {}
+        for stage, name, value, tuned in self._parameters():
+            if tuned:
+                key = f"{stage}.{name}"
+                repeats = sum(known.partition("#")[0] == key for known in values)
+                values[f"{key}#{repeats + 1}" if repeats else key] = value
+        return values
+
+
+class Iterator(_Running):
+    """Yields a dataset's elements as tensors. After an error it goes on with the next element."""
+
+    def __next__(self) -> Any:
+        return self._next_tensors()
+
+    def get_next(self) -> Any:
+        """Like next(), but raises OutOfRangeError at the end."""
+        try:
+            return next(self)
+        except StopIteration:
+            raise errors.OutOfRangeError(None, None, "End of sequence") from None
+
+
+class NumpyIterator(_Running):
+    """Yields a dataset's elements as NumPy arrays, which the caller owns and may write to."""
+
+
+class _CompositeNumpyIterator(NumpyIterator):
+    def __next__(self) -> Any:
+        def to_numpy(value: Any) -> Any:
+            if value is None:
+                return None
+            return value.numpy() if isinstance(value, Tensor) else value._to_numpy()
+
+        return nest.general.map_structure(to_numpy, self._next_tensors())
+
+
+def numpy_iterator(dataset: DatasetBase) -> NumpyIterator:
+    leaves = nest.general.flatten(dataset.element_spec)
+    if any(isinstance(leaf, DatasetSpec) for leaf in leaves):
+        raise TypeError("The elements of this dataset are datasets, which have no NumPy form; use flat_map first")
+    dense = all(isinstance(leaf, TensorSpec) for leaf in leaves)
+    return NumpyIterator(dataset) if dense else _CompositeNumpyIterator(dataset)
