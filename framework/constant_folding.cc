@@ -33,8 +33,8 @@ bool IsKnown(const ValueInfo& info) { return info.constant.has_value(); }
 void FoldConstants(const Node& node, absl::Span<ValueInfo> outputs) {
   for (ValueInfo& output : outputs) CompleteInts(output);
   // A function may hold a loop that never ends.
-  if (node.Is(kSideEffect | kExternal | kRandom | kBlocking | kDataset) ||
-      node.function_depth() > 0 || std::ranges::all_of(outputs, IsKnown)) {
+  if (node.Is(kInheritedTraits | kDataset) || node.function_depth() > 0 ||
+      std::ranges::all_of(outputs, IsKnown)) {
     return;
   }
   std::vector<Tensor> inputs;

@@ -74,7 +74,7 @@ absl::Status DatasetBase::Bind(const KernelContext& ctx) {
       inputs_.push_back(std::move(input));
     }
   }
-  traits_ &= kSideEffect | kExternal | kRandom | kBlocking;
+  traits_ &= kInheritedTraits;
   if (inferred) return absl::OkStatus();
 
   // The inputs' elements were not known when the node was made, so nothing has

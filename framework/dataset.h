@@ -65,8 +65,8 @@ class DatasetBase : public HasElementSpec {
 
   // The number of elements if none fails, or one of the constants above.
   int64_t cardinality() const { return cardinality_; }
-  // Whether this dataset, or any that it reads, has one of the traits
-  // kSideEffect, kExternal, kRandom or kBlocking.
+  // Whether this dataset, or any that it reads, has one of `wanted`, which
+  // are among kInheritedTraits.
   bool Involves(OpTraits wanted) const { return (traits_ & wanted) != 0; }
 
   // Whether it yields just what its first input does, as take(-1) does. It

@@ -11,9 +11,6 @@
 namespace headrace {
 namespace {
 
-constexpr OpTraits kInheritedTraits =
-    kSideEffect | kExternal | kRandom | kBlocking;
-
 // Copies a function's nodes, and gives it a parameter for each outer value.
 class BodyCopier {
  public:

@@ -60,7 +60,7 @@ class Function {
   absl::Span<const NodePtr> body() const { return body_; }
   ElementSpec result_specs() const;
 
-  // Whichever of kSideEffect, kExternal, kRandom and kBlocking any node has.
+  // Whichever of kInheritedTraits any node has.
   OpTraits traits() const { return traits_; }
   bool Is(OpTraits wanted) const { return (traits_ & wanted) != 0; }
   // 1 for a function that calls no other.

@@ -39,6 +39,9 @@ enum OpTrait : OpTraits {
   kKeepsElements = 1 << 5,
   // Cannot fail on any inputs that have the static shapes of its node.
   kInfallible = 1 << 6,
+  // Exists to fail, like an assertion. It runs even if its outputs are unused,
+  // but has no other effect, so it may run in parallel or be run again.
+  kCheck = 1 << 7,
 
   // Makes a dataset, from datasets among its inputs if it is no source.
   kDataset = 1 << 8,
@@ -49,7 +52,20 @@ enum OpTrait : OpTraits {
   // Result i of this dataset, element or error, comes from result i of its
   // input, so it has the same cardinality.
   kOneToOne = 1 << 11,
+  // Yields its input's elements unchanged, in order and without omission. It
+  // is there to buffer, check, measure or configure.
+  kPassThrough = 1 << 12,
+  // Yields what its function `f` makes of each element.
+  kMaps = 1 << 13,
+  // Picks, orders, repeats or groups its inputs' elements without copying them.
+  kRearranges = 1 << 14,
+  // Yields the elements of the datasets that its function `f` makes.
+  kInterleaves = 1 << 15,
 };
+
+// The traits that a function has from its nodes, and a node from its functions.
+inline constexpr OpTraits kInheritedTraits =
+    kSideEffect | kExternal | kRandom | kBlocking | kCheck;
 
 // Computes a node's outputs. One kernel serves many threads at once.
 using Kernel = absl::AnyInvocable<absl::Status(KernelContext&) const>;

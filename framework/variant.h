@@ -2,6 +2,8 @@
 #define HEADRACE_FRAMEWORK_VARIANT_H_
 
 #include <memory>
+#include <optional>
+#include <string>
 #include <string_view>
 
 namespace headrace {
@@ -15,6 +17,11 @@ class VariantValue {
 
   // What to call it in a message, such as "dataset".
   virtual std::string_view type_name() const = 0;
+
+  // Bytes that are equal, in any process and release, exactly when two values
+  // of this type behave alike. A pipeline that holds a value with none has no
+  // fingerprint.
+  virtual std::optional<std::string> Identity() const { return std::nullopt; }
 };
 
 // The element of a variant or resource tensor. May be null.

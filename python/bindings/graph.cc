@@ -55,7 +55,7 @@ nb::tuple Trace(OpHandle op, std::vector<Output> inputs,
                     std::move(arg_sizes), std::move(location)}),
       Phase::kTracing);
   // A dataset has the traits of its functions, but making it runs none of them.
-  const bool is_effect = node->Is(kSideEffect) && !node->Is(kDataset);
+  const bool is_effect = node->Is(kSideEffect | kCheck) && !node->Is(kDataset);
   return nb::make_tuple(GroupOutputs(*node, OutputsOf(node)),
                         is_effect ? nb::cast(NodeHandle{node}) : nb::none());
 }
@@ -79,7 +79,8 @@ nb::list Execute(OpHandle op, const std::vector<Tensor>& inputs,
     for (const Output& output : OutputsOf(node)) {
       if (output.constant() != nullptr) folded.push_back(*output.constant());
     }
-    if (folded.size() == node->num_outputs() && !node->Is(kSideEffect)) {
+    if (folded.size() == node->num_outputs() &&
+        !node->Is(kSideEffect | kCheck)) {
       return folded;
     }
     const Cancellation cancellation;
