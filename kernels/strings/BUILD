@@ -1,9 +1,43 @@
-load("//tools:build_defs.bzl", "hr_registering_library")
+load("//tools:build_defs.bzl", "hr_library", "hr_registering_library")
 
 package(default_visibility = ["//:above_kernels"])
 
+hr_library(
+    name = "hashes",
+    srcs = ["hashes.cc"],
+    hdrs = ["hashes.h"],
+)
+
+hr_library(
+    name = "unicode",
+    srcs = ["unicode.cc"],
+    hdrs = ["unicode.h"],
+    deps = [
+        "//framework:base",
+        "@utf8proc",
+    ],
+)
+
 hr_registering_library(
     name = "strings",
-    srcs = [],
-    deps = ["//framework:op"],
+    srcs = [
+        "conversion_ops.cc",
+        "hash_ops.cc",
+        "join_ops.cc",
+        "regex_ops.cc",
+        "split_ops.cc",
+        "text_ops.cc",
+        "unicode_ops.cc",
+    ],
+    hdrs = [
+        "elementwise.h",
+        "row_splits.h",
+    ],
+    deps = [
+        ":hashes",
+        ":unicode",
+        "//framework:op",
+        "//kernels/parsing:text",
+        "@com_googlesource_code_re2//:re2",
+    ],
 )

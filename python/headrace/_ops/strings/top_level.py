@@ -1,3 +1,5 @@
 """The names of this family that stand directly in the package."""
 
-__all__: list[str] = []
+from headrace._ops.strings.text import as_string, fingerprint
+
+__all__ = ["as_string", "fingerprint"]
