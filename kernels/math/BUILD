@@ -1,9 +1,51 @@
-load("//tools:build_defs.bzl", "hr_registering_library")
+load("//tools:build_defs.bzl", "hr_library", "hr_registering_library")
 
 package(default_visibility = ["//:above_kernels"])
 
+hr_library(
+    name = "simd_loops",
+    srcs = ["simd_loops.cc"],
+    hdrs = ["simd_loops.h"],
+    # Highway includes the source once for each instruction set.
+    textual_hdrs = ["simd_loops.cc"],
+    deps = ["//kernels:simd"],
+)
+
+hr_library(
+    name = "elementwise",
+    srcs = ["elementwise.cc"],
+    hdrs = ["elementwise.h"],
+    deps = ["//framework:op"],
+)
+
+hr_registering_library(
+    name = "cast",
+    srcs = ["cast.cc"],
+    hdrs = ["cast.h"],
+    deps = [
+        ":elementwise",
+        ":simd_loops",
+        "//framework:op",
+    ],
+)
+
 hr_registering_library(
     name = "math",
-    srcs = [],
-    deps = ["//framework:op"],
+    srcs = [
+        "arithmetic.cc",
+        "binary_ops.cc",
+        "comparison_ops.cc",
+        "fold.h",
+        "ordering_ops.cc",
+        "reduction_ops.cc",
+        "segment_ops.cc",
+        "unary_ops.cc",
+    ],
+    hdrs = ["arithmetic.h"],
+    deps = [
+        ":cast",
+        ":elementwise",
+        ":simd_loops",
+        "//framework:op",
+    ],
 )

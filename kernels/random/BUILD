@@ -4,6 +4,13 @@ package(default_visibility = ["//:above_kernels"])
 
 hr_registering_library(
     name = "random",
-    srcs = [],
-    deps = ["//framework:op"],
+    srcs = [
+        "random_ops.cc",
+        "samplers.cc",
+        "samplers.h",
+    ],
+    deps = [
+        "//framework:op",
+        "//kernels/math:cast",
+    ],
 )

@@ -1,1 +1,5 @@
-"""tf.audio"""
+"""WAV files."""
+
+from headrace._framework import unsupported as _unsupported
+
+__getattr__ = _unsupported.module_getattr(__name__)

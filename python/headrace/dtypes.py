@@ -25,7 +25,6 @@ from headrace._framework.dtypes import (
     uint64,
     variant,
 )
-
-# from headrace._ops.math.top_level import cast, complex, saturate_cast
+from headrace._ops.math.casts import cast, complex, saturate_cast
 
 __getattr__ = _unsupported.module_getattr(__name__)

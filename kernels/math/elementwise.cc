@@ -1,0 +1,230 @@
+#include "headrace/kernels/math/elementwise.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <vector>
+
+#include "absl/container/inlined_vector.h"
+#include "absl/strings/str_join.h"
+#include "headrace/framework/shape_inference.h"
+
+namespace headrace::math {
+namespace {
+
+// Small enough to stay in the first-level cache beside the streams.
+constexpr int64_t kTileBytes = 6144;
+
+// Presents an operand as if it had the output's shape, a block at a time. Its
+// tile has bitwise copies, which borrow the contents of strings.
+class BroadcastReader {
+ public:
+  // `out` is not empty.
+  BroadcastReader(const Tensor& operand, const Tensor& out)
+      : data_(operand.data()),
+        width_(DataTypeSize(operand.dtype())),
+        block_size_(kTileBytes / width_) {
+    if (operand.size() == out.size()) return;
+    FindAxes(operand, out);
+    const bool trailing =
+        axes_.size() == 1 || (axes_.size() == 2 && axes_.front().stride != 0);
+    if (trailing && operand.size() <= block_size_) {
+      Repeat(operand.size(), out.size());
+    } else {
+      mode_ = Mode::kGather;
+    }
+  }
+
+  // The most that Next may be asked for.
+  int64_t block_size() const { return block_size_; }
+
+  // The next `size` elements. Every call but the last must ask for the smaller
+  // of the two operands' block sizes: at most one of them repeats its tile.
+  const void* Next(int64_t size) {
+    if (mode_ == Mode::kDirect) {
+      return std::exchange(data_, data_ + size * width_);
+    }
+    if (mode_ == Mode::kGather) Gather(size);
+    return tile_;
+  }
+
+ private:
+  enum class Mode { kDirect, kRepeat, kGather };
+  struct Axis {
+    int64_t size;
+    int64_t stride;  // In elements; 0 where the operand is broadcast.
+    int64_t position = 0;
+  };
+
+  // Lists the axes from the innermost, joining neighbors of the same kind.
+  void FindAxes(const Tensor& operand, const Tensor& out) {
+    int64_t stride = 1;
+    for (int axis = -1; axis >= -out.rank(); --axis) {
+      const int64_t size = out.dim(axis);
+      if (size == 1) continue;
+      const bool moves = -axis <= operand.rank() && operand.dim(axis) != 1;
+      if (!axes_.empty() && (axes_.back().stride != 0) == moves) {
+        axes_.back().size *= size;
+      } else {
+        axes_.push_back({size, moves ? stride : 0});
+      }
+      if (moves) stride *= size;
+    }
+  }
+
+  // Fills the tile once, with a whole number of copies of the operand.
+  void Repeat(int64_t period, int64_t total) {
+    mode_ = Mode::kRepeat;
+    block_size_ -= block_size_ % period;
+    const int64_t bytes = std::min(block_size_, total) * width_;
+    std::memcpy(tile_, data_, period * width_);
+    for (int64_t filled = period * width_; filled < bytes; filled *= 2) {
+      std::memcpy(tile_ + filled, tile_, std::min(filled, bytes - filled));
+    }
+  }
+
+  void Gather(int64_t size) {
+    switch (width_) {
+      case 1:
+        return GatherElements<1>(size);
+      case 2:
+        return GatherElements<2>(size);
+      case 4:
+        return GatherElements<4>(size);
+      case 8:
+        return GatherElements<8>(size);
+      case 16:
+        return GatherElements<16>(size);
+      default:
+        return GatherElements<sizeof(String)>(size);
+    }
+  }
+
+  template <int64_t kWidth>
+  void GatherElements(int64_t size) {
+    Axis& inner = axes_.front();
+    for (char* to = tile_; size > 0;) {
+      const int64_t run = std::min(size, inner.size - inner.position);
+      const char* from = data_ + offset_ * kWidth;
+      if (inner.stride != 0) {
+        std::memcpy(to, from + inner.position * kWidth, run * kWidth);
+      } else {
+        char value[kWidth];
+        std::memcpy(value, from, kWidth);
+        for (int64_t i = 0; i < run; ++i) {
+          std::memcpy(to + i * kWidth, value, kWidth);
+        }
+      }
+      to += run * kWidth;
+      size -= run;
+      inner.position += run;
+      if (inner.position == inner.size) StartNextRow();
+    }
+  }
+
+  void StartNextRow() {
+    axes_.front().position = 0;
+    for (Axis& axis : absl::MakeSpan(axes_).subspan(1)) {
+      offset_ += axis.stride;
+      if (++axis.position < axis.size) return;
+      offset_ -= axis.stride * axis.size;
+      axis.position = 0;
+    }
+  }
+
+  const char* data_;
+  const int64_t width_;
+  int64_t block_size_;
+  Mode mode_ = Mode::kDirect;
+  absl::InlinedVector<Axis, 6> axes_;
+  int64_t offset_ = 0;  // Of the operand's current row.
+  alignas(64) char tile_[kTileBytes];
+};
+
+absl::Status RunBinary(const BinaryFunction& function, KernelContext& ctx) {
+  const Tensor& x = ctx.input(0);
+  const Tensor& y = ctx.input(1);
+  TensorShape shape = x.shape();
+  if (y.rank() != 0 && y.shape() != shape) {
+    HR_ASSIGN_OR_RETURN(shape, BroadcastShapes(shape, y.shape()));
+  }
+  HR_ASSIGN_OR_RETURN(Tensor * out, ctx.AllocateInPlace(std::move(shape)));
+  if (Broadcast(function.loop, x, y, *out)) return absl::OkStatus();
+  return InvalidArgument(function.error);
+}
+
+}  // namespace
+
+bool Broadcast(BinaryLoop loop, const Tensor& x, const Tensor& y, Tensor& out) {
+  const int64_t total = out.size();
+  if (total == 0) return true;
+  if (x.size() == total && y.size() == total) {
+    return loop(x.data(), y.data(), out.mutable_data(), total);
+  }
+  BroadcastReader left(x, out);
+  BroadcastReader right(y, out);
+  const int64_t block = std::min(left.block_size(), right.block_size());
+  const int64_t width = DataTypeSize(out.dtype());
+  for (int64_t done = 0; done < total; done += block) {
+    const int64_t size = std::min(block, total - done);
+    if (!loop(left.Next(size), right.Next(size),
+              out.mutable_data() + done * width, size)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+Kernel UnaryKernel(UnaryLoop loop) {
+  return [loop](KernelContext& ctx) -> absl::Status {
+    const Tensor& x = ctx.input(0);
+    HR_ASSIGN_OR_RETURN(Tensor * out, ctx.AllocateInPlace(x.shape()));
+    loop(x.data(), out->mutable_data(), x.size());
+    return absl::OkStatus();
+  };
+}
+
+Kernel BinaryKernel(BinaryFunction function) {
+  return [function](KernelContext& ctx) {
+    const Tensor& x = ctx.input(0);
+    const Tensor& y = ctx.input(1);
+    if (x.shape().is_scalar() && y.shape().is_scalar() &&
+        function.on_scalars != nullptr &&
+        function.on_scalars(x, y, ctx.output(0))) {
+      return absl::OkStatus();
+    }
+    return RunBinary(function, ctx);
+  };
+}
+
+void DefineUnary(OpBuilder& op, TypeSet types, UnaryFinder find) {
+  if (op.def().FindAttr("T") != nullptr) op.Attr(TypeAttr(types));
+  op.Traits(kElementwise | kInfallible)
+      .Shape(UnchangedShape)
+      .Factory([find](const Node& node) -> absl::StatusOr<Kernel> {
+        HR_ASSIGN_OR_RETURN(const UnaryLoop loop, find(node.input(0).dtype()));
+        return UnaryKernel(loop);
+      });
+}
+
+void DefineBinary(OpBuilder& op, TypeSet types, BinaryFinder find) {
+  if (op.def().FindAttr("T") != nullptr) op.Attr(TypeAttr(types));
+  op.Traits(kElementwise)
+      .Shape(BroadcastShape)
+      .Factory([find](const Node& node) -> absl::StatusOr<Kernel> {
+        HR_ASSIGN_OR_RETURN(const BinaryFunction function,
+                            find(node.input(0).dtype()));
+        return BinaryKernel(function);
+      });
+}
+
+std::string TypeAttr(TypeSet types) {
+  std::vector<std::string_view> names;
+  for (; types != 0; types &= types - 1) {
+    names.push_back(
+        DataTypeName(static_cast<DataType>(std::countr_zero(types))));
+  }
+  return absl::StrCat("T: {", absl::StrJoin(names, ", "), "}");
+}
+
+}  // namespace headrace::math

@@ -1,0 +1,257 @@
+#include "headrace/kernels/math/simd_loops.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+
+#include "headrace/kernels/simd_targets.h"
+
+// clang-format off
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/math/simd_loops.cc"
+#include "hwy/foreach_target.h"
+#include "hwy/highway.h"
+#include "hwy/contrib/math/math-inl.h"
+// clang-format on
+
+HWY_BEFORE_NAMESPACE();
+namespace headrace::math::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+using FloatTag = hn::ScalableTag<float>;
+using Floats = hn::Vec<FloatTag>;
+constexpr FloatTag kFloats;
+constexpr hn::Rebind<int32_t, FloatTag> kInts;
+constexpr hn::Rebind<uint8_t, FloatTag> kBytes;
+
+template <typename InTag, typename OutTag, typename Function>
+HWY_INLINE void Map(InTag in_tag, OutTag out_tag, const void* input,
+                    void* output, size_t size, Function function) {
+  const auto* in = static_cast<const hn::TFromD<InTag>*>(input);
+  auto* out = static_cast<hn::TFromD<OutTag>*>(output);
+  const size_t lanes = hn::Lanes(kFloats);
+  size_t i = 0;
+  for (; i + lanes <= size; i += lanes) {
+    hn::StoreU(function(hn::LoadU(in_tag, in + i)), out_tag, out + i);
+  }
+  if (const size_t rest = size - i; rest != 0) {
+    const auto tail = hn::LoadNOr(hn::Set(in_tag, 1), in_tag, in + i, rest);
+    hn::StoreN(function(tail), out_tag, out + i, rest);
+  }
+}
+
+template <typename Function>
+HWY_INLINE void Zip(const void* left, const void* right, void* output,
+                    size_t size, Function function) {
+  const auto* x = static_cast<const float*>(left);
+  const auto* y = static_cast<const float*>(right);
+  auto* out = static_cast<float*>(output);
+  const size_t lanes = hn::Lanes(kFloats);
+  size_t i = 0;
+  for (; i + lanes <= size; i += lanes) {
+    hn::StoreU(function(hn::LoadU(kFloats, x + i), hn::LoadU(kFloats, y + i)),
+               kFloats, out + i);
+  }
+  if (const size_t rest = size - i; rest != 0) {
+    hn::StoreN(function(hn::LoadN(kFloats, x + i, rest),
+                        hn::LoadN(kFloats, y + i, rest)),
+               kFloats, out + i, rest);
+  }
+}
+
+// Highway's approximations hold only in [low, high]. Lanes of `x` outside it
+// get the result of `exact` instead.
+HWY_INLINE Floats Within(float low, float high, Floats x, Floats approximation,
+                         float (*exact)(float)) {
+  const auto inside = hn::And(hn::Ge(x, hn::Set(kFloats, low)),
+                              hn::Le(x, hn::Set(kFloats, high)));
+  if (HWY_LIKELY(hn::AllTrue(kFloats, inside))) return approximation;
+  HWY_ALIGN float lanes[hn::MaxLanes(kFloats)];
+  hn::Store(x, kFloats, lanes);
+  for (size_t i = 0; i < hn::Lanes(kFloats); ++i) lanes[i] = exact(lanes[i]);
+  return hn::IfThenElse(inside, approximation, hn::Load(kFloats, lanes));
+}
+
+// Computes kRows rows of up to one vector of columns, in registers.
+template <int kRows>
+HWY_INLINE void MultiplyBlock(const float* a, const float* b, float* out,
+                              int64_t depth, int64_t columns, size_t width) {
+  Floats sums[kRows];
+  for (Floats& sum : sums) sum = hn::Zero(kFloats);
+  for (int64_t k = 0; k < depth; ++k) {
+    const Floats row = width == hn::Lanes(kFloats)
+                           ? hn::LoadU(kFloats, b + k * columns)
+                           : hn::LoadN(kFloats, b + k * columns, width);
+    for (int i = 0; i < kRows; ++i) {
+      sums[i] = hn::MulAdd(hn::Set(kFloats, a[i * depth + k]), row, sums[i]);
+    }
+  }
+  for (int i = 0; i < kRows; ++i) {
+    hn::StoreN(sums[i], kFloats, out + i * columns, width);
+  }
+}
+
+}  // namespace
+
+void AddFloats(const void* x, const void* y, void* out, int64_t size) {
+  Zip(x, y, out, size,
+      [](Floats a, Floats b) HWY_ATTR { return hn::Add(a, b); });
+}
+
+void SubtractFloats(const void* x, const void* y, void* out, int64_t size) {
+  Zip(x, y, out, size,
+      [](Floats a, Floats b) HWY_ATTR { return hn::Sub(a, b); });
+}
+
+void MultiplyFloats(const void* x, const void* y, void* out, int64_t size) {
+  Zip(x, y, out, size,
+      [](Floats a, Floats b) HWY_ATTR { return hn::Mul(a, b); });
+}
+
+void DivideFloats(const void* x, const void* y, void* out, int64_t size) {
+  Zip(x, y, out, size,
+      [](Floats a, Floats b) HWY_ATTR { return hn::Div(a, b); });
+}
+
+void MinimumFloats(const void* x, const void* y, void* out, int64_t size) {
+  Zip(x, y, out, size, [](Floats a, Floats b) HWY_ATTR {
+    return hn::IfThenElse(hn::Or(hn::Lt(b, a), hn::IsNaN(b)), b, a);
+  });
+}
+
+void MaximumFloats(const void* x, const void* y, void* out, int64_t size) {
+  Zip(x, y, out, size, [](Floats a, Floats b) HWY_ATTR {
+    return hn::IfThenElse(hn::Or(hn::Lt(a, b), hn::IsNaN(b)), b, a);
+  });
+}
+
+void ExpFloats(const void* x, void* out, int64_t size) {
+  Map(kFloats, kFloats, x, out, size, [](Floats a) HWY_ATTR {
+    return Within(-80, 80, a, hn::Exp(kFloats, a), expf);
+  });
+}
+
+void LogFloats(const void* x, void* out, int64_t size) {
+  Map(kFloats, kFloats, x, out, size, [](Floats a) HWY_ATTR {
+    return Within(1e-30f, 1e30f, a, hn::Log(kFloats, a), logf);
+  });
+}
+
+void Log1pFloats(const void* x, void* out, int64_t size) {
+  Map(kFloats, kFloats, x, out, size, [](Floats a) HWY_ATTR {
+    return Within(0, 1e30f, a, hn::Log1p(kFloats, a), log1pf);
+  });
+}
+
+void BytesToFloats(const void* x, void* out, int64_t size) {
+  Map(kBytes, kFloats, x, out, size, [](auto bytes) HWY_ATTR {
+    return hn::ConvertTo(kFloats, hn::PromoteTo(kInts, bytes));
+  });
+}
+
+void FloatsToBytes(const void* x, void* out, int64_t size) {
+  Map(kFloats, kBytes, x, out, size, [](Floats a) HWY_ATTR {
+    const auto fits = hn::Lt(hn::Abs(a), hn::Set(kFloats, 0x1p31f));
+    const auto whole = hn::ConvertInRangeTo(kInts, hn::IfThenElseZero(fits, a));
+    return hn::TruncateTo(kBytes,
+                          hn::BitCast(hn::RebindToUnsigned<FloatTag>(), whole));
+  });
+}
+
+void MultiplyFloatMatrices(const float* a, const float* b, float* out,
+                           int64_t rows, int64_t depth, int64_t columns) {
+  constexpr int kBlockRows = 8;
+  const int64_t lanes = hn::Lanes(kFloats);
+  for (int64_t i = 0; i < rows;) {
+    const bool whole_block = rows - i >= kBlockRows;
+    for (int64_t j = 0; j < columns; j += lanes) {
+      const size_t width = std::min(lanes, columns - j);
+      float* block = out + i * columns + j;
+      if (whole_block) {
+        MultiplyBlock<kBlockRows>(a + i * depth, b + j, block, depth, columns,
+                                  width);
+      } else {
+        MultiplyBlock<1>(a + i * depth, b + j, block, depth, columns, width);
+      }
+    }
+    i += whole_block ? kBlockRows : 1;
+  }
+}
+
+}  // namespace headrace::math::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace headrace::math {
+
+HWY_EXPORT(AddFloats);
+bool AddFloats(const void* x, const void* y, void* out, int64_t size) {
+  HWY_DYNAMIC_DISPATCH(AddFloats)(x, y, out, size);
+  return true;
+}
+
+HWY_EXPORT(SubtractFloats);
+bool SubtractFloats(const void* x, const void* y, void* out, int64_t size) {
+  HWY_DYNAMIC_DISPATCH(SubtractFloats)(x, y, out, size);
+  return true;
+}
+
+HWY_EXPORT(MultiplyFloats);
+bool MultiplyFloats(const void* x, const void* y, void* out, int64_t size) {
+  HWY_DYNAMIC_DISPATCH(MultiplyFloats)(x, y, out, size);
+  return true;
+}
+
+HWY_EXPORT(DivideFloats);
+bool DivideFloats(const void* x, const void* y, void* out, int64_t size) {
+  HWY_DYNAMIC_DISPATCH(DivideFloats)(x, y, out, size);
+  return true;
+}
+
+HWY_EXPORT(MinimumFloats);
+bool MinimumFloats(const void* x, const void* y, void* out, int64_t size) {
+  HWY_DYNAMIC_DISPATCH(MinimumFloats)(x, y, out, size);
+  return true;
+}
+
+HWY_EXPORT(MaximumFloats);
+bool MaximumFloats(const void* x, const void* y, void* out, int64_t size) {
+  HWY_DYNAMIC_DISPATCH(MaximumFloats)(x, y, out, size);
+  return true;
+}
+
+HWY_EXPORT(ExpFloats);
+void ExpFloats(const void* x, void* out, int64_t size) {
+  HWY_DYNAMIC_DISPATCH(ExpFloats)(x, out, size);
+}
+
+HWY_EXPORT(LogFloats);
+void LogFloats(const void* x, void* out, int64_t size) {
+  HWY_DYNAMIC_DISPATCH(LogFloats)(x, out, size);
+}
+
+HWY_EXPORT(Log1pFloats);
+void Log1pFloats(const void* x, void* out, int64_t size) {
+  HWY_DYNAMIC_DISPATCH(Log1pFloats)(x, out, size);
+}
+
+HWY_EXPORT(BytesToFloats);
+void BytesToFloats(const void* x, void* out, int64_t size) {
+  HWY_DYNAMIC_DISPATCH(BytesToFloats)(x, out, size);
+}
+
+HWY_EXPORT(FloatsToBytes);
+void FloatsToBytes(const void* x, void* out, int64_t size) {
+  HWY_DYNAMIC_DISPATCH(FloatsToBytes)(x, out, size);
+}
+
+HWY_EXPORT(MultiplyFloatMatrices);
+void MultiplyFloatMatrices(const float* a, const float* b, float* out,
+                           int64_t rows, int64_t depth, int64_t columns) {
+  HWY_DYNAMIC_DISPATCH(MultiplyFloatMatrices)(a, b, out, rows, depth, columns);
+}
+
+}  // namespace headrace::math
+#endif  // HWY_ONCE

@@ -1,0 +1,35 @@
+// The hot loops, dispatched at run time to the CPU's instruction set. The
+// `void*` ones are on float, with the signatures of elementwise.h.
+
+#ifndef HEADRACE_KERNELS_MATH_SIMD_LOOPS_H_
+#define HEADRACE_KERNELS_MATH_SIMD_LOOPS_H_
+
+#include <cstdint>
+
+namespace headrace::math {
+
+// These give the same bits as the functions of arithmetic.h.
+bool AddFloats(const void* x, const void* y, void* out, int64_t size);
+bool SubtractFloats(const void* x, const void* y, void* out, int64_t size);
+bool MultiplyFloats(const void* x, const void* y, void* out, int64_t size);
+bool DivideFloats(const void* x, const void* y, void* out, int64_t size);
+bool MinimumFloats(const void* x, const void* y, void* out, int64_t size);
+bool MaximumFloats(const void* x, const void* y, void* out, int64_t size);
+
+// Within four units in the last place of the exact result.
+void ExpFloats(const void* x, void* out, int64_t size);
+void LogFloats(const void* x, void* out, int64_t size);
+void Log1pFloats(const void* x, void* out, int64_t size);
+
+// These give the same results as Convert in cast.h.
+void BytesToFloats(const void* x, void* out, int64_t size);
+void FloatsToBytes(const void* x, void* out, int64_t size);
+
+// out[rows, columns] = a[rows, depth] * b[depth, columns], all row-major. Each
+// element is summed in order of depth, wherever it lies.
+void MultiplyFloatMatrices(const float* a, const float* b, float* out,
+                           int64_t rows, int64_t depth, int64_t columns);
+
+}  // namespace headrace::math
+
+#endif  // HEADRACE_KERNELS_MATH_SIMD_LOOPS_H_

@@ -1,0 +1,235 @@
+// Functions of one number.
+
+#include <algorithm>
+#include <cmath>
+#include <complex>
+#include <concepts>
+#include <limits>
+#include <numbers>
+
+#include "headrace/framework/shape_inference.h"
+#include "headrace/kernels/math/arithmetic.h"
+#include "headrace/kernels/math/elementwise.h"
+#include "headrace/kernels/math/simd_loops.h"
+
+namespace headrace::math {
+namespace {
+
+// Registers the op `name`, which computes the expression in `x`, a T.
+#define HR_UNARY_OP(name, input, output, types, ...)          \
+  struct name##Function {                                     \
+    template <typename T>                                     \
+    T operator()(T x) const {                                 \
+      return __VA_ARGS__;                                     \
+    }                                                         \
+  };                                                          \
+  HR_REGISTER_OP(#name "(" #input ": T) -> (" #output ": T)") \
+      .With(Unary<name##Function, types>)
+#define HR_FUNCTION(name, types, ...) \
+  HR_UNARY_OP(name, x, y, types, __VA_ARGS__)
+#define HR_ACTIVATION(name, types, ...) \
+  HR_UNARY_OP(name, features, activations, types, __VA_ARGS__)
+
+template <typename T>
+T Sign(T x) {
+  return x != x ? x : T((x > 0) - (x < 0));
+}
+template <typename T>
+std::complex<T> Sign(std::complex<T> x) {
+  return x == T(0) ? x : x / std::abs(x);
+}
+
+// Halves go to the even neighbor.
+template <typename T>
+T Round(T x) {
+  if constexpr (std::is_integral_v<T>) {
+    return x;
+  } else {
+    return std::rint(x);
+  }
+}
+
+template <typename T>
+T Abs(T x) {
+  if constexpr (std::is_integral_v<T>) {
+    return x < 0 ? Negate()(x) : x;
+  } else {
+    return std::abs(x);
+  }
+}
+
+template <typename T>
+T Expm1(T x) {
+  return std::expm1(x);
+}
+template <typename T>
+std::complex<T> Expm1(std::complex<T> x) {
+  return T(2) * std::exp(x / T(2)) * std::sinh(x / T(2));
+}
+
+// std::lgamma writes to a global variable.
+double LogGamma(double x) {
+  int sign;
+  return lgamma_r(x, &sign);
+}
+
+double Digamma(double x) {
+  constexpr double kPi = std::numbers::pi;
+  if (x <= 0) {
+    if (x == std::floor(x)) return std::numeric_limits<double>::quiet_NaN();
+    return Digamma(1 - x) - kPi / std::tan(kPi * (x - std::rint(x)));
+  }
+  // The recurrence leads to where the asymptotic series has converged.
+  double shift = 0;
+  for (; x < 20; ++x) shift += 1 / x;
+  const double r = 1 / (x * x);
+  const double series =
+      r *
+      (1. / 12 - r * (1. / 120 - r * (1. / 252 - r * (1. / 240 - r / 132))));
+  return std::log(x) - 0.5 / x - series - shift;
+}
+
+// The x >= 0 at which erf is `body` and erfc is `tail`. The caller has one of
+// the two exactly, and it is the smaller that needs its full precision.
+double InvertErf(double body, double tail) {
+  if (!(tail > 0)) {
+    return tail == 0 ? std::numeric_limits<double>::infinity()
+                     : std::numeric_limits<double>::quiet_NaN();
+  }
+  // Winitzki's estimate is good to three digits, and Newton's method doubles
+  // that with each step.
+  const double log =
+      body < 0.5 ? std::log1p(-body * body) : std::log(tail * (1 + body));
+  constexpr double kA = 0.147;
+  const double half = 2 / (std::numbers::pi * kA) + log / 2;
+  double x = std::sqrt(std::sqrt(half * half - log / kA) - half);
+  for (int step = 0; step < 6; ++step) {
+    const double excess = body < 0.5 ? std::erf(x) - body : tail - std::erfc(x);
+    x -= excess / (2 * std::numbers::inv_sqrtpi * std::exp(-x * x));
+  }
+  return x;
+}
+
+double InverseErf(double x) {
+  return std::copysign(InvertErf(std::abs(x), 1 - std::abs(x)), x);
+}
+
+double NormalQuantile(double p) {
+  const double x = InvertErf(std::abs(2 * p - 1), 2 * std::min(p, 1 - p));
+  return std::copysign(std::numbers::sqrt2 * x, p - 0.5);
+}
+
+HR_REGISTER_OP("Neg(x: T) -> (y: T)")
+    .With(Unary<Negate, kSignedTypes | kInexactTypes>);
+HR_FUNCTION(Abs, kRealTypes, Abs(x));
+HR_FUNCTION(Sign, kSignedTypes | kInexactTypes, Sign(x));
+HR_FUNCTION(Square, kNumberTypes, Multiply()(x, x));
+HR_FUNCTION(Round, kRealTypes, Round(x));
+HR_FUNCTION(Rint, kFloatTypes, std::rint(x));
+HR_FUNCTION(Floor, kFloatTypes, std::floor(x));
+HR_FUNCTION(Ceil, kFloatTypes, std::ceil(x));
+HR_FUNCTION(Reciprocal, kInexactTypes, T(1) / x);
+HR_FUNCTION(Sqrt, kInexactTypes, std::sqrt(x));
+HR_FUNCTION(Rsqrt, kInexactTypes, T(1) / std::sqrt(x));
+HR_FUNCTION(Expm1, kInexactTypes, Expm1(x));
+HR_FUNCTION(Sin, kInexactTypes, std::sin(x));
+HR_FUNCTION(Cos, kInexactTypes, std::cos(x));
+HR_FUNCTION(Tan, kInexactTypes, std::tan(x));
+HR_FUNCTION(Asin, kInexactTypes, std::asin(x));
+HR_FUNCTION(Acos, kInexactTypes, std::acos(x));
+HR_FUNCTION(Atan, kInexactTypes, std::atan(x));
+HR_FUNCTION(Sinh, kInexactTypes, std::sinh(x));
+HR_FUNCTION(Cosh, kInexactTypes, std::cosh(x));
+HR_FUNCTION(Tanh, kInexactTypes, std::tanh(x));
+HR_FUNCTION(Asinh, kInexactTypes, std::asinh(x));
+HR_FUNCTION(Acosh, kInexactTypes, std::acosh(x));
+HR_FUNCTION(Atanh, kInexactTypes, std::atanh(x));
+HR_FUNCTION(Sigmoid, kInexactTypes, T(1) / (T(1) + std::exp(-x)));
+HR_FUNCTION(Erf, kFloatTypes, std::erf(x));
+HR_FUNCTION(Erfc, kFloatTypes, std::erfc(x));
+HR_FUNCTION(Erfinv, kFloatTypes, InverseErf(x));
+HR_FUNCTION(Ndtri, kFloatTypes, NormalQuantile(x));
+HR_FUNCTION(Lgamma, kFloatTypes, LogGamma(x));
+HR_FUNCTION(Digamma, kFloatTypes, Digamma(x));
+HR_UNARY_OP(Conj, input, output, kComplexTypes, std::conj(x));
+
+HR_ACTIVATION(Relu, kRealTypes, Maximum()(x, T(0)));
+HR_ACTIVATION(Relu6, kRealTypes, Minimum()(Maximum()(x, T(0)), T(6)));
+HR_ACTIVATION(Elu, kFloatTypes, x < 0 ? std::expm1(x) : x);
+HR_ACTIVATION(Softplus, kFloatTypes,
+              Maximum()(x, T(0)) + std::log1p(std::exp(-std::abs(x))));
+HR_ACTIVATION(Softsign, kFloatTypes, x / (1 + std::abs(x)));
+
+struct Exp {
+  static constexpr UnaryLoop kFloatLoop = ExpFloats;
+  auto operator()(auto x) const { return std::exp(x); }
+};
+struct Log {
+  static constexpr UnaryLoop kFloatLoop = LogFloats;
+  auto operator()(auto x) const { return std::log(x); }
+};
+struct Log1p {
+  static constexpr UnaryLoop kFloatLoop = Log1pFloats;
+  auto operator()(auto x) const { return std::log1p(x); }
+  template <typename T>
+  auto operator()(std::complex<T> x) const {
+    return std::log(T(1) + x);
+  }
+};
+
+HR_REGISTER_OP("Exp(x: T) -> (y: T)").With(Unary<Exp, kInexactTypes>);
+HR_REGISTER_OP("Log(x: T) -> (y: T)").With(Unary<Log, kInexactTypes>);
+HR_REGISTER_OP("Log1p(x: T) -> (y: T)").With(Unary<Log1p, kInexactTypes>);
+
+struct IsNan {
+  bool operator()(auto x) const { return std::isnan(x); }
+};
+struct IsInf {
+  bool operator()(auto x) const { return std::isinf(x); }
+};
+struct IsFinite {
+  bool operator()(auto x) const { return std::isfinite(x); }
+};
+
+HR_REGISTER_OP("IsNan(x: T) -> (y: bool)").With(Unary<IsNan, kFloatTypes>);
+HR_REGISTER_OP("IsInf(x: T) -> (y: bool)").With(Unary<IsInf, kFloatTypes>);
+HR_REGISTER_OP("IsFinite(x: T) -> (y: bool)")
+    .With(Unary<IsFinite, kFloatTypes>);
+
+struct RealPart {
+  auto operator()(auto x) const { return x.real(); }
+};
+struct ImaginaryPart {
+  auto operator()(auto x) const { return x.imag(); }
+};
+struct Magnitude {
+  auto operator()(auto x) const { return std::abs(x); }
+};
+struct Angle {
+  auto operator()(auto x) const { return std::arg(x); }
+};
+
+template <typename F>
+void ComplexToReal(OpBuilder& op) {
+  op.With(Unary<F, kComplexTypes>)
+      .Attr("T: complex = complex64")
+      .Attr("Tout: {float32, float64} = float32")
+      .Shape([](InferenceContext& c) {
+        const DataType out = c.attr("Tout").type();
+        if (2 * DataTypeSize(out) == DataTypeSize(c.input_dtype(0))) {
+          return UnchangedShape(c);
+        }
+        return AsTypeError(InvalidArgument("the parts of a ", c.input_dtype(0),
+                                           " are not ", out));
+      });
+}
+
+HR_REGISTER_OP("Real(input: T) -> (output: Tout)")
+    .With(ComplexToReal<RealPart>);
+HR_REGISTER_OP("Imag(input: T) -> (output: Tout)")
+    .With(ComplexToReal<ImaginaryPart>);
+HR_REGISTER_OP("Angle(input: T) -> (output: Tout)").With(ComplexToReal<Angle>);
+HR_REGISTER_OP("ComplexAbs(x: T) -> (y: Tout)").With(ComplexToReal<Magnitude>);
+
+}  // namespace
+}  // namespace headrace::math

@@ -1,0 +1,8 @@
+"""The older names of some random ops."""
+
+from headrace._framework import unsupported as _unsupported
+from headrace._ops.random.stateless import Algorithm, stateless_shuffle
+from headrace._ops.random.stateless import fold_in as stateless_fold_in
+from headrace._ops.random.stateless import split as stateless_split
+
+__getattr__ = _unsupported.module_getattr(__name__)
