@@ -1,9 +1,39 @@
-load("//tools:build_defs.bzl", "hr_registering_library")
+load("//tools:build_defs.bzl", "hr_library", "hr_registering_library")
 
 package(default_visibility = ["//:above_kernels"])
 
+hr_library(
+    name = "strided_copy",
+    srcs = ["strided_copy.cc"],
+    hdrs = [
+        "run_copier.h",
+        "strided_copy.h",
+    ],
+    deps = ["//framework:tensor"],
+)
+
 hr_registering_library(
     name = "array",
-    srcs = ["identity_ops.cc"],
-    deps = ["//framework:op"],
+    srcs = [
+        "fill_ops.cc",
+        "gather_ops.cc",
+        "identity_ops.cc",
+        "join_ops.cc",
+        "layout_ops.cc",
+        "pad_ops.cc",
+        "scatter_ops.cc",
+        "search_ops.cc",
+        "select_ops.cc",
+        "shape_ops.cc",
+        "shape_util.cc",
+        "slice_ops.cc",
+    ],
+    hdrs = [
+        "nd_index.h",
+        "shape_util.h",
+    ],
+    deps = [
+        ":strided_copy",
+        "//framework:op",
+    ],
 )

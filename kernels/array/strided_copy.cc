@@ -1,0 +1,141 @@
+#include "headrace/kernels/array/strided_copy.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <utility>
+
+#include "headrace/kernels/array/run_copier.h"
+
+namespace headrace {
+namespace {
+
+// Below, strides count bytes and each step copies one run.
+
+// The first two cases let the compiler see the strides, and so vectorize.
+template <typename Copier>
+void CopyLine(Copier copy, const char* __restrict from, char* __restrict to,
+              CopyAxis axis) {
+  const int64_t bytes = copy.bytes;
+  if (axis.to_stride == bytes && axis.from_stride == 0) {
+    for (int64_t i = 0; i < axis.size; ++i) copy(from, to + i * bytes);
+  } else if (axis.to_stride == bytes && axis.from_stride == -bytes) {
+    for (int64_t i = 0; i < axis.size; ++i) {
+      copy(from - i * bytes, to + i * bytes);
+    }
+  } else {
+    for (int64_t i = 0; i < axis.size; ++i) {
+      copy(from + i * axis.from_stride, to + i * axis.to_stride);
+    }
+  }
+}
+
+template <typename Copier>
+void CopyPlane(Copier copy, const char* from, char* to, CopyAxis outer,
+               CopyAxis inner) {
+  constexpr int64_t kShortLine = 4;
+  if (inner.size <= kShortLine && outer.size > inner.size) {
+    std::swap(outer, inner);
+  }
+  // Where successive lines touch the same cache lines, they are cut short so
+  // that those are still there.
+  const bool lines_share =
+      (outer.from_stride != 0 &&
+       std::abs(outer.from_stride) < std::abs(inner.from_stride)) ||
+      outer.to_stride < inner.to_stride;
+  const int64_t limit = !lines_share               ? inner.size
+                        : outer.size <= kShortLine ? 512
+                                                   : 32;
+  for (int64_t first = 0; first < inner.size; first += limit) {
+    CopyAxis line = inner;
+    line.size = std::min(limit, inner.size - first);
+    for (int64_t i = 0; i < outer.size; ++i) {
+      CopyLine(copy, from + first * inner.from_stride + i * outer.from_stride,
+               to + first * inner.to_stride + i * outer.to_stride, line);
+    }
+  }
+}
+
+template <typename Copier>
+void CopyBlock(Copier copy, const char* from, char* to,
+               absl::Span<const CopyAxis> axes) {
+  if (axes.size() == 2) return CopyPlane(copy, from, to, axes[0], axes[1]);
+  for (int64_t i = 0; i < axes[0].size; ++i) {
+    CopyBlock(copy, from + i * axes[0].from_stride, to + i * axes[0].to_stride,
+              axes.subspan(1));
+  }
+}
+
+// Drops axes of size 1, and joins neighbours that step as one axis would.
+CopyAxes Simplify(absl::Span<const CopyAxis> axes) {
+  CopyAxes simple;
+  for (const CopyAxis& axis : axes) {
+    if (axis.size == 1) continue;
+    if (!simple.empty() &&
+        simple.back().from_stride == axis.size * axis.from_stride &&
+        simple.back().to_stride == axis.size * axis.to_stride) {
+      simple.back() = {simple.back().size * axis.size, axis.from_stride,
+                       axis.to_stride};
+    } else {
+      simple.push_back(axis);
+    }
+  }
+  return simple;
+}
+
+}  // namespace
+
+void CopyStrided(const Tensor& from, int64_t from_offset, Tensor& to,
+                 int64_t to_offset, absl::Span<const CopyAxis> axes) {
+  if (std::ranges::count(axes, 0, &CopyAxis::size) > 0) return;
+  CopyAxes loops = Simplify(axes);
+  int64_t run = 1;
+  if (!loops.empty() && loops.back().from_stride == 1 &&
+      loops.back().to_stride == 1) {
+    run = loops.back().size;
+    loops.pop_back();
+  }
+  const int64_t width = DataTypeSize(from.dtype());
+  for (CopyAxis& axis : loops) {
+    axis.from_stride *= width;
+    axis.to_stride *= width;
+  }
+  // The innermost plane has the last axis, along which writes are closest, and
+  // the one along which reads are.
+  if (loops.size() > 2) {
+    const auto closest = std::ranges::min_element(
+        loops, {}, [](const CopyAxis& a) { return std::abs(a.from_stride); });
+    if (closest->from_stride != 0 && closest < loops.end() - 2) {
+      std::rotate(closest, closest + 1, loops.end() - 1);
+    }
+  }
+  const char* source = from.data() + from_offset * width;
+  char* target = to.mutable_data() + to_offset * width;
+  WithRunCopier(from.dtype(), run, [&](auto copy) {
+    if (loops.empty()) return copy(source, target);
+    if (loops.size() == 1) return CopyLine(copy, source, target, loops[0]);
+    CopyBlock(copy, source, target, loops);
+  });
+}
+
+TensorShape::Dims StridesOf(const TensorShape& shape) {
+  TensorShape::Dims strides(shape.rank(), 1);
+  for (int axis = shape.rank() - 1; axis > 0; --axis) {
+    strides[axis - 1] = strides[axis] * shape.dim(axis);
+  }
+  return strides;
+}
+
+void CopyBroadcast(const Tensor& from, Tensor& to) {
+  CopyAxes axes(to.rank());
+  int64_t from_stride = 1;
+  int64_t to_stride = 1;
+  for (int axis = -1; axis >= -to.rank(); --axis) {
+    const int64_t size = -axis <= from.rank() ? from.dim(axis) : 1;
+    axes.end()[axis] = {to.dim(axis), size == 1 ? 0 : from_stride, to_stride};
+    from_stride *= size;
+    to_stride *= to.dim(axis);
+  }
+  CopyStrided(from, 0, to, 0, axes);
+}
+
+}  // namespace headrace
