@@ -1,9 +1,25 @@
-load("//tools:build_defs.bzl", "hr_registering_library")
+load("//tools:build_defs.bzl", "hr_library", "hr_registering_library")
 
 package(default_visibility = ["//:above_kernels"])
 
+hr_library(
+    name = "packed_tensors",
+    hdrs = ["packed_tensors.h"],
+    deps = ["//framework:tensor"],
+)
+
 hr_registering_library(
     name = "ragged",
-    srcs = [],
-    deps = ["//framework:op"],
+    srcs = [
+        "conversion_ops.cc",
+        "partition_ops.cc",
+        "row_splits.cc",
+        "variant_ops.cc",
+    ],
+    hdrs = ["row_splits.h"],
+    deps = [
+        ":packed_tensors",
+        "//framework:op",
+        "//kernels/array:strided_copy",
+    ],
 )

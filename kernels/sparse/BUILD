@@ -4,6 +4,9 @@ package(default_visibility = ["//:above_kernels"])
 
 hr_registering_library(
     name = "sparse",
-    srcs = [],
-    deps = ["//framework:op"],
+    srcs = ["sparse_ops.cc"],
+    deps = [
+        "//framework:op",
+        "//kernels/ragged:packed_tensors",
+    ],
 )

@@ -1,3 +1,6 @@
 """The names of this family that stand directly in the package."""
 
-__all__: list[str] = []
+from headrace._ops.ragged.ragged_tensor import RaggedTensor
+from headrace._ops.ragged.spec import RaggedTensorSpec
+
+__all__ = ["RaggedTensor", "RaggedTensorSpec"]

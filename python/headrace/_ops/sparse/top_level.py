@@ -1,3 +1,5 @@
 """The names of this family that stand directly in the package."""
 
-__all__: list[str] = []
+from headrace._ops.sparse.sparse_tensor import SparseTensor, SparseTensorSpec
+
+__all__ = ["SparseTensor", "SparseTensorSpec"]
