@@ -1,9 +1,79 @@
-load("//tools:build_defs.bzl", "hr_registering_library")
+load("//tools:build_defs.bzl", "hr_library", "hr_registering_library")
 
 package(default_visibility = ["//:above_kernels"])
 
+# Image files to pixels and back.
+hr_library(
+    name = "codecs",
+    srcs = [
+        "bmp_decoder.cc",
+        "codec.cc",
+        "encoders.cc",
+        "gif_decoder.cc",
+        "jpeg_decoder.cc",
+        "png_decoder.cc",
+        "webp_decoder.cc",
+    ],
+    hdrs = [
+        "codec.h",
+        "encoders.h",
+        "jpeg_decoder.h",
+        "jpeg_errors.h",
+        "png_errors.h",
+    ],
+    deps = [
+        "//framework:base",
+        "@giflib//:gif",
+        "@libjpeg_turbo//:jpeg",
+        "@libpng//:png",
+        "@libwebp//:webp",
+    ],
+)
+
+# The vectorized loops.
+hr_library(
+    name = "loops",
+    srcs = [
+        "colour.cc",
+        "mirror.cc",
+        "resample.cc",
+    ],
+    hdrs = [
+        "colour.h",
+        "mirror.h",
+        "resample.h",
+    ],
+    # Highway includes each source once for each instruction set.
+    textual_hdrs = [
+        "colour.cc",
+        "mirror.cc",
+        "resample.cc",
+    ],
+    deps = ["//kernels:simd"],
+)
+
 hr_registering_library(
     name = "image",
-    srcs = [],
-    deps = ["//framework:op"],
+    srcs = [
+        "augment_ops.cc",
+        "batch.cc",
+        "colour_ops.cc",
+        "decode_ops.cc",
+        "encode_ops.cc",
+        "patches_op.cc",
+        "resize_ops.cc",
+        "sample_box_op.cc",
+        "suppression_ops.cc",
+        "warp_ops.cc",
+    ],
+    hdrs = [
+        "batch.h",
+        "draws.h",
+    ],
+    deps = [
+        ":codecs",
+        ":loops",
+        "//framework:op",
+        "//kernels/math:cast",
+    ],
 )

@@ -1,6 +1,19 @@
 """Files, records and the formats within them."""
 
 from headrace._framework import unsupported as _unsupported
+from headrace._ops.image.codecs import (
+    decode_and_crop_jpeg,
+    decode_bmp,
+    decode_gif,
+    decode_image,
+    decode_jpeg,
+    decode_png,
+    decode_webp,
+    encode_jpeg,
+    encode_png,
+    extract_jpeg_shape,
+    is_jpeg,
+)
 from headrace._ops.parsing.examples import (
     parse_example,
     parse_sequence_example,
