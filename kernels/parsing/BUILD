@@ -27,15 +27,21 @@ hr_library(
 hr_registering_library(
     name = "parsing",
     srcs = [
+        "decode_csv_op.cc",
+        "decode_raw_ops.cc",
         "example_parser.cc",
         "feature_finder.cc",
+        "feature_list_parser.cc",
         "file_ops.cc",
         "parse_example_op.cc",
+        "parse_sequence_example_op.cc",
+        "serialized_tensor_ops.cc",
         "value_list.cc",
     ],
     hdrs = [
         "example_parser.h",
         "feature_finder.h",
+        "feature_list_parser.h",
         "value_list.h",
     ],
     deps = [

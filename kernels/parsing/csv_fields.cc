@@ -4,6 +4,7 @@
 #include <string>
 
 #include "absl/strings/escaping.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "headrace/framework/tensor_util.h"
@@ -83,6 +84,36 @@ absl::Status TakeUnquoted(std::string_view& rest, const CsvDialect& dialect,
 
 }  // namespace
 
+absl::StatusOr<CsvDialect> CsvDialect::Create(std::string_view delimiter,
+                                              bool use_quotes,
+                                              std::string_view na_value) {
+  if (delimiter.size() != 1) {
+    return InvalidArgument("field_delim must be one byte, not ",
+                           Quoted(delimiter));
+  }
+  return CsvDialect{delimiter[0], use_quotes, na_value};
+}
+
+absl::Status CheckCsvColumns(std::string_view name,
+                             absl::Span<const int64_t> columns) {
+  int64_t previous = -1;
+  for (const int64_t column : columns) {
+    if (column <= previous) {
+      return InvalidArgument(name, " must rise and not be negative, but is [",
+                             absl::StrJoin(columns, ","), "]");
+    }
+    previous = column;
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckCsvDefault(int64_t index, const TensorShape& shape) {
+  if (shape.rank() <= 1 && shape.num_elements() <= 1) return absl::OkStatus();
+  return InvalidArgument("record_defaults[", index,
+                         "] must have one value or none, but has shape ",
+                         shape);
+}
+
 absl::Status SplitCsvRecord(std::string_view record, const CsvDialect& dialect,
                             std::vector<CsvField>& fields, size_t max_fields) {
   fields.clear();
@@ -139,8 +170,9 @@ absl::Status ConvertCsvField(const String& record, const CsvField& field,
   constexpr TypeSet kTypes =
       kIndexTypes | TypesOf(DataType::kFloat32, DataType::kFloat64);
   return Dispatch<kTypes>(out.dtype(), [&]<typename T>() {
-    if (ParseNumber(text, out.mutable_flat<T>()[index]))
+    if (ParseNumber(text, out.mutable_flat<T>()[index])) {
       return absl::OkStatus();
+    }
     return WithEncodingHint(
         InvalidArgument("field ", column, " is not a valid ", out.dtype(), ": ",
                         Quoted(text)),

@@ -7,12 +7,18 @@
 #include <string_view>
 #include <vector>
 
-#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
 #include "headrace/framework/tensor.h"
 
 namespace headrace {
 
 struct CsvDialect {
+  // Checks an op's arguments. `na_value` must outlast the result.
+  static absl::StatusOr<CsvDialect> Create(std::string_view delimiter,
+                                           bool use_quotes,
+                                           std::string_view na_value);
+
   char delimiter = ',';
   // If false, a double quote is an ordinary character.
   bool use_quotes = true;
@@ -26,6 +32,13 @@ struct CsvField {
   // Whether `text` has doubled quotes, each pair of which stands for one.
   bool has_escapes = false;
 };
+
+// Checks that the column numbers in the argument `name` rise from 0 or more.
+absl::Status CheckCsvColumns(std::string_view name,
+                             absl::Span<const int64_t> columns);
+
+// Checks the shape, static or not, of what an empty field gets.
+absl::Status CheckCsvDefault(int64_t index, const TensorShape& shape);
 
 // Replaces `fields` with those of one record, by RFC 4180. A leading UTF-8 byte
 // order mark and a trailing CR are dropped; an empty record has no fields. What

@@ -308,8 +308,9 @@ absl::Status ExampleParser::Parse(KernelContext& ctx,
     return records.Blame(status, "feature", finder_.key(slot), row);
   };
   HR_RETURN_IF_ERROR(AllocateFixed(ctx, records));
-  for (VariableFeature& feature : variable_)
+  for (VariableFeature& feature : variable_) {
     feature.rows.resize(records.size());
+  }
 
   for (int64_t row = 0; row < records.size(); ++row) {
     const String& record = records[row];

@@ -4,6 +4,7 @@
 #define HEADRACE_KERNELS_PARSING_TEXT_H_
 
 #include <algorithm>
+#include <charconv>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -34,6 +35,10 @@ inline std::string Quoted(std::string_view text) {
 // float that does not becomes infinite.
 template <typename T>
 bool ParseNumber(std::string_view text, T& value) {
+  // This is faster, but takes no white space, plus sign or hexadecimal.
+  const char* end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, value);
+  if (error == std::errc() && stop == end) return true;
   if constexpr (std::is_same_v<T, float>) {
     return absl::SimpleAtof(text, &value);
   } else if constexpr (std::is_same_v<T, double>) {

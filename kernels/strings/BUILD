@@ -22,6 +22,7 @@ hr_registering_library(
     name = "strings",
     srcs = [
         "conversion_ops.cc",
+        "encoding_ops.cc",
         "hash_ops.cc",
         "join_ops.cc",
         "regex_ops.cc",
@@ -37,6 +38,7 @@ hr_registering_library(
         ":hashes",
         ":unicode",
         "//framework:op",
+        "//kernels/data/readers:streams",
         "//kernels/parsing:text",
         "@com_googlesource_code_re2//:re2",
     ],

@@ -50,6 +50,7 @@ hr_registering_library(
         "//framework:tensor",
         "//kernels",
         "//kernels/data:pipeline",
+        "//kernels/data/readers:streams",
         "//python/bindings/callbacks",
         "@headrace_python//:nanobind",
     ],

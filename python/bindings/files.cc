@@ -1,7 +1,98 @@
+// The file systems and the TFRecord framing, for tf.io.gfile and
+// TFRecordWriter.
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "headrace/framework/errors.h"
+#include "headrace/framework/file_system.h"
+#include "headrace/kernels/data/readers/record_format.h"
+#include "headrace/python/bindings/gil.h"
 #include "headrace/python/bindings/module.h"
+#include "headrace/python/bindings/status.h"
+#include "nanobind/stl/unique_ptr.h"
 
 namespace headrace::python {
+namespace {
 
-void BindFiles(nanobind::module_& module) {}
+std::string_view View(const nb::bytes& bytes) {
+  return {bytes.c_str(), bytes.size()};
+}
+
+nb::bytes ToBytes(std::string_view text) {
+  return nb::bytes(text.data(), text.size());
+}
+
+nb::list ToList(const std::vector<std::string>& names) {
+  nb::list list;
+  for (const std::string& name : names) list.append(ToBytes(name));
+  return list;
+}
+
+template <typename Work>
+auto Unlocked(Work work) {
+  const WithoutGil without_gil;
+  return work();
+}
+
+nb::bytes Read(ReadableFile& file, uint64_t offset, size_t size) {
+  auto bytes = nb::steal<nb::bytes>(PyBytes_FromStringAndSize(nullptr, size));
+  if (!bytes.is_valid()) throw nb::python_error();
+  const absl::Span<char> out(PyBytes_AS_STRING(bytes.ptr()), size);
+  const size_t count =
+      ValueOrRaise(Unlocked([&] { return file.Read(offset, out); }));
+  return count == size ? bytes : ToBytes({out.data(), count});
+}
+
+nb::tuple Stat(const nb::bytes& path) {
+  const auto system = ValueOrRaise(FileSystemFor(View(path)));
+  const FileInfo info =
+      ValueOrRaise(Unlocked([&] { return system->Stat(View(path)); }));
+  return nb::make_tuple(info.size, info.modified_nanos, info.is_directory);
+}
+
+nb::list List(const nb::bytes& path) {
+  const auto system = ValueOrRaise(FileSystemFor(View(path)));
+  return ToList(
+      ValueOrRaise(Unlocked([&] { return system->List(View(path)); })));
+}
+
+}  // namespace
+
+// The files are not thread-safe. Python's buffered files, which wrap them,
+// lock.
+void BindFiles(nb::module_& module) {
+  nb::class_<ReadableFile>(module, "ReadableFile")
+      .def("read", Read)
+      .def_prop_ro("size", &ReadableFile::size);
+  nb::class_<WritableFile>(module, "WritableFile")
+      .def("append",
+           [](WritableFile& file, const nb::bytes& bytes) {
+             RaiseIfError(Unlocked([&] { return file.Append(View(bytes)); }));
+           })
+      .def("close", [](WritableFile& file) {
+        RaiseIfError(Unlocked([&] { return file.Close(); }));
+      });
+  module.def("open_for_reading", [](const nb::bytes& path) {
+    return ValueOrRaise(Unlocked([&] { return OpenForReading(View(path)); }));
+  });
+  module.def("open_for_writing", [](const nb::bytes& path) {
+    return ValueOrRaise(Unlocked([&] { return OpenForWriting(View(path)); }));
+  });
+  module.def("stat", Stat);
+  module.def("list_directory", List);
+  module.def("match_files", [](const nb::bytes& pattern) {
+    return ToList(
+        ValueOrRaise(Unlocked([&] { return MatchFiles(View(pattern)); })));
+  });
+  module.def("frame_record", [](const nb::bytes& record) {
+    std::string framed;
+    AppendRecord(View(record), framed);
+    return ToBytes(framed);
+  });
+}
 
 }  // namespace headrace::python

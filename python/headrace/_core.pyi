@@ -72,6 +72,24 @@ def close_function(
 
 # Files
 
+class ReadableFile:
+    size: int  # -1 if it has none.
+    def read(self, offset: int, size: int, /) -> bytes: ...
+
+class WritableFile:
+    def append(self, data: bytes, /) -> None: ...
+    def close(self) -> None: ...
+
+def open_for_reading(path: bytes, /) -> ReadableFile: ...
+def open_for_writing(path: bytes, /) -> WritableFile: ...
+def stat(path: bytes, /) -> tuple[int, int, bool]:
+    """The size, the time of the last change in nanoseconds, and whether it is a directory."""
+
+def list_directory(path: bytes, /) -> list[bytes]: ...
+def match_files(pattern: bytes, /) -> list[bytes]: ...
+def frame_record(record: bytes, /) -> bytes:
+    """The record with the length and checksums that it has in a TFRecord file."""
+
 # Datasets
 
 class Iterator:

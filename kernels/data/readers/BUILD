@@ -8,16 +8,20 @@ hr_library(
         "block_reader.cc",
         "input_stream.cc",
         "record_format.cc",
+        "text_format.cc",
     ],
     hdrs = [
         "block_reader.h",
         "input_stream.h",
         "record_format.h",
+        "text_format.h",
     ],
     deps = [
         "//framework:base",
         "//framework:file_system",
         "//framework:tensor",
+        "//kernels/parsing:csv_fields",
+        "//kernels/parsing:text",
         "@isal",
         "@zlib",
     ],
@@ -26,12 +30,17 @@ hr_library(
 hr_registering_library(
     name = "readers",
     srcs = [
+        "csv_dataset_op.cc",
         "file_dataset.cc",
+        "fixed_length_record_dataset_op.cc",
+        "text_line_dataset_op.cc",
         "tf_record_dataset_op.cc",
     ],
     hdrs = ["file_dataset.h"],
     deps = [
         ":streams",
         "//framework:dataset",
+        "//kernels/parsing:csv_fields",
+        "//kernels/parsing:text",
     ],
 )

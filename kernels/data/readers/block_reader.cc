@@ -21,11 +21,20 @@ constexpr size_t kLookAheadBytes = 16;
 BlockReader::BlockReader(std::unique_ptr<InputStream> stream, size_t block_size)
     : stream_(std::move(stream)), block_size_(block_size) {}
 
-absl::StatusOr<bool> BlockReader::Refill(size_t size) {
-  size_t capacity = size + kLookAheadBytes;
+absl::StatusOr<bool> BlockReader::Extend() {
+  const size_t size = available_.size() + 1;
+  if (size > kMaxRecordBytes) {
+    return DataLoss("the record at byte ", offset_, " is longer than ",
+                    kMaxRecordBytes, " bytes");
+  }
+  return Refill(size, /*room=*/2 * size);
+}
+
+absl::Status BlockReader::StartBlock(size_t size, size_t room) {
+  size_t capacity = room + kLookAheadBytes;
   if (block_size_ > 0) {
     capacity = std::max(capacity, std::min(block_size_, kMaxRecordBytes));
-  } else if (size < kLargeRecordBytes) {
+  } else if (room < kLargeRecordBytes) {
     capacity = kDefaultBlockBytes;
   }
   // One more byte than is left finds the end, or finds that the file has grown.
@@ -33,19 +42,25 @@ absl::StatusOr<bool> BlockReader::Refill(size_t size) {
     capacity = std::min(capacity, std::max<size_t>(left + 1, size));
   }
   BufferPtr block(Buffer::Allocate(capacity));
-  if (!block)
+  if (!block) {
     return ResourceExhausted("out of memory for ", capacity, " bytes");
+  }
   std::ranges::copy(available_, block->data());
   available_ = {block->data(), available_.size()};
+  free_ = absl::MakeSpan(block->data(), capacity).subspan(available_.size());
   block_ = std::move(block);
+  return absl::OkStatus();
+}
 
+absl::StatusOr<bool> BlockReader::Refill(size_t size, size_t room) {
+  if (available_.size() + free_.size() < size) {
+    HR_RETURN_IF_ERROR(StartBlock(size, room));
+  }
   while (available_.size() < size) {
-    const size_t filled = available_.size();
-    HR_ASSIGN_OR_RETURN(const size_t count,
-                        stream_->Read(absl::MakeSpan(block_->data() + filled,
-                                                     capacity - filled)));
+    HR_ASSIGN_OR_RETURN(const size_t count, stream_->Read(free_));
     if (count == 0) return false;
-    available_ = {block_->data(), filled + count};
+    available_ = {available_.data(), available_.size() + count};
+    free_.remove_prefix(count);
   }
   return true;
 }

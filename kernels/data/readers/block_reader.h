@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "absl/status/statusor.h"
+#include "absl/types/span.h"
 #include "headrace/framework/buffer.h"
 #include "headrace/framework/tstring.h"
 #include "headrace/kernels/data/readers/input_stream.h"
@@ -30,8 +31,11 @@ class BlockReader {
   // if the stream ends first; all that was left is then available.
   absl::StatusOr<bool> Ensure(size_t size) {
     if (available_.size() >= size) return true;
-    return Refill(size);
+    return Refill(size, /*room=*/size);
   }
+  // The same for one more byte, for a record whose length is not known. The
+  // blocks grow geometrically, so a record is moved only a few times.
+  absl::StatusOr<bool> Extend();
 
   // Shares `part`, which lies within available().
   String Share(std::string_view part) const {
@@ -51,12 +55,15 @@ class BlockReader {
   int64_t remaining() const;
 
  private:
-  absl::StatusOr<bool> Refill(size_t size);
+  // As Ensure. If that takes a new block, it has space for `room` bytes.
+  absl::StatusOr<bool> Refill(size_t size, size_t room);
+  absl::Status StartBlock(size_t size, size_t room);
 
   const std::unique_ptr<InputStream> stream_;
   const size_t block_size_;
   BufferPtr block_;
   std::string_view available_;
+  absl::Span<char> free_;  // The rest of the block, after `available_`.
   uint64_t offset_ = 0;
 };
 

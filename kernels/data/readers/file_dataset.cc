@@ -1,5 +1,6 @@
 #include "headrace/kernels/data/readers/file_dataset.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace headrace {
@@ -11,8 +12,10 @@ absl::Status FileDataset::Initialize() {
                            filenames.shape());
   }
   filenames_ = filenames.flat<String>();
-  HR_ASSIGN_OR_RETURN(const String type, Scalar<String>("compression_type"));
-  HR_ASSIGN_OR_RETURN(compression_, ParseCompression(type));
+  if (HasArgument("compression_type")) {
+    HR_ASSIGN_OR_RETURN(const String type, Scalar<String>("compression_type"));
+    HR_ASSIGN_OR_RETURN(compression_, ParseCompression(type));
+  }
   HR_ASSIGN_OR_RETURN(block_size_, Scalar<int64_t>("buffer_size"));
   if (block_size_ < kAutoTune) {
     return InvalidArgument("buffer_size must not be negative, got ",
@@ -20,6 +23,10 @@ absl::Status FileDataset::Initialize() {
   }
   if (block_size_ == kAutoTune) block_size_ = 0;
   return absl::OkStatus();
+}
+
+bool FileDataset::HasArgument(std::string_view name) const {
+  return std::ranges::count(node().op().inputs, name, &ArgDef::name) != 0;
 }
 
 absl::StatusOr<bool> FileIterator::Next(Element& element) {

@@ -5,16 +5,20 @@
 
 #include <cstdint>
 #include <optional>
+#include <string_view>
 
 #include "headrace/framework/dataset_op.h"
 #include "headrace/kernels/data/readers/block_reader.h"
 
 namespace headrace {
 
-// Has the arguments `filenames`, `compression_type` and `buffer_size`.
+// Has the arguments `filenames`, `buffer_size` and, unless it is an op that
+// predates compression, `compression_type`.
 class FileDataset : public DatasetBase {
  protected:
   absl::Status Initialize() override;
+  // For a class that serves several versions of its op.
+  bool HasArgument(std::string_view name) const;
 
  private:
   friend class FileIterator;

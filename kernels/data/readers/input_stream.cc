@@ -53,6 +53,22 @@ class FileStream final : public InputStream {
   int64_t offset_ = 0;
 };
 
+class MemoryStream final : public InputStream {
+ public:
+  explicit MemoryStream(std::string_view bytes) : rest_(bytes) {}
+
+  absl::StatusOr<size_t> Read(absl::Span<char> out) override {
+    const size_t count = rest_.copy(out.data(), out.size());
+    rest_.remove_prefix(count);
+    return count;
+  }
+
+  int64_t remaining() const override { return std::ssize(rest_); }
+
+ private:
+  std::string_view rest_;
+};
+
 class InflatingStream final : public InputStream {
  public:
   InflatingStream(std::unique_ptr<InputStream> source, Compression compression)
@@ -96,8 +112,9 @@ class InflatingStream final : public InputStream {
     between_members_ = code == Z_STREAM_END;
     if (between_members_) inflateReset(&zlib_);
     if (code == Z_OK || code == Z_STREAM_END) return absl::OkStatus();
-    if (found_ != compression_ && zlib_.total_out == 0)
+    if (found_ != compression_ && zlib_.total_out == 0) {
       return WrongCompression();
+    }
     return starved ? DataLoss("the compressed data is truncated")
                    : DataLoss("the compressed data is damaged: ",
                               zlib_.msg != nullptr ? zlib_.msg : zError(code));
@@ -105,7 +122,7 @@ class InflatingStream final : public InputStream {
 
   absl::Status WrongCompression() const {
     constexpr std::string_view kNames[] = {"", "ZLIB", "GZIP"};
-    return DataLoss("the file is not compressed with ",
+    return DataLoss("the data is not compressed with ",
                     kNames[static_cast<int>(compression_)],
                     ". Try compression_type='",
                     kNames[static_cast<int>(found_)], "'");
@@ -147,6 +164,13 @@ absl::StatusOr<std::unique_ptr<InputStream>> InputStream::Open(
     std::string_view path, Compression compression) {
   HR_ASSIGN_OR_RETURN(auto file, OpenForReading(path));
   auto stream = std::make_unique<FileStream>(std::move(file));
+  if (compression == Compression::kNone) return stream;
+  return std::make_unique<InflatingStream>(std::move(stream), compression);
+}
+
+std::unique_ptr<InputStream> InputStream::Over(std::string_view bytes,
+                                               Compression compression) {
+  auto stream = std::make_unique<MemoryStream>(bytes);
   if (compression == Compression::kNone) return stream;
   return std::make_unique<InflatingStream>(std::move(stream), compression);
 }

@@ -26,6 +26,9 @@ class InputStream {
  public:
   static absl::StatusOr<std::unique_ptr<InputStream>> Open(
       std::string_view path, Compression compression);
+  // Reads `bytes`, which must outlast the stream.
+  static std::unique_ptr<InputStream> Over(std::string_view bytes,
+                                           Compression compression);
 
   virtual ~InputStream() = default;
 

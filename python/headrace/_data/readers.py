@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from typing import Any
 
@@ -11,8 +12,24 @@ from headrace._framework import dtypes
 from headrace._framework.convert import convert_to_tensor
 from headrace._framework.ops import apply
 from headrace._framework.specs import TensorSpec
+from headrace._framework.tensor import Tensor
 
 _RECORD = TensorSpec([], dtypes.string)
+
+
+def file_names(filenames: Any) -> Tensor:
+    """A scalar or a vector of strings, from one path or several."""
+    if isinstance(filenames, (list, tuple)):
+        filenames = [os.fspath(name) if isinstance(name, os.PathLike) else name for name in filenames]
+    names = convert_to_tensor(filenames, dtype_hint=dtypes.string)
+    if names.dtype != dtypes.string:
+        raise TypeError(f"File names must be strings, not {names.dtype.name}")
+    return names if names.shape.rank in (0, 1) else apply("Reshape", names, [-1])
+
+
+def stream_arguments(compression_type: Any, buffer_size: Any) -> tuple[Any, Any]:
+    """These two inputs of a reader's op, for arguments that may be None."""
+    return "" if compression_type is None else compression_type, AUTOTUNE if buffer_size is None else buffer_size
 
 
 def _read_files(read: Callable[[Any], Dataset], filenames: Any, num_parallel_reads: Any) -> Dataset:
@@ -23,16 +40,12 @@ def _read_files(read: Callable[[Any], Dataset], filenames: Any, num_parallel_rea
         if num_parallel_reads is None:
             return filenames.flat_map(read)
     else:
-        if isinstance(filenames, (list, tuple)):
-            filenames = [convert_to_tensor(name) if hasattr(name, "__fspath__") else name for name in filenames]
-        names = convert_to_tensor(filenames, dtype_hint=dtypes.string)
-        if names.dtype != dtypes.string:
-            raise TypeError(f"File names must be strings, not {names.dtype.name}")
+        names = file_names(filenames)
         if num_parallel_reads is None:
-            return read(names if names.shape.rank in (0, 1) else apply("Reshape", names, [-1]))
+            return read(names)
         filenames = make("TensorSliceDataset", _RECORD, [apply("Reshape", names, [-1])], is_files=True)
     cycle_length = None if num_parallel_reads == AUTOTUNE else num_parallel_reads
-    return filenames.interleave(read, cycle_length, num_parallel_calls=num_parallel_reads)  # type: ignore[no-any-return]
+    return filenames.interleave(read, cycle_length, num_parallel_calls=num_parallel_reads)
 
 
 class TFRecordDataset(VariantDataset):
@@ -51,8 +64,49 @@ class TFRecordDataset(VariantDataset):
         name: str | None = None,
     ) -> None:
         def read(names: Any) -> Dataset:
-            compression = "" if compression_type is None else compression_type
-            size = AUTOTUNE if buffer_size is None else buffer_size
-            return make("TFRecordDataset", _RECORD, names, compression, size, name=name)
+            return make("TFRecordDataset", _RECORD, names, *stream_arguments(compression_type, buffer_size), name=name)
+
+        super().__init__(_read_files(read, filenames, num_parallel_reads)._variant_tensor, _RECORD)
+
+
+class TextLineDataset(VariantDataset):
+    """The lines of text files, without their line breaks. The arguments are those of TFRecordDataset.
+
+    A byte order mark at the start of a file is dropped, and so is its last line if that is blank.
+    """
+
+    def __init__(
+        self,
+        filenames: Any,
+        compression_type: Any = None,
+        buffer_size: Any = None,
+        num_parallel_reads: Any = None,
+        name: str | None = None,
+    ) -> None:
+        def read(names: Any) -> Dataset:
+            return make("TextLineDataset", _RECORD, names, *stream_arguments(compression_type, buffer_size), name=name)
+
+        super().__init__(_read_files(read, filenames, num_parallel_reads)._variant_tensor, _RECORD)
+
+
+class FixedLengthRecordDataset(VariantDataset):
+    """The records of `record_bytes` each between a header and a footer. See TFRecordDataset for the rest."""
+
+    def __init__(
+        self,
+        filenames: Any,
+        record_bytes: Any,
+        header_bytes: Any = None,
+        footer_bytes: Any = None,
+        buffer_size: Any = None,
+        compression_type: Any = None,
+        num_parallel_reads: Any = None,
+        name: str | None = None,
+    ) -> None:
+        sizes = [0 if size is None else size for size in (header_bytes, record_bytes, footer_bytes)]
+        compression, buffer_size = stream_arguments(compression_type, buffer_size)
+
+        def read(names: Any) -> Dataset:
+            return make("FixedLengthRecordDatasetV2", _RECORD, names, *sizes, buffer_size, compression, name=name)
 
         super().__init__(_read_files(read, filenames, num_parallel_reads)._variant_tensor, _RECORD)

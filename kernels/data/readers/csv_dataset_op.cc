@@ -1,0 +1,222 @@
+#include <algorithm>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "headrace/kernels/data/readers/file_dataset.h"
+#include "headrace/kernels/data/readers/text_format.h"
+#include "headrace/kernels/parsing/csv_fields.h"
+#include "headrace/kernels/parsing/text.h"
+
+namespace headrace {
+namespace {
+
+struct CsvLayout {
+  CsvDialect dialect;
+  bool has_header = false;
+  // For each component: its field's number, and what an empty field gets.
+  std::vector<int64_t> columns;
+  absl::Span<const Tensor> defaults;
+  // Of a record's first `max_fields` fields, there must be `num_fields`.
+  size_t num_fields = 0;
+  size_t max_fields = SIZE_MAX;
+};
+
+class CsvIterator final : public FileIterator {
+ public:
+  explicit CsvIterator(const CsvLayout& layout) : layout_(layout) {}
+
+ private:
+  absl::Status Begin(BlockReader& reader) override {
+    HR_RETURN_IF_ERROR(BeginText(reader));
+    title_.clear();
+    has_columns_ = layout_.num_fields > 1;
+    if (layout_.has_header) {
+      std::string_view header;
+      do {
+        HR_ASSIGN_OR_RETURN(const bool found,
+                            ReadCsvRecord(reader, layout_.dialect, header));
+        if (!found) return InvalidArgument("the file has no header");
+      } while (header.empty() && has_columns_);
+      if (IsTitle(header)) title_ = Quoted(header);
+      has_columns_ |= fields_.size() > 1;
+    }
+    start_ = reader.offset();
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<bool> Read(BlockReader& reader, Element& element) override {
+    const bool is_first = reader.offset() == start_;
+    std::string_view text;
+    // Only in a file of one column is a blank line a record.
+    do {
+      HR_ASSIGN_OR_RETURN(const bool found,
+                          ReadCsvRecord(reader, layout_.dialect, text));
+      if (!found) return false;
+    } while (text.empty() && has_columns_);
+    const String record = reader.Share(text);
+    const absl::Status status = Parse(record, element);
+    HR_RETURN_IF_ERROR(is_first ? ExplainFirst(status, record) : status);
+    return true;
+  }
+
+  absl::Status Parse(const String& record, Element& element) {
+    const CsvDialect& dialect = layout_.dialect;
+    HR_RETURN_IF_ERROR(
+        SplitCsvRecord(record, dialect, fields_, layout_.max_fields));
+    if (fields_.empty()) fields_.emplace_back();
+    if (fields_.size() != layout_.num_fields) {
+      return CsvFieldCountError(record, dialect, fields_.size(),
+                                layout_.num_fields);
+    }
+    element.components.resize(layout_.columns.size());
+    for (size_t i = 0; i < layout_.columns.size(); ++i) {
+      const int64_t column = layout_.columns[i];
+      const Tensor& fallback = layout_.defaults[i];
+      Tensor& out = element.components[i];
+      // A scalar is inline, so one that is there already can be overwritten.
+      if (out.dtype() != fallback.dtype() || out.rank() != 0 ||
+          out.buffer() != nullptr) {
+        HR_RETURN_IF_ERROR(out.Reallocate(fallback.dtype(), TensorShape()));
+      }
+      HR_RETURN_IF_ERROR(ConvertCsvField(record, fields_[column], dialect,
+                                         column, fallback, out, 0));
+    }
+    return absl::OkStatus();
+  }
+
+  // Whether a line has text in its first field alone, though several are read.
+  // A spreadsheet pads a title with separators.
+  bool IsTitle(std::string_view line) {
+    return SplitCsvRecord(line, layout_.dialect, fields_).ok() &&
+           layout_.num_fields > 1 && !fields_.empty() &&
+           std::all_of(
+               fields_.begin() + 1, fields_.end(),
+               [](const CsvField& field) { return field.text.empty(); });
+  }
+
+  // A file's first record is where a title or an undeclared header shows.
+  absl::Status ExplainFirst(const absl::Status& status,
+                            std::string_view record) {
+    const bool has_all_fields = fields_.size() == layout_.num_fields;
+    if (has_all_fields && !title_.empty()) {
+      const std::string hint = absl::StrCat(
+          "the first line, ", title_,
+          ", looks like a title above the header; remove it from the file");
+      if (!status.ok()) return Annotate(status, "", absl::StrCat("; ", hint));
+      // Columns of strings would take the real header for data.
+      const size_t strings = std::ranges::count(
+          layout_.defaults, DataType::kString, &Tensor::dtype);
+      if (strings == layout_.defaults.size()) return InvalidArgument(hint);
+    }
+    if (status.ok() || layout_.has_header) return status;
+    if (IsTitle(record)) {
+      return Annotate(status, "",
+                      "; if this line is a title, remove it from the file");
+    }
+    if (!has_all_fields) return status;
+    return Annotate(status, "", "; if this line is a header, pass header=True");
+  }
+
+  const CsvLayout& layout_;
+  std::vector<CsvField> fields_;
+  // Of the current file:
+  uint64_t start_ = 0;
+  bool has_columns_ = false;
+  std::string title_;  // Quoted. Empty unless the header looks like a title.
+};
+
+class CsvDataset final : public FileDataset {
+  absl::Status Initialize() override {
+    HR_RETURN_IF_ERROR(FileDataset::Initialize());
+    HR_ASSIGN_OR_RETURN(layout_.has_header, Scalar<bool>("header"));
+    HR_ASSIGN_OR_RETURN(const String delimiter, Scalar<String>("field_delim"));
+    HR_ASSIGN_OR_RETURN(const bool use_quotes, Scalar<bool>("use_quote_delim"));
+    HR_ASSIGN_OR_RETURN(na_value_, Scalar<String>("na_value"));
+    HR_ASSIGN_OR_RETURN(layout_.dialect,
+                        CsvDialect::Create(delimiter, use_quotes, na_value_));
+    layout_.defaults = arguments("record_defaults");
+    for (size_t i = 0; i < layout_.defaults.size(); ++i) {
+      HR_RETURN_IF_ERROR(CheckCsvDefault(i, layout_.defaults[i].shape()));
+    }
+    return ChooseColumns();
+  }
+
+  absl::StatusOr<absl::Span<const int64_t>> Columns(
+      std::string_view name) const {
+    if (!HasArgument(name)) return absl::Span<const int64_t>();
+    const absl::Span<const int64_t> columns =
+        arguments(name)[0].flat<int64_t>();
+    HR_RETURN_IF_ERROR(CheckCsvColumns(name, columns));
+    return columns;
+  }
+
+  absl::Status ChooseColumns() {
+    HR_ASSIGN_OR_RETURN(const auto selected, Columns("select_cols"));
+    HR_ASSIGN_OR_RETURN(const auto excluded, Columns("exclude_cols"));
+    const size_t count = layout_.defaults.size();
+    if (!selected.empty()) {
+      if (!excluded.empty()) {
+        return InvalidArgument("give select_cols or exclude_cols, not both");
+      }
+      if (selected.size() != count) {
+        return InvalidArgument("there are ", count, " record_defaults, but ",
+                               selected.size(), " select_cols");
+      }
+      layout_.columns.assign(selected.begin(), selected.end());
+      layout_.num_fields = layout_.max_fields = size_t{1} + selected.back();
+      return absl::OkStatus();
+    }
+    // An excluded column after the last wanted one is expected to be there.
+    for (int64_t column = 0;; ++column) {
+      if (std::ranges::binary_search(excluded, column)) continue;
+      if (layout_.columns.size() == count) {
+        layout_.num_fields = column;
+        return absl::OkStatus();
+      }
+      layout_.columns.push_back(column);
+    }
+  }
+
+  std::unique_ptr<IteratorBase> NewIterator() const override {
+    return std::make_unique<CsvIterator>(layout_);
+  }
+
+  String na_value_;
+  CsvLayout layout_;
+};
+
+absl::StatusOr<ElementSpec> ScalarForEachDefault(InferenceContext& c) {
+  const ArgRange defaults = c.node().input_range("record_defaults");
+  if (defaults.size == 0) return InvalidArgument("record_defaults is empty");
+  ElementSpec element;
+  for (int i = defaults.begin; i < defaults.end(); ++i) {
+    element.push_back({c.input_dtype(i), TensorShape()});
+  }
+  return element;
+}
+
+void ReadsCsv(OpBuilder& op) {
+  op.Attr("output_types: list({float32, float64, index, string})")
+      .Traits(kReader | kExternal)
+      .With(DatasetOp<CsvDataset>(ScalarForEachDefault));
+}
+
+HR_REGISTER_OP(
+    "CSVDataset(filenames: string, compression_type: string, "
+    "buffer_size: int64, header: bool, field_delim: string, "
+    "use_quote_delim: bool, na_value: string, select_cols: int64, "
+    "record_defaults: [output_types]) -> (handle: variant)")
+    .With(ReadsCsv);
+
+HR_REGISTER_OP(
+    "CSVDatasetV2(filenames: string, compression_type: string, "
+    "buffer_size: int64, header: bool, field_delim: string, "
+    "use_quote_delim: bool, na_value: string, select_cols: int64, "
+    "record_defaults: [output_types], exclude_cols: int64) -> "
+    "(handle: variant)")
+    .With(ReadsCsv);
+
+}  // namespace
+}  // namespace headrace

@@ -1,0 +1,1 @@
+"""Files and messages that Python reads and writes outside a pipeline."""
