@@ -19,8 +19,9 @@ hr_library(
     hdrs = [
         "batch_util.h",
         "function_stage.h",
+        "stream.h",
     ],
-    deps = DATASET_DEPS,
+    deps = DATASET_DEPS + ["//framework:thread_pool"],
 )
 
 hr_registering_library(
@@ -30,20 +31,32 @@ hr_registering_library(
         "dataset_cardinality_op.cc",
         "filter_dataset_op.cc",
         "interleave_dataset_ops.cc",
+        "latency_stats_dataset_op.cc",
         "map_dataset_op.cc",
+        "options_dataset_ops.cc",
         "parallel_batch_dataset_ops.cc",
+        "parallel_filter_dataset_op.cc",
         "parallel_map_dataset_op.cc",
         "prefetch_dataset_op.cc",
         "range_dataset_op.cc",
         "repeat_dataset_op.cc",
         "shard_dataset_op.cc",
+        "shuffle_and_repeat_dataset_op.cc",
         "shuffle_dataset_op.cc",
         "skip_dataset_op.cc",
         "take_dataset_op.cc",
         "tensor_dataset_ops.cc",
+        "threading_dataset_ops.cc",
         "zip_dataset_op.cc",
     ],
-    deps = DATASET_DEPS + [":stage_util"],
+    hdrs = [
+        "repeat_dataset_op.h",
+        "shuffle_dataset_op.h",
+    ],
+    deps = DATASET_DEPS + [
+        ":stage_util",
+        "//framework:thread_pool",
+    ],
 )
 
 hr_library(
@@ -69,6 +82,27 @@ cc_library(
     name = "data",
     deps = [
         ":core_ops",
+        "//kernels/data/ops",
         "//kernels/data/readers",
     ],
+)
+
+# Brings every op along, for the functions in tests.
+hr_test_library(
+    name = "dataset_testing",
+    srcs = ["dataset_testing.cc"],
+    hdrs = ["dataset_testing.h"],
+    deps = DATASET_DEPS + [
+        ":pipeline",
+        "//framework:op_testing",
+        "//framework:thread_pool",
+        "//framework/text",
+        "//kernels",
+    ],
+)
+
+hr_test(
+    name = "core_ops_test",
+    srcs = ["core_ops_test.cc"],
+    deps = [":dataset_testing"],
 )

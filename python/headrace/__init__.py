@@ -6,6 +6,7 @@ from headrace import (
     bitwise,
     data,
     debugging,
+    distribute,
     dtypes,
     errors,
     image,
@@ -22,6 +23,7 @@ from headrace import (
     strings,
     train,
 )
+from headrace._data.optional import OptionalSpec
 from headrace._framework import unsupported as _unsupported
 from headrace._framework.context import executing_eagerly
 from headrace._framework.convert import constant, convert_to_tensor

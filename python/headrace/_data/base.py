@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from headrace import _core
 from headrace._framework import dtypes, nest, structure
 from headrace._framework.composite import CompositeTensor
+from headrace._framework.convert import convert_to_tensor
 from headrace._framework.ops import apply
 from headrace._framework.specs import TensorSpec, TypeSpec
 from headrace._framework.tensor import Tensor
@@ -95,6 +96,20 @@ def wrap(variant: Tensor, element_spec: Any) -> Dataset:
     from headrace._data.dataset import VariantDataset
 
     return VariantDataset(variant, element_spec)
+
+
+def require_dataset(value: Any, role: str) -> Dataset:
+    """`value`, which must be a dataset. `role` is what the error calls it."""
+    from headrace._data.dataset import Dataset
+
+    if not isinstance(value, Dataset):
+        raise TypeError(f"{role} must be a Dataset, not a {type(value).__name__}")
+    return value
+
+
+def zero_of(dtype: dtypes.DType) -> Tensor:
+    """The scalar zero, False or empty string."""
+    return convert_to_tensor("" if dtype == dtypes.string else False, dtype)
 
 
 def metadata(name: str | None) -> bytes | None:

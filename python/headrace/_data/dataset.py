@@ -5,89 +5,54 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from headrace import errors
-from headrace._data import functions, iterator
-from headrace._data.base import AUTOTUNE, DatasetBase, DatasetSpec, deterministic_attr, make
-from headrace._framework import dtypes, nest, random_seed, structure
-from headrace._framework.convert import convert_to_tensor
+from headrace._data import batching, combining, functions, grouping, iterator, reductions, sources
+from headrace._data.base import AUTOTUNE, INFINITE_CARDINALITY, DatasetBase, deterministic_attr, make, require_dataset
+from headrace._framework import context, dtypes, random_seed
 from headrace._framework.ops import apply
 from headrace._framework.specs import TensorSpec
-from headrace._framework.tensor import Tensor, get_static_value
-
-
-def _trace_inner(map_func: Callable[..., Any], input_spec: Any) -> functions.Traced:
-    traced = functions.trace(map_func, input_spec)
-    if not isinstance(traced.output_spec, DatasetSpec):
-        raise TypeError(f"The function must return a Dataset, not {traced.output_spec}")
-    return traced
+from headrace._framework.tensor import Tensor
 
 
 class Dataset(DatasetBase):
     """An immutable sequence of elements, each a tensor or a nest of them.
 
-    Every method takes `name=`, which names its stage in messages and reports.
+    Every method takes `name=`, which names its stage in messages and reports. A subclass passes
+    another dataset's `_variant_tensor` to `__init__`, and defines `element_spec`.
     """
 
-    @staticmethod
-    def from_tensors(tensors: Any, name: str | None = None) -> Dataset:
-        """A dataset of one element."""
-        element = structure.normalize(tensors)
-        spec = structure.spec_of(element)
-        return make("TensorDataset", spec, structure.encode(spec, element), name=name)
+    from_tensors = staticmethod(sources.from_tensors)
+    from_tensor_slices = staticmethod(sources.from_tensor_slices)
+    from_generator = staticmethod(sources.from_generator)
+    range = staticmethod(sources.range_)
+    counter = staticmethod(sources.counter)
+    random = staticmethod(sources.random)
+    list_files = staticmethod(sources.list_files)
 
-    @staticmethod
-    def from_tensor_slices(tensors: Any, name: str | None = None) -> Dataset:
-        """The rows of `tensors`, whose leaves must have equally many. Arrays are copied."""
-        element = structure.normalize(tensors)
-        spec = structure.spec_of(element)
-        row_spec = nest.general.map_structure(lambda leaf: leaf._unbatch(), spec)
-        components = structure.encode(spec, element, rows=True)
-        if not components:
-            raise ValueError("There are no tensors to slice")
-        if len(counts := {component.shape[0] for component in components} - {None}) > 1:
-            raise ValueError(f"The tensors must have equally many rows, not {sorted(counts)}")
-        return make("TensorSliceDataset", row_spec, components, name=name)
+    zip = staticmethod(combining.zip_)
+    choose_from_datasets = staticmethod(combining.choose_from_datasets)
+    sample_from_datasets = staticmethod(combining.sample_from_datasets)
+    concatenate = combining.concatenate
+    enumerate = combining.enumerate_
+    rejection_resample = combining.rejection_resample
 
-    @staticmethod
-    def range(*args: Any, output_type: Any = dtypes.int64, name: str | None = None) -> Dataset:
-        """Numbers, as from Python's range(stop) or range(start, stop[, step])."""
-        if not 1 <= len(args) <= 3:
-            raise ValueError(f"range takes 1 to 3 arguments, not {len(args)}")
-        start, stop, step = (0, *args, 1) if len(args) == 1 else (*args, 1)[:3]
-        return make("RangeDataset", TensorSpec([]), start, stop, step, output_types=[output_type], name=name)
+    batch = batching.batch
+    padded_batch = batching.padded_batch
+    ragged_batch = batching.ragged_batch
+    sparse_batch = batching.sparse_batch
+    unbatch = batching.unbatch
+    rebatch = batching.rebatch
 
-    @staticmethod
-    def list_files(
-        file_pattern: Any, shuffle: bool | None = None, seed: Any = None, name: str | None = None
-    ) -> Dataset:
-        """The files that match one or more glob patterns: shuffled, unless `shuffle` is False."""
-        patterns = convert_to_tensor(file_pattern, dtypes.string)
-        files = apply("MatchingFiles", patterns)
-        if files.shape[0] == 0:
-            shown = apply("Reshape", patterns, [-1]).numpy()
-            message = f"No files match {', '.join(pattern.decode(errors='backslashreplace') for pattern in shown)}"
-            raise errors.InvalidArgumentError(None, None, message)
-        count = apply("Size", files, out_type=dtypes.int64)
-        if files.shape[0] is None:
-            apply("Assert", count > 0, ["No files match", patterns])
-        dataset = make("TensorSliceDataset", TensorSpec([]), [files], is_files=True, name=name)
-        return dataset if shuffle is not None and not shuffle else dataset.shuffle(count, seed, name=name)
+    window = grouping.window
+    group_by_window = grouping.group_by_window
+    bucket_by_sequence_length = grouping.bucket_by_sequence_length
 
-    @staticmethod
-    def zip(*args: Any, datasets: Any = None, name: str | None = None) -> Dataset:
-        """Joins a nest of datasets, or several arguments, into one dataset of such nests."""
-        if bool(args) == (datasets is not None):
-            raise TypeError("Pass the datasets to zip either by position or as `datasets`")
-        if args:
-            datasets = args[0] if len(args) == 1 else args
-        if isinstance(datasets, list):
-            raise TypeError("Pass the datasets to zip in a tuple, not a list")
-        inputs = nest.data.flatten(datasets)
-        for each in inputs:
-            if not isinstance(each, Dataset):
-                raise TypeError(f"Only datasets can be zipped, not a {type(each).__name__}")
-        spec = nest.data.pack_sequence_as(datasets, [each.element_spec for each in inputs])
-        return make("ZipDataset", spec, inputs, name=name)
+    scan = reductions.scan
+    reduce = reductions.reduce
+    get_single_element = reductions.get_single_element
+
+    def apply(self, transformation_func: Callable[[Dataset], Dataset]) -> Dataset:
+        """Returns `transformation_func(self)`, so that functions of datasets can be chained like methods."""
+        return require_dataset(transformation_func(self), "The result of transformation_func")
 
     def map(
         self,
@@ -119,7 +84,7 @@ class Dataset(DatasetBase):
 
     def flat_map(self, map_func: Callable[..., Any], name: str | None = None) -> Dataset:
         """Maps each element to a dataset, and yields the elements of one after another."""
-        traced = _trace_inner(map_func, self.element_spec)
+        traced = functions.trace_inner(map_func, self.element_spec)
         spec = traced.output_spec.element_spec
         return make("FlatMapDataset", spec, self, traced.captures, f=traced.function, name=name)
 
@@ -136,7 +101,7 @@ class Dataset(DatasetBase):
 
         The default cycle length is 16 on every machine.
         """
-        traced = _trace_inner(map_func, self.element_spec)
+        traced = functions.trace_inner(map_func, self.element_spec)
         lengths = AUTOTUNE if cycle_length is None else cycle_length, 1 if block_length is None else block_length
         arguments = traced.output_spec.element_spec, self, traced.captures, *lengths
         if num_parallel_calls is None:
@@ -150,25 +115,6 @@ class Dataset(DatasetBase):
             f=traced.function,
             deterministic=deterministic_attr(deterministic),
             name=name,
-        )
-
-    def batch(
-        self,
-        batch_size: Any,
-        drop_remainder: Any = False,
-        num_parallel_calls: Any = None,
-        deterministic: bool | None = None,
-        name: str | None = None,
-    ) -> Dataset:
-        """Stacks consecutive elements, which must have equal shapes."""
-        size = get_static_value(batch_size) if get_static_value(drop_remainder) else None
-        rows = int(size) if size is not None and size > 0 else None
-        spec = nest.general.map_structure(lambda leaf: leaf._batch(rows), self.element_spec)
-        if num_parallel_calls is None:
-            return make("BatchDatasetV2", spec, self, batch_size, drop_remainder, name=name)
-        arguments = self, batch_size, num_parallel_calls, drop_remainder
-        return make(
-            "ParallelBatchDataset", spec, *arguments, deterministic=deterministic_attr(deterministic), name=name
         )
 
     def shuffle(
@@ -200,13 +146,51 @@ class Dataset(DatasetBase):
         size = AUTOTUNE if buffer_size is None else buffer_size
         return make("PrefetchDataset", self.element_spec, self, size, name=name)
 
+    def take_while(self, predicate: Callable[..., Any], name: str | None = None) -> Dataset:
+        """The elements before the first for which `predicate` returns False."""
+        traced = functions.trace_predicate(predicate, self.element_spec)
+        return make("TakeWhileDataset", self.element_spec, self, traced.captures, predicate=traced.function, name=name)
+
+    def unique(self, name: str | None = None) -> Dataset:
+        """Drops the elements that came before. They must be single int32, int64 or string tensors."""
+        spec = self.element_spec
+        if not (isinstance(spec, TensorSpec) and spec.dtype in (dtypes.int32, dtypes.int64, dtypes.string)):
+            raise TypeError(f"unique needs elements that are single int32, int64 or string tensors, not {spec}")
+        return make("UniqueDataset", spec, self, name=name)
+
+    def ignore_errors(self, log_warning: bool = False, name: str | None = None) -> Dataset:
+        """Drops the elements that fail. With `log_warning`, each error is written to stderr."""
+        return make("IgnoreErrorsDataset", self.element_spec, self, log_warning=bool(log_warning), name=name)
+
+    def cache(self, filename: Any = "", name: str | None = None) -> Dataset:
+        """Keeps the elements of the first complete iteration in memory, and yields those from then on.
+
+        Caching in a file is not supported, so `filename` must be empty.
+        """
+        return make("CacheDatasetV2", self.element_spec, self, filename, apply("DummyMemoryCache"), name=name)
+
     def cardinality(self) -> Tensor:
         """The number of elements, INFINITE_CARDINALITY or UNKNOWN_CARDINALITY. Reads no data."""
         size: Tensor = apply("DatasetCardinality", self._variant_tensor)
         return size
 
-    def __iter__(self) -> iterator.Iterator:
-        return iterator.Iterator(self)
+    def __len__(self) -> int:
+        if not context.executing_eagerly():
+            raise TypeError("A dataset has no len() while a function is being traced; use its cardinality()")
+        size = int(self.cardinality())
+        if size < 0:
+            raise TypeError(f"The dataset {'is infinite' if size == INFINITE_CARDINALITY else 'has an unknown length'}")
+        return size
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __iter__(self) -> iterator.Iterator | iterator.TracedIterator:
+        return iterator.Iterator(self) if context.executing_eagerly() else iterator.TracedIterator(self)
+
+    def make_one_shot_iterator(self) -> iterator.Iterator | iterator.TracedIterator:
+        """TensorFlow 1's spelling of iter(dataset)."""
+        return self.__iter__()
 
     def as_numpy_iterator(self) -> iterator.NumpyIterator:
         """An iterator over the elements as NumPy arrays."""

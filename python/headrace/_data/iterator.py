@@ -2,14 +2,22 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Callable
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from headrace import _core, errors
 from headrace._data.base import DatasetBase, DatasetSpec
+from headrace._data.optional import Optional
 from headrace._framework import context, nest, ops, structure
 from headrace._framework.specs import TensorSpec
 from headrace._framework.tensor import Tensor
+
+if TYPE_CHECKING:
+    from headrace._data.dataset import Dataset
+
+# Stops list(dataset) and the like, which would never end in a traced function.
+_MAX_TRACED_ELEMENTS = 1000
 
 
 def _packer(spec: Any) -> Callable[[tuple[Any, ...]], Any] | None:
@@ -59,6 +67,11 @@ class Iterator(_Running):
     """Yields a dataset's elements as tensors. After an error it goes on with the next element."""
 
     def __next__(self) -> Any:
+        if not context.executing_eagerly():
+            raise RuntimeError(
+                "An iterator that was made outside a traced function cannot be advanced inside it. "
+                "Zip its dataset with the other one instead."
+            )
         return self._next_tensors()
 
     def get_next(self) -> Any:
@@ -67,6 +80,65 @@ class Iterator(_Running):
             return next(self)
         except StopIteration:
             raise errors.OutOfRangeError(None, None, "End of sequence") from None
+
+    def get_next_as_optional(self) -> Optional:
+        """The next element in an Optional, which is empty at the end."""
+        try:
+            return Optional.from_value(next(self))
+        except StopIteration:
+            return Optional.empty(self.element_spec)
+
+
+class TracedIterator:
+    """What iter(dataset) gives within a traced function. Each next() reads the dataset up to its own element."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        self.element_spec = dataset.element_spec
+        self._dataset = dataset
+        self._trace = context.current_trace()
+        self._taken = 0
+
+    def __iter__(self) -> Self:
+        return self
+
+    def _advance(self) -> Dataset:
+        # How often a branch or a loop's body runs is not known, so calls in one could not be counted.
+        if context.current_trace() is not self._trace:
+            raise RuntimeError(
+                "An iterator that was made in a traced function can be advanced only there, and not in a branch or "
+                "a loop that depends on a tensor. Use the dataset's reduce() or scan() instead."
+            )
+        if self._taken == _MAX_TRACED_ELEMENTS:
+            raise RuntimeError(
+                f"next() was called {_MAX_TRACED_ELEMENTS} times while a function was being traced, where the end "
+                "of a dataset cannot be seen. Use a `for` statement over the dataset, or its reduce()."
+            )
+        self._taken += 1
+        return self._dataset.skip(self._taken - 1).take(1)
+
+    def __next__(self) -> Any:
+        return self._advance().get_single_element()
+
+    next = get_next = __next__
+
+    def get_next_as_optional(self) -> Optional:
+        """The next element in an Optional, which is empty at the end."""
+        optional: Optional = self._advance().reduce(
+            Optional.empty(self.element_spec), lambda _, element: Optional.from_value(element)
+        )
+        return optional
+
+
+@dataclasses.dataclass(frozen=True)
+class IteratorSpec:
+    """Describes an iterator, as in the input_signature of a `tf.function`."""
+
+    element_spec: Any
+    value_type: ClassVar[type] = Iterator
+
+    @staticmethod
+    def from_value(value: Iterator) -> IteratorSpec:
+        return IteratorSpec(value.element_spec)
 
 
 class NumpyIterator(_Running):

@@ -1,0 +1,58 @@
+load("//tools:build_defs.bzl", "hr_registering_library")
+
+package(default_visibility = ["//:above_kernels"])
+
+DATASET_DEPS = [
+    "//framework:base",
+    "//framework:dataset",
+    "//framework:op",
+    "//framework:tensor",
+]
+
+hr_registering_library(
+    name = "util",
+    srcs = [
+        "element_specs.cc",
+        "held_dataset.cc",
+        "row_iterator.cc",
+    ],
+    hdrs = [
+        "dataset_reader.h",
+        "element_specs.h",
+        "held_dataset.h",
+        "keys.h",
+        "marker.h",
+        "row_iterator.h",
+    ],
+    visibility = ["//visibility:private"],
+    deps = DATASET_DEPS + ["//kernels/data:pipeline"],
+)
+
+hr_registering_library(
+    name = "ops",
+    srcs = [
+        "assert_cardinality_dataset_op.cc",
+        "cache_dataset_op.cc",
+        "concatenate_dataset_op.cc",
+        "directed_interleave_dataset_op.cc",
+        "group_by_reducer_dataset_op.cc",
+        "group_by_window_dataset_op.cc",
+        "ignore_errors_dataset_op.cc",
+        "list_dataset_op.cc",
+        "optional_ops.cc",
+        "padded_batch_dataset_op.cc",
+        "random_dataset_op.cc",
+        "rebatch_dataset_op.cc",
+        "reduce_dataset_op.cc",
+        "scan_dataset_op.cc",
+        "single_element_op.cc",
+        "take_while_dataset_op.cc",
+        "unbatch_dataset_op.cc",
+        "unique_dataset_op.cc",
+        "window_dataset_op.cc",
+    ],
+    deps = DATASET_DEPS + [
+        ":util",
+        "//kernels/data:stage_util",
+    ],
+)

@@ -1,0 +1,227 @@
+// Keeps the results of the first iterator that reaches the end of its input,
+// and serves later iterators from those. Errors are kept too, so an input that
+// repeats itself gives the same results whether or not the cache is complete.
+//
+// The saved state has no elements. An iterator that is restored while the cache
+// is empty fills it again, with the random draws that it was first filled with.
+
+#include <algorithm>
+#include <deque>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "headrace/framework/dataset_op.h"
+#include "headrace/framework/mutex.h"
+#include "headrace/framework/tensor_util.h"
+
+namespace headrace {
+namespace {
+
+// The results of one pass over the input.
+class Pass {
+ public:
+  Pass(const DatasetPtr& input, const RandomState& random)
+      : input_(input), random_(random), width_(input->element_spec()->size()) {}
+
+  int64_t size() const { return size_; }
+  bool has_errors() const { return !errors_.empty(); }
+  const RandomState& random() const { return random_; }
+  // Each pipeline has its own instance of a dataset.
+  bool IsOf(const DatasetPtr& input) const { return input_.lock() == input; }
+
+  void Add(Element& element) {
+    for (Tensor& component : element.components) {
+      // A slice of what the input itself holds, such as an array, pins nothing.
+      if (component.dtype() == DataType::kString || component.is_exclusive()) {
+        Compact(component);
+      }
+      components_.push_back(component);
+    }
+    if (!element.origin.file.empty()) {
+      origins_.resize(size_);
+      origins_.push_back(element.origin);
+    }
+    ++size_;
+  }
+
+  void Add(const absl::Status& error) {
+    components_.resize(components_.size() + width_);
+    errors_.emplace(size_++, error);
+  }
+
+  absl::StatusOr<bool> Get(int64_t index, Element& element) const {
+    if (index >= size_) return false;
+    if (const auto error = errors_.find(index); error != errors_.end()) {
+      return error->second;
+    }
+    element.components.resize(width_);
+    for (size_t i = 0; i < width_; ++i) {
+      element.components[i] = components_[index * width_ + i];
+    }
+    if (index < std::ssize(origins_)) {
+      element.origin = origins_[index];
+    } else {
+      element.origin.Clear();
+    }
+    return true;
+  }
+
+ private:
+  const std::weak_ptr<const DatasetBase> input_;
+  const RandomState random_;
+  const size_t width_;
+  int64_t size_ = 0;
+  std::deque<Tensor> components_;
+  std::deque<Origin> origins_;  // Up to the last that is known.
+  std::map<int64_t, absl::Status> errors_;
+};
+
+// It is an argument of the dataset, so every pipeline made from that shares it.
+class MemoryCache final : public VariantValue {
+ public:
+  std::string_view type_name() const override { return "memory cache"; }
+  std::optional<std::string> Identity() const override { return ""; }
+
+  // Null until a pass is complete.
+  std::shared_ptr<const Pass> Get() const {
+    const MutexLock lock(mu_);
+    return pass_;
+  }
+  void Offer(std::shared_ptr<const Pass> pass) const {
+    const MutexLock lock(mu_);
+    if (pass_ == nullptr) pass_ = std::move(pass);
+  }
+
+ private:
+  mutable Mutex mu_;
+  mutable std::shared_ptr<const Pass> pass_ ABSL_GUARDED_BY(mu_);
+};
+
+class CacheDataset final : public DatasetBase {
+  absl::Status Initialize() override {
+    HR_ASSIGN_OR_RETURN(const String filename, Scalar<String>("filename"));
+    if (!filename.empty()) {
+      return Unimplemented("cannot cache in the file '", filename.view(),
+                           "': only caching in memory is supported. Call "
+                           "cache() without a name");
+    }
+    HR_ASSIGN_OR_RETURN(const Variant cache, Scalar<Variant>("cache"));
+    cache_ = dynamic_cast<const MemoryCache*>(cache.get());
+    if (cache_ == nullptr) return InvalidArgument("expected a memory cache");
+    return absl::OkStatus();
+  }
+
+  int64_t ComputeCardinality() const override { return input().cardinality(); }
+
+  class Iterator;
+  std::unique_ptr<IteratorBase> NewIterator() const override;
+
+  const MemoryCache* cache_ = nullptr;
+};
+
+class CacheDataset::Iterator final : public DatasetIterator<CacheDataset> {
+  absl::Status Initialize() override { return Open(context().random); }
+
+  absl::Status Open(const RandomState& random) {
+    input_.reset();
+    filling_.reset();
+    pass_ = dataset().cache_->Get();
+    if (pass_ != nullptr) return absl::OkStatus();
+    IteratorContext context = InputContext();
+    context.random = random;
+    HR_ASSIGN_OR_RETURN(input_, Create(source(), context));
+    pass_ = filling_ = std::make_shared<Pass>(source(), random);
+    return absl::OkStatus();
+  }
+
+  const DatasetPtr& source() const { return dataset().inputs()[0]; }
+
+  absl::StatusOr<bool> Next(Element& element) override {
+    if (input_ == nullptr) return pass_->Get(next_++, element);
+    absl::StatusOr<bool> result = input_->GetNext(element);
+    if (filling_ != nullptr) Keep(result, element);
+    return result;
+  }
+
+  void Keep(const absl::StatusOr<bool>& result, Element& element) {
+    if (cancelled()) return filling_.reset();
+    if (!result.ok()) return filling_->Add(result.status());
+    if (*result) filling_->Add(element);
+    // take(n) of n elements never asks for the end.
+    if (!*result || (filling_->size() == dataset().cardinality() &&
+                     !filling_->has_errors())) {
+      dataset().cache_->Offer(std::move(filling_));
+    }
+  }
+
+  absl::StatusOr<int64_t> Skip(int64_t count) override {
+    if (input_ != nullptr) return IteratorBase::Skip(count);
+    const int64_t skipped = std::min(count, pass_->size() - next_);
+    next_ += skipped;
+    return skipped;
+  }
+
+  void State(Archive& archive) override {
+    RandomState random = pass_->random();
+    for (uint64_t* word : {&random.entropy, &random.path, &random.fixed_path}) {
+      auto number = static_cast<int64_t>(*word);
+      archive.Field("random", number);
+      *word = number;
+    }
+    if (archive.restoring()) {
+      if (!archive.Update(Open(random))) return;
+      const absl::StatusOr<int64_t> skipped = Skip(position());
+      if (!archive.Update(skipped.status())) return;
+      archive.Check("position", *skipped == position());
+    } else if (input_ != nullptr) {
+      archive.Update(input_->Save().refusal());
+    } else if (source()->Involves(kRandom) && !pass_->IsOf(source())) {
+      archive.Update(Describe(FailedPrecondition(
+          "the position cannot be saved, since another iterator filled the "
+          "cache with random elements. Put cache() before the random stages")));
+    }
+  }
+
+  std::shared_ptr<const Pass> pass_;
+  int64_t next_ = 0;  // For reading `pass_`, if it was complete at the start.
+  // Otherwise the input is read, and until it ends `pass_` is being filled.
+  std::unique_ptr<IteratorBase> input_;
+  std::shared_ptr<Pass> filling_;
+};
+
+std::unique_ptr<IteratorBase> CacheDataset::NewIterator() const {
+  return std::make_unique<Iterator>();
+}
+
+// Gives the dataset a new cache if it comes with none.
+absl::Status BuildCacheDataset(KernelContext& ctx) {
+  HR_ASSIGN_OR_RETURN(const Variant given, ctx.ScalarInput<Variant>(2));
+  const Tensor cache = Tensor::Resource(
+      given != nullptr ? given : std::make_shared<MemoryCache>());
+  const Tensor* const inputs[] = {&ctx.input(0), &ctx.input(1), &cache};
+  Tensor* const outputs[] = {&ctx.output(0)};
+  KernelContext::Binding binding = {&ctx.node(), inputs, outputs};
+  KernelContext with_cache(binding, ctx.call());
+  return DatasetBase::Build(std::make_shared<CacheDataset>(), with_cache);
+}
+
+// It is neither kOneToOne nor kPassThrough, since nothing may move across it.
+HR_REGISTER_OP(
+    "CacheDatasetV2(input_dataset: variant, filename: string, cache: resource) "
+    "-> (handle: variant)")
+    .Traits(kRearranges)
+    .With([](OpBuilder& op) { DeclareDatasetOp(op, SameElement); })
+    .Compute(BuildCacheDataset);
+
+HR_REGISTER_OP("DummyMemoryCache() -> (handle: resource)")
+    .Traits(kInfallible)
+    .Shape(ScalarShape)
+    .Compute([](KernelContext& ctx) {
+      ctx.set_output(0, Tensor::Resource(nullptr));
+      return absl::OkStatus();
+    });
+
+}  // namespace
+}  // namespace headrace

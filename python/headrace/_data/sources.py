@@ -1,0 +1,114 @@
+"""Datasets that are made from values. `Dataset` has these functions as static methods."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from headrace import errors
+from headrace._data.base import make
+from headrace._framework import dtypes, nest, random_seed, structure
+from headrace._framework.convert import convert_to_tensor
+from headrace._framework.ops import apply
+from headrace._framework.specs import TensorSpec
+from headrace._framework.tensor import get_static_value
+
+if TYPE_CHECKING:
+    from headrace._data.dataset import Dataset
+
+# The numbers of `random` are below this.
+RANDOM_LIMIT = 2**32
+
+
+def from_tensors(tensors: Any, name: str | None = None) -> Dataset:
+    """A dataset of one element."""
+    element = structure.normalize(tensors)
+    spec = structure.spec_of(element)
+    return make("TensorDataset", spec, structure.encode(spec, element), name=name)
+
+
+def from_tensor_slices(tensors: Any, name: str | None = None) -> Dataset:
+    """The rows of `tensors`, whose leaves must have equally many. Arrays are copied."""
+    element = structure.normalize(tensors)
+    spec = structure.spec_of(element)
+    row_spec = nest.general.map_structure(lambda leaf: leaf._unbatch(), spec)
+    components = structure.encode(spec, element, rows=True)
+    if not components:
+        raise ValueError("There are no tensors to slice")
+    if len(counts := {component.shape[0] for component in components} - {None}) > 1:
+        raise ValueError(f"The tensors must have equally many rows, not {sorted(counts)}")
+    return make("TensorSliceDataset", row_spec, components, name=name)
+
+
+def from_list(elements: list[Any], name: str | None = None) -> Dataset:
+    """A dataset of the items of a list. They have one structure, but may differ in shape."""
+    if not isinstance(elements, list) or not elements:
+        raise ValueError(f"elements must be a list that is not empty, not {type(elements).__name__} {elements!r:.80}")
+    elements = [structure.normalize(element) for element in elements]
+    spec = structure.spec_of(elements[0])
+    for element in elements:
+        spec = structure.relax(spec, structure.spec_of(element))
+    tensors = [tensor for element in elements for tensor in structure.encode(spec, element)]
+    types = [tensor.dtype for tensor in tensors[: len(tensors) // len(elements)]]
+    return make("ListDataset", spec, tensors, output_types=types, name=name)
+
+
+def from_generator(
+    generator: Callable[..., Iterable[Any]],
+    output_types: Any = None,
+    output_shapes: Any = None,
+    args: Any = None,
+    output_signature: Any = None,
+    name: str | None = None,
+) -> Dataset:
+    """What `generator(*args)` yields, which is called anew for each iteration.
+
+    Describe the elements by `output_signature`, a nest of specs, or by `output_types` and `output_shapes`.
+    """
+    from headrace._data import generators
+
+    return generators.from_generator(generator, output_types, output_shapes, args, output_signature, name)
+
+
+def range_(*args: Any, output_type: Any = dtypes.int64, name: str | None = None) -> Dataset:
+    """Numbers, as from Python's range(stop) or range(start, stop[, step])."""
+    if not 1 <= len(args) <= 3:
+        raise ValueError(f"range takes 1 to 3 arguments, not {len(args)}")
+    start, stop, step = (0, *args, 1) if len(args) == 1 else (*args, 1)[:3]
+    return make("RangeDataset", TensorSpec([]), start, stop, step, output_types=[output_type], name=name)
+
+
+def counter(start: Any = 0, step: Any = 1, dtype: Any = dtypes.int64, name: str | None = None) -> Dataset:
+    """The endless sequence start, start + step, and so on."""
+    start, step = (convert_to_tensor(value, dtype_hint=dtypes.int64) for value in (start, step))
+    start, step = (apply("Cast", x, DstT=dtypes.int64) if x.dtype != dtypes.int64 else x for x in (start, step))
+    lowest, highest = np.int64(-(2**63)), np.int64(2**63 - 1)
+    if (known := get_static_value(step)) is None:
+        stop = apply("SelectV2", step < 0, lowest, highest)
+    else:
+        stop = lowest if known < 0 else highest
+    return range_(start, stop, step, output_type=dtype, name=name)
+
+
+def random(seed: Any = None, rerandomize_each_iteration: bool | None = None, name: str | None = None) -> Dataset:
+    """Endless random int64 numbers in [0, 2**32). By default they are the same in every iteration."""
+    arguments = *random_seed.get_seeds(seed), apply("DummySeedGenerator")
+    rerandomize = bool(rerandomize_each_iteration)
+    return make("RandomDatasetV2", TensorSpec([]), *arguments, rerandomize_each_iteration=rerandomize, name=name)
+
+
+def list_files(file_pattern: Any, shuffle: bool | None = None, seed: Any = None, name: str | None = None) -> Dataset:
+    """The files that match one or more glob patterns: shuffled, unless `shuffle` is False."""
+    patterns = convert_to_tensor(file_pattern, dtypes.string)
+    files = apply("MatchingFiles", patterns)
+    if files.shape[0] == 0:
+        shown = apply("Reshape", patterns, [-1]).numpy()
+        message = f"No files match {', '.join(pattern.decode(errors='backslashreplace') for pattern in shown)}"
+        raise errors.InvalidArgumentError(None, None, message)
+    count = apply("Size", files, out_type=dtypes.int64)
+    if files.shape[0] is None:
+        apply("Assert", count > 0, ["No files match", patterns])
+    dataset = make("TensorSliceDataset", TensorSpec([]), [files], is_files=True, name=name)
+    return dataset if shuffle is not None and not shuffle else dataset.shuffle(count, seed, name=name)
