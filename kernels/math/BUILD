@@ -35,13 +35,15 @@ hr_registering_library(
         "arithmetic.cc",
         "binary_ops.cc",
         "comparison_ops.cc",
-        "fold.h",
         "ordering_ops.cc",
         "reduction_ops.cc",
         "segment_ops.cc",
         "unary_ops.cc",
     ],
-    hdrs = ["arithmetic.h"],
+    hdrs = [
+        "arithmetic.h",
+        "fold.h",
+    ],
     deps = [
         ":cast",
         ":elementwise",

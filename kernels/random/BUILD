@@ -7,8 +7,8 @@ hr_registering_library(
     srcs = [
         "random_ops.cc",
         "samplers.cc",
-        "samplers.h",
     ],
+    hdrs = ["samplers.h"],
     deps = [
         "//framework:op",
         "//kernels/math:cast",
