@@ -1,4 +1,4 @@
-load("//tools:build_defs.bzl", "hr_library", "hr_registering_library")
+load("//tools:build_defs.bzl", "hr_benchmark", "hr_library", "hr_registering_library", "hr_test")
 
 package(default_visibility = ["//:above_kernels"])
 
@@ -75,5 +75,30 @@ hr_registering_library(
         ":loops",
         "//framework:op",
         "//kernels/math:cast",
+    ],
+)
+
+hr_test(
+    name = "image_test",
+    srcs = [
+        "decode_ops_test.cc",
+        "image_ops_test.cc",
+        "loops_test.cc",
+    ],
+    deps = [
+        ":image",
+        ":loops",
+        "//framework:op_testing",
+        "//kernels:simd",
+        "@libjpeg_turbo//:jpeg",
+    ],
+)
+
+hr_benchmark(
+    name = "image_benchmark",
+    srcs = ["image_benchmark.cc"],
+    deps = [
+        ":codecs",
+        ":loops",
     ],
 )

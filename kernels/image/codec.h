@@ -25,7 +25,7 @@ struct Layout {
   int64_t height = 0;
   int64_t width = 0;
   int64_t channels = 0;
-  // Whether the file is of a kind that has frames, even if only one.
+  // Whether the format is one that has frames, even if the file has only one.
   bool animation = false;
 };
 

@@ -28,11 +28,11 @@ enum class Frames {
   kOne,         // Rank 3; more frames are an error.
   kFirst,       // Rank 3.
   kAll,         // Rank 4.
-  kIfAnimated,  // Rank 4 for an animation, otherwise rank 3.
+  kIfAnimated,  // Rank 4 for GIF and WebP, otherwise rank 3.
 };
 
 struct Request {
-  FormatSet formats = SetOf(Format::kJpeg, Format::kPng, Format::kGif);
+  FormatSet formats = ~SetOf(Format::kBmp);
   Frames frames = Frames::kOne;
   DataType dtype = DataType::kUint8;
   JpegOptions options;  // Its channels apply to every format.
@@ -145,7 +145,7 @@ absl::Status Decode(KernelContext& ctx, const Request& request) {
   if (wide) {
     Scale<uint16_t, float>(image, 1.0f / 65535, *out);
   } else if (request.dtype == DataType::kUint16) {
-    Scale<uint8_t, uint16_t>(image, 257, *out);
+    Scale<uint8_t, uint16_t>(image, 256, *out);
   } else {
     Scale<uint8_t, float>(image, 1.0f / 255, *out);
   }
@@ -442,14 +442,13 @@ HR_REGISTER_OP("DecodeGif(contents: string) -> (image: uint8)")
 HR_REGISTER_OP("DecodeBmp(contents: string) -> (image: uint8)")
     .Attr("channels: int = 0")
     .Shape(StillShape)
-    .Factory(Decoding(Decode, {.formats = SetOf(Format::kBmp)}));
+    .Factory(Decoding(Decode, {.formats = SetOf(Format::kBmp, Format::kWebp)}));
 
 HR_REGISTER_OP("DecodeWebP(contents: string) -> (image: dtype)")
     .Attr("channels: int = 0")
     .Attr("dtype: {uint8} = uint8")
     .Shape(AnimationShape)
-    .Factory(Decoding(Decode, {.formats = SetOf(Format::kWebp),
-                               .frames = Frames::kAll}));
+    .Factory(Decoding(Decode, {.frames = Frames::kAll}));
 
 HR_REGISTER_OP("DecodeImage(contents: string) -> (image: dtype)")
     .Attr("channels: int = 0")

@@ -36,7 +36,10 @@ void RequestChannels(png_structp png, png_infop info, int channels) {
   png_set_expand(png);
   if (has_alpha && !wants_alpha) png_set_strip_alpha(png);
   if (wants_alpha && !has_alpha) {
-    png_set_add_alpha(png, 0xffff, PNG_FILLER_AFTER);
+    // As in TensorFlow, it is the largest value of the file's own bit depth,
+    // though that is not opaque once fewer than 8 bits are widened.
+    png_set_add_alpha(png, (1 << png_get_bit_depth(png, info)) - 1,
+                      PNG_FILLER_AFTER);
   }
   if (wants_colour && !has_colour) png_set_gray_to_rgb(png);
   if (has_colour && !wants_colour) {

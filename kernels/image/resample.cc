@@ -251,7 +251,7 @@ bool BilinearResampler::PlanShuffles() {
         plan_.group_starts[i / kGroupSamples] = start;
       }
       const uint32_t low = pixel.low + c - start, high = pixel.high + c - start;
-      if (high >= kGroupBytes) return false;
+      if (std::max(low, high) >= kGroupBytes) return false;
       plan_.shuffles[i] = kZeroOddBytes | high << 16 | low;
       plan_.weights[i] = pixel.weight;
     }

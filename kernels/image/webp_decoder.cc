@@ -72,7 +72,7 @@ absl::Status DecodeWebp(std::string_view file, int channels,
   const Layout layout = {.height = features.height,
                          .width = features.width,
                          .channels = channels,
-                         .animation = animation};
+                         .animation = true};
   HR_RETURN_IF_ERROR(CheckLayout(layout, file.size()));
   return animation ? DecodeAnimation(data, layout, first_frame_only, allocate)
                    : DecodeStill(data, layout, allocate);

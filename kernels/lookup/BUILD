@@ -1,4 +1,4 @@
-load("//tools:build_defs.bzl", "hr_library", "hr_registering_library")
+load("//tools:build_defs.bzl", "hr_library", "hr_registering_library", "hr_test")
 
 package(default_visibility = ["//:above_kernels"])
 
@@ -23,5 +23,15 @@ hr_registering_library(
         "//framework:file_system",
         "//framework:op",
         "//kernels/parsing:text",
+    ],
+)
+
+hr_test(
+    name = "lookup_test",
+    srcs = ["table_ops_test.cc"],
+    deps = [
+        ":lookup",
+        ":table",
+        "//framework:op_testing",
     ],
 )

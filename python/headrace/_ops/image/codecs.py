@@ -21,7 +21,7 @@ def decode_jpeg(
     dct_method: str = "",
     name: str | None = None,
 ) -> Tensor:
-    """Decodes a JPEG, or a PNG or a still GIF, to uint8 of shape [height, width, channels]."""
+    """Decodes a JPEG, or a PNG, still GIF or still WebP, to uint8 of shape [height, width, channels]."""
     return apply(
         "DecodeJpeg",
         contents,
@@ -70,7 +70,7 @@ def is_jpeg(contents: Any, name: str | None = None) -> Tensor:
 
 
 def decode_png(contents: Any, channels: int = 0, dtype: Any = dtypes.uint8, name: str | None = None) -> Tensor:
-    """Decodes a PNG, or a JPEG or a still GIF, to uint8 or uint16 of shape [height, width, channels]."""
+    """Decodes a PNG, or any file that `decode_jpeg` reads, to uint8 or uint16 of shape [height, width, channels]."""
     return apply("DecodePng", contents, channels=channels, dtype=dtype)
 
 
@@ -98,7 +98,7 @@ def decode_image(
 ) -> Tensor:
     """Decodes a JPEG, PNG, GIF, BMP or WebP image.
 
-    An animation gets a leading axis of frames, so the rank is unknown while tracing. With
+    A GIF or WebP image gets a leading axis of frames, so the rank is unknown while tracing. With
     `expand_animations=False` it gives its first frame, and the rank is always 3.
     """
     dtype = dtypes.as_dtype(dtype)

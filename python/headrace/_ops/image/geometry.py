@@ -49,9 +49,7 @@ def crop_to_bounding_box(
         checks.require(offset >= 0, f"offset_{name} must be at least 0", offset)
         checks.require(target > 0, f"target_{name} must be positive", target)
         size = checks.size_of(image, axis)
-        checks.require(
-            size >= offset + target, f"The image's {name} is less than offset + target", size, offset, target
-        )
+        checks.require(size >= offset + target, f"The {name} is less than offset + target", size, offset, target)
     return _crop(image, top, left, height, width)
 
 
@@ -66,7 +64,7 @@ def pad_to_bounding_box(
         checks.require(offset >= 0, f"offset_{name} must be at least 0", offset)
         size = checks.size_of(image, axis)
         after = target - offset - size
-        checks.require(after >= 0, f"The image's {name} is more than target - offset", size, target, offset)
+        checks.require(after >= 0, f"The {name} is more than target - offset", size, target, offset)
         paddings += [offset, after]
     return _with_size(_pad(image, *paddings), image, height, width)
 

@@ -1,0 +1,183 @@
+// The vectorized loops against plain ones, on each instruction set.
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <random>
+#include <vector>
+
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+#include "headrace/kernels/image/colour.h"
+#include "headrace/kernels/image/mirror.h"
+#include "headrace/kernels/image/resample.h"
+#include "headrace/kernels/simd_targets.h"
+#include "hwy/targets.h"
+
+namespace headrace::image {
+namespace {
+
+using ::testing::FloatNear;
+using ::testing::Pointwise;
+
+class Loops : public testing::TestWithParam<int64_t> {
+ protected:
+  Loops() { hwy::SetSupportedTargetsForTest(GetParam()); }
+  ~Loops() override { hwy::SetSupportedTargetsForTest(0); }
+
+  template <typename T>
+  std::vector<T> Noise(size_t size, T scale = 1) {
+    std::vector<T> values(size);
+    for (T& value : values) value = static_cast<T>(random_() % 256) * scale;
+    return values;
+  }
+
+  std::vector<Blend> Blends(int in, int out) {
+    std::vector<Blend> blends;
+    for (int i = 0; i < out; ++i) {
+      const int low = i * in / out;
+      blends.push_back({low, std::min(low + 1, in - 1), random_() % 9 / 9.0f});
+    }
+    return blends;
+  }
+
+  std::mt19937 random_;
+};
+
+INSTANTIATE_TEST_SUITE_P(
+    EachTarget, Loops, testing::ValuesIn(hwy::SupportedAndGeneratedTargets()));
+
+TEST_P(Loops, MirrorMatchesPlainLoop) {
+  for (int size : {1, 2, 3, 5, 12, 16, 17}) {
+    for (int width : {1, 2, 5, 16, 33}) {
+      for (int rows : {1, 2, 7}) {
+        const auto in = Noise<char>(rows * width * size);
+        std::vector<char> plain(in.size()), fast(in.size());
+        for (int i = 0; i < rows * width; ++i) {
+          const int from = i - i % width + width - 1 - i % width;
+          std::copy_n(&in[from * size], size, &plain[i * size]);
+        }
+        MirrorRows(in.data(), rows, width, size, fast.data());
+        ASSERT_EQ(fast, plain) << rows << " x " << width << " x " << size;
+      }
+    }
+  }
+}
+
+std::vector<float> PlainBilinear(const std::vector<uint8_t>& in, int width,
+                                 int channels, const std::vector<Blend>& rows,
+                                 const std::vector<Blend>& columns) {
+  const auto lerp = [](float a, float b, float t) { return a + (b - a) * t; };
+  std::vector<float> out;
+  for (const Blend& y : rows) {
+    for (const Blend& x : columns) {
+      for (int c = 0; c < channels; ++c) {
+        const auto along = [&](int row) {
+          return lerp(in[(row * width + x.low) * channels + c],
+                      in[(row * width + x.high) * channels + c], x.weight);
+        };
+        out.push_back(lerp(along(y.low), along(y.high), y.weight));
+      }
+    }
+  }
+  return out;
+}
+
+TEST_P(Loops, BilinearMatchesPlainLoopBitForBit) {
+  BilinearResampler resampler;
+  for (int channels = 1; channels <= 5; ++channels) {
+    for (int width : {1, 4, 6, 17, 70}) {
+      for (int new_width : {1, 3, 16, 41}) {
+        const auto bytes = Noise<uint8_t>(5 * width * channels);
+        const std::vector<float> floats(bytes.begin(), bytes.end());
+        const auto rows = Blends(5, 1 + width % 9);
+        auto columns = Blends(width, new_width);
+        // A box whose corners are swapped is sampled from right to left.
+        if (new_width == 16) std::ranges::reverse(columns);
+        const auto plain = PlainBilinear(bytes, width, channels, rows, columns);
+        std::vector<float> fast(plain.size());
+        resampler.SetColumns(columns, width, channels, true);
+        resampler.Run(bytes.data(), rows, fast.data());
+        ASSERT_EQ(fast, plain) << channels << " " << width << " " << new_width;
+        resampler.SetColumns(columns, width, channels, false);
+        resampler.Run(floats.data(), rows, fast.data());
+        ASSERT_EQ(fast, plain) << channels << " " << width << " " << new_width;
+      }
+    }
+  }
+}
+
+TEST_P(Loops, FiltersMatchPlainLoop) {
+  for (int channels : {1, 3, 5}) {
+    for (int width : {2, 13, 40}) {
+      // Each output is a weighted sum of two rows and two columns.
+      Filter rows, columns;
+      rows.AddOutput();
+      rows.AddTap(0, 1);
+      rows.AddTap(1, 2);
+      const auto in = Noise<uint8_t>(2 * width * channels);
+      const auto down = [&](int i) {
+        return in[i] + 2 * in[i + in.size() / 2];
+      };
+      std::vector<float> plain;
+      for (int x = 0; x + 1 < width; ++x) {
+        columns.AddOutput();
+        columns.AddTap(x, 3);
+        columns.AddTap(x + 1, 4);
+        for (int i = x * channels; i < (x + 1) * channels; ++i) {
+          plain.push_back(3 * down(i) + 4 * down(i + channels));
+        }
+      }
+      std::vector<float> fast(plain.size());
+      ApplyFilters(in.data(), width, channels, rows, columns, fast.data());
+      ASSERT_EQ(fast, plain);
+    }
+  }
+}
+
+TEST_P(Loops, PixelsGetTheSameBitsInAnyLane) {
+  const auto in = Noise<float>(3 * 37, 1.0f / 255);
+  for (ColourMap map : {ColourMap::kRgbToHsv, ColourMap::kHsvToRgb,
+                        ColourMap::kTurnHue, ColourMap::kScaleSaturation}) {
+    std::vector<float> together(in.size()), alone(in.size());
+    MapColours(map, 0.3f, in, together.data());
+    for (size_t i = 0; i < in.size(); i += 3) {
+      MapColours(map, 0.3f, {&in[i], 3}, &alone[i]);
+    }
+    EXPECT_EQ(together, alone);
+  }
+}
+
+TEST_P(Loops, AdjustmentsMatchThoseInHsv) {
+  const auto in = Noise<float>(3 * 37, 1.0f / 255);
+  for (int channel : {0, 1}) {
+    std::vector<float> plain(in.size()), fast(in.size());
+    MapColours(ColourMap::kRgbToHsv, 0, in, plain.data());
+    for (size_t i = channel; i < in.size(); i += 3) {
+      plain[i] = channel == 0 ? std::fmod(plain[i] + 1.3f, 1.0f)
+                              : std::min(plain[i] * 1.3f, 1.0f);
+    }
+    MapColours(ColourMap::kHsvToRgb, 0, plain, plain.data());
+    MapColours(channel == 0 ? ColourMap::kTurnHue : ColourMap::kScaleSaturation,
+               1.3f, in, fast.data());
+    EXPECT_THAT(fast, Pointwise(FloatNear(2e-6), plain));
+  }
+}
+
+TEST_P(Loops, MixMatchesPlainLoop) {
+  const auto in = Noise<float>(3 * 37);
+  for (size_t columns : {1, 3}) {
+    const auto matrix = Noise<float>(3 * columns);
+    std::vector<float> plain(37 * columns), fast(plain.size());
+    for (size_t i = 0; i < plain.size(); ++i) {
+      for (int k = 0; k < 3; ++k) {
+        plain[i] += in[i / columns * 3 + k] * matrix[k * columns + i % columns];
+      }
+    }
+    MixChannels(matrix, in, fast.data());
+    EXPECT_EQ(fast, plain);
+  }
+}
+
+}  // namespace
+}  // namespace headrace::image
