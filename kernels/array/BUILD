@@ -22,11 +22,11 @@ hr_registering_library(
         "layout_ops.cc",
         "pad_ops.cc",
         "scatter_ops.cc",
-        "search_ops.cc",
         "select_ops.cc",
         "shape_ops.cc",
         "shape_util.cc",
         "slice_ops.cc",
+        "unique_ops.cc",
     ],
     hdrs = [
         "nd_index.h",

@@ -1,4 +1,4 @@
-// Ops that find values among others.
+// The distinct values of a vector.
 
 #include <algorithm>
 #include <cstdint>
@@ -16,7 +16,8 @@
 namespace headrace {
 namespace {
 
-constexpr TypeSet kOrderedTypes = kRealTypes | TypesOf(DataType::kString);
+constexpr TypeSet kKeyTypes =
+    kRealTypes | TypesOf(DataType::kBool, DataType::kString);
 
 // Values that are equal have the same key. There are few kinds of key, so that
 // few hash tables are compiled.
@@ -42,11 +43,10 @@ absl::Status Unique(KernelContext& ctx) {
   HR_RETURN_IF_ERROR(ctx.InferShapes().status());
   const Tensor& x = ctx.input(0);
   std::vector<int64_t> numbers(x.size());
-  HR_RETURN_IF_ERROR(Dispatch<kOrderedTypes | TypesOf(DataType::kBool)>(
-      x.dtype(), [&]<typename T>() {
-        NumberValues(x.flat<T>(), absl::MakeSpan(numbers));
-        return absl::OkStatus();
-      }));
+  HR_RETURN_IF_ERROR(Dispatch<kKeyTypes>(x.dtype(), [&]<typename T>() {
+    NumberValues(x.flat<T>(), absl::MakeSpan(numbers));
+    return absl::OkStatus();
+  }));
   const int64_t distinct = numbers.empty() ? 0 : std::ranges::max(numbers) + 1;
   HR_ASSIGN_OR_RETURN(Tensor * y, ctx.Allocate(0, {distinct}));
   std::vector<int64_t> counts(distinct, 0);
@@ -76,61 +76,6 @@ void UniqueOp(OpBuilder& op) {
 HR_REGISTER_OP("Unique(x: T) -> (y: T, idx: out_idx)").With(UniqueOp);
 HR_REGISTER_OP("UniqueWithCounts(x: T) -> (y: T, idx: out_idx, count: out_idx)")
     .With(UniqueOp);
-
-absl::Status BoundShape(InferenceContext& c) {
-  HR_ASSIGN_OR_RETURN(const TensorShape sorted, c.WithRank(0, 2));
-  HR_ASSIGN_OR_RETURN(const TensorShape values, c.WithRank(1, 2));
-  if (!values.IsCompatibleWith({sorted.dim(0), kUnknownDim})) {
-    return InvalidArgument("the sorted rows, of shape ", sorted,
-                           ", and the values, of shape ", values,
-                           ", must have as many rows");
-  }
-  c.set_output(0, values);
-  return absl::OkStatus();
-}
-
-// Nothing goes wrong if the row is not sorted after all.
-template <typename T>
-int64_t Bound(absl::Span<const T> row, const T& value, bool upper) {
-  size_t low = 0;
-  for (size_t count = row.size(); count > 0;) {
-    const size_t half = count / 2;
-    const T& middle = row[low + half];
-    const bool is_before = upper ? !(value < middle) : middle < value;
-    low += is_before ? half + 1 : 0;
-    count = is_before ? count - half - 1 : half;
-  }
-  return low;
-}
-
-absl::Status Bounds(KernelContext& ctx, bool upper) {
-  HR_RETURN_IF_ERROR(ctx.InferShapes().status());
-  const Tensor& sorted = ctx.input(0);
-  const Tensor& values = ctx.input(1);
-  std::vector<int64_t> bounds(values.size());
-  HR_RETURN_IF_ERROR(Dispatch<kOrderedTypes>(values.dtype(), [&]<typename T>() {
-    for (int64_t i = 0; i < values.size(); ++i) {
-      const int64_t first = i / values.dim(1) * sorted.dim(1);
-      bounds[i] = Bound(sorted.flat<T>().subspan(first, sorted.dim(1)),
-                        values.flat<T>()[i], upper);
-    }
-    return absl::OkStatus();
-  }));
-  HR_ASSIGN_OR_RETURN(
-      ctx.output(0),
-      IndexTensor(ctx.node().output(0).spec.dtype, values.shape(), bounds));
-  return absl::OkStatus();
-}
-
-HR_REGISTER_OP("LowerBound(sorted_inputs: T, values: T) -> (output: out_type)")
-    .Attr("out_type: index = int32")
-    .Shape(BoundShape)
-    .Compute([](KernelContext& ctx) { return Bounds(ctx, /*upper=*/false); });
-
-HR_REGISTER_OP("UpperBound(sorted_inputs: T, values: T) -> (output: out_type)")
-    .Attr("out_type: index = int32")
-    .Shape(BoundShape)
-    .Compute([](KernelContext& ctx) { return Bounds(ctx, /*upper=*/true); });
 
 }  // namespace
 }  // namespace headrace
