@@ -7,16 +7,43 @@
 namespace headrace {
 namespace {
 
-HR_REGISTER_OP("Identity(input: T) -> (output: T)")
-    .Traits(kElementwise | kKeepsElements | kInfallible)
+absl::Status PassOn(KernelContext& ctx) {
+  for (int i = 0; i < ctx.num_inputs(); ++i) ctx.set_output(i, ctx.input(i));
+  return absl::OkStatus();
+}
+
+absl::Status IdentityShape(InferenceContext& c) {
+  for (int i = 0; i < c.num_inputs(); ++i) {
+    c.set_output_info(i, c.node().input(i).info());
+  }
+  return absl::OkStatus();
+}
+
+void IdentityOp(OpBuilder& op) {
+  op.Traits(kElementwise | kKeepsElements | kInfallible)
+      .Shape(IdentityShape)
+      .Compute(PassOn);
+}
+
+HR_REGISTER_OP("Identity(input: T) -> (output: T)").With(IdentityOp);
+HR_REGISTER_OP("StopGradient(input: T) -> (output: T)").With(IdentityOp);
+
+HR_REGISTER_OP("IdentityN(input: [T]) -> (output: [T])")
+    .Traits(kInfallible)
+    .Shape(IdentityShape)
+    .Compute(PassOn);
+
+// Forgets what `shape` does not say. Nothing can be fed here, so the default is
+// always the value.
+HR_REGISTER_OP("PlaceholderWithDefault(input: dtype) -> (output: dtype)")
+    .Attr("shape: shape")
+    .Traits(kKeepsElements | kInfallible)
     .Shape([](InferenceContext& c) {
-      c.set_output_info(0, c.node().input(0).info());
-      return absl::OkStatus();
+      const TensorShape& wanted = c.attr("shape").shape();
+      c.set_output(0, c.input(0).Relax(wanted));
+      return c.input(0).Merge(wanted).status();
     })
-    .Compute([](KernelContext& ctx) {
-      ctx.set_output(0, ctx.input(0));
-      return absl::OkStatus();
-    });
+    .Compute(PassOn);
 
 absl::Status EnsureShapeShape(InferenceContext& c) {
   const TensorShape& wanted = c.attr("shape").shape();

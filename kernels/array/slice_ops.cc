@@ -214,26 +214,24 @@ absl::Status SliceShape(InferenceContext& c) {
     SetOutputFrom(c, 0, 0, TensorShape::UnknownOfRank(input.rank()));
     return absl::OkStatus();
   }
-  const Tensor* starts = c.input_constant(1);
+  const MaybeInts starts = IntsOf(c, 1).value_or(MaybeInts(sizes->size()));
   TensorShape shape;
   for (const std::optional<int64_t>& size : *sizes) {
     const int axis = shape.rank();
-    const int64_t limit = input.dim(axis);
-    const int64_t begin = starts == nullptr ? 0 : IndexAt(*starts, axis);
+    const int64_t begin = starts[axis].value_or(0);
+    const bool knows_rest = starts[axis] && input.dim(axis) != kUnknownDim;
     if (begin < 0 || size.value_or(0) < -1 ||
-        (starts != nullptr && limit != kUnknownDim &&
-         std::max<int64_t>(size.value_or(0), 0) > limit - begin)) {
+        (knows_rest &&
+         std::max<int64_t>(size.value_or(0), 0) > input.dim(axis) - begin)) {
       return InvalidArgument("cannot take ", size.value_or(-1),
                              " elements from index ", begin, " of axis ", axis,
                              " of shape ", input);
     }
-    const bool takes_rest = size == -1 && starts != nullptr && limit >= 0;
-    shape.AddDim(takes_rest ? limit - begin : size.value_or(kUnknownDim));
+    shape.AddDim(size == -1 && knows_rest ? input.dim(axis) - begin
+                                          : size.value_or(kUnknownDim));
   }
   SetOutputFrom(c, 0, 0, shape);
-  if (starts != nullptr && shape.rank() == 1) {
-    CutInts(c, {{IndexAt(*starts, 0), shape.dim(0)}});
-  }
+  if (shape.rank() == 1 && starts[0]) CutInts(c, {{*starts[0], shape.dim(0)}});
   return absl::OkStatus();
 }
 

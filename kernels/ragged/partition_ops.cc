@@ -30,6 +30,21 @@ HR_REGISTER_OP("_RaggedCheckSplits(row_splits: T, nvals: int64) -> (output: T)")
       return RowSplits::Of(ctx.input(0), count).status();
     });
 
+HR_REGISTER_OP("_RaggedSameSplits(row_splits: T, other: T) -> (output: T)")
+    .Attr("T: index")
+    .Traits(kKeepsElements)
+    .Shape(VectorShape)
+    .Compute([](KernelContext& ctx) {
+      if (!SameContents(ctx.input(0), ctx.input(1))) {
+        return InvalidArgument(
+            "the ragged tensors must have the same rows, but have the splits ",
+            SummarizeValues(ctx.input(0)), " and ",
+            SummarizeValues(ctx.input(1)));
+      }
+      ctx.set_output(0, ctx.input(0));
+      return absl::OkStatus();
+    });
+
 absl::Status LengthsToSplits(KernelContext& ctx) {
   const Tensor& lengths = ctx.input(0);
   HR_ASSIGN_OR_RETURN(Tensor * splits, ctx.AllocateInferred());

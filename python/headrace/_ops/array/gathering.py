@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import headrace as tf
 from headrace._framework import dtypes
 from headrace._framework.composite import dispatchable
-from headrace._framework.convert import convert_to_tensor
+from headrace._framework.convert import convert_to_tensor, convert_together
 from headrace._framework.ops import apply
 from headrace._framework.tensor import Tensor, get_static_value
 from headrace._ops.array.joining import concat
-from headrace._ops.array.shapes import reshape, shape
+from headrace._ops.array.shapes import reshape, shape, without_static_size
 
 
 def _as_indices(indices: Any) -> Tensor:
@@ -94,7 +94,7 @@ def boolean_mask(tensor: Any, mask: Any, axis: Any = None, name: str | None = "b
         merged = tf.reduce_prod(sizes[axis : axis + depth], keepdims=True)
         tensor = reshape(tensor, concat([sizes[:axis], merged, sizes[axis + depth :]], 0))
         mask = reshape(mask, [-1])
-    return gather(tensor, reshape(where(mask), [-1]), axis=axis)
+    return without_static_size(gather(tensor, reshape(where(mask), [-1]), axis=axis), axis)
 
 
 def scatter_nd(indices: Any, updates: Any, shape: Any, bad_indices_policy: str = "", name: str | None = None) -> Tensor:
@@ -102,11 +102,9 @@ def scatter_nd(indices: Any, updates: Any, shape: Any, bad_indices_policy: str =
     return apply("ScatterNd", indices, updates, shape, bad_indices_policy=bad_indices_policy)
 
 
-def tensor_scatter_nd_update(
-    tensor: Any, indices: Any, updates: Any, bad_indices_policy: str = "", name: str | None = None
-) -> Tensor:
+def tensor_scatter_nd_update(tensor: Any, indices: Any, updates: Any, name: str | None = None) -> Tensor:
     """A copy of `tensor` with `updates` at the coordinates in `indices`. Where they clash, the last wins."""
-    return apply("TensorScatterUpdate", tensor, indices, updates, bad_indices_policy=bad_indices_policy)
+    return apply("TensorScatterUpdate", tensor, indices, updates)
 
 
 def tensor_scatter_nd_add(
@@ -135,3 +133,35 @@ def tensor_scatter_nd_max(
 ) -> Tensor:
     """A copy of `tensor` that is raised to `updates` at the coordinates in `indices`."""
     return apply("TensorScatterMax", tensor, indices, updates, bad_indices_policy=bad_indices_policy)
+
+
+class Unique(NamedTuple):
+    y: Tensor
+    idx: Tensor
+
+
+class UniqueWithCounts(NamedTuple):
+    y: Tensor
+    idx: Tensor
+    count: Tensor  # type: ignore[assignment]
+
+
+def unique(x: Any, out_idx: Any = dtypes.int32, name: str | None = None) -> Unique:
+    """The distinct values of a vector in the order in which they appear, and the place of each element among them."""
+    return Unique(*apply("Unique", x, out_idx=out_idx))
+
+
+def unique_with_counts(x: Any, out_idx: Any = dtypes.int32, name: str | None = None) -> UniqueWithCounts:
+    """Like `unique`, and how often each value appears."""
+    return UniqueWithCounts(*apply("UniqueWithCounts", x, out_idx=out_idx))
+
+
+def unravel_index(indices: Any, dims: Any, name: str | None = None) -> Tensor:
+    """The coordinates in shape `dims` of row-major positions: a row for each dimension."""
+    indices, dims = convert_together([indices, dims])
+    indices.shape.with_rank_at_most(1)
+    is_inside = tf.reduce_all((indices >= 0) & (indices < tf.reduce_prod(dims))) & tf.reduce_all(dims > 0)
+    tf.debugging.Assert(is_inside, ["The indices", indices, "are not all within the shape", dims])
+    strides = tf.math.cumprod(dims, exclusive=True, reverse=True)
+    coordinates = reshape(indices, [1, -1]) // strides[:, None] % dims[:, None]
+    return reshape(coordinates, concat([shape(dims), shape(indices)], 0))

@@ -95,6 +95,18 @@ def ensure_shape(x: Any, shape: Any, name: str | None = None) -> Tensor:
     return apply("EnsureShape", convert_to_tensor(x), shape=TensorShape(shape))
 
 
+def without_static_size(tensor: Tensor, axis: int) -> Tensor:
+    """Hides a size that follows from constants here, but that TensorFlow leaves unknown.
+
+    Batching treats known and unknown sizes differently, so the specs must agree.
+    """
+    if tensor._is_eager or tensor.shape[axis] is None:
+        return tensor
+    sizes = tensor.shape.as_list()
+    sizes[axis] = None
+    return apply("PlaceholderWithDefault", tensor, shape=sizes)
+
+
 def broadcast_dynamic_shape(shape_x: Any, shape_y: Any) -> Tensor:
     """The shape that tensors of two shapes, given as vectors, broadcast to."""
     return apply("BroadcastArgs", shape_x, shape_y)

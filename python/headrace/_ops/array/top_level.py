@@ -1,5 +1,11 @@
 """The names of this family that stand directly in the package."""
 
+from headrace._ops.array.blocks import (
+    batch_to_space,
+    required_space_to_batch_paddings,
+    space_to_batch,
+    space_to_batch_nd,
+)
 from headrace._ops.array.constructors import (
     eye,
     fill,
@@ -23,6 +29,9 @@ from headrace._ops.array.gathering import (
     tensor_scatter_nd_min,
     tensor_scatter_nd_sub,
     tensor_scatter_nd_update,
+    unique,
+    unique_with_counts,
+    unravel_index,
     where,
 )
 from headrace._ops.array.indexing import newaxis, strided_slice
@@ -47,6 +56,7 @@ from headrace._ops.array.shapes import (
 )
 
 __all__ = [
+    "batch_to_space",
     "bitcast",
     "boolean_mask",
     "broadcast_dynamic_shape",
@@ -74,6 +84,7 @@ __all__ = [
     "range",
     "rank",
     "repeat",
+    "required_space_to_batch_paddings",
     "reshape",
     "reverse",
     "reverse_sequence",
@@ -84,6 +95,8 @@ __all__ = [
     "shape_n",
     "size",
     "slice",
+    "space_to_batch",
+    "space_to_batch_nd",
     "split",
     "squeeze",
     "stack",
@@ -96,6 +109,9 @@ __all__ = [
     "tensor_scatter_nd_update",
     "tile",
     "transpose",
+    "unique",
+    "unique_with_counts",
+    "unravel_index",
     "unstack",
     "where",
     "zeros",

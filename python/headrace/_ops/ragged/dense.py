@@ -12,12 +12,9 @@ from headrace._framework.dtypes import DType
 from headrace._framework.ops import apply
 from headrace._framework.tensor import Tensor
 from headrace._framework.tensor_shape import TensorShape
+from headrace._ops.array.constructors import zero_of
 from headrace._ops.ragged.ragged_tensor import RaggedTensor
 from headrace._ops.ragged.row_partition import RowPartition, index_tensor
-
-
-def zero_of(dtype: DType) -> Tensor:
-    return convert_to_tensor("" if dtype is dtypes.string else False, dtype)
 
 
 def _merge_dense(tensor: Tensor, outer: int, inner: int) -> Tensor:

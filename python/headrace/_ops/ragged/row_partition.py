@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+from collections.abc import Sequence
 from typing import Any
 
 import headrace as tf
@@ -97,3 +98,13 @@ class RowPartition:
             return self
         length = self.uniform_length
         return RowPartition(tf.cast(self.splits, dtype), None if length is None else tf.cast(length, dtype))
+
+
+def common_partition(partitions: Sequence[RowPartition]) -> RowPartition:
+    """The first of partitions of one dtype, which fails when it runs unless they all make the same rows."""
+    first = partitions[0]
+    splits = first.splits
+    for other in partitions[1:]:
+        if other.splits is not first.splits:
+            splits = apply("_RaggedSameSplits", splits, other.splits)
+    return first if splits is first.splits else RowPartition(splits, first.uniform_length)

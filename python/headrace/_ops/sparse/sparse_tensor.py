@@ -15,7 +15,7 @@ from headrace._framework.ops import apply
 from headrace._framework.specs import TypeSpec
 from headrace._framework.tensor import Tensor, get_static_value
 from headrace._framework.tensor_shape import TensorShape
-from headrace._ops.ragged.dense import zero_of
+from headrace._ops.array.constructors import zero_of
 
 
 def _static_shape(dense_shape: Tensor) -> TensorShape:
