@@ -8,14 +8,12 @@ namespace headrace {
 namespace {
 
 absl::Status PassOn(KernelContext& ctx) {
-  for (int i = 0; i < ctx.num_inputs(); ++i) ctx.set_output(i, ctx.input(i));
+  ctx.set_output(0, ctx.input(0));
   return absl::OkStatus();
 }
 
 absl::Status IdentityShape(InferenceContext& c) {
-  for (int i = 0; i < c.num_inputs(); ++i) {
-    c.set_output_info(i, c.node().input(i).info());
-  }
+  c.set_output_info(0, c.node().input(0).info());
   return absl::OkStatus();
 }
 
@@ -27,11 +25,6 @@ void IdentityOp(OpBuilder& op) {
 
 HR_REGISTER_OP("Identity(input: T) -> (output: T)").With(IdentityOp);
 HR_REGISTER_OP("StopGradient(input: T) -> (output: T)").With(IdentityOp);
-
-HR_REGISTER_OP("IdentityN(input: [T]) -> (output: [T])")
-    .Traits(kInfallible)
-    .Shape(IdentityShape)
-    .Compute(PassOn);
 
 // Forgets what `shape` does not say. Nothing can be fed here, so the default is
 // always the value.
