@@ -30,24 +30,44 @@ hr_registering_library(
 )
 
 hr_registering_library(
+    name = "arithmetic",
+    srcs = ["arithmetic.cc"],
+    hdrs = ["arithmetic.h"],
+    deps = [
+        ":elementwise",
+        ":simd_loops",
+        "//framework:op",
+    ],
+)
+
+hr_registering_library(
     name = "math",
     srcs = [
-        "arithmetic.cc",
         "binary_ops.cc",
         "comparison_ops.cc",
+        "convolution_ops.cc",
+        "decomposition_ops.cc",
+        "matmul_ops.cc",
         "ordering_ops.cc",
+        "pooling_ops.cc",
         "reduction_ops.cc",
         "segment_ops.cc",
+        "softmax_ops.cc",
+        "special_ops.cc",
         "unary_ops.cc",
+        "window.cc",
     ],
     hdrs = [
-        "arithmetic.h",
         "fold.h",
+        "matrix_product.h",
+        "window.h",
     ],
     deps = [
+        ":arithmetic",
         ":cast",
         ":elementwise",
         ":simd_loops",
         "//framework:op",
+        "@eigen",
     ],
 )

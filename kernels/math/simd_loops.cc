@@ -93,6 +93,34 @@ HWY_INLINE void MultiplyBlock(const float* a, const float* b, float* out,
   }
 }
 
+// Computes kVectors vectors of SumFloatTaps from element `first`, in registers.
+// With only one, it may be cut to `width` lanes.
+template <int kVectors>
+HWY_INLINE void SumTapsBlock(const float* in, absl::Span<const int64_t> taps,
+                             const float* weights, int64_t period, float* out,
+                             int64_t first, size_t width) {
+  const int64_t lanes = hn::Lanes(kFloats);
+  Floats sums[kVectors];
+  int64_t phases[kVectors];
+  for (int i = 0; i < kVectors; ++i) {
+    sums[i] = hn::Zero(kFloats);
+    phases[i] = (first + i * lanes) % period;
+  }
+  for (const int64_t tap : taps) {
+    for (int i = 0; i < kVectors; ++i) {
+      const float* from = in + tap + first + i * lanes;
+      const Floats values = kVectors == 1 ? hn::LoadN(kFloats, from, width)
+                                          : hn::LoadU(kFloats, from);
+      sums[i] =
+          hn::MulAdd(values, hn::LoadU(kFloats, weights + phases[i]), sums[i]);
+    }
+    weights += period + kMaxLanes;
+  }
+  for (int i = 0; i < kVectors; ++i) {
+    hn::StoreN(sums[i], kFloats, out + first + i * lanes, width);
+  }
+}
+
 }  // namespace
 
 void AddFloats(const void* x, const void* y, void* out, int64_t size) {
@@ -180,6 +208,22 @@ void MultiplyFloatMatrices(const float* a, const float* b, float* out,
   }
 }
 
+void SumFloatTaps(const float* in, absl::Span<const int64_t> taps,
+                  const float* weights, int64_t period, float* out,
+                  int64_t size) {
+  static_assert(hn::MaxLanes(kFloats) <= kMaxLanes);
+  constexpr int kVectors = 4;
+  const int64_t lanes = hn::Lanes(kFloats);
+  int64_t i = 0;
+  for (; i + kVectors * lanes <= size; i += kVectors * lanes) {
+    SumTapsBlock<kVectors>(in, taps, weights, period, out, i, lanes);
+  }
+  for (; i < size; i += lanes) {
+    SumTapsBlock<1>(in, taps, weights, period, out, i,
+                    std::min(lanes, size - i));
+  }
+}
+
 }  // namespace headrace::math::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -251,6 +295,13 @@ HWY_EXPORT(MultiplyFloatMatrices);
 void MultiplyFloatMatrices(const float* a, const float* b, float* out,
                            int64_t rows, int64_t depth, int64_t columns) {
   HWY_DYNAMIC_DISPATCH(MultiplyFloatMatrices)(a, b, out, rows, depth, columns);
+}
+
+HWY_EXPORT(SumFloatTaps);
+void SumFloatTaps(const float* in, absl::Span<const int64_t> taps,
+                  const float* weights, int64_t period, float* out,
+                  int64_t size) {
+  HWY_DYNAMIC_DISPATCH(SumFloatTaps)(in, taps, weights, period, out, size);
 }
 
 }  // namespace headrace::math

@@ -6,6 +6,8 @@
 
 #include <cstdint>
 
+#include "absl/types/span.h"
+
 namespace headrace::math {
 
 // These give the same bits as the functions of arithmetic.h.
@@ -29,6 +31,16 @@ void FloatsToBytes(const void* x, void* out, int64_t size);
 // element is summed in order of depth, wherever it lies.
 void MultiplyFloatMatrices(const float* a, const float* b, float* out,
                            int64_t rows, int64_t depth, int64_t columns);
+
+// The most floats that one vector holds.
+inline constexpr int64_t kMaxLanes = 16;
+
+// Sets out[i] to the sum over t, in order, of in[taps[t] + i] times
+// weights[t][i % period]. A row of `weights` goes on for kMaxLanes elements
+// past its first period.
+void SumFloatTaps(const float* in, absl::Span<const int64_t> taps,
+                  const float* weights, int64_t period, float* out,
+                  int64_t size);
 
 }  // namespace headrace::math
 

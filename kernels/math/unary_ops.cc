@@ -4,8 +4,6 @@
 #include <cmath>
 #include <complex>
 #include <concepts>
-#include <limits>
-#include <numbers>
 
 #include "headrace/framework/shape_inference.h"
 #include "headrace/kernels/math/arithmetic.h"
@@ -67,58 +65,6 @@ std::complex<T> Expm1(std::complex<T> x) {
   return T(2) * std::exp(x / T(2)) * std::sinh(x / T(2));
 }
 
-// std::lgamma writes to a global variable.
-double LogGamma(double x) {
-  int sign;
-  return lgamma_r(x, &sign);
-}
-
-double Digamma(double x) {
-  constexpr double kPi = std::numbers::pi;
-  if (x <= 0) {
-    if (x == std::floor(x)) return std::numeric_limits<double>::quiet_NaN();
-    return Digamma(1 - x) - kPi / std::tan(kPi * (x - std::rint(x)));
-  }
-  // The recurrence leads to where the asymptotic series has converged.
-  double shift = 0;
-  for (; x < 20; ++x) shift += 1 / x;
-  const double r = 1 / (x * x);
-  const double series =
-      r *
-      (1. / 12 - r * (1. / 120 - r * (1. / 252 - r * (1. / 240 - r / 132))));
-  return std::log(x) - 0.5 / x - series - shift;
-}
-
-// The x >= 0 at which erf is `body` and erfc is `tail`. The caller has one of
-// the two exactly, and it is the smaller that needs its full precision.
-double InvertErf(double body, double tail) {
-  if (!(tail > 0)) {
-    return tail == 0 ? std::numeric_limits<double>::infinity()
-                     : std::numeric_limits<double>::quiet_NaN();
-  }
-  // Winitzki's estimate is good to three digits, and Newton's method doubles
-  // that with each step.
-  const double log =
-      body < 0.5 ? std::log1p(-body * body) : std::log(tail * (1 + body));
-  constexpr double kA = 0.147;
-  const double half = 2 / (std::numbers::pi * kA) + log / 2;
-  double x = std::sqrt(std::sqrt(half * half - log / kA) - half);
-  for (int step = 0; step < 6; ++step) {
-    const double excess = body < 0.5 ? std::erf(x) - body : tail - std::erfc(x);
-    x -= excess / (2 * std::numbers::inv_sqrtpi * std::exp(-x * x));
-  }
-  return x;
-}
-
-double InverseErf(double x) {
-  return std::copysign(InvertErf(std::abs(x), 1 - std::abs(x)), x);
-}
-
-double NormalQuantile(double p) {
-  const double x = InvertErf(std::abs(2 * p - 1), 2 * std::min(p, 1 - p));
-  return std::copysign(std::numbers::sqrt2 * x, p - 0.5);
-}
-
 HR_REGISTER_OP("Neg(x: T) -> (y: T)")
     .With(Unary<Negate, kSignedTypes | kInexactTypes>);
 HR_FUNCTION(Abs, kRealTypes, Abs(x));
@@ -147,10 +93,6 @@ HR_FUNCTION(Atanh, kInexactTypes, std::atanh(x));
 HR_FUNCTION(Sigmoid, kInexactTypes, T(1) / (T(1) + std::exp(-x)));
 HR_FUNCTION(Erf, kFloatTypes, std::erf(x));
 HR_FUNCTION(Erfc, kFloatTypes, std::erfc(x));
-HR_FUNCTION(Erfinv, kFloatTypes, InverseErf(x));
-HR_FUNCTION(Ndtri, kFloatTypes, NormalQuantile(x));
-HR_FUNCTION(Lgamma, kFloatTypes, LogGamma(x));
-HR_FUNCTION(Digamma, kFloatTypes, Digamma(x));
 HR_UNARY_OP(Conj, input, output, kComplexTypes, std::conj(x));
 
 HR_ACTIVATION(Relu, kRealTypes, Maximum()(x, T(0)));
@@ -203,7 +145,13 @@ struct ImaginaryPart {
   auto operator()(auto x) const { return x.imag(); }
 };
 struct Magnitude {
-  auto operator()(auto x) const { return std::abs(x); }
+  double operator()(Complex128 x) const { return std::abs(x); }
+  // Squares of floats cannot overflow a double, and hypot is slow.
+  float operator()(Complex64 x) const {
+    const double real = x.real();
+    const double imag = x.imag();
+    return std::sqrt(real * real + imag * imag);
+  }
 };
 struct Angle {
   auto operator()(auto x) const { return std::arg(x); }

@@ -1,6 +1,7 @@
 """Arithmetic, reductions, segments and searching."""
 
 from headrace._framework import unsupported as _unsupported
+from headrace._ops.math.activations import log_softmax, softmax
 from headrace._ops.math.casts import imag, real
 from headrace._ops.math.ordering import argmax, argmin, in_top_k, invert_permutation, top_k
 from headrace._ops.math.pointwise import (
@@ -16,6 +17,10 @@ from headrace._ops.math.pointwise import (
     atan,
     atan2,
     atanh,
+    bessel_i0,
+    bessel_i0e,
+    bessel_i1,
+    bessel_i1e,
     ceil,
     conj,
     cos,
@@ -34,6 +39,8 @@ from headrace._ops.math.pointwise import (
     floormod,
     greater,
     greater_equal,
+    igamma,
+    igammac,
     is_finite,
     is_inf,
     is_nan,

@@ -83,7 +83,11 @@ def argsort(
 
 def invert_permutation(x: Any, name: str | None = None) -> Any:
     """The vector y with y[x[i]] == i."""
-    return apply("InvertPermutation", x)
+    x = tf.ensure_shape(x, [None])
+    places = cast(argsort(x), x.dtype)
+    is_permutation = reduce_all(tf.gather(x, places) == tf.range(tf.size(x, x.dtype)))
+    tf.debugging.Assert(is_permutation, ["Not a permutation:", x])
+    return places
 
 
 def searchsorted(

@@ -44,6 +44,10 @@ asin = _unary("asin", "Asin", "The inverse sine.")
 asinh = _unary("asinh", "Asinh", "The inverse hyperbolic sine.")
 atan = _unary("atan", "Atan", "The inverse tangent.")
 atanh = _unary("atanh", "Atanh", "The inverse hyperbolic tangent.")
+bessel_i0 = _unary("bessel_i0", "BesselI0", "The modified Bessel function of order 0.")
+bessel_i0e = _unary("bessel_i0e", "BesselI0e", "exp(-abs(x)) * bessel_i0(x).")
+bessel_i1 = _unary("bessel_i1", "BesselI1", "The modified Bessel function of order 1.")
+bessel_i1e = _unary("bessel_i1e", "BesselI1e", "exp(-abs(x)) * bessel_i1(x).")
 ceil = _unary("ceil", "Ceil", "Rounds up.")
 cos = _unary("cos", "Cos", "The cosine.")
 cosh = _unary("cosh", "Cosh", "The hyperbolic cosine.")
@@ -134,6 +138,16 @@ def conj(x: Any, name: str | None = None) -> Any:
 def atan2(y: Any, x: Any, name: str | None = None) -> Any:
     """The angle of the point (x, y), in [-pi, pi]."""
     return apply("Atan2", y, x)
+
+
+def igamma(a: Any, x: Any, name: str | None = None) -> Any:
+    """The regularized lower incomplete gamma function."""
+    return apply("Igamma", a, x)
+
+
+def igammac(a: Any, x: Any, name: str | None = None) -> Any:
+    """1 - igamma(a, x)."""
+    return apply("Igammac", a, x)
 
 
 def nextafter(x1: Any, x2: Any, name: str | None = None) -> Any:

@@ -1,6 +1,7 @@
 """The names of this family that stand directly in the package."""
 
 from headrace._ops.math.casts import cast, complex, saturate_cast
+from headrace._ops.math.matrices import norm
 from headrace._ops.math.ordering import argmax, argmin, argsort, searchsorted, sort
 from headrace._ops.math.pointwise import (
     abs,
@@ -107,6 +108,7 @@ __all__ = [
     "minimum",
     "multiply",
     "negative",
+    "norm",
     "not_equal",
     "pow",
     "realdiv",
