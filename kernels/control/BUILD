@@ -4,6 +4,20 @@ package(default_visibility = ["//:above_kernels"])
 
 hr_registering_library(
     name = "control",
-    srcs = [],
-    deps = ["//framework:op"],
+    srcs = [
+        "check_ops.cc",
+        "functional_ops.cc",
+        "list_ops.cc",
+        "nested_call.cc",
+        "tensor_list.cc",
+    ],
+    hdrs = [
+        "nested_call.h",
+        "tensor_list.h",
+    ],
+    deps = [
+        "//framework:base",
+        "//framework:op",
+        "//framework:tensor",
+    ],
 )
