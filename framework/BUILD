@@ -30,6 +30,7 @@ hr_library(
     srcs = [
         "block_pool.cc",
         "buffer.cc",
+        "storable_value.cc",
         "tensor.cc",
         "tensor_shape.cc",
         "tensor_spec.cc",
@@ -40,6 +41,7 @@ hr_library(
     hdrs = [
         "block_pool.h",
         "buffer.h",
+        "storable_value.h",
         "tensor.h",
         "tensor_shape.h",
         "tensor_spec.h",
@@ -139,6 +141,7 @@ hr_registering_library(
         "element.h",
         "iterator.h",
         "iterator_state.h",
+        "latency_stats.h",
         "ordered_queue.h",
     ],
     deps = [

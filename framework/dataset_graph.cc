@@ -32,7 +32,7 @@ class ReuseDataset final : public DatasetBase {
 
 HR_REGISTER_OP("_ReuseDataset(input_dataset: variant) -> (handle: variant)")
     .Attr("use: int")
-    .Traits(kOneToOne)
+    .Traits(kOneToOne | kPassThrough)
     .With(DatasetOp<ReuseDataset>(SameElement));
 
 const DatasetBase* AsDataset(const Variant& value) {

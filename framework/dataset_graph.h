@@ -33,6 +33,10 @@ using PipelineKeys = std::vector<StageKey>;
 // pass that replaces a random stage gives the new node both.
 inline constexpr std::string_view kIterationAttr = "_iteration";
 
+// Makes a fused op do its work on its consumer's thread, like those it
+// replaced.
+inline constexpr std::string_view kSynchronousAttr = "_synchronous";
+
 // The graph for a new iterator, with its keys stamped on its random stages. If
 // `keys` is empty, this takes new ones from the datasets' lineages and stores
 // them there; otherwise it uses those, and fails if their number is wrong.

@@ -20,6 +20,7 @@
 
 namespace headrace {
 
+class LatencyStats;
 class ThreadPool;
 
 // Iterators are nested no deeper than this, which bounds their use of the
@@ -41,6 +42,9 @@ class IteratorContext {
   // The number of queues between here and the end of the pipeline. Tasks of
   // later stages, which have fewer, go first.
   int order = 0;
+  // The most threads that one piece of work may be split over; 0 for any.
+  int intra_op_parallelism = 0;
+  LatencyStats* latencies = nullptr;  // May be null.
 };
 
 // Yields a sequence of results, each an element or an error. An error takes the

@@ -200,7 +200,7 @@ bool OrderedQueue::Help() {
 bool OrderedQueue::CanUnstick() const {
   if (runs_.empty()) return false;
   const Run& first = *runs_.front();
-  return first.phase == Phase::kReading &&
+  return first.phase == Phase::kReading && first.capacity > 1 &&
          first.size.load(std::memory_order_acquire) > first.taken;
 }
 
@@ -436,7 +436,9 @@ void OrderedQueue::Finish(Run& run) {
   if (const int64_t limit = element_limit(); limit > 0) {
     most = std::min(most, static_cast<double>(limit) / 3);
   }
-  run_size_ = std::max(1, static_cast<int>(most));
+  // The consumer may take a longer run's first part while a worker has the
+  // rest.
+  run_size_ = options_.serial ? 1 : std::max(1, static_cast<int>(most));
   options_.node->RecordRun(run_size_, bytes_);
   options_.node->model().MaybeTune();
 }

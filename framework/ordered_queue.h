@@ -49,6 +49,9 @@ class OrderedQueue {
         make_transform = nullptr;
     // Whether the transform may wait for something other than the CPU.
     bool transform_blocks = false;
+    // Whether each call must end before the next begins, in the input's order.
+    // It requires a parallelism of one.
+    bool serial = false;
     // How many runs may be transformed at once; by default one.
     const model::Parameter* parallelism = nullptr;
     // How far to read ahead. A constant counts elements and is never exceeded;

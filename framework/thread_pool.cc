@@ -73,8 +73,11 @@ ThreadPool& ThreadPool::Shared() {
              : *pool;
 }
 
-ThreadPool::ThreadPool(int permits)
-    : permits_(permits), most_urgent_(kNothingUrgent), free_permits_(permits) {}
+ThreadPool::ThreadPool(int permits, ThreadPool* parent)
+    : permits_(permits),
+      parent_(parent),
+      most_urgent_(kNothingUrgent),
+      free_permits_(permits) {}
 
 ThreadPool::~ThreadPool() {
   MutexLock lock(mu_);
@@ -100,7 +103,34 @@ int ThreadPool::Revoke(const void* owner) {
 
 bool ThreadPool::ShouldYield(int order) const {
   const int64_t due = most_urgent_.load(std::memory_order_relaxed);
-  return due != kNothingUrgent && due < DueTime(order);
+  return (due != kNothingUrgent && due < DueTime(order)) ||
+         (parent_ != nullptr && parent_->ShouldYield(order));
+}
+
+void ThreadPool::ParallelFor(int64_t count, int helpers,
+                             absl::FunctionRef<void(int64_t)> body) {
+  std::atomic<int64_t> next{0};
+  const auto work = [&] {
+    for (int64_t i; (i = next.fetch_add(1)) < count;) body(i);
+  };
+  Mutex mu;
+  CondVar finished;
+  int done = 0;
+  helpers = static_cast<int>(std::min<int64_t>(helpers, count - 1));
+  for (int i = 0; i < helpers; ++i) {
+    Schedule(0, &next, [&] {
+      work();
+      MutexLock lock(mu);
+      ++done;
+      finished.NotifyOne();
+    });
+  }
+  work();
+  if (helpers <= 0 || (helpers -= Revoke(&next)) == 0) return;
+  // A helper may have started and yet be waiting for its parent's permit.
+  const BlockingScope blocking;
+  MutexLock lock(mu);
+  while (done < helpers) finished.Wait(mu);
 }
 
 bool ThreadPool::HoldsPermit() { return permit_source != nullptr; }
@@ -146,10 +176,12 @@ void ThreadPool::Work() {
       auto task = tasks_.extract(tasks_.begin());
       Dispatch();
       mu_.Unlock();
+      if (parent_ != nullptr) parent_->AcquirePermit();
       permit_source = this;
       task.mapped().run();
       task = {};
       permit_source = nullptr;
+      if (parent_ != nullptr) parent_->ReleasePermit();
       mu_.Lock();
     }
     self.granted = false;
@@ -165,6 +197,7 @@ void ThreadPool::Work() {
 }
 
 void ThreadPool::ReleasePermit() {
+  if (parent_ != nullptr) parent_->ReleasePermit();
   MutexLock lock(mu_);
   ++free_permits_;
   Dispatch();
@@ -173,10 +206,13 @@ void ThreadPool::ReleasePermit() {
 void ThreadPool::AcquirePermit() {
   Waiter self;
   self.since = NowNanos();
-  MutexLock lock(mu_);
-  resuming_.push_back(&self);
-  Dispatch();
-  while (!self.granted) self.wake.Wait(mu_);
+  {
+    MutexLock lock(mu_);
+    resuming_.push_back(&self);
+    Dispatch();
+    while (!self.granted) self.wake.Wait(mu_);
+  }
+  if (parent_ != nullptr) parent_->AcquirePermit();
 }
 
 BlockingScope::BlockingScope()

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/functional/any_invocable.h"
+#include "absl/functional/function_ref.h"
 #include "headrace/framework/mutex.h"
 
 namespace headrace {
@@ -22,7 +23,9 @@ class ThreadPool {
   // process may use. A forked child gets a new one.
   static ThreadPool& Shared();
 
-  explicit ThreadPool(int permits);
+  // With a `parent`, each task needs a permit of that pool too, so this one is
+  // a cap on a share of it.
+  explicit ThreadPool(int permits, ThreadPool* parent = nullptr);
   // Waits for running tasks. None may be queued, and none may be added.
   ~ThreadPool();
 
@@ -34,6 +37,11 @@ class ThreadPool {
 
   // Removes the tasks of `owner` that have not started, and counts them.
   int Revoke(const void* owner);
+
+  // Calls `body` for each index below `count`: on this thread, and on up to
+  // `helpers` others if permits come free in time.
+  void ParallelFor(int64_t count, int helpers,
+                   absl::FunctionRef<void(int64_t)> body);
 
   // Whether something waits for a permit that would go before a task of this
   // order scheduled now. A long task should then make way. Takes no lock.
@@ -63,6 +71,7 @@ class ThreadPool {
   void Dispatch() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
 
   const int permits_;
+  ThreadPool* const parent_;
   std::atomic<int64_t> most_urgent_;
 
   Mutex mu_;

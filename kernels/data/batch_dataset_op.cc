@@ -6,6 +6,11 @@ namespace {
 // An error ends the batch that it falls in, whose earlier rows are dropped.
 class BatchDataset final : public BatchingDataset {
   class Iterator final : public UnaryIterator<BatchDataset> {
+    absl::Status Initialize() override {
+      if (dataset().attr("parallel_copy").b()) builder_.SplitCopies(context());
+      return UnaryIterator::Initialize();
+    }
+
     absl::StatusOr<bool> Next(Element& batch) override {
       builder_.Start(dataset().expected_rows());
       while (builder_.rows() < dataset().batch_size()) {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "headrace/framework/tensor_util.h"
+#include "headrace/framework/thread_pool.h"
 
 namespace headrace {
 namespace {
@@ -45,6 +46,19 @@ ElementSpec BatchedElement(const InferenceContext& c, ElementSpec element) {
   return element;
 }
 
+void SplitCopy(const IteratorContext& context, int64_t count, size_t item_bytes,
+               absl::FunctionRef<void(int64_t, int64_t)> copy) {
+  const auto piece = std::max<int64_t>(
+      1, kMinSplitBytes / 4 / std::max<size_t>(1, item_bytes));
+  int threads = context.pool->permits();
+  if (context.intra_op_parallelism > 0) {
+    threads = std::min(threads, context.intra_op_parallelism);
+  }
+  context.pool->ParallelFor(
+      (count + piece - 1) / piece, threads - 1,
+      [&](int64_t i) { copy(i * piece, std::min(count, (i + 1) * piece)); });
+}
+
 void BatchBuilder::Start(int64_t expected_rows) {
   expected_rows_ = expected_rows;
   rows_ = 0;
@@ -83,8 +97,15 @@ absl::Status BatchBuilder::AddComponent(size_t index, const Tensor& row) {
     }
     HR_RETURN_IF_ERROR(Grow(batch, row));
   }
-  if (row.data() != batch.data() + rows_ * row.byte_size()) {
-    CopyElements(row, 0, batch, rows_ * row.size(), row.size());
+  if (row.data() == batch.data() + rows_ * row.byte_size())
+    return absl::OkStatus();
+  const auto copy = [&](int64_t begin, int64_t end) {
+    CopyElements(row, begin, batch, rows_ * row.size() + begin, end - begin);
+  };
+  if (splitter_ != nullptr && row.byte_size() >= kMinSplitBytes) {
+    SplitCopy(*splitter_, row.size(), DataTypeSize(row.dtype()), copy);
+  } else {
+    copy(0, row.size());
   }
   return absl::OkStatus();
 }

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "headrace/framework/dataset_op.h"
 
@@ -31,10 +32,21 @@ class BatchingDataset : public DatasetBase {
 // imply to each component.
 ElementSpec BatchedElement(const InferenceContext& c, ElementSpec element);
 
+// A copy of at least this many bytes is worth splitting over threads.
+inline constexpr size_t kMinSplitBytes = size_t{1} << 20;
+
+// Calls `copy(begin, end)` on ranges that cover [0, count), on as many threads
+// as `context` allows. Each of the `count` items has `item_bytes`.
+void SplitCopy(const IteratorContext& context, int64_t count, size_t item_bytes,
+               absl::FunctionRef<void(int64_t, int64_t)> copy);
+
 // Stacks elements as they come, so that each is copied once and then freed.
 class BatchBuilder {
  public:
   using Components = decltype(Element::components);
+
+  // Lets large rows be copied by several threads, within the context's limit.
+  void SplitCopies(const IteratorContext& context) { splitter_ = &context; }
 
   // Begins a batch that will probably have `expected_rows`.
   void Start(int64_t expected_rows);
@@ -55,6 +67,7 @@ class BatchBuilder {
   absl::Status AddComponent(size_t index, const Tensor& row);
   absl::Status Grow(Tensor& batch, const Tensor& row) const;
 
+  const IteratorContext* splitter_ = nullptr;
   int64_t expected_rows_ = 0;
   int64_t rows_ = 0;
   Components batch_;

@@ -40,6 +40,7 @@ HR_REGISTER_OP(
     "FilterDataset(input_dataset: variant, other_arguments: [Targuments]) -> "
     "(handle: variant)")
     .Attr("predicate: func")
+    .Traits(kRearranges)
     .With(DatasetOp<FilterDataset>(FilteredElement));
 
 }  // namespace

@@ -72,6 +72,7 @@ OrderedQueue::Options ParallelCalls(const CapturedFunction& function,
                                                        context);
           },
       .transform_blocks = function.Is(kBlocking),
+      .serial = parallelism == 1 && function.Is(kSideEffect),
       .parallelism =
           &node.AddParameter(model::kParallelism, parallelism, 1, most),
   };

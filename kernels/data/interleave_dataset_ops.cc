@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "headrace/kernels/data/function_stage.h"
+#include "headrace/kernels/data/stream.h"
 
 namespace headrace {
 namespace {
@@ -19,45 +20,6 @@ namespace {
 // TensorFlow's default is the number of CPUs, but the order must not depend on
 // the machine.
 constexpr int64_t kDefaultCycleLength = 16;
-
-// An iterator, or a queue over one.
-class Stream {
- public:
-  absl::Status Open(DatasetPtr dataset, const IteratorContext& context,
-                    std::optional<OrderedQueue::Options> queue) {
-    if (queue) {
-      HR_ASSIGN_OR_RETURN(
-          queue_,
-          OrderedQueue::Create(std::move(dataset), context, *std::move(queue)));
-    } else {
-      HR_ASSIGN_OR_RETURN(iterator_,
-                          IteratorBase::Create(std::move(dataset), context));
-    }
-    return absl::OkStatus();
-  }
-
-  bool is_open() const { return queue_ != nullptr || iterator_ != nullptr; }
-  OrderedQueue& queue() { return *queue_; }
-
-  absl::StatusOr<bool> GetNext(Element& element) {
-    return queue_ ? queue_->GetNext(element) : iterator_->GetNext(element);
-  }
-  int64_t position() const {
-    return queue_ ? queue_->position() : iterator_->position();
-  }
-  absl::Status DiscardUpTo(int64_t end) {
-    const int64_t count = end - position();
-    return queue_ ? queue_->Discard(count) : iterator_->Discard(count);
-  }
-  IteratorState Save() { return queue_ ? queue_->Save() : iterator_->Save(); }
-  absl::Status Restore(const IteratorState& state) {
-    return queue_ ? queue_->Restore(state) : iterator_->Restore(state);
-  }
-
- private:
-  std::unique_ptr<IteratorBase> iterator_;
-  std::unique_ptr<OrderedQueue> queue_;
-};
 
 class InterleaveDataset final : public DatasetBase {
   absl::Status Initialize() override {
@@ -273,10 +235,7 @@ class InterleaveDataset::Iterator final
       return;
     }
     for (Inner& inner : cycle_) {
-      if (!inner.stream.is_open()) continue;
-      IteratorState state = inner.stream.Save();
-      archive.Field("inner", state);
-      if (archive.restoring()) archive.Update(inner.stream.Restore(state));
+      if (inner.stream.is_open()) inner.stream.State(archive);
     }
   }
 
@@ -333,7 +292,9 @@ absl::StatusOr<ElementSpec> InnerElement(InferenceContext& c) {
 }
 
 void InterleaveOp(OpBuilder& op) {
-  op.Attr("f: func").With(DatasetOp<InterleaveDataset>(InnerElement));
+  op.Attr("f: func")
+      .Traits(kInterleaves)
+      .With(DatasetOp<InterleaveDataset>(InnerElement));
 }
 
 HR_REGISTER_OP(

@@ -39,7 +39,7 @@ HR_REGISTER_OP(
     .Attr("use_inter_op_parallelism: bool = true")
     .Attr("preserve_cardinality: bool = false")
     .Attr("force_synchronous: bool = false")
-    .Traits(kOneToOne)
+    .Traits(kMaps | kOneToOne)
     .With(DatasetOp<MapDataset>(MappedElement));
 
 }  // namespace

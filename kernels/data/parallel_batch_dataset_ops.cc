@@ -11,11 +11,13 @@
 #include <optional>
 #include <utility>
 
+#include "headrace/framework/dataset_graph.h"
 #include "headrace/framework/model/model.h"
 #include "headrace/framework/mutex.h"
 #include "headrace/framework/tensor_util.h"
 #include "headrace/kernels/data/batch_util.h"
 #include "headrace/kernels/data/function_stage.h"
+#include "headrace/kernels/data/stream.h"
 
 namespace headrace {
 namespace {
@@ -147,6 +149,10 @@ class ParallelBatchDataset final : public BatchingDataset {
     absl::Status Initialize() override {
       const std::optional<CapturedFunction>& function = dataset().function_;
       storage_.emplace(dataset().expected_rows());
+      if (function && dataset().node().attrs().Find(kSynchronousAttr)) {
+        own_transform_.emplace(*storage_, &*function, random(), InputContext());
+        return input_.Open(dataset().inputs()[0], InputContext(), std::nullopt);
+      }
       OrderedQueue::Options options =
           ParallelCalls(function.value_or(CapturedFunction()), *this,
                         model_node().Input(0, function ? "/map" : "/copy"),
@@ -156,15 +162,13 @@ class ParallelBatchDataset final : public BatchingDataset {
         return std::make_unique<PlacingTransform>(
             *storage_, function ? &*function : nullptr, random(), context);
       };
-      HR_ASSIGN_OR_RETURN(
-          queue_, OrderedQueue::Create(dataset().inputs()[0], InputContext(),
-                                       std::move(options)));
-      return absl::OkStatus();
+      return input_.Open(dataset().inputs()[0], InputContext(),
+                         std::move(options));
     }
 
     absl::StatusOr<bool> Next(Element& batch) override {
       absl::StatusOr<bool> result = Collect();
-      storage_->Advance(queue_->position());
+      storage_->Advance(input_.position());
       if (result.ok() && *result) {
         HR_RETURN_IF_ERROR(Describe(builder_.Finish(batch)));
       }
@@ -172,11 +176,15 @@ class ParallelBatchDataset final : public BatchingDataset {
     }
 
     absl::StatusOr<bool> Collect() {
-      const int64_t first = queue_->position();
+      const int64_t first = input_.position();
       builder_.Start(dataset().expected_rows());
       while (builder_.rows() < dataset().batch_size()) {
-        HR_ASSIGN_OR_RETURN(const bool found, queue_->GetNext(row_));
+        HR_ASSIGN_OR_RETURN(const bool found, input_.GetNext(row_));
         if (!found) return builder_.rows() > 0 && !dataset().drop_remainder();
+        if (own_transform_) {
+          HR_RETURN_IF_ERROR(
+              own_transform_->Apply(input_.position() - 1, row_));
+        }
         if (builder_.rows() == 0) builder_.Adopt(storage_->Find(first));
         builder_.Add(row_);
       }
@@ -184,16 +192,13 @@ class ParallelBatchDataset final : public BatchingDataset {
     }
 
     void State(Archive& archive) override {
-      IteratorState input =
-          archive.restoring() ? IteratorState() : queue_->Save();
-      archive.Field("input", input);
-      if (archive.restoring() && archive.Update(queue_->Restore(input))) {
-        storage_->Advance(queue_->position());
-      }
+      input_.State(archive);
+      if (archive.restoring()) storage_->Advance(input_.position());
     }
 
     std::optional<BatchStorage> storage_;
-    std::unique_ptr<OrderedQueue> queue_;
+    Stream input_;
+    std::optional<PlacingTransform> own_transform_;  // If there is no queue.
     BatchBuilder builder_;
     Element row_;
   };

@@ -37,7 +37,7 @@ HR_REGISTER_OP(
     .Attr("preserve_cardinality: bool = false")
     .Attr("use_unbounded_threadpool: bool = false")
     .With(DeterministicAttr)
-    .Traits(kAsync | kOneToOne)
+    .Traits(kAsync | kMaps | kOneToOne)
     .With(DatasetOp<ParallelMapDataset>(MappedElement));
 
 }  // namespace

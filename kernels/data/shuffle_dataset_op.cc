@@ -5,6 +5,8 @@
 // before the oldest buffered element. Restoring replays the choices on numbers
 // alone, then reads just the elements that they show to be in the buffer.
 
+#include "headrace/kernels/data/shuffle_dataset_op.h"
+
 #include <algorithm>
 #include <bit>
 #include <deque>
@@ -42,7 +44,7 @@ class ShuffleDataset final : public DatasetBase {
 
 // Elements are numbered as they enter. Errors are passed on at once, and get no
 // number.
-class ShuffleDataset::Iterator final : public UnaryIterator<ShuffleDataset> {
+class ShuffleDataset::Iterator final : public ShuffleIterator {
   struct Slot {
     int64_t number;
     Element element;
@@ -55,6 +57,10 @@ class ShuffleDataset::Iterator final : public UnaryIterator<ShuffleDataset> {
     int64_t buffered = 0;  // How many of the stride's elements are still here.
   };
 
+  const ShuffleDataset& dataset() const {
+    return static_cast<const ShuffleDataset&>(base_dataset());
+  }
+
   absl::Status Initialize() override {
     draws_ = RandomStream(random().Key(
         dataset().seeds_, dataset().attr("reshuffle_each_iteration").b()));
@@ -63,17 +69,32 @@ class ShuffleDataset::Iterator final : public UnaryIterator<ShuffleDataset> {
     return UnaryIterator::Initialize();
   }
 
-  absl::StatusOr<bool> Next(Element& element) override {
-    while (!input_ended_ && consumed_ - produced_ < dataset().capacity_) {
-      MarkIfDue(consumed_);
-      absl::StatusOr<bool> result = input().GetNext(element);
-      if (!result.ok()) {
-        errors_.push_back(input().position() - 1);
-        return result;
-      }
-      input_ended_ = !*result;
-      if (*result) Keep(buffer_.emplace_back(), consumed_++, element);
+  bool HasRoom() const {
+    return !input_ended_ && consumed_ - produced_ < dataset().capacity_;
+  }
+
+  absl::Status ReadOne(Element& element) {
+    MarkIfDue(consumed_);
+    const absl::StatusOr<bool> result = input().GetNext(element);
+    if (!result.ok()) {
+      errors_.push_back(input().position() - 1);
+      return result.status();
     }
+    input_ended_ = !*result;
+    if (*result) Keep(buffer_.emplace_back(), consumed_++, element);
+    return absl::OkStatus();
+  }
+
+  bool is_draining() const override { return input_ended_; }
+
+  void FillAhead() override {
+    Element element;
+    if (early_error_.ok() && HasRoom()) early_error_ = ReadOne(element);
+  }
+
+  absl::StatusOr<bool> Next(Element& element) override {
+    if (!early_error_.ok()) return std::exchange(early_error_, {});
+    while (HasRoom()) HR_RETURN_IF_ERROR(ReadOne(element));
     if (buffer_.empty()) return false;
 
     Slot& slot = buffer_[Choice(produced_++, buffer_.size())];
@@ -207,6 +228,7 @@ class ShuffleDataset::Iterator final : public UnaryIterator<ShuffleDataset> {
   int64_t consumed_ = 0;
   int64_t produced_ = 0;
   bool input_ended_ = false;
+  absl::Status early_error_;  // What stopped FillAhead.
   // The input's positions at which it failed, from the oldest mark on.
   std::vector<int64_t> errors_;
 };
@@ -221,7 +243,7 @@ HR_REGISTER_OP(
     "ShuffleDatasetV3(input_dataset: variant, buffer_size: int64, seed: int64, "
     "seed2: int64, seed_generator: resource) -> (handle: variant)")
     .Attr("reshuffle_each_iteration: bool = true")
-    .Traits(kRandom)
+    .Traits(kRandom | kRearranges)
     .With(DatasetOp<ShuffleDataset>(SameElement));
 
 HR_REGISTER_OP("DummySeedGenerator() -> (handle: resource)")

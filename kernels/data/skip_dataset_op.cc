@@ -48,6 +48,7 @@ class SkipDataset final : public DatasetBase {
 
 HR_REGISTER_OP(
     "SkipDataset(input_dataset: variant, count: int64) -> (handle: variant)")
+    .Traits(kRearranges)
     .With(DatasetOp<SkipDataset>(SameElement));
 
 }  // namespace

@@ -47,6 +47,7 @@ class TakeDataset final : public DatasetBase {
 
 HR_REGISTER_OP(
     "TakeDataset(input_dataset: variant, count: int64) -> (handle: variant)")
+    .Traits(kRearranges)
     .With(DatasetOp<TakeDataset>(SameElement));
 
 }  // namespace

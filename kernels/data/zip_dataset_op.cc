@@ -74,6 +74,7 @@ absl::StatusOr<ElementSpec> ZipElement(InferenceContext& c) {
 }
 
 HR_REGISTER_OP("ZipDataset(input_datasets: N*variant) -> (handle: variant)")
+    .Traits(kRearranges)
     .With(DatasetOp<ZipDataset>(ZipElement));
 
 }  // namespace

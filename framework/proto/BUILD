@@ -1,0 +1,43 @@
+load("//tools:build_defs.bzl", "hr_library", "hr_proto_library")
+
+package(default_visibility = ["//:above_framework"])
+
+hr_proto_library(
+    name = "graph_proto",
+    srcs = ["graph.proto"],
+)
+
+hr_proto_library(
+    name = "dataset_options_proto",
+    srcs = ["dataset_options.proto"],
+)
+
+hr_library(
+    name = "tensor_coding",
+    srcs = ["tensor_coding.cc"],
+    hdrs = ["tensor_coding.h"],
+    deps = [
+        ":graph_proto",
+        "//framework:base",
+        "//framework:tensor",
+        "@com_google_protobuf//:protobuf",
+    ],
+)
+
+hr_library(
+    name = "graph_def",
+    srcs = [
+        "export.cc",
+        "import.cc",
+    ],
+    hdrs = ["graph_def.h"],
+    deps = [
+        ":graph_proto",
+        ":tensor_coding",
+        "//framework:base",
+        "//framework:dataset",
+        "//framework:op",
+        "//framework/text",
+        "@com_google_protobuf//:protobuf",
+    ],
+)

@@ -1,0 +1,191 @@
+#include "headrace/framework/proto/tensor_coding.h"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "google/protobuf/io/coded_stream.h"
+#include "headrace/framework/storable_value.h"
+#include "headrace/framework/tensor_util.h"
+#include "headrace/framework/type_dispatch.h"
+
+namespace headrace {
+namespace {
+
+constexpr int64_t kMaxDecodedBytes = int64_t{1} << 31;
+
+// Reads `kWidth` values, each stored as a T, for each element.
+template <typename T, int kWidth = 1, typename Values>
+absl::Status Fill(const Values& values, Tensor& tensor) {
+  const int64_t size = tensor.size() * kWidth;
+  if (values.size() > size || values.size() % kWidth != 0) {
+    return InvalidArgument(values.size(), " values do not fit the shape ",
+                           tensor.shape());
+  }
+  if (values.empty()) return absl::OkStatus();
+  T* const out = reinterpret_cast<T*>(tensor.mutable_data());
+  for (int64_t i = 0; i < size; ++i) {
+    out[i] = i < values.size() ? static_cast<T>(values[i]) : out[i - kWidth];
+  }
+  return absl::OkStatus();
+}
+
+absl::Status FillVariants(const proto::TensorProto& proto, Tensor& tensor) {
+  std::vector<Variant> values;
+  for (const proto::VariantTensorDataProto& data : proto.variant_val()) {
+    std::vector<Tensor> parts;
+    for (const proto::TensorProto& part : data.tensors()) {
+      HR_ASSIGN_OR_RETURN(parts.emplace_back(), DecodeTensor(part));
+    }
+    Variant& value = values.emplace_back();
+    if (data.type_name().empty()) continue;
+    HR_ASSIGN_OR_RETURN(
+        value, StorableValue::Load(data.type_name(), std::move(parts)));
+  }
+  return Fill<Variant>(values, tensor);
+}
+
+absl::Status FillFromList(const proto::TensorProto& proto, Tensor& tensor) {
+  switch (tensor.dtype()) {
+    case DataType::kFloat32:
+      return Fill<float>(proto.float_val(), tensor);
+    case DataType::kFloat64:
+      return Fill<double>(proto.double_val(), tensor);
+    case DataType::kFloat16:
+    case DataType::kBFloat16:
+      return Fill<uint16_t>(proto.half_val(), tensor);
+    case DataType::kInt8:
+    case DataType::kUint8:
+      return Fill<uint8_t>(proto.int_val(), tensor);
+    case DataType::kInt16:
+    case DataType::kUint16:
+      return Fill<uint16_t>(proto.int_val(), tensor);
+    case DataType::kInt32:
+      return Fill<int32_t>(proto.int_val(), tensor);
+    case DataType::kUint32:
+      return Fill<uint32_t>(proto.uint32_val(), tensor);
+    case DataType::kInt64:
+      return Fill<int64_t>(proto.int64_val(), tensor);
+    case DataType::kUint64:
+      return Fill<uint64_t>(proto.uint64_val(), tensor);
+    case DataType::kBool:
+      return Fill<bool>(proto.bool_val(), tensor);
+    case DataType::kComplex64:
+      return Fill<float, 2>(proto.scomplex_val(), tensor);
+    case DataType::kComplex128:
+      return Fill<double, 2>(proto.dcomplex_val(), tensor);
+    case DataType::kString:
+      return Fill<String>(proto.string_val(), tensor);
+    default:
+      return FillVariants(proto, tensor);
+  }
+}
+
+// Strings as raw content are all their lengths, as varints, then their bytes.
+absl::Status DecodeStrings(std::string_view content, Tensor& tensor) {
+  google::protobuf::io::CodedInputStream input(
+      reinterpret_cast<const uint8_t*>(content.data()),
+      static_cast<int>(content.size()));
+  const absl::Status cut = InvalidArgument("a tensor's strings are cut short");
+  std::vector<uint32_t> lengths(tensor.size());
+  for (uint32_t& length : lengths) {
+    if (!input.ReadVarint32(&length)) return cut;
+  }
+  content.remove_prefix(input.CurrentPosition());
+  for (size_t i = 0; i < lengths.size(); ++i) {
+    if (lengths[i] > content.size()) return cut;
+    tensor.mutable_flat<String>()[i] = String(content.substr(0, lengths[i]));
+    content.remove_prefix(lengths[i]);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status EncodeVariant(const Variant& value,
+                           proto::VariantTensorDataProto& proto) {
+  if (value == nullptr) return absl::OkStatus();
+  const auto* storable = dynamic_cast<const StorableValue*>(value.get());
+  if (storable == nullptr) {
+    return FailedPrecondition("a ", value->type_name(), " cannot be stored");
+  }
+  proto.set_type_name(value->type_name());
+  for (const Tensor& part : storable->Parts()) {
+    HR_RETURN_IF_ERROR(EncodeTensor(part, *proto.add_tensors()));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<DataType> DecodeType(int number) {
+  const std::optional<DataType> type = DataTypeFromNumber(number);
+  if (type && *type != DataType::kInvalid) return *type;
+  return InvalidArgument("dtype number ", number, " is not supported");
+}
+
+absl::StatusOr<TensorShape> DecodeShape(const proto::TensorShapeProto& proto) {
+  if (proto.unknown_rank()) return TensorShape::Unknown();
+  TensorShape shape;
+  for (const proto::TensorShapeProto::Dim& dim : proto.dim()) {
+    if (dim.size() < kUnknownDim || shape.rank() == kMaxRank) {
+      return InvalidArgument("a shape has a negative size or more than ",
+                             kMaxRank, " dimensions");
+    }
+    shape.AddDim(dim.size());
+  }
+  return shape;
+}
+
+void EncodeShape(const TensorShape& shape, proto::TensorShapeProto& proto) {
+  proto.set_unknown_rank(!shape.has_rank());
+  for (int64_t size : shape.dims()) proto.add_dim()->set_size(size);
+}
+
+absl::StatusOr<Tensor> DecodeTensor(const proto::TensorProto& proto) {
+  HR_ASSIGN_OR_RETURN(const DataType dtype, DecodeType(proto.dtype()));
+  HR_ASSIGN_OR_RETURN(const TensorShape shape,
+                      DecodeShape(proto.tensor_shape()));
+  const int64_t size = shape.is_fully_defined() ? shape.num_elements() : -1;
+  if (size < 0 || size > kMaxDecodedBytes / DataTypeSize(dtype)) {
+    return InvalidArgument("a stored tensor needs a known shape and at most ",
+                           kMaxDecodedBytes, " bytes, but is ", dtype, shape);
+  }
+  const std::string& content = proto.tensor_content();
+  if (content.empty() || IsIn(dtype, kHandleTypes)) {
+    HR_ASSIGN_OR_RETURN(Tensor tensor, Zeros(dtype, shape));
+    HR_RETURN_IF_ERROR(FillFromList(proto, tensor));
+    return tensor;
+  }
+  HR_ASSIGN_OR_RETURN(Tensor tensor, Tensor::Allocate(dtype, shape));
+  if (dtype == DataType::kString) {
+    HR_RETURN_IF_ERROR(DecodeStrings(content, tensor));
+    return tensor;
+  }
+  if (content.size() != tensor.byte_size()) {
+    return InvalidArgument(content.size(), " bytes do not make ", dtype, shape);
+  }
+  if (dtype == DataType::kBool) {
+    HR_RETURN_IF_ERROR(Fill<bool>(content, tensor));
+  } else {
+    std::memcpy(tensor.mutable_data(), content.data(), content.size());
+  }
+  return tensor;
+}
+
+absl::Status EncodeTensor(const Tensor& tensor, proto::TensorProto& proto) {
+  proto.set_dtype(EncodeType(tensor.dtype()));
+  EncodeShape(tensor.shape(), *proto.mutable_tensor_shape());
+  if (tensor.dtype() == DataType::kString) {
+    for (const String& value : tensor.flat<String>()) {
+      proto.add_string_val(value.view());
+    }
+  } else if (IsIn(tensor.dtype(), kHandleTypes)) {
+    for (const Variant& value : tensor.flat<Variant>()) {
+      HR_RETURN_IF_ERROR(EncodeVariant(value, *proto.add_variant_val()));
+    }
+  } else {
+    proto.set_tensor_content(tensor.data(), tensor.byte_size());
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace headrace

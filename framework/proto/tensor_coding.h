@@ -1,0 +1,28 @@
+// Tensors and shapes as protos.
+
+#ifndef HEADRACE_FRAMEWORK_PROTO_TENSOR_CODING_H_
+#define HEADRACE_FRAMEWORK_PROTO_TENSOR_CODING_H_
+
+#include "absl/status/statusor.h"
+#include "headrace/framework/proto/graph.pb.h"
+#include "headrace/framework/tensor.h"
+
+namespace headrace {
+
+absl::StatusOr<DataType> DecodeType(int number);
+inline proto::DataType EncodeType(DataType type) {
+  return static_cast<proto::DataType>(type);
+}
+
+absl::StatusOr<TensorShape> DecodeShape(const proto::TensorShapeProto& proto);
+void EncodeShape(const TensorShape& shape, proto::TensorShapeProto& proto);
+
+// A resource handle means nothing outside its writer, and decodes as null. A
+// tensor of more than 2 GiB, which only a repeated value can give, is refused.
+absl::StatusOr<Tensor> DecodeTensor(const proto::TensorProto& proto);
+// Fails on a variant that is not a StorableValue.
+absl::Status EncodeTensor(const Tensor& tensor, proto::TensorProto& proto);
+
+}  // namespace headrace
+
+#endif  // HEADRACE_FRAMEWORK_PROTO_TENSOR_CODING_H_

@@ -1,0 +1,53 @@
+// What repeat and its fused forms have in common.
+
+#ifndef HEADRACE_KERNELS_DATA_REPEAT_DATASET_OP_H_
+#define HEADRACE_KERNELS_DATA_REPEAT_DATASET_OP_H_
+
+#include <cstdint>
+#include <memory>
+
+#include "headrace/framework/dataset.h"
+#include "headrace/framework/iterator.h"
+
+namespace headrace {
+
+// Reads epoch() `count` times, or if that is negative until an epoch is empty.
+class RepeatingDataset : public DatasetBase {
+ public:
+  int64_t count() const { return count_; }
+  virtual const DatasetPtr& epoch() const { return inputs()[0]; }
+
+ protected:
+  absl::Status Initialize() override;
+
+ private:
+  int64_t ComputeCardinality() const final;
+
+  int64_t count_ = 0;
+};
+
+class RepeatIterator : public DatasetIterator<RepeatingDataset> {
+ protected:
+  absl::StatusOr<bool> Next(Element& element) override;
+
+  IteratorBase& current() { return *current_; }
+  // The iterator of the coming epoch, or null if there is none to be had.
+  IteratorBase* PeekNextEpoch();
+
+ private:
+  absl::Status Initialize() final;
+  absl::StatusOr<int64_t> Skip(int64_t count) final;
+  void State(Archive& archive) final;
+
+  absl::StatusOr<std::unique_ptr<IteratorBase>> Open(int64_t epoch) const;
+  bool HasNextEpoch() const;
+  absl::StatusOr<bool> NextEpoch();
+
+  int64_t epoch_ = 0;
+  std::unique_ptr<IteratorBase> current_;
+  std::unique_ptr<IteratorBase> next_;
+};
+
+}  // namespace headrace
+
+#endif  // HEADRACE_KERNELS_DATA_REPEAT_DATASET_OP_H_
