@@ -16,7 +16,7 @@ def module_getattr(module_name: str) -> Callable[[str], Any]:
             raise AttributeError(f"module {module_name!r} has no attribute {name!r}")
         import difflib
 
-        public = [known for known in vars(sys.modules[module_name]) if not known.startswith("_")]
+        public = [known for known in dir(sys.modules[module_name]) if not known.startswith("_")]
         nearest = [f"{shown}.{known}" for known in difflib.get_close_matches(name, public, cutoff=0.75)]
         raise AttributeError(
             f"{shown}.{name} is not supported by headrace. "
