@@ -140,3 +140,18 @@ _CLASSES = {cls._code: cls for cls in OpError.__subclasses__()}
 
 def _from_code(code: int, message: str) -> OpError:
     return _CLASSES.get(code, UnknownError)(None, None, message)
+
+
+_CODES_OF_EXCEPTIONS = (
+    ((ValueError, TypeError, StopIteration), INVALID_ARGUMENT),
+    (MemoryError, RESOURCE_EXHAUSTED),
+    (NotImplementedError, UNIMPLEMENTED),
+)
+
+
+def _describe(error: BaseException) -> tuple[int, bytes]:
+    """The code and the message with which a callback's exception passes through a pipeline."""
+    code = next((code for classes, code in _CODES_OF_EXCEPTIONS if isinstance(error, classes)), UNKNOWN)
+    if isinstance(error, OpError) and error.error_code in _CLASSES:
+        code = error.error_code
+    return code, f"{type(error).__name__}: {error}".encode(errors="backslashreplace")

@@ -20,6 +20,8 @@ class Trace:
     def __init__(self) -> None:
         self.first_sequence = _core.next_sequence()
         self.effects: list[_core.Node] = []
+        # How many `recording` scopes it has open. Its tensors may be used only within one.
+        self.open_scopes = 0
 
 
 class _Local(threading.local):
@@ -42,10 +44,18 @@ def executing_eagerly() -> bool:
 def recording(trace: Trace | None) -> Iterator[None]:
     """Records this thread's ops in `trace`, or with None runs them at once."""
     outer, _local.trace = _local.trace, trace
+    if trace is not None:
+        trace.open_scopes += 1
     try:
         yield
     finally:
         _local.trace = outer
+        if trace is not None:
+            trace.open_scopes -= 1
+
+
+def is_own_file(path: str) -> bool:
+    return path.startswith(_PACKAGE) and not path.endswith("_test.py")
 
 
 def user_location() -> str:
@@ -53,7 +63,7 @@ def user_location() -> str:
     frame: FrameType | None = sys._getframe(1)
     while frame is not None:
         path = frame.f_code.co_filename
-        if not path.startswith(_PACKAGE) or path.endswith("_test.py"):
+        if not is_own_file(path):
             return f"{path.encode(errors='backslashreplace').decode()}:{frame.f_lineno}"
         frame = frame.f_back
     return ""

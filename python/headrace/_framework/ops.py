@@ -96,7 +96,15 @@ def value_of(tensor: Tensor) -> _core.Value:
 
 def output_of(tensor: Tensor) -> _core.Output:
     handle = tensor._handle
-    return _core.constant(handle) if isinstance(handle, _core.Value) else handle
+    if isinstance(handle, _core.Value):
+        return _core.constant(handle)
+    if tensor._trace is not None and not tensor._trace.open_scopes and handle.constant is None:
+        raise TypeError(
+            f"{tensor!r} was made in a branch, a loop or a function that has ended, and cannot be used outside it. "
+            "Assign it to a variable or return it instead of storing it. To collect values in a loop over a tensor, "
+            "use a tf.TensorArray instead of a list."
+        )
+    return handle
 
 
 def apply(op_name: str, /, *inputs: Any, **attrs: Any) -> Any:
@@ -124,5 +132,8 @@ def apply(op_name: str, /, *inputs: Any, **attrs: Any) -> Any:
         if effect is not None:
             trace.effects.append(effect)
 
-    results = [list(map(Tensor, group)) if arg[3] else Tensor(group[0]) for arg, group in zip(op.outputs, handles)]
+    results = [
+        [Tensor(handle, trace) for handle in group] if arg[3] else Tensor(group[0], trace)
+        for arg, group in zip(op.outputs, handles)
+    ]
     return results[0] if len(results) == 1 else tuple(results) or None

@@ -10,6 +10,7 @@ import numpy as np
 
 from headrace import _core
 from headrace._framework import dtypes
+from headrace._framework.context import Trace
 from headrace._framework.operators import Operators
 from headrace._framework.tensor_shape import TensorShape
 
@@ -21,10 +22,11 @@ class OperatorNotAllowedInGraphError(TypeError):
 class Tensor(Operators):
     """An immutable array. Make one with `constant` or any other op."""
 
-    __slots__ = ("__weakref__", "_handle")
+    __slots__ = ("__weakref__", "_handle", "_trace")
 
-    def __init__(self, handle: _core.Value | _core.Output) -> None:
+    def __init__(self, handle: _core.Value | _core.Output, trace: Trace | None = None) -> None:
         self._handle = handle
+        self._trace = trace  # The one that made it, if it cannot be used outside that.
 
     @property
     def dtype(self) -> dtypes.DType:
@@ -79,7 +81,15 @@ class Tensor(Operators):
         return np.asarray(self.numpy(), object if dtype is None and self.dtype is dtypes.string else dtype)
 
     def __bool__(self) -> bool:
-        return bool(self._value("used as a Python bool"))
+        if self._is_eager:
+            return bool(self.numpy())
+        raise OperatorNotAllowedInGraphError(
+            "A tensor has no value while its function is being traced, so it cannot be used as a Python bool. "
+            "`if`, `while`, `and`, `or` and `not` do work on tensors in the functions that are given to a dataset "
+            "and in those that they call. They do not in a function whose source cannot be found (as with exec or "
+            "at a prompt), in a generator, a constructor, a property, the filter of a comprehension, or library "
+            "code. There, use tf.cond, tf.where or tf.logical_and, or wrap the code in tf.numpy_function."
+        )
 
     def __int__(self) -> int:
         return int(self._value("used as a Python int"))
@@ -135,10 +145,10 @@ class Tensor(Operators):
         return f"<tf.Tensor: shape={self.shape}, dtype={self.dtype.name}, numpy={self._shown()}>"
 
     def __copy__(self) -> Tensor:
-        return Tensor(self._handle)
+        return Tensor(self._handle, self._trace)
 
     def __deepcopy__(self, memo: Any) -> Tensor:
-        return Tensor(self._handle)
+        return Tensor(self._handle, self._trace)
 
     def __reduce__(self) -> tuple[Any, ...]:
         from headrace._framework.convert import convert_to_tensor

@@ -40,17 +40,19 @@ class FunctionTrace(context.Trace):
         parameters = [_core.parameter(native) for native in structure.native_specs(spec)]
         self._parameters += parameters
         with self.recording():
-            return structure.decode(spec, list(map(Tensor, parameters)))
+            return structure.decode(spec, [Tensor(parameter, self) for parameter in parameters])
 
     def close(self, results: Sequence[Tensor], captures: Sequence[Tensor] = ()) -> Closure:
         """Makes the function, without the ops that no result or side effect needs. May be repeated.
 
         Its captures start with `captures`, which lets several functions of one op share a list.
         """
+        with self.recording():
+            outputs = list(map(ops.output_of, results))
         function, captured = _core.close_function(
             self._name,
             self._parameters,
-            list(map(ops.output_of, results)),
+            outputs,
             self.effects,
             self.first_sequence,
             list(map(ops.output_of, captures)),

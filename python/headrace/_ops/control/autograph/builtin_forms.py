@@ -1,0 +1,124 @@
+"""Python's built-in functions, for tensors and datasets that have no values yet."""
+
+from __future__ import annotations
+
+import builtins
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import headrace as tf
+from headrace._data.base import DatasetBase
+from headrace._framework.tensor import Tensor
+from headrace._ops.control.conversion import converted
+from headrace._ops.control.values import row_count
+
+# Each form returns NotImplemented for arguments that the built-in function itself should get.
+
+
+def _len(value: Any) -> Any:
+    if isinstance(value, tf.TensorArray):
+        return value.size()
+    if isinstance(value, DatasetBase):
+        size = value.cardinality()  # type: ignore[attr-defined]
+        tf.Assert(size >= 0, ["len() needs a dataset whose size is finite and known"])
+        return size
+    if isinstance(value, Tensor) and value.shape.rank != 0 and value.shape[0] is None:
+        return row_count(value)
+    return NotImplemented
+
+
+def _number(dtype: Any, value: Any = None, *rest: Any) -> Any:
+    if not isinstance(value, Tensor) or rest:
+        return NotImplemented
+    return tf.strings.to_number(value, dtype) if value.dtype is tf.string else tf.cast(value, dtype)
+
+
+def _bool(value: Any = None) -> Any:
+    return tf.cast(value, tf.bool) if isinstance(value, Tensor) and not value._is_eager else NotImplemented
+
+
+def _range(*args: Any) -> Any:
+    if not any(isinstance(arg, Tensor) for arg in args) or len(args) > 3:
+        return NotImplemented
+    start, stop, step = (0, *args, 1) if len(args) == 1 else (*args, 1)[:3]
+    dtype = next(arg.dtype for arg in args if isinstance(arg, Tensor))
+    start, stop, step = (tf.cast(arg, dtype) for arg in (start, stop, step))
+    # Python's range is empty where tf.range fails.
+    return tf.range(start, tf.where(step > 0, tf.maximum(start, stop), tf.minimum(start, stop)), step)
+
+
+def _extreme(pairwise: Callable[..., Any], reduce: Callable[..., Any], *args: Any) -> Any:
+    if len(args) == 1 and isinstance(args[0], Tensor):
+        return reduce(args[0], axis=0)
+    values = args[0] if len(args) == 1 and isinstance(args[0], (list, tuple)) else args
+    return functools.reduce(pairwise, values) if any(isinstance(v, Tensor) for v in values) else NotImplemented
+
+
+def _quantifier(decisive: bool, values: Any) -> Any:
+    """`any` if the decisive truth value is True, and otherwise `all`."""
+    combine = tf.logical_or if decisive else tf.logical_and
+    if isinstance(values, DatasetBase):
+        return values.reduce(not decisive, combine)  # type: ignore[attr-defined]
+    if isinstance(values, Tensor):
+        return (tf.reduce_any if decisive else tf.reduce_all)(tf.cast(values, tf.bool))
+    tensors = []
+    for value in values:
+        if isinstance(value, Tensor):
+            tensors.append(tf.cast(value, tf.bool))
+        elif bool(value) is decisive:
+            return decisive
+    return functools.reduce(combine, tensors) if tensors else not decisive
+
+
+def _sorted(values: Any) -> Any:
+    return tf.sort(values) if isinstance(values, Tensor) and values.shape.rank in (1, None) else NotImplemented
+
+
+def _enumerate(items: Any, start: Any = 0) -> Any:
+    return items.enumerate(start) if isinstance(items, tf.data.Dataset) else NotImplemented
+
+
+def _zip(*items: Any) -> Any:
+    return tf.data.Dataset.zip(items) if items and all(isinstance(i, DatasetBase) for i in items) else NotImplemented
+
+
+def _map(function: Any, *items: Any) -> Any:
+    if items and all(isinstance(each, DatasetBase) for each in items):
+        return tf.data.Dataset.zip(items).map(function)
+    return builtins.map(converted(function), *items)
+
+
+def _filter(function: Any, items: Any) -> Any:
+    return items.filter(function) if isinstance(items, tf.data.Dataset) else NotImplemented
+
+
+def _or_builtin(builtin: Callable[..., Any], form: Callable[..., Any]) -> Callable[..., Any]:
+    def call(*args: Any, **kwargs: Any) -> Any:
+        result = NotImplemented if kwargs and builtin is not enumerate else form(*args, **kwargs)
+        return builtin(*args, **kwargs) if result is NotImplemented else result
+
+    return call
+
+
+_FORMS: dict[Any, Callable[..., Any]] = {
+    all: functools.partial(_quantifier, False),
+    any: functools.partial(_quantifier, True),
+    bool: _bool,
+    enumerate: _enumerate,
+    filter: _filter,
+    float: functools.partial(_number, tf.float32),
+    int: functools.partial(_number, tf.int32),
+    len: _len,
+    map: _map,
+    max: functools.partial(_extreme, tf.maximum, tf.reduce_max),
+    min: functools.partial(_extreme, tf.minimum, tf.reduce_min),
+    range: _range,
+    sorted: _sorted,
+    zip: _zip,
+}
+_BY_ID = {id(builtin): _or_builtin(builtin, form) for builtin, form in _FORMS.items()}
+
+
+def find(function: Any) -> Callable[..., Any] | None:
+    return _BY_ID.get(id(function))

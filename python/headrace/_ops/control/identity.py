@@ -1,0 +1,131 @@
+"""What makes two Python callbacks the same, in any process.
+
+A function is its module, qualified name and source (its bytecode if it has no source), its defaults,
+and the values in its closure and of the globals that it names. Those are taken apart in the same
+way: containers by their items, arrays by their bytes, other objects by their class and their pickled
+state. Modules and library code count by name alone. What cannot be taken apart, such as an open
+file or a lock, leaves the callback without an identity.
+"""
+
+from __future__ import annotations
+
+import ast
+import enum
+import functools
+import hashlib
+import types
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from headrace._ops.control import conversion
+from headrace._ops.control.autograph import source
+from headrace._ops.control.function import Function
+
+
+def identity_of(value: Any) -> bytes | None:
+    try:
+        return _Digests().of(value)
+    except (TypeError, ValueError, RecursionError):
+        return None
+
+
+def _codes(code: types.CodeType) -> Iterator[types.CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, types.CodeType):
+            yield from _codes(constant)
+
+
+def _cell_value(cell: types.CellType) -> tuple[Any, ...]:
+    try:
+        return (cell.cell_contents,)
+    except ValueError:
+        return ()
+
+
+class _Digests:
+    def __init__(self) -> None:
+        self._path: dict[int, int] = {}  # The depth of each value that is being taken apart.
+        self._known: dict[int, tuple[Any, bytes]] = {}  # Holds the value, so that its id stays its own.
+
+    def of(self, value: Any) -> bytes:
+        if id(value) in self._known:
+            return self._known[id(value)][1]
+        if id(value) in self._path:
+            return self.of(f"cycle of {len(self._path) - self._path[id(value)]}")
+        digest = hashlib.sha256(type(value).__name__.encode() + b"\0")
+        if isinstance(value, (bytes, bytearray)):
+            digest.update(value)
+        elif value is None or value is ... or type(value) in (bool, int, float, complex, str):
+            digest.update(ascii(value).encode())
+        else:
+            self._path[id(value)] = len(self._path)
+            for part in self._parts(value):
+                digest.update(self.of(part))
+            del self._path[id(value)]
+            self._known[id(value)] = value, digest.digest()
+        return digest.digest()
+
+    def _parts(self, value: Any) -> Any:
+        if type(value) in (list, tuple):
+            return value
+        if type(value) in (set, frozenset):
+            return sorted(map(self.of, value))
+        if type(value) is dict:
+            return value.items()
+        if isinstance(value, (np.ndarray, np.generic)):
+            return str(value.dtype), value.shape, value.tolist() if value.dtype.hasobject else value.tobytes()
+        if isinstance(value, types.ModuleType):
+            return (value.__name__,)
+        if isinstance(value, functools._lru_cache_wrapper):
+            return (value.__wrapped__,)
+        if isinstance(value, types.FunctionType):
+            return self._function_parts(conversion.original(value))
+        if isinstance(value, types.MethodType):
+            return value.__func__, value.__self__
+        if isinstance(value, types.CodeType):
+            return value.co_code, value.co_consts, value.co_names
+        if isinstance(value, (staticmethod, classmethod, property)):
+            return (value.fget if isinstance(value, property) else value.__func__,)
+        if isinstance(value, enum.Enum):
+            return type(value).__module__, type(value).__qualname__, value.name
+        if isinstance(value, type):
+            return self._class_parts(value)
+        if isinstance(value, Function):
+            return value.python_function, value.input_signature
+        reduced = value.__reduce_ex__(4)
+        if isinstance(reduced, str):
+            return getattr(value, "__module__", None), reduced
+        return type(value), *(list(part) if isinstance(part, Iterator) else part for part in reduced)
+
+    def _function_parts(self, function: Any) -> tuple[Any, ...]:
+        name = function.__module__, function.__qualname__
+        closure = list(map(_cell_value, function.__closure__ or ()))
+        if conversion.is_library(function):
+            # One that a library made for the occasion, as a decorator does, is also what it holds.
+            return *name, closure
+        code = function.__code__
+        found = source.find(function)
+        names = sorted({each for nested in _codes(code) for each in nested.co_names} & function.__globals__.keys())
+        return (
+            *name,
+            code if found is None else ast.unparse(found.node),
+            function.__defaults__,
+            function.__kwdefaults__,
+            closure,
+            {each: function.__globals__[each] for each in names},
+        )
+
+    def _class_parts(self, cls: type) -> tuple[Any, ...]:
+        name = cls.__module__, cls.__qualname__
+        if conversion.is_library_module(cls.__module__):
+            return name
+        members = {
+            key: member
+            for key, member in vars(cls).items()
+            if isinstance(member, types.FunctionType)
+            or not (key.startswith(("__", "_abc_")) or isinstance(member, types.MemberDescriptorType))
+        }
+        return *name, cls.__bases__, members
