@@ -5,15 +5,13 @@ exports_files(["LICENSE"])
 package_group(
     name = "above_framework",
     includes = [":above_grappler"],
-    packages = [
-        "//framework/...",
-        "//grappler/...",
-    ],
+    packages = ["//framework/..."],
 )
 
 package_group(
     name = "above_grappler",
     includes = [":above_kernels"],
+    packages = ["//grappler/..."],
 )
 
 package_group(

@@ -1,0 +1,56 @@
+load("//tools:build_defs.bzl", "hr_library", "hr_registering_library")
+
+package(default_visibility = ["//:above_grappler"])
+
+hr_library(
+    name = "pass",
+    srcs = ["pass.cc"],
+    hdrs = ["pass.h"],
+    deps = [
+        "//framework:base",
+        "//framework:dataset",
+        "//grappler",
+    ],
+)
+
+hr_registering_library(
+    name = "passes",
+    srcs = [
+        "auto_shard.cc",
+        "autotune_buffer_sizes.cc",
+        "decode_and_crop_fusion.cc",
+        "filter_fusion.cc",
+        "inject_io_prefetch.cc",
+        "inject_prefetch.cc",
+        "latency_all_edges.cc",
+        "make_deterministic.cc",
+        "make_sloppy.cc",
+        "map_and_batch_fusion.cc",
+        "map_and_filter_fusion.cc",
+        "map_fusion.cc",
+        "noop_elimination.cc",
+        "parallel_batch.cc",
+        "parallelization.cc",
+        "seq_interleave_prefetch.cc",
+        "shuffle_and_repeat_fusion.cc",
+        "slack.cc",
+        "threading_limits.cc",
+        "tuner_selection.cc",
+    ],
+    deps = [
+        ":pass",
+        "//framework/proto:graph_def",
+        "//grappler",
+        "//grappler:options",
+    ],
+)
+
+hr_library(
+    name = "meta_optimizer",
+    srcs = ["meta_optimizer.cc"],
+    hdrs = ["meta_optimizer.h"],
+    deps = [
+        ":pass",
+        ":passes",
+    ],
+)
