@@ -1,4 +1,4 @@
-load("//tools:build_defs.bzl", "hr_library", "hr_registering_library")
+load("//tools:build_defs.bzl", "hr_library", "hr_registering_library", "hr_test")
 
 package(default_visibility = ["//:above_kernels"])
 
@@ -50,5 +50,15 @@ hr_registering_library(
         ":wire",
         "//framework:file_system",
         "//framework:op",
+    ],
+)
+
+hr_test(
+    name = "parsing_test",
+    srcs = ["parsing_test.cc"],
+    deps = [
+        ":parsing",
+        ":wire",
+        "//framework:op_testing",
     ],
 )

@@ -22,26 +22,9 @@ absl::Status WithEncodingHint(const absl::Status& status,
                   "; the text looks like UTF-16, so convert it to UTF-8");
 }
 
-// The separator that splits `record` more finely than `delimiter` does, or 0.
-char LikelierSeparator(std::string_view record, char delimiter,
-                       int64_t wanted_fields) {
-  char best = 0;
-  int64_t best_count = std::ranges::count(record, delimiter);
-  for (const char separator : {',', ';', '\t', '|'}) {
-    const int64_t count = std::ranges::count(record, separator);
-    if (separator == delimiter || count == 0) continue;
-    if (count + 1 == wanted_fields) return separator;
-    if (count > best_count) {
-      best = separator;
-      best_count = count;
-    }
-  }
-  return best;
-}
-
 absl::Status WithHint(const absl::Status& status, std::string_view record,
                       char delimiter, int64_t wanted_fields) {
-  const char separator = LikelierSeparator(record, delimiter, wanted_fields);
+  const char separator = LikelierCsvSeparator(record, delimiter, wanted_fields);
   if (separator == 0 || LooksLikeUtf16(record)) {
     return WithEncodingHint(status, record);
   }
@@ -134,6 +117,22 @@ absl::Status SplitCsvRecord(std::string_view record, const CsvDialect& dialect,
     rest.remove_prefix(1);
   }
   return absl::OkStatus();
+}
+
+char LikelierCsvSeparator(std::string_view record, char delimiter,
+                          int64_t wanted_fields) {
+  char best = 0;
+  int64_t best_count = std::ranges::count(record, delimiter);
+  for (const char separator : {',', ';', '\t', '|'}) {
+    const int64_t count = std::ranges::count(record, separator);
+    if (separator == delimiter || count == 0) continue;
+    if (count + 1 == wanted_fields) return separator;
+    if (count > best_count) {
+      best = separator;
+      best_count = count;
+    }
+  }
+  return best;
 }
 
 absl::Status CsvFieldCountError(std::string_view record,

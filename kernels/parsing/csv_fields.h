@@ -47,6 +47,11 @@ absl::Status SplitCsvRecord(std::string_view record, const CsvDialect& dialect,
                             std::vector<CsvField>& fields,
                             size_t max_fields = SIZE_MAX);
 
+// A usual separator that gives `record` the wanted number of fields, or at
+// least more than `delimiter` does. 0 if there is none.
+char LikelierCsvSeparator(std::string_view record, char delimiter,
+                          int64_t wanted_fields);
+
 // The error for a record with the wrong number of fields. It names the likely
 // cause if the record has another separator or is UTF-16.
 absl::Status CsvFieldCountError(std::string_view record,

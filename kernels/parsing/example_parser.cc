@@ -131,10 +131,6 @@ absl::Status InferFeatureShapes(InferenceContext& c,
     c.set_output(layout.sparse_indices.begin + i, {kUnknownDim, sparse_rank});
     c.set_output(layout.sparse_values.begin + i, {kUnknownDim});
     c.set_output(layout.sparse_shapes.begin + i, {sparse_rank});
-    if (batch.rank() == 1 && batch.is_fully_defined()) {
-      c.set_output_ints(layout.sparse_shapes.begin + i,
-                        {batch.dim(0), std::nullopt});
-    }
   }
   for (int i = 0; i < num_dense; ++i) {
     const TensorShape& shape = layout.dense_shapes[i].shape();

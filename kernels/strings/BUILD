@@ -1,4 +1,4 @@
-load("//tools:build_defs.bzl", "hr_library", "hr_registering_library")
+load("//tools:build_defs.bzl", "hr_library", "hr_registering_library", "hr_test")
 
 package(default_visibility = ["//:above_kernels"])
 
@@ -41,5 +41,14 @@ hr_registering_library(
         "//kernels/data/readers:streams",
         "//kernels/parsing:text",
         "@com_googlesource_code_re2//:re2",
+    ],
+)
+
+hr_test(
+    name = "strings_test",
+    srcs = ["strings_test.cc"],
+    deps = [
+        ":strings",
+        "//framework:op_testing",
     ],
 )

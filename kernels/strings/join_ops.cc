@@ -172,10 +172,13 @@ absl::Status UnsortedSegmentJoin(KernelContext& ctx) {
     const size_t begin = end;
     while (end < members.size() && members[end].first == segment) ++end;
     for (int64_t column = 0; column < width; ++column) {
+      size_t first = begin;
       const auto part = [&](int64_t i) {
-        return data[members[begin + i].second * width + column].view();
+        return data[members[first + i].second * width + column].view();
       };
-      HR_RETURN_IF_ERROR(Join(end - begin, part, separator, *result++));
+      // As in TensorFlow, no separator follows the empty strings at the start.
+      while (first < end && part(0).empty()) ++first;
+      HR_RETURN_IF_ERROR(Join(end - first, part, separator, *result++));
     }
   }
   return absl::OkStatus();

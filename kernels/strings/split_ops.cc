@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/ascii.h"
@@ -26,7 +27,7 @@ class Pieces : public KernelScratch {
     }
   }
 
-  // Python's str.split. A `max_splits` below 1 is no limit.
+  // Python's str.split. A negative `max_splits` is no limit.
   void AddSeparated(std::string_view text, std::string_view separator,
                     int64_t max_splits);
   void AddWords(std::string_view text, int64_t max_splits);
@@ -46,7 +47,7 @@ class Pieces : public KernelScratch {
 
 void Pieces::AddSeparated(std::string_view text, std::string_view separator,
                           int64_t max_splits) {
-  for (int64_t splits = 0; max_splits < 1 || splits < max_splits; ++splits) {
+  for (int64_t splits = 0; max_splits < 0 || splits < max_splits; ++splits) {
     const size_t at = text.find(separator);
     if (at == text.npos) break;
     pieces_.push_back(text.substr(0, at));
@@ -73,7 +74,7 @@ void Pieces::AddWords(std::string_view text, int64_t max_splits) {
     }
     if (i == text.size() && in_word) edges[count++] = i;
     for (size_t edge = 0; edge + 1 < count; edge += 2) {
-      if (max_splits > 0 && pieces_.size() - first_piece == max_splits) {
+      if (std::cmp_equal(pieces_.size() - first_piece, max_splits)) {
         pieces_.push_back(text.substr(edges[edge]));
         return;
       }
@@ -82,6 +83,10 @@ void Pieces::AddWords(std::string_view text, int64_t max_splits) {
     }
     if (count % 2 == 1) edges[0] = edges[count - 1];
     count %= 2;
+  }
+  // Unlike Python, TensorFlow gives the rest even if that is empty.
+  if (std::cmp_equal(pieces_.size() - first_piece, max_splits)) {
+    pieces_.push_back(text.substr(text.size()));
   }
 }
 
@@ -142,7 +147,8 @@ const Pieces& SplitAsPython(KernelContext& ctx, int64_t max_splits) {
   const std::string_view separator = ctx.input(1).scalar<String>();
   Pieces& pieces = ctx.scratch<Pieces>();
   pieces.Reset(ctx.input(0), [&](std::string_view text) {
-    if (separator.empty()) {
+    // With a limit of 0, TensorFlow keeps even the white space.
+    if (separator.empty() && max_splits != 0) {
       pieces.AddWords(text, max_splits);
     } else {
       pieces.AddSeparated(text, separator, max_splits);
@@ -159,7 +165,8 @@ HR_REGISTER_OP(
     .Attr("maxsplit: int = -1")
     .Shape([](InferenceContext& c) {
       c.set_output(0, {kUnknownDim});
-      c.set_output(1, {AddDims(c.input(0).num_elements(), 1)});
+      // TensorFlow does not know the number of rows, and code may branch on it.
+      c.set_output(1, {kUnknownDim});
       return c.WithRank(1, 0).status();
     })
     .Factory([](const Node& node) -> absl::StatusOr<Kernel> {

@@ -64,7 +64,10 @@ absl::Status Substr(KernelContext& ctx, bool in_bytes) {
     std::string_view part = text;
     part.remove_prefix(PrefixSize(
         part, position < 0 ? position + length : position, in_bytes));
-    if (count >= 0) part = part.substr(0, PrefixSize(part, count, in_bytes));
+    // In TensorFlow a negative count takes all the bytes, but no characters.
+    if (count >= 0 || !in_bytes) {
+      part = part.substr(0, PrefixSize(part, count, in_bytes));
+    }
     out->mutable_flat<String>()[i] = text.Share(part);
   }
   return absl::OkStatus();

@@ -110,8 +110,9 @@ void DecodesToRows(OpBuilder& op) {
       .Attr("Tsplits: index = int64")
       .Shape([](InferenceContext& c) {
         c.set_output(0, {AddDims(c.input(0).num_elements(), 1)});
-        for (int i = 1; i < c.num_outputs(); ++i)
+        for (int i = 1; i < c.num_outputs(); ++i) {
           c.set_output(i, {kUnknownDim});
+        }
         return absl::OkStatus();
       })
       .Factory([](const Node& node) -> absl::StatusOr<Kernel> {

@@ -1,4 +1,4 @@
-load("//tools:build_defs.bzl", "hr_library", "hr_registering_library")
+load("//tools:build_defs.bzl", "hr_library", "hr_registering_library", "hr_test")
 
 package(default_visibility = ["//:above_kernels"])
 
@@ -42,5 +42,15 @@ hr_registering_library(
         "//framework:dataset",
         "//kernels/parsing:csv_fields",
         "//kernels/parsing:text",
+    ],
+)
+
+hr_test(
+    name = "readers_test",
+    srcs = ["readers_test.cc"],
+    deps = [
+        ":streams",
+        "//kernels/data:dataset_testing",
+        "@zlib",
     ],
 )

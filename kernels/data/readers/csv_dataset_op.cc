@@ -28,17 +28,17 @@ class CsvIterator final : public FileIterator {
   explicit CsvIterator(const CsvLayout& layout) : layout_(layout) {}
 
  private:
+  // So many bytes into a file, a title may still be the cause of an error.
+  static constexpr uint64_t kTitleReach = 256;
+
   absl::Status Begin(BlockReader& reader) override {
     HR_RETURN_IF_ERROR(BeginText(reader));
     title_.clear();
     has_columns_ = layout_.num_fields > 1;
     if (layout_.has_header) {
       std::string_view header;
-      do {
-        HR_ASSIGN_OR_RETURN(const bool found,
-                            ReadCsvRecord(reader, layout_.dialect, header));
-        if (!found) return InvalidArgument("the file has no header");
-      } while (header.empty() && has_columns_);
+      HR_ASSIGN_OR_RETURN(const bool found, NextRecord(reader, header));
+      if (!found) return InvalidArgument("the file has no header");
       if (IsTitle(header)) title_ = Quoted(header);
       has_columns_ |= fields_.size() > 1;
     }
@@ -47,18 +47,31 @@ class CsvIterator final : public FileIterator {
   }
 
   absl::StatusOr<bool> Read(BlockReader& reader, Element& element) override {
-    const bool is_first = reader.offset() == start_;
+    const uint64_t depth = reader.offset() - start_;
     std::string_view text;
-    // Only in a file of one column is a blank line a record.
-    do {
-      HR_ASSIGN_OR_RETURN(const bool found,
-                          ReadCsvRecord(reader, layout_.dialect, text));
-      if (!found) return false;
-    } while (text.empty() && has_columns_);
+    HR_ASSIGN_OR_RETURN(const bool found, NextRecord(reader, text));
+    if (!found) return false;
     const String record = reader.Share(text);
     const absl::Status status = Parse(record, element);
-    HR_RETURN_IF_ERROR(is_first ? ExplainFirst(status, record) : status);
+    if (depth == 0 && status.ok() && !title_.empty() && HasOnlyStrings()) {
+      // Nothing else would fail, and the real header would pass for data.
+      return InvalidArgument(TitleHint());
+    }
+    HR_RETURN_IF_ERROR(Explain(status, record, depth));
     return true;
+  }
+
+  // Only in a file of one column is a blank line a record.
+  absl::StatusOr<bool> NextRecord(BlockReader& reader, std::string_view& text) {
+    const std::string_view blank = layout_.dialect.delimiter == ' ' ? "" : " ";
+    while (true) {
+      HR_ASSIGN_OR_RETURN(const bool found,
+                          ReadCsvRecord(reader, layout_.dialect, text));
+      if (!found || !has_columns_ ||
+          text.find_first_not_of(blank) != text.npos) {
+        return found;
+      }
+    }
   }
 
   absl::Status Parse(const String& record, Element& element) {
@@ -86,34 +99,40 @@ class CsvIterator final : public FileIterator {
     return absl::OkStatus();
   }
 
-  // Whether a line has text in its first field alone, though several are read.
-  // A spreadsheet pads a title with separators.
-  bool IsTitle(std::string_view line) {
-    return SplitCsvRecord(line, layout_.dialect, fields_).ok() &&
-           layout_.num_fields > 1 && !fields_.empty() &&
-           std::all_of(
-               fields_.begin() + 1, fields_.end(),
-               [](const CsvField& field) { return field.text.empty(); });
+  bool HasOnlyStrings() const {
+    return std::ranges::all_of(layout_.defaults, [](const Tensor& fallback) {
+      return fallback.dtype() == DataType::kString;
+    });
   }
 
-  // A file's first record is where a title or an undeclared header shows.
-  absl::Status ExplainFirst(const absl::Status& status,
-                            std::string_view record) {
+  // Whether a line has text in its first field alone, though several are read.
+  // A spreadsheet pads a title with separators. Leaves the line in `fields_`.
+  bool IsTitle(std::string_view line) {
+    if (!SplitCsvRecord(line, layout_.dialect, fields_).ok()) return false;
+    if (layout_.num_fields == 1 || fields_.empty()) return false;
+    const auto is_empty = [](const CsvField& field) {
+      return field.text.empty();
+    };
+    return std::all_of(fields_.begin() + 1, fields_.end(), is_empty) &&
+           LikelierCsvSeparator(line, layout_.dialect.delimiter,
+                                layout_.num_fields) == 0;
+  }
+
+  std::string TitleHint() const {
+    return absl::StrCat("the first line, ", title_,
+                        ", looks like a title above the header; remove it");
+  }
+
+  // Adds the likely cause to an error in a record that starts `depth` bytes
+  // after the first.
+  absl::Status Explain(const absl::Status& status, std::string_view record,
+                       uint64_t depth) {
+    if (status.ok() || depth > kTitleReach) return status;
+    if (!title_.empty()) return Annotate(status, "", "; " + TitleHint());
+    if (depth > 0 || layout_.has_header) return status;
     const bool has_all_fields = fields_.size() == layout_.num_fields;
-    if (has_all_fields && !title_.empty()) {
-      const std::string hint = absl::StrCat(
-          "the first line, ", title_,
-          ", looks like a title above the header; remove it from the file");
-      if (!status.ok()) return Annotate(status, "", absl::StrCat("; ", hint));
-      // Columns of strings would take the real header for data.
-      const size_t strings = std::ranges::count(
-          layout_.defaults, DataType::kString, &Tensor::dtype);
-      if (strings == layout_.defaults.size()) return InvalidArgument(hint);
-    }
-    if (status.ok() || layout_.has_header) return status;
     if (IsTitle(record)) {
-      return Annotate(status, "",
-                      "; if this line is a title, remove it from the file");
+      return Annotate(status, "", "; if this line is a title, remove it");
     }
     if (!has_all_fields) return status;
     return Annotate(status, "", "; if this line is a header, pass header=True");

@@ -115,7 +115,8 @@ class Sample:
                 if len(row) != width:
                     if len(row) == 1:
                         self._check_separator(path, [row])
-                    raise ValueError(f"Line {line} of {path} has {len(row)} fields, but there are {width} columns")
+                    hint = "; remove any title or notes above the header" if width == 1 else ""
+                    raise ValueError(f"Line {line} of {path} has {len(row)} fields, not {width}{hint}")
                 yield row
 
     def column_defaults(self, width: int, columns: Sequence[int], na_value: str, num_rows: int | None) -> list[Tensor]:

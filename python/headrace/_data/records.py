@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from headrace._data.base import AUTOTUNE
+from headrace._data.base import AUTOTUNE, wrap
 from headrace._data.dataset import Dataset
 from headrace._data.readers import TFRecordDataset
 from headrace._framework import dtypes
 from headrace._framework.specs import TensorSpec
 from headrace._io import record_writer
 from headrace._ops.parsing.examples import Features, parse_example
+from headrace._ops.sparse.sparse_tensor import SparseTensorSpec
 
 
 def interleave_files(
@@ -29,6 +30,15 @@ def split_label(features: dict[str, Any], key: str | None) -> Any:
     return features if key is None else (features, features.pop(key))
 
 
+def _with_batch_size(parsed: Dataset, size: int | None) -> Dataset:
+    """Declares the number of rows of the sparse features, which `parse_example` leaves unknown."""
+
+    def sized(spec: Any) -> Any:
+        return SparseTensorSpec([size, *spec.shape[1:]], spec.dtype) if isinstance(spec, SparseTensorSpec) else spec
+
+    return wrap(parsed._variant_tensor, {key: sized(spec) for key, spec in parsed.element_spec.items()})
+
+
 def parse_example_dataset(
     features: Features, num_parallel_calls: Any = 1, deterministic: bool | None = None
 ) -> Callable[[Dataset], Dataset]:
@@ -39,7 +49,8 @@ def parse_example_dataset(
     def parse_each(dataset: Dataset) -> Dataset:
         if not TensorSpec([None], dtypes.string).is_compatible_with(dataset.element_spec):
             raise TypeError(f"The dataset must have vectors of strings, not {dataset.element_spec}; batch it first")
-        return dataset.map(lambda records: parse_example(records, features), num_parallel_calls, deterministic)
+        parsed = dataset.map(lambda records: parse_example(records, features), num_parallel_calls, deterministic)
+        return _with_batch_size(parsed, dataset.element_spec.shape[0])
 
     return parse_each
 
@@ -78,11 +89,10 @@ def make_batched_features_dataset(
     if shuffle:
         dataset = dataset.shuffle(shuffle_buffer_size, shuffle_seed)
     dataset = dataset.repeat(num_epochs).batch(batch_size, drop_final_batch or num_epochs is None)
-    dataset = dataset.map(
-        lambda records: split_label(parse_example(records, features), label_key),
-        AUTOTUNE if parser_num_threads is None else parser_num_threads,
-        deterministic=not sloppy_ordering,
-    )
+    parallelism = AUTOTUNE if parser_num_threads is None else parser_num_threads
+    dataset = parse_example_dataset(features, parallelism, not sloppy_ordering)(dataset)
+    if label_key is not None:
+        dataset = dataset.map(lambda parsed: split_label(parsed, label_key))
     return dataset.prefetch(AUTOTUNE if prefetch_buffer_size is None else prefetch_buffer_size)
 
 

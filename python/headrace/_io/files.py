@@ -133,7 +133,7 @@ class GFile:
             self._writer = open_for_writing(self._name)
         elif self._writer is None:
             with paths.local(self._name, "appended to") as name:
-                self._writer = open(name, "ab")
+                self._writer = io.BufferedWriter(io.FileIO(name, "a"), _BUFFER_BYTES)
                 self._written = self._writer.tell()
         return self._writer
 

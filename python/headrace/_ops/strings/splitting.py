@@ -60,6 +60,9 @@ def bytes_split(input: Any, name: str | None = None) -> Any:
     """Splits each string into its bytes."""
     strings = dense_or_ragged(input)
     flat = tf.reshape(strings_of(strings), [-1])
-    _, values, _ = apply("StringSplit", flat, "")
-    lengths = tf.cast(apply("StringLength", flat), dtypes.int64)
-    return as_rows(strings, values, lambda: tf.concat([tf.zeros([1], dtypes.int64), tf.cumsum(lengths)], 0))
+    indices, values, shape = apply("StringSplit", flat, "")
+
+    def row_splits() -> Tensor:
+        return tf.RaggedTensor.from_value_rowids(values, indices[:, 0], shape[0], validate=False).row_splits
+
+    return as_rows(strings, values, row_splits)

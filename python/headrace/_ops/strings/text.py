@@ -31,7 +31,7 @@ def strip(input: Any, name: str | None = None) -> Any:
 
 
 def substr(input: Any, pos: Any, len: Any, unit: str = "BYTE", name: str | None = None) -> Any:
-    """Up to `len` units from `pos`. A negative `pos` counts from the end, and a negative `len` takes the rest."""
+    """Up to `len` units from `pos`. A negative `pos` counts from the end, and a negative `len` takes all bytes."""
     return apply("Substr", input, pos, len, unit=unit)
 
 
