@@ -5,6 +5,7 @@ package(default_visibility = ["//:above_kernels"])
 hr_registering_library(
     name = "random",
     srcs = [
+        "index_shuffle_op.cc",
         "random_ops.cc",
         "samplers.cc",
     ],

@@ -5,13 +5,15 @@
 
 A case is a function `name(tf, draw)` in cases_<family>.py that returns a Trial, and a pattern is a
 glob over `family/name`. Every trial runs eagerly; every fourth is also traced, with some sizes
-unknown, and its static shapes are compared. Both libraries must give the same values, or both fail.
-Where TensorFlow crashes or has no kernel for the dtype, the trial is counted as skipped.
+unknown. Both libraries must give the same values, or both fail. headrace must know every static size
+that TensorFlow knows, and with --exact-shapes no other. Where TensorFlow crashes or has no kernel for
+the dtype, the trial is counted as skipped. A case that never gives values compares nothing, and is named.
 """
 
 from __future__ import annotations
 
 import argparse
+import collections
 import fnmatch
 import importlib
 import inspect
@@ -74,7 +76,8 @@ def traced(tf: Any, trial: Trial, draw: Draw) -> Any:
     other = [tf.zeros([size + (draw.random() < 0.3) for size in t.shape], t.dtype) for t in tensors]
     dataset = dataset.concatenate(tf.data.Dataset.from_tensors((0, *other))).take(1)
     dataset = dataset.map(lambda _, *inputs: tuple(tf.nest.flatten(trial.function(*inputs))))
-    return [[str(spec.shape) for spec in dataset.element_spec], plain(tf, next(iter(dataset)))]
+    shapes = [None if spec.shape.rank is None else spec.shape.as_list() for spec in dataset.element_spec]
+    return shapes, plain(tf, next(iter(dataset)))
 
 
 def run_trial(tf: Any, case: Any, job: Job) -> dict[str, Any]:
@@ -137,19 +140,29 @@ def same(want: Any, got: Any, tolerance: tuple[float, float] | None) -> bool:
     return bool(want == got)
 
 
-def compare(theirs: dict[str, Any] | None, ours: dict[str, Any] | None) -> str | None:
-    """A description of the difference, "skipped", or None."""
+def knows_as_much(ours: list[int | None] | None, theirs: list[int | None] | None) -> bool:
+    if ours is None or theirs is None:
+        return theirs is None
+    return len(ours) == len(theirs) and all(want in (None, got) for got, want in zip(ours, theirs))
+
+
+def compare(theirs: dict[str, Any] | None, ours: dict[str, Any] | None, exact_shapes: bool) -> tuple[str, str]:
+    """The verdict ("passed", "both refused", "skipped" or "failed"), and what differs."""
     if ours is None:
-        return "headrace crashed"
+        return "failed", "headrace crashed"
     if theirs is None:
-        return "skipped"
+        return "skipped", ""
     for mode, (kind, want) in theirs["outcomes"].items():
         our_kind, got = ours["outcomes"][mode]
         if kind == "error" and any(text in want for text in NO_KERNEL):
-            return "skipped"
-        if kind != our_kind or (kind == "value" and not same(want, got, ours["tolerance"])):
-            return f"{mode}: {ours['arguments']}\n    TensorFlow {want!r:.400}\n    headrace   {got!r:.400}"
-    return None
+            return "skipped", ""
+        agree = kind == our_kind
+        if agree and kind == "value" and mode == "traced":
+            agree = want[0] == got[0] if exact_shapes else all(map(knows_as_much, got[0], want[0]))
+            want, got = (want[1], got[1]) if agree else (want[0], got[0])
+        if not agree or (kind == "value" and not same(want, got, ours["tolerance"])):
+            return "failed", f"{mode}: {ours['arguments']}\n    TensorFlow {want!r:.400}\n    headrace   {got!r:.400}"
+    return "passed" if theirs["outcomes"]["eager"][0] == "value" else "both refused", ""
 
 
 def main() -> int:
@@ -158,6 +171,7 @@ def main() -> int:
     parser.add_argument("--peer-python", default=sys.executable, help="a Python that has TensorFlow")
     parser.add_argument("--trials", type=int, default=20, help="for each case")
     parser.add_argument("--seed", type=int, default=0, help="of the first trial")
+    parser.add_argument("--exact-shapes", action="store_true", help="fail where headrace knows more sizes")
     parser.add_argument("--worker", nargs=3, help=argparse.SUPPRESS)
     args = parser.parse_args()
     if args.worker:
@@ -167,17 +181,18 @@ def main() -> int:
     jobs = [(name, args.seed + trial) for name in cases(args.patterns) for trial in range(args.trials)]
     theirs = results_of(args.peer_python, "tensorflow", jobs)
     ours = results_of(sys.executable, "headrace", jobs)
-    failed: list[str] = []
-    skipped = 0
-    for (name, seed), difference in zip(jobs, map(compare, theirs, ours)):
-        if difference == "skipped":
-            skipped += 1
-        elif difference:
-            failed.append(name)
-            if failed.count(name) <= 2:
-                print(f"{name} --seed {seed}: {difference}")
-    print(f"{len(jobs) - len(failed) - skipped} passed, {len(failed)} failed, {skipped} skipped")
-    return 1 if failed or not jobs else 0
+    verdicts: dict[str, collections.Counter[str]] = collections.defaultdict(collections.Counter)
+    for (name, seed), their_result, our_result in zip(jobs, theirs, ours):
+        verdict, difference = compare(their_result, our_result, args.exact_shapes)
+        verdicts[name][verdict] += 1
+        if difference and verdicts[name][verdict] <= 2:
+            print(f"{name} --seed {seed}: {difference}")
+    for name, counts in verdicts.items():
+        if not counts["passed"] + counts["failed"]:
+            print(f"{name}: no trial gave values")
+    total = sum(verdicts.values(), collections.Counter())
+    print(", ".join(f"{total[verdict]} {verdict}" for verdict in ("passed", "both refused", "failed", "skipped")))
+    return 1 if total["failed"] or not jobs else 0
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 from headrace._framework import unsupported as _unsupported
 from headrace._framework.random_seed import set_seed
+from headrace._ops.random.generator import Generator, get_global_generator, set_global_generator
 from headrace._ops.random.stateful import categorical, gamma, normal, poisson, shuffle, truncated_normal, uniform
 from headrace._ops.random.stateless import (
     Algorithm,

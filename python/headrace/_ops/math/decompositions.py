@@ -36,7 +36,10 @@ def triangular_solve(matrix: Any, rhs: Any, lower: bool = True, adjoint: bool = 
     """`solve` with only one triangle of the matrix. The leading axes broadcast."""
     matrix, rhs = convert_together([matrix, rhs])
     triangle = tf.linalg.band_part(matrix, -1, 0) if lower else tf.linalg.band_part(matrix, 0, -1)
-    return solve(triangle + tf.zeros_like(rhs[..., :1, :1]), rhs + tf.zeros_like(matrix[..., :1, :1]), adjoint)
+    if matrix.shape.rank != 2 or rhs.shape.rank != 2:
+        batch = tf.zeros_like(tf.reduce_sum(matrix, [-2, -1]) + tf.reduce_sum(rhs, [-2, -1]))[..., None, None]
+        triangle, rhs = triangle + batch, rhs + batch
+    return solve(triangle, rhs, adjoint)
 
 
 def det(input: Any, name: str | None = None) -> Any:

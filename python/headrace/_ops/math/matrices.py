@@ -125,7 +125,9 @@ def trace(x: Any, name: str | None = None) -> Any:
 
 def cross(a: Any, b: Any, name: str | None = None) -> Any:
     """The cross products of the vectors of 3 in the last axis."""
-    (ax, ay, az), (bx, by, bz) = (tf.unstack(vectors, 3, axis=-1) for vectors in convert_together([a, b]))
+    a, b = convert_together([a, b])
+    shape = a.shape.merge_with(b.shape)
+    (ax, ay, az), (bx, by, bz) = (tf.unstack(tf.ensure_shape(vectors, shape), 3, axis=-1) for vectors in (a, b))
     return tf.stack([ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx], axis=-1)
 
 

@@ -42,6 +42,8 @@ def top_k(
 def in_top_k(targets: Any, predictions: Any, k: Any, name: str | None = None) -> Any:
     """For each row, whether all its predictions are finite and fewer than `k` exceed that of its target."""
     predictions = convert_to_tensor(predictions)
+    targets = tf.ensure_shape(targets, predictions.shape.with_rank(2)[:1])
+    predictions = tf.ensure_shape(predictions, [targets.shape[0], None])
     chosen = tf.one_hot(targets, size_of(predictions, 1), True, False)
     own = reduce_sum(tf.where(chosen, predictions, tf.zeros_like(predictions)), 1, keepdims=True)
     ahead = reduce_sum(cast(predictions > own, dtypes.int64), 1)

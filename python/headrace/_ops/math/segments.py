@@ -105,6 +105,8 @@ def bincount(
         raise ValueError("Give either weights or binary_output, not both")
     if axis not in (None, 0, -1):
         raise ValueError(f"axis must be None, 0 or -1, not {axis}")
+    if isinstance(minlength, int) and isinstance(maxlength, int) and maxlength < minlength:
+        raise ValueError(f"maxlength must be at least minlength, {minlength}, but is {maxlength}")
     arr = convert_to_tensor(arr)
     if not arr.dtype.is_integer:
         arr = cast(arr, dtypes.int32)

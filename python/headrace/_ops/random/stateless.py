@@ -23,7 +23,7 @@ class Algorithm(enum.Enum):
     AUTO_SELECT = 3
 
 
-def _check_algorithm(alg: Any) -> None:
+def check_algorithm(alg: Any) -> None:
     if isinstance(alg, str):
         alg = {"philox": 1, "threefry": 2, "autoselect": 3}.get(alg.lower().replace("_", "").replace("-", ""), alg)
     if alg is not None and not tf.is_tensor(alg):
@@ -40,7 +40,7 @@ def stateless_uniform(
     alg: Any = "auto_select",
 ) -> Any:
     """Draws evenly from [minval, maxval); from all integers of the dtype if both ends are None."""
-    _check_algorithm(alg)
+    check_algorithm(alg)
     dtype, shape = dtypes.as_dtype(dtype), parameters.as_shape(shape)
     if dtype.is_integer and minval is None and maxval is None:
         return apply("StatelessRandomUniformFullInt", shape, seed, dtype=dtype)
@@ -60,7 +60,7 @@ def stateless_normal(
     alg: Any = "auto_select",
 ) -> Any:
     """Draws from a normal distribution."""
-    _check_algorithm(alg)
+    check_algorithm(alg)
     draws = apply("StatelessRandomNormal", parameters.as_shape(shape), seed, dtype=dtype)
     return parameters.rescale(draws, mean, stddev)
 
@@ -75,7 +75,7 @@ def stateless_truncated_normal(
     alg: Any = "auto_select",
 ) -> Any:
     """Draws from a normal distribution, within two standard deviations of its mean."""
-    _check_algorithm(alg)
+    check_algorithm(alg)
     draws = apply("StatelessTruncatedNormal", parameters.as_shape(shape), seed, dtype=dtype)
     return parameters.rescale(draws, mean, stddev)
 
@@ -124,7 +124,7 @@ def stateless_categorical(
 
 def stateless_shuffle(value: Any, seed: Any, alg: Any = "auto_select", name: str | None = None) -> Any:
     """Puts the slices along the first axis in a random order."""
-    _check_algorithm(alg)
+    check_algorithm(alg)
     key, counter = apply("StatelessRandomGetKeyCounter", seed)
     return apply("StatelessShuffle", value, key, counter, Algorithm.AUTO_SELECT.value)
 
@@ -139,3 +139,12 @@ def fold_in(seed: Any, data: Any, alg: Any = "auto_select") -> Any:
     """A new seed, of the dtype of the integer `data`, that depends on both."""
     data = convert_to_tensor(data)
     return tf.stack([stateless_uniform([], seed, None, None, data.dtype, alg=alg), data])
+
+
+def index_shuffle(index: Any, seed: Any, max_index: Any) -> Any:
+    """Where a random permutation of [0, max_index] puts `index`. The seed is a number, a pair, or a pair for each."""
+    index, max_index = convert_together([index, max_index])
+    seed = tf.cast(seed, dtypes.int64)
+    zeros = tf.zeros_like(tf.cast(index + max_index, dtypes.int64) + (seed[..., 0] if seed.shape.rank else seed))
+    places, limits = (tf.cast(x, dtypes.int64) + zeros for x in (index, max_index))
+    return tf.cast(apply("_IndexShuffle", places, seed + tf.stack([zeros, zeros], -1), limits), index.dtype)
