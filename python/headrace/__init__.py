@@ -4,11 +4,14 @@ from headrace import (
     audio,
     autograph,
     bitwise,
+    compat,
+    config,
     data,
     debugging,
     distribute,
     dtypes,
     errors,
+    experimental,
     image,
     io,
     linalg,
@@ -18,11 +21,13 @@ from headrace import (
     nn,
     ragged,
     random,
+    raw_ops,
     signal,
     sparse,
     strings,
     train,
 )
+from headrace._compat.logs import get_logger
 from headrace._data.optional import OptionalSpec
 from headrace._framework import unsupported as _unsupported
 from headrace._framework.context import executing_eagerly

@@ -1,0 +1,1 @@
+"""What only code written for other versions and other parts of TensorFlow needs."""

@@ -1,0 +1,17 @@
+"""Helpers for code that serves several versions, and the API as each of them spelled it."""
+
+import importlib as _importlib
+from typing import Any as _Any
+
+from headrace._compat.text import as_bytes, as_str_any, as_text, bytes_or_text_types, path_to_str
+from headrace._compat.versions import complex_types, dimension_at_index, dimension_value, integral_types, real_types
+from headrace._framework import unsupported as _unsupported
+
+as_str = as_text
+
+
+def __getattr__(name: str) -> _Any:
+    # Each version is a view of the whole package, so it cannot load while the package does.
+    if name in ("v1", "v2"):
+        return _importlib.import_module(f"{__name__}.{name}")
+    return _unsupported.module_getattr(__name__)(name)
