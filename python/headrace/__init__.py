@@ -22,6 +22,7 @@ from headrace import (
     ragged,
     random,
     raw_ops,
+    sets,
     signal,
     sparse,
     strings,

@@ -1,4 +1,4 @@
-load("//tools:build_defs.bzl", "hr_registering_library")
+load("//tools:build_defs.bzl", "hr_registering_library", "hr_test")
 
 package(default_visibility = ["//:above_kernels"])
 
@@ -44,6 +44,7 @@ hr_registering_library(
         "random_dataset_op.cc",
         "rebatch_dataset_op.cc",
         "reduce_dataset_op.cc",
+        "replica_rebatch_dataset_op.cc",
         "scan_dataset_op.cc",
         "single_element_op.cc",
         "take_while_dataset_op.cc",
@@ -55,4 +56,14 @@ hr_registering_library(
         ":util",
         "//kernels/data:stage_util",
     ],
+)
+
+hr_test(
+    name = "ops_test",
+    srcs = [
+        "batching_ops_test.cc",
+        "grouping_ops_test.cc",
+        "sequence_ops_test.cc",
+    ],
+    deps = ["//kernels/data:dataset_testing"],
 )

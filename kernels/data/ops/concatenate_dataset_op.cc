@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <vector>
+
 #include "headrace/framework/dataset_op.h"
 #include "headrace/kernels/data/ops/element_specs.h"
 
@@ -18,14 +21,29 @@ class ConcatenateDataset final : public DatasetBase {
     return total < 0 ? kUnknownCardinality : total;
   }
 
+  // One iterator serves a whole chain a.concatenate(b).concatenate(c), which
+  // a loop may have made thousands long.
   class Iterator final : public DatasetIterator<ConcatenateDataset> {
-    absl::Status Initialize() override { return Open(false); }
+    absl::Status Initialize() override {
+      const ConcatenateDataset* link = &dataset();
+      while (true) {
+        parts_.push_back(&link->inputs()[1]);
+        const auto* before =
+            dynamic_cast<const ConcatenateDataset*>(&link->input());
+        if (before == nullptr) break;
+        link = before;
+      }
+      parts_.push_back(&link->inputs()[0]);
+      std::ranges::reverse(parts_);
+      return Open(0);
+    }
 
     absl::StatusOr<bool> Next(Element& element) override {
-      absl::StatusOr<bool> result = input_->GetNext(element);
-      if (!result.ok() || *result || in_second_) return result;
-      HR_RETURN_IF_ERROR(Open(true));
-      return input_->GetNext(element);
+      while (true) {
+        absl::StatusOr<bool> result = input_->GetNext(element);
+        if (!result.ok() || *result || in_last_part()) return result;
+        HR_RETURN_IF_ERROR(Open(part_ + 1));
+      }
     }
 
     absl::StatusOr<int64_t> Skip(int64_t count) override {
@@ -33,25 +51,31 @@ class ConcatenateDataset final : public DatasetBase {
         const int64_t before = input_->position();
         HR_RETURN_IF_ERROR(input_->Discard(count - skipped));
         skipped += input_->position() - before;
-        if (skipped == count || in_second_) return skipped;
-        HR_RETURN_IF_ERROR(Open(true));
+        if (skipped == count || in_last_part()) return skipped;
+        HR_RETURN_IF_ERROR(Open(part_ + 1));
       }
     }
 
     void State(Archive& archive) override {
-      archive.Field("in_second", in_second_);
-      if (archive.restoring() && in_second_) archive.Update(Open(true));
+      archive.Field("part", part_);
+      if (archive.restoring() &&
+          archive.Check("part", 0 <= part_ && part_ < std::ssize(parts_))) {
+        archive.Update(Open(part_));
+      }
       archive.Input(*input_);
     }
 
-    absl::Status Open(bool second) {
-      in_second_ = second;
+    bool in_last_part() const { return part_ + 1 == std::ssize(parts_); }
+
+    absl::Status Open(int64_t part) {
+      part_ = part;
       HR_ASSIGN_OR_RETURN(
-          input_, Create(dataset().inputs()[second], InputContext(second)));
+          input_, Create(*parts_[part], InputContext(static_cast<int>(part))));
       return absl::OkStatus();
     }
 
-    bool in_second_ = false;
+    std::vector<const DatasetPtr*> parts_;
+    int64_t part_ = 0;
     std::unique_ptr<IteratorBase> input_;
   };
 

@@ -33,6 +33,21 @@ class DatasetBase(CompositeTensor):
         """The nest of specs that describes an element."""
 
     @property
+    def output_types(self) -> Any:
+        """TensorFlow 1's nest of the elements' dtypes."""
+        return nest.general.map_structure(lambda spec: getattr(spec, "dtype", spec), self.element_spec)
+
+    @property
+    def output_shapes(self) -> Any:
+        """TensorFlow 1's nest of the elements' shapes."""
+        return nest.general.map_structure(lambda spec: getattr(spec, "shape", spec), self.element_spec)
+
+    @property
+    def output_classes(self) -> Any:
+        """TensorFlow 1's nest of the elements' classes, such as Tensor."""
+        return nest.general.map_structure(lambda spec: spec.value_type, self.element_spec)
+
+    @property
     def _type_spec(self) -> DatasetSpec:
         return DatasetSpec(self.element_spec, self._variant_tensor.shape)
 

@@ -10,7 +10,9 @@ from headrace._data.base import AUTOTUNE, deterministic_attr, make, require_data
 from headrace._data.dataset import Dataset, VariantDataset
 from headrace._data.iterator import Iterator
 from headrace._data.optional import Optional
-from headrace._framework import dtypes, nest
+from headrace._framework import dtypes
+from headrace._framework.convert import convert_to_tensor
+from headrace._framework.structure import native_specs
 from headrace._framework.tensor import Tensor
 
 Transformation = Callable[[Dataset], Dataset]
@@ -194,21 +196,6 @@ def get_structure(dataset_or_iterator: Any) -> Any:
     return dataset_or_iterator.element_spec
 
 
-def get_output_types(dataset_or_iterator: Any) -> Any:
-    """The nest of the elements' dtypes."""
-    return nest.general.map_structure(lambda spec: getattr(spec, "dtype", spec), get_structure(dataset_or_iterator))
-
-
-def get_output_shapes(dataset_or_iterator: Any) -> Any:
-    """The nest of the elements' shapes."""
-    return nest.general.map_structure(lambda spec: getattr(spec, "shape", spec), get_structure(dataset_or_iterator))
-
-
-def get_output_classes(dataset_or_iterator: Any) -> Any:
-    """The nest of the elements' classes, such as Tensor."""
-    return nest.general.map_structure(lambda spec: spec.value_type, get_structure(dataset_or_iterator))
-
-
 def to_variant(dataset: Dataset) -> Tensor:
     """The scalar tensor that holds a dataset."""
     return require_dataset(dataset, "The argument")._variant_tensor
@@ -216,4 +203,8 @@ def to_variant(dataset: Dataset) -> Tensor:
 
 def from_variant(variant: Tensor, structure: Any) -> Dataset:
     """The dataset in a tensor from `to_variant`, whose elements have the specs `structure`."""
+    held = convert_to_tensor(variant, dtypes.variant)._handle.spec.element
+    if held is not None and [spec.dtype for spec in held] != [spec.dtype for spec in native_specs(structure)]:
+        names = ", ".join(dtypes.as_dtype(spec.dtype).name for spec in held)
+        raise ValueError(f"The dataset's elements have dtypes ({names}), which do not fit {structure}")
     return wrap(variant, structure)

@@ -8,6 +8,7 @@ from headrace._data.records import TFRecordWriter, make_batched_features_dataset
 from headrace._data.reductions import Reducer
 from headrace._data.sources import counter as Counter
 from headrace._data.sources import from_list
+from headrace._data.tables import DatasetInitializer, index_table_from_dataset, table_from_dataset
 from headrace._data.transformations import (
     RandomDataset,
     assert_cardinality,
