@@ -91,7 +91,7 @@ def test_length_and_truth():
     with pytest.raises(TypeError, match="unknown"):
         len(Dataset.range(1).unique())
     with pytest.raises(TypeError, match="cardinality"):
-        Dataset.range(1).map(lambda n: len(Dataset.range(n)))
+        Dataset.range(1).map(lambda n: Dataset.range(n).__len__())
 
 
 def test_tensorflow_1_properties():
