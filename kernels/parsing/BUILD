@@ -58,6 +58,7 @@ hr_test(
     srcs = ["parsing_test.cc"],
     deps = [
         ":parsing",
+        ":text",
         ":wire",
         "//framework:op_testing",
     ],

@@ -52,13 +52,11 @@ absl::Status TakeQuoted(std::string_view& rest, char delimiter,
 
 absl::Status TakeUnquoted(std::string_view& rest, const CsvDialect& dialect,
                           CsvField& field) {
-  size_t size = 0;
-  for (; size < rest.size() && rest[size] != dialect.delimiter; ++size) {
-    const char c = rest[size];
-    if (c == '\n' || c == '\r' || (c == '"' && dialect.use_quotes)) {
-      return InvalidArgument("has a ", c == '"' ? "quote" : "line break",
-                             " in it, but is not itself in quotes");
-    }
+  const size_t size = FindAnyOf(rest, 0, dialect.delimiter, '\n', '\r',
+                                dialect.use_quotes ? '"' : '\n');
+  if (size < rest.size() && rest[size] != dialect.delimiter) {
+    return InvalidArgument("has a ", rest[size] == '"' ? "quote" : "line break",
+                           " in it, but is not itself in quotes");
   }
   field.text = rest.substr(0, size);
   rest.remove_prefix(size);

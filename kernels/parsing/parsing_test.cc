@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <random>
@@ -5,6 +6,7 @@
 #include <vector>
 
 #include "headrace/framework/op_testing.h"
+#include "headrace/kernels/parsing/text.h"
 #include "headrace/kernels/parsing/wire.h"
 
 namespace headrace {
@@ -127,6 +129,17 @@ void Fuzz(const std::string& good,
       byte = random() % 2 == 0 ? random() : byte + random() % 5 - 2;
     }
     check(input);
+  }
+}
+
+TEST(FindAnyOf, MatchesFindFirstOf) {
+  std::mt19937 random(1);
+  for (int trial = 0; trial < 2000; ++trial) {
+    std::string text(random() % 40, '\0');
+    for (char& c : text) c = "ab+-\0\x80\xac\xfe,\xff"[random() % 10];
+    const size_t from = random() % (text.size() + 1);
+    EXPECT_EQ(FindAnyOf(text, from, ',', '\xff'),
+              std::min(text.find_first_of(",\xff", from), text.size()));
   }
 }
 

@@ -4,7 +4,10 @@
 #define HEADRACE_KERNELS_PARSING_TEXT_H_
 
 #include <algorithm>
+#include <bit>
 #include <charconv>
+#include <cstdint>
+#include <cstring>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -22,6 +25,26 @@ inline constexpr std::string_view kUtf8ByteOrderMark = "\xef\xbb\xbf";
 inline bool LooksLikeUtf16(std::string_view text) {
   return text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff") ||
          std::ranges::count(text, '\0') * 3 > std::ssize(text);
+}
+
+// The offset of the first of `wanted` in `text` at or after `from`, or else the
+// size of `text`. Testing eight bytes at once spares a branch on each, which
+// would be mispredicted at the end of every field.
+template <typename... Chars>
+size_t FindAnyOf(std::string_view text, size_t from, Chars... wanted) {
+  static_assert(std::endian::native == std::endian::little);
+  constexpr uint64_t kOnes = 0x0101010101010101;
+  // The lowest bit of the result is in the lowest byte that is zero.
+  const auto zeros = [](uint64_t x) { return (x - kOnes) & ~x & kOnes << 7; };
+  for (uint64_t word; from + sizeof(word) <= text.size();
+       from += sizeof(word)) {
+    std::memcpy(&word, text.data() + from, sizeof(word));
+    const uint64_t hits =
+        (zeros(word ^ kOnes * static_cast<uint8_t>(wanted)) | ...);
+    if (hits != 0) return from + std::countr_zero(hits) / 8;
+  }
+  while (from < text.size() && ((text[from] != wanted) && ...)) ++from;
+  return from;
 }
 
 // The start of `text`, escaped and in quotes, for a message.

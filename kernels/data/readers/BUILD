@@ -23,7 +23,6 @@ hr_library(
         "//kernels/parsing:csv_fields",
         "//kernels/parsing:text",
         "@isal",
-        "@zlib",
     ],
 )
 

@@ -1,14 +1,14 @@
 #include "headrace/kernels/data/readers/input_stream.h"
 
 #include <algorithm>
-#include <limits>
+#include <cstring>
 #include <utility>
 #include <vector>
 
 #include "absl/strings/escaping.h"
 #include "headrace/framework/errors.h"
 #include "headrace/framework/file_system.h"
-#include "zlib.h"
+#include "isa-l/igzip_lib.h"
 
 namespace headrace {
 namespace {
@@ -69,55 +69,78 @@ class MemoryStream final : public InputStream {
   std::string_view rest_;
 };
 
+// ISA-L inflates two to three times as fast as zlib.
 class InflatingStream final : public InputStream {
  public:
   InflatingStream(std::unique_ptr<InputStream> source, Compression compression)
-      : source_(std::move(source)),
-        compression_(compression),
-        in_(kChunkBytes) {
-    const int gzip = compression == Compression::kGzip ? 16 : 0;
-    if (inflateInit2(&zlib_, MAX_WBITS + gzip) != Z_OK) {
-      failure_ = ResourceExhausted("out of memory for decompressing");
-    }
+      : source_(std::move(source)), compression_(compression) {
+    isal_inflate_init(&state_);
+    state_.crc_flag = compression == Compression::kGzip ? ISAL_GZIP : ISAL_ZLIB;
   }
-  ~InflatingStream() override { inflateEnd(&zlib_); }
 
   absl::StatusOr<size_t> Read(absl::Span<char> out) override {
-    const auto room = static_cast<uInt>(
-        std::min<size_t>(out.size(), std::numeric_limits<uInt>::max()));
-    zlib_.next_out = reinterpret_cast<Bytef*>(out.data());
-    zlib_.avail_out = room;
-    while (failure_.ok() && !ended_ && zlib_.avail_out > 0) failure_ = Step();
-    if (zlib_.avail_out == room) HR_RETURN_IF_ERROR(failure_);
-    return room - zlib_.avail_out;
+    const auto room =
+        static_cast<uint32_t>(std::min(out.size(), kMaxStepBytes));
+    state_.next_out = reinterpret_cast<uint8_t*>(out.data());
+    state_.avail_out = room;
+    while (failure_.ok() && !ended_ && state_.avail_out > 0) failure_ = Step();
+    if (state_.avail_out == room) HR_RETURN_IF_ERROR(failure_);
+    return room - state_.avail_out;
   }
 
  private:
+  static constexpr size_t kMaxStepBytes = size_t{1} << 30;
+  // ISA-L misreads a gzip header with several optional parts if it comes in
+  // pieces, so this much is at hand when one begins.
+  static constexpr uint32_t kMaxHeaderBytes = 8 << 10;
+
+  absl::Status Fetch() {
+    const size_t kept = state_.avail_in;
+    if (kept > 0) std::memmove(in_, state_.next_in, kept);
+    state_.next_in = reinterpret_cast<uint8_t*>(in_);
+    HR_ASSIGN_OR_RETURN(const size_t count,
+                        source_->Read(absl::MakeSpan(in_).subspan(kept)));
+    state_.avail_in += count;
+    return absl::OkStatus();
+  }
+
   absl::Status Step() {
-    bool starved = false;
-    if (zlib_.avail_in == 0) {
-      HR_ASSIGN_OR_RETURN(const size_t count,
-                          source_->Read(absl::MakeSpan(in_)));
-      if (!started_) found_ = Recognize({in_.data(), count});
-      started_ = true;
-      starved = count == 0;
-      ended_ = starved && between_members_;
-      if (ended_) return absl::OkStatus();
-      zlib_.next_in = reinterpret_cast<Bytef*>(in_.data());
-      zlib_.avail_in = static_cast<uInt>(count);
+    const bool at_header = !started_ || state_.block_state == ISAL_BLOCK_FINISH;
+    if (state_.avail_in < (at_header ? kMaxHeaderBytes : 1)) {
+      HR_RETURN_IF_ERROR(Fetch());
     }
-    // Files that were concatenated, or written in parallel, have several
-    // members.
-    const int code = inflate(&zlib_, Z_NO_FLUSH);
-    between_members_ = code == Z_STREAM_END;
-    if (between_members_) inflateReset(&zlib_);
-    if (code == Z_OK || code == Z_STREAM_END) return absl::OkStatus();
-    if (found_ != compression_ && zlib_.total_out == 0) {
+    const bool starved = state_.avail_in == 0;
+    if (at_header) {
+      // ISA-L may have taken bytes beyond the end of a zlib stream.
+      ended_ = starved && state_.read_in_length < 8;
+      if (ended_) return absl::OkStatus();
+      HR_RETURN_IF_ERROR(StartMember());
+    }
+    const uint32_t room = state_.avail_out;
+    const int code = isal_inflate(&state_);
+    if (code == ISAL_DECOMP_OK && (!starved || state_.avail_out < room ||
+                                   state_.block_state == ISAL_BLOCK_FINISH)) {
+      return absl::OkStatus();
+    }
+    if (found_ != compression_ && state_.total_out == 0) {
       return WrongCompression();
     }
-    return starved ? DataLoss("the compressed data is truncated")
-                   : DataLoss("the compressed data is damaged: ",
-                              zlib_.msg != nullptr ? zlib_.msg : zError(code));
+    return DataLoss("the compressed data ",
+                    code == ISAL_DECOMP_OK            ? "is truncated"
+                    : code == ISAL_INCORRECT_CHECKSUM ? "has a wrong checksum"
+                                                      : "is damaged");
+  }
+
+  // Gzip files that were concatenated, or written in parallel, have several.
+  absl::Status StartMember() {
+    if (!std::exchange(started_, true)) {
+      found_ = Recognize({in_, state_.avail_in});
+    } else if (compression_ == Compression::kGzip) {
+      isal_inflate_reset(&state_);
+    } else {
+      return DataLoss("there are more bytes after the compressed data");
+    }
+    return absl::OkStatus();
   }
 
   absl::Status WrongCompression() const {
@@ -131,10 +154,9 @@ class InflatingStream final : public InputStream {
   const std::unique_ptr<InputStream> source_;
   const Compression compression_;
   Compression found_ = Compression::kNone;
-  std::vector<char> in_;
-  z_stream zlib_ = {};
+  char in_[kChunkBytes];
+  inflate_state state_;
   bool started_ = false;
-  bool between_members_ = true;
   bool ended_ = false;
   absl::Status failure_;
 };

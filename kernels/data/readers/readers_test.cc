@@ -181,6 +181,13 @@ TEST(TextLine, GivesOnlyWholeLinesOfACutStream) {
   }
 }
 
+TEST(TextLine, RefusesBytesAfterAZlibStream) {
+  for (int extra = 1; extra < 10; ++extra) {
+    ExpectDataset(Lines(File(Zlib("a\n") + std::string(extra, 'x')), "ZLIB"),
+                  R"("a" !DATA_LOSS)");
+  }
+}
+
 TEST(FixedLengthRecord, LeavesOutHeaderAndFooter) {
   ExpectDataset(Fixed(Files("HabcdFFF", "HFFF"), "1,2,3"), R"("ab" "cd")");
   ExpectDataset(Fixed(File(Zlib("HabcdFFF")), "1,2,3", "ZLIB"), R"("ab" "cd")");

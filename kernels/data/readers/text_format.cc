@@ -38,9 +38,11 @@ Extent FindLine(std::string_view text) {
 Extent FindCsvRecord(std::string_view text, const CsvDialect& dialect) {
   bool in_quotes = false;
   size_t closed_at = kNone;
-  for (size_t i = 0; i < text.size(); ++i) {
+  const auto next = [&](size_t from) {
+    return FindAnyOf(text, from, '"', '\n', '\r');
+  };
+  for (size_t i = next(0); i < text.size(); i = next(i + 1)) {
     const char c = text[i];
-    if (ABSL_PREDICT_TRUE(static_cast<uint8_t>(c) > '"')) continue;
     if (c == '"' && dialect.use_quotes) {
       // A stray quote opens nothing, so it spoils no record but its own.
       if (in_quotes) {

@@ -41,6 +41,15 @@ def test_gzip_may_have_several_members(write):
     assert values(tf.data.FixedLengthRecordDataset(path, 2, 1, 1, compression_type="GZIP")) == [b"ab", b"cd"]
 
 
+def test_a_gzip_member_may_start_anywhere_in_a_read(write):
+    plain = gzip.compress(b"\nend")
+    # Its flags announce an extra field, a name and a comment.
+    member = plain[:3] + b"\x1c" + plain[4:10] + b"\4\0AB\0\0name\0comment\0" + plain[10:]
+    for size in range(2**16 - 60, 2**16):
+        path = write(gzip.compress(b"x" * size, compresslevel=0) + member)
+        assert values(tf.data.TextLineDataset(path, "GZIP")) == [b"x" * size, b"end"]
+
+
 def test_an_error_in_a_later_stage_names_the_file_and_record(write):
     path = write("1\n2\nx\n")
     numbers = tf.data.TextLineDataset(path).map(tf.strings.to_number).as_numpy_iterator()

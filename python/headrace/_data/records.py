@@ -21,8 +21,9 @@ def interleave_files(
     """Reads `num_readers` files at a time, by default one."""
     if num_readers in (None, 1):
         return files.flat_map(read)
-    lengths = (None, None) if num_readers == AUTOTUNE else (num_readers, block_length)
-    return files.interleave(read, *lengths, num_parallel_calls=num_readers, deterministic=not sloppy)
+    if num_readers == AUTOTUNE:
+        return files.interleave(read, num_parallel_calls=AUTOTUNE, deterministic=not sloppy)
+    return files.interleave(read, num_readers, block_length, num_readers, deterministic=not sloppy)
 
 
 def split_label(features: dict[str, Any], key: str | None) -> Any:

@@ -9,7 +9,7 @@ import headrace as tf
 from headrace._ops.parsing.features import RaggedFeature, SparseFeature
 
 
-def index_keys(feature: SparseFeature) -> list[str]:
+def index_keys(feature: SparseFeature) -> list[Any]:
     return [feature.index_key] if isinstance(feature.index_key, (str, bytes)) else list(feature.index_key)
 
 

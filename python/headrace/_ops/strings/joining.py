@@ -116,7 +116,8 @@ def ngrams(
             grams, _ = of_rows(tf.reshape(words, [-1]), tf.range(tf.reduce_prod(shape[:-1]) + 1) * shape[-1])
             return tf.reshape(grams, tf.concat([shape[:-1], [-1]], 0))
         if words.shape.rank == 2:
-            return tf.RaggedTensor.from_row_splits(*of_rows(words.values, words.row_splits), validate=False)
+            grams, splits = of_rows(words.values, words.row_splits)
+            return tf.RaggedTensor.from_row_splits(grams, splits, validate=False)
         return words.with_values(of(words.values))
 
     words = dense_or_ragged(data)
