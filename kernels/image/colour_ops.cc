@@ -32,14 +32,13 @@ absl::Status ComputeInFloats(KernelContext& ctx, const Compute& compute) {
   });
 }
 
-absl::StatusOr<TensorShape> WithThreeChannels(const InferenceContext& c,
-                                              int min_rank) {
+absl::StatusOr<TensorShape> ColourImages(const InferenceContext& c,
+                                         int min_rank) {
   HR_ASSIGN_OR_RETURN(TensorShape shape, c.WithRankAtLeast(0, min_rank));
   if (shape.dim(-1) != 3 && shape.dim(-1) != kUnknownDim) {
     return InvalidArgument("the images must have 3 channels, but have shape ",
                            shape);
   }
-  shape.set_dim(shape.rank() - 1, 3);
   return shape;
 }
 
@@ -47,7 +46,8 @@ absl::StatusOr<TensorShape> WithThreeChannels(const InferenceContext& c,
 absl::Status MappedShape(InferenceContext& c) {
   const bool adjusts = c.num_inputs() == 2;
   if (adjusts) HR_RETURN_IF_ERROR(c.WithRank(1, 0).status());
-  HR_ASSIGN_OR_RETURN(TensorShape shape, WithThreeChannels(c, adjusts ? 3 : 1));
+  HR_ASSIGN_OR_RETURN(TensorShape shape, ColourImages(c, adjusts ? 3 : 1));
+  if (!adjusts) shape.set_dim(shape.rank() - 1, 3);
   c.set_output(0, std::move(shape));
   return absl::OkStatus();
 }
@@ -81,7 +81,7 @@ HR_REGISTER_OP("AdjustSaturation(images: T, scale: float32) -> (output: T)")
     .With(Mapping<ColourMap::kScaleSaturation>);
 
 absl::Status MixedShape(InferenceContext& c) {
-  HR_ASSIGN_OR_RETURN(TensorShape shape, WithThreeChannels(c, 1));
+  HR_ASSIGN_OR_RETURN(TensorShape shape, ColourImages(c, 1));
   HR_ASSIGN_OR_RETURN(const TensorShape matrix, c.WithRank(1, 2));
   if (!matrix.IsCompatibleWith({3, 1}) && !matrix.IsCompatibleWith({3, 3})) {
     return InvalidArgument("matrix must have shape [3,1] or [3,3], not ",

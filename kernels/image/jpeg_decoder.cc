@@ -55,8 +55,10 @@ absl::Status JpegDecoder::Failure() const {
 
 void JpegDecoder::Reset() {
   // libjpeg would lend one file's tables to a later file that lacks its own.
-  // Those that are forgotten here are freed only with the decompressor.
-  constexpr int kFilesPerDecompressor = 32;
+  // Those that are forgotten here are freed only with the decompressor, and
+  // slow its allocator until then. But a new one queries the CPU's features,
+  // which takes over 10 microseconds in a virtual machine.
+  constexpr int kFilesPerDecompressor = 8;
   if (files_until_rebuild_ == 0) {
     jpeg_destroy_decompress(&info_);
     jpeg_create_decompress(&info_);

@@ -60,7 +60,11 @@ absl::Status PatchesShape(InferenceContext& c) {
   for (int axis : {1, 2}) {
     const Tiling& tiling = tilings[axis - 1];
     shape.set_dim(3, MultiplyDims(shape.dim(3), tiling.size));
-    if (shape.dim(axis) == kUnknownDim) continue;
+    // As in TensorFlow, either both counts are known or neither is.
+    if (c.input(0).dim(1) == kUnknownDim || c.input(0).dim(2) == kUnknownDim) {
+      shape.set_dim(axis, kUnknownDim);
+      continue;
+    }
     const int64_t count = tiling.Count(shape.dim(axis));
     if (count < 0) {
       return InvalidArgument("a patch spans ", tiling.extent(), " along axis ",

@@ -157,8 +157,11 @@ _PALETTE = [
 def draw_bounding_boxes(images: Any, boxes: Any, colors: Any, name: str | None = None) -> Tensor:
     """Outlines `boxes[i]`, in fractions of the image, on `images[i]`. The boxes take the colours in turn."""
     images, boxes = convert_to_tensor(images), convert_to_tensor(boxes, dtypes.float32)
-    colors = convert_to_tensor(_PALETTE if colors is None else colors, dtypes.float32)
     shape = tf.shape(images)
+    if colors is None:
+        # On a gray image every outline is white.
+        colors = tf.where(tf.equal(shape[3], 1), 1.0, _PALETTE)
+    colors = convert_to_tensor(colors, dtypes.float32)
     corners = tf.cast(boxes * tf.cast(tf.tile(shape[1:3] - 1, [2]), dtypes.float32), dtypes.int32)
     top, left, bottom, right = (side[..., None, None] for side in tf.unstack(corners, 4, axis=2))
     y, x = tf.range(shape[1])[:, None], tf.range(shape[2])

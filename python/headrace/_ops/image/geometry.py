@@ -101,7 +101,8 @@ def central_crop(image: Any, central_fraction: Any) -> Tensor:
             length = tf.cast(size, dtypes.float64)
             margin = tf.cast((length - length * tf.cast(central_fraction, dtypes.float64)) / 2, dtypes.int32)
         else:
-            margin = int((size - size * fraction) / 2)
+            # A tensor's value keeps its precision, which decides how the margin rounds.
+            margin = int((size - size * tf.get_static_value(central_fraction)) / 2)
         offsets.append(margin)
         kept.append(size - 2 * margin)
     return _crop(image, *offsets, *kept)
@@ -125,7 +126,10 @@ def rot90(image: Any, k: Any = 1, name: str | None = None) -> Tensor:
         lambda: flip_left_right(transpose(image)),
     ]
     count = checks.static(k) % 4
-    return tf.switch_case(count, turns) if tf.is_tensor(count) else turns[count]()
+    turned = tf.switch_case(count, turns) if tf.is_tensor(count) else turns[count]()
+    # As in TensorFlow, the static shape is what holds for every `k`.
+    side = image.shape[-3] if image.shape[-3] == image.shape[-2] else None
+    return apply("PlaceholderWithDefault", turned, shape=[*image.shape[:-3], side, side, image.shape[-1]])
 
 
 def extract_patches(

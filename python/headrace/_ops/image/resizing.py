@@ -76,7 +76,7 @@ def resize_with(resizer: Resizer, images: Any, size: Any, preserve_aspect_ratio:
     if preserve_aspect_ratio:
         current = _float([checks.size_of(images, -3), checks.size_of(images, -2)])
         factors = _float(size) / current
-        size = tf.maximum(tf.cast(tf.round(tf.minimum(factors[0], factors[1]) * current), dtypes.int32), 1)
+        size = tf.cast(tf.round(tf.minimum(factors[0], factors[1]) * current), dtypes.int32)
     wanted = tf.get_static_value(size)
     if keep_same and wanted is not None and images.shape.as_list()[-3:-1] == wanted.tolist():
         return images
