@@ -68,7 +68,8 @@ def _listed(tf: Any, arrays: list[Any]) -> Any:
 
 def _numbers(tf: Any, count: int, failing: int) -> Any:
     """0 to count - 1, with an error in place of `failing`."""
-    return tf.data.Dataset.range(count).map(lambda x: x + 0 // (x - failing))
+    # The prefetch keeps TensorFlow from fusing the map with a batch, which moves boundaries after an error.
+    return tf.data.Dataset.range(count).map(lambda x: x + 0 // (x - failing)).prefetch(1)
 
 
 def padded_batch(tf: Any, draw: Draw) -> Trial:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from headrace._data import batching, combining, functions, grouping, iterator, reductions, sources
+from headrace._data import batching, combining, functions, generators, grouping, iterator, reductions, sources
 from headrace._data.base import AUTOTUNE, INFINITE_CARDINALITY, DatasetBase, deterministic_attr, make, require_dataset
 from headrace._framework import context, dtypes, random_seed
 from headrace._framework.ops import apply
@@ -22,7 +22,7 @@ class Dataset(DatasetBase):
 
     from_tensors = staticmethod(sources.from_tensors)
     from_tensor_slices = staticmethod(sources.from_tensor_slices)
-    from_generator = staticmethod(sources.from_generator)
+    from_generator = staticmethod(generators.from_generator)
     range = staticmethod(sources.range_)
     counter = staticmethod(sources.counter)
     random = staticmethod(sources.random)

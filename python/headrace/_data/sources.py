@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -53,23 +52,6 @@ def from_list(elements: list[Any], name: str | None = None) -> Dataset:
     tensors = [tensor for element in elements for tensor in structure.encode(spec, element)]
     types = [tensor.dtype for tensor in tensors[: len(tensors) // len(elements)]]
     return make("ListDataset", spec, tensors, output_types=types, name=name)
-
-
-def from_generator(
-    generator: Callable[..., Iterable[Any]],
-    output_types: Any = None,
-    output_shapes: Any = None,
-    args: Any = None,
-    output_signature: Any = None,
-    name: str | None = None,
-) -> Dataset:
-    """What `generator(*args)` yields, which is called anew for each iteration.
-
-    Describe the elements by `output_signature`, a nest of specs, or by `output_types` and `output_shapes`.
-    """
-    from headrace._data import generators
-
-    return generators.from_generator(generator, output_types, output_shapes, args, output_signature, name)
 
 
 def range_(*args: Any, output_type: Any = dtypes.int64, name: str | None = None) -> Dataset:
