@@ -1,15 +1,24 @@
-load("//tools:build_defs.bzl", "hr_library", "hr_registering_library")
+load("//tools:build_defs.bzl", "hr_library", "hr_registering_library", "hr_test")
 
 package(default_visibility = ["//:above_kernels"])
 
 hr_library(
     name = "strided_copy",
-    srcs = ["strided_copy.cc"],
+    srcs = [
+        "channel_copy.cc",
+        "strided_copy.cc",
+    ],
     hdrs = [
+        "channel_copy.h",
         "run_copier.h",
         "strided_copy.h",
     ],
-    deps = ["//framework:tensor"],
+    # Highway includes it once for each instruction set.
+    textual_hdrs = ["channel_copy.cc"],
+    deps = [
+        "//framework:tensor",
+        "//kernels:simd",
+    ],
 )
 
 hr_registering_library(
@@ -35,5 +44,15 @@ hr_registering_library(
     deps = [
         ":strided_copy",
         "//framework:op",
+    ],
+)
+
+hr_test(
+    name = "array_ops_test",
+    srcs = ["array_ops_test.cc"],
+    deps = [
+        ":array",
+        ":strided_copy",
+        "//framework:op_testing",
     ],
 )

@@ -4,14 +4,15 @@
 #include <cstdlib>
 #include <utility>
 
+#include "absl/functional/function_ref.h"
+#include "headrace/kernels/array/channel_copy.h"
 #include "headrace/kernels/array/run_copier.h"
 
 namespace headrace {
 namespace {
 
-// Below, strides count bytes and each step copies one run.
-
-// The first two cases let the compiler see the strides, and so vectorize.
+// Here and in CopyPlane, strides count bytes and each step copies one run. The
+// first two cases let the compiler see the strides, and so vectorize.
 template <typename Copier>
 void CopyLine(Copier copy, const char* __restrict from, char* __restrict to,
               CopyAxis axis) {
@@ -55,13 +56,12 @@ void CopyPlane(Copier copy, const char* from, char* to, CopyAxis outer,
   }
 }
 
-template <typename Copier>
-void CopyBlock(Copier copy, const char* from, char* to,
-               absl::Span<const CopyAxis> axes) {
-  if (axes.size() == 2) return CopyPlane(copy, from, to, axes[0], axes[1]);
+void ForEachPlace(const char* from, char* to, absl::Span<const CopyAxis> axes,
+                  absl::FunctionRef<void(const char*, char*)> visit) {
+  if (axes.empty()) return visit(from, to);
   for (int64_t i = 0; i < axes[0].size; ++i) {
-    CopyBlock(copy, from + i * axes[0].from_stride, to + i * axes[0].to_stride,
-              axes.subspan(1));
+    ForEachPlace(from + i * axes[0].from_stride, to + i * axes[0].to_stride,
+                 axes.subspan(1), visit);
   }
 }
 
@@ -82,38 +82,68 @@ CopyAxes Simplify(absl::Span<const CopyAxis> axes) {
   return simple;
 }
 
+// The innermost plane has the last axis, along which writes are closest. Gives
+// it the one along which reads are, too.
+void MoveClosestInward(CopyAxes& axes) {
+  if (axes.size() <= 2) return;
+  const auto closest = std::ranges::min_element(
+      axes, {}, [](const CopyAxis& a) { return std::abs(a.from_stride); });
+  if (closest->from_stride != 0 && closest < axes.end() - 2) {
+    std::rotate(closest, closest + 1, axes.end() - 1);
+  }
+}
+
+void CountBytes(absl::Span<CopyAxis> axes, int64_t width) {
+  for (CopyAxis& axis : axes) {
+    axis.from_stride *= width;
+    axis.to_stride *= width;
+  }
+}
+
+// Returns false, having done nothing, unless the innermost plane is a line of
+// pixels.
+bool CopyAsPixels(int64_t width, const char* from, char* to, CopyAxes axes) {
+  MoveClosestInward(axes);
+  CopyAxis pixels = axes.end()[-2];
+  CopyAxis channels = axes.end()[-1];
+  if (pixels.size < channels.size) std::swap(pixels, channels);
+  if (!CanCopyChannels(width, pixels, channels)) return false;
+  axes.resize(axes.size() - 2);
+  CountBytes(absl::MakeSpan(axes), width);
+  ForEachPlace(from, to, axes, [&](const char* source, char* target) {
+    CopyChannels(width, source, target, pixels, channels);
+  });
+  return true;
+}
+
 }  // namespace
 
 void CopyStrided(const Tensor& from, int64_t from_offset, Tensor& to,
                  int64_t to_offset, absl::Span<const CopyAxis> axes) {
   if (std::ranges::count(axes, 0, &CopyAxis::size) > 0) return;
+  const int64_t width = DataTypeSize(from.dtype());
+  const char* source = from.data() + from_offset * width;
+  char* target = to.mutable_data() + to_offset * width;
   CopyAxes loops = Simplify(axes);
+  if (loops.size() >= 2 && CopyAsPixels(width, source, target, loops)) return;
+
   int64_t run = 1;
   if (!loops.empty() && loops.back().from_stride == 1 &&
       loops.back().to_stride == 1) {
     run = loops.back().size;
     loops.pop_back();
   }
-  const int64_t width = DataTypeSize(from.dtype());
-  for (CopyAxis& axis : loops) {
-    axis.from_stride *= width;
-    axis.to_stride *= width;
-  }
-  // The innermost plane has the last axis, along which writes are closest, and
-  // the one along which reads are.
-  if (loops.size() > 2) {
-    const auto closest = std::ranges::min_element(
-        loops, {}, [](const CopyAxis& a) { return std::abs(a.from_stride); });
-    if (closest->from_stride != 0 && closest < loops.end() - 2) {
-      std::rotate(closest, closest + 1, loops.end() - 1);
-    }
-  }
-  const char* source = from.data() + from_offset * width;
-  char* target = to.mutable_data() + to_offset * width;
+  MoveClosestInward(loops);
+  CountBytes(absl::MakeSpan(loops), width);
   WithRunCopier(from.dtype(), run, [&](auto copy) {
     if (loops.empty()) return copy(source, target);
     if (loops.size() == 1) return CopyLine(copy, source, target, loops[0]);
-    CopyBlock(copy, source, target, loops);
+    ForEachPlace(source, target,
+                 absl::MakeConstSpan(loops).first(loops.size() - 2),
+                 [&](const char* plane_from, char* plane_to) {
+                   CopyPlane(copy, plane_from, plane_to, loops.end()[-2],
+                             loops.end()[-1]);
+                 });
   });
 }
 

@@ -1,4 +1,4 @@
-load("//tools:build_defs.bzl", "hr_library", "hr_registering_library")
+load("//tools:build_defs.bzl", "hr_library", "hr_registering_library", "hr_test")
 
 package(default_visibility = ["//:above_kernels"])
 
@@ -21,5 +21,14 @@ hr_registering_library(
         ":packed_tensors",
         "//framework:op",
         "//kernels/array:strided_copy",
+    ],
+)
+
+hr_test(
+    name = "ragged_ops_test",
+    srcs = ["ragged_ops_test.cc"],
+    deps = [
+        ":ragged",
+        "//framework:op_testing",
     ],
 )

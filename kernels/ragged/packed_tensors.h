@@ -3,11 +3,13 @@
 
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "absl/container/inlined_vector.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "headrace/framework/errors.h"
+#include "headrace/framework/storable_value.h"
 #include "headrace/framework/tensor.h"
 
 namespace headrace {
@@ -15,13 +17,16 @@ namespace headrace {
 // A variant that is nothing but its kind and its tensors, so that it can be
 // saved and made again from those. They may come from a file: whoever unpacks
 // them checks them.
-class PackedTensors : public VariantValue {
+class PackedTensors : public StorableValue {
  public:
   using Tensors = absl::InlinedVector<Tensor, 3>;
 
   explicit PackedTensors(Tensors tensors) : tensors_(std::move(tensors)) {}
 
   absl::Span<const Tensor> tensors() const { return tensors_; }
+  std::vector<Tensor> Parts() const final {
+    return {tensors_.begin(), tensors_.end()};
+  }
 
  private:
   Tensors tensors_;
@@ -44,6 +49,13 @@ class PackedSparse final : public PackedTensors {
   using PackedTensors::PackedTensors;
   std::string_view type_name() const override { return kTypeName; }
 };
+
+// For StorableValue::Register.
+template <typename Packed>
+absl::StatusOr<Variant> LoadPacked(std::vector<Tensor> parts) {
+  return std::make_shared<Packed>(
+      PackedTensors::Tensors(parts.begin(), parts.end()));
+}
 
 // The tensors in `variant`, which must be a `Packed`.
 template <typename Packed>

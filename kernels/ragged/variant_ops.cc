@@ -67,6 +67,12 @@ absl::Status ToVariantShape(InferenceContext& c) {
   return absl::OkStatus();
 }
 
+// The second name is TensorFlow's.
+const bool kLoadable =
+    StorableValue::Register(PackedRagged::kTypeName,
+                            LoadPacked<PackedRagged>) &&
+    StorableValue::Register("RaggedTensorVariant", LoadPacked<PackedRagged>);
+
 HR_REGISTER_OP(
     "RaggedTensorToVariant(rt_nested_splits: RAGGED_RANK*Tsplits,"
     " rt_dense_values: Tvalues) -> (encoded_ragged: variant)")

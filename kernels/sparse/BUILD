@@ -1,12 +1,24 @@
-load("//tools:build_defs.bzl", "hr_registering_library")
+load("//tools:build_defs.bzl", "hr_registering_library", "hr_test")
 
 package(default_visibility = ["//:above_kernels"])
 
 hr_registering_library(
     name = "sparse",
-    srcs = ["sparse_ops.cc"],
+    srcs = [
+        "set_ops.cc",
+        "sparse_ops.cc",
+    ],
     deps = [
         "//framework:op",
         "//kernels/ragged:packed_tensors",
+    ],
+)
+
+hr_test(
+    name = "sparse_ops_test",
+    srcs = ["sparse_ops_test.cc"],
+    deps = [
+        ":sparse",
+        "//framework:op_testing",
     ],
 )

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <memory>
 #include <numeric>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -111,6 +112,9 @@ absl::Status ToDense(KernelContext& ctx, bool validate) {
   });
 }
 
+const bool kLoadable =
+    StorableValue::Register(PackedSparse::kTypeName, LoadPacked<PackedSparse>);
+
 HR_REGISTER_OP(
     "SparseToDense(sparse_indices: Tindices, output_shape: Tindices,"
     " sparse_values: T, default_value: T) -> (dense: T)")
@@ -180,6 +184,26 @@ absl::StatusOr<TensorShape> ResolveShape(const TensorShape& from,
                          " to ", wanted);
 }
 
+absl::Status ReshapeShape(InferenceContext& c) {
+  HR_RETURN_IF_ERROR(CheckParts(c.input(0), {kUnknownDim}, c.input(1)));
+  HR_ASSIGN_OR_RETURN(const TensorShape rank, c.WithRank(2, 1));
+  c.set_output(0, {c.input(0).dim(0), rank.dim(0)});
+  c.set_output(1, rank);
+  PartialInts sizes = c.input_ints(2).value_or(PartialInts());
+  if (c.input_constant(1) != nullptr && c.input_constant(2) != nullptr) {
+    HR_ASSIGN_OR_RETURN(
+        const TensorShape resolved,
+        ResolveShape(TensorShape(c.input_constant(1)->flat<int64_t>()),
+                     TensorShape(c.input_constant(2)->flat<int64_t>())));
+    sizes.assign(resolved.dims().begin(), resolved.dims().end());
+  }
+  for (std::optional<int64_t>& size : sizes) {
+    if (size < 0) size.reset();
+  }
+  c.set_output_ints(1, std::move(sizes));
+  return absl::OkStatus();
+}
+
 absl::Status Reshape(KernelContext& ctx) {
   HR_RETURN_IF_ERROR(ctx.AllocateInferred().status());
   const Tensor& indices = ctx.input(0);
@@ -207,13 +231,7 @@ absl::Status Reshape(KernelContext& ctx) {
 HR_REGISTER_OP(
     "SparseReshape(input_indices: int64, input_shape: int64, new_shape: int64)"
     " -> (output_indices: int64, output_shape: int64)")
-    .Shape([](InferenceContext& c) -> absl::Status {
-      HR_RETURN_IF_ERROR(CheckParts(c.input(0), {kUnknownDim}, c.input(1)));
-      HR_ASSIGN_OR_RETURN(const TensorShape sizes, c.WithRank(2, 1));
-      c.set_output(0, {c.input(0).dim(0), sizes.dim(0)});
-      c.set_output(1, sizes);
-      return absl::OkStatus();
-    })
+    .Shape(ReshapeShape)
     .Compute(Reshape);
 
 Variant Pack(Tensor indices, Tensor values, Tensor dense_shape) {

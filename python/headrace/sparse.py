@@ -3,6 +3,7 @@
 from headrace._framework import unsupported as _unsupported
 from headrace._ops.sparse.arithmetic import (
     add,
+    bincount,
     maximum,
     minimum,
     reduce_max,

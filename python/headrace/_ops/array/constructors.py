@@ -133,7 +133,7 @@ def one_hot(
     name: str | None = None,
 ) -> Tensor:
     """Adds an axis of size `depth` that has `on_value` at each index, and `off_value` elsewhere."""
-    given = [None if v is None else convert_to_tensor(v, dtype_hint=dtype) for v in (on_value, off_value)]
+    given = [v if v is None or isinstance(v, Tensor) else convert_to_tensor(v, dtype) for v in (on_value, off_value)]
     found = [value.dtype for value in given if value is not None]
     dtype = dtypes.as_dtype(dtype) if dtype is not None else found[0] if found else dtypes.float32
     if any(other != dtype for other in found):

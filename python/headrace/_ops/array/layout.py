@@ -48,7 +48,6 @@ def tile(input: Any, multiples: Any, name: str | None = None) -> Tensor:
     return apply("Tile", input, multiples)
 
 
-@dispatchable
 def broadcast_to(input: Any, shape: Any, name: str | None = None) -> Tensor:
     """Repeats `input` to fill `shape`, by NumPy's rules."""
     return apply("BroadcastTo", input, shape)

@@ -38,6 +38,7 @@ from headrace._ops.array.indexing import newaxis, strided_slice
 from headrace._ops.array.indexing import slice_ as slice
 from headrace._ops.array.joining import concat, dynamic_partition, dynamic_stitch, parallel_stack, split, stack, unstack
 from headrace._ops.array.layout import broadcast_to, pad, repeat, reverse, reverse_sequence, roll, tile, transpose
+from headrace._ops.array.protos import make_ndarray, make_tensor_proto
 from headrace._ops.array.shapes import (
     bitcast,
     broadcast_dynamic_shape,
@@ -74,6 +75,8 @@ __all__ = [
     "identity",
     "identity_n",
     "linspace",
+    "make_ndarray",
+    "make_tensor_proto",
     "meshgrid",
     "newaxis",
     "one_hot",

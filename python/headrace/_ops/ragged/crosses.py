@@ -19,7 +19,8 @@ _DEFAULT_HASH_KEY = 0xDECAFCAFFE
 _MULTIPLIER = 0xC6A4A7935BD1E995
 
 
-def _rows_of(value: Any) -> RaggedTensor:
+def as_rows(value: Any) -> RaggedTensor:
+    """The values in each row of a dense, ragged or sparse matrix."""
     if isinstance(value, tf.SparseTensor):
         value.shape.assert_has_rank(2)
         return RaggedTensor(value.values, RowPartition.from_row_ids(value.indices[:, 0], value.dense_shape[0]))
@@ -32,7 +33,7 @@ def _combinations(inputs: Sequence[Any]) -> tuple[RowPartition, list[Tensor]]:
     """The rows of the cross, and the value that each input gives to each of its entries."""
     if not isinstance(inputs, (list, tuple)) or not inputs:
         raise TypeError("inputs must be a list of matrices that is not empty")
-    columns = list(map(_rows_of, inputs))
+    columns = list(map(as_rows, inputs))
     lengths = tf.unstack(tf.stack([column.row_lengths() for column in columns]))
     rows = RowPartition.from_lengths(math.prod(lengths[1:], start=lengths[0]))
     row_ids, rest = rows.row_ids(), rows.columns()

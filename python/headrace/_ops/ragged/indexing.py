@@ -71,7 +71,8 @@ def _slice_rows(value: RaggedTensor, key: slice) -> RaggedTensor:
     if _is_whole(key):
         return value
     if key.step is not None and get_static_value(key.step) != 1:
-        return tf.gather(value, tf.ensure_shape(tf.range(value.nrows())[key], [None]))
+        starts, limits = (tf.ensure_shape(bounds[key], [None]) for bounds in (value.row_starts(), value.row_limits()))
+        return take_ranges(value.values, starts, limits, 1, value.uniform_row_length)
     # Neighbouring rows have neighbouring values, which need no copy.
     limits = value.row_limits()[key]
     first = tf.concat([value.row_starts()[key][:1], [0]], 0)[0]

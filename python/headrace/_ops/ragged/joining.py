@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import headrace as tf
+from headrace._framework import dtypes
 from headrace._framework.composite import override
 from headrace._framework.convert import convert_to_tensor
 from headrace._framework.dtypes import DType
@@ -74,9 +75,11 @@ def stack(values: Any, axis: int = 0, name: str | None = None) -> Any:
     values, rank = _operands(values)
     axis = positive_axis(axis, None if rank is None else rank + 1)
     dtype = splits_dtype(*values)
-    if (rank, axis) != (1, 0):
-        if rank is not None and axis >= rank - 1 and not any(map(ragged_rank_of, values)):
-            return tf.stack(values, axis)
+    if (rank, axis) == (1, 0):
+        dtype = dtypes.int32  # As in TensorFlow.
+    elif rank is not None and axis >= rank - 1 and not any(map(ragged_rank_of, values)):
+        return tf.stack(values, axis)
+    else:
         values = _equally_ragged(values, dtype)
     if axis == 0:
         rows = RowPartition.from_lengths(tf.stack([count_rows(value, dtype) for value in values]))

@@ -10,7 +10,8 @@ from headrace._framework import dtypes
 from headrace._framework.composite import override
 from headrace._framework.convert import convert_to_tensor
 from headrace._framework.tensor import Tensor
-from headrace._ops.ragged.ragged_tensor import RaggedTensor
+from headrace._ops.ragged.crosses import as_rows
+from headrace._ops.ragged.ragged_tensor import RaggedTensor, as_tensor_or_ragged
 from headrace._ops.ragged.row_partition import RowPartition
 from headrace._ops.sparse.layout import reorder, retain
 from headrace._ops.sparse.sparse_tensor import SparseTensor, require_sparse, to_dense
@@ -76,7 +77,7 @@ def minimum(sp_a: Any, sp_b: Any, name: str | None = None) -> SparseTensor:
 
 def _reduce(segment_op: _SegmentOp, sparse: SparseTensor, axis: Any, keepdims: Any, output_is_sparse: bool) -> Any:
     rank = tf.rank(sparse)
-    axes = tf.range(rank) if axis is None else tf.reshape(convert_to_tensor(axis, dtype_hint=dtypes.int32), [-1, 1])
+    axes = tf.range(rank) if axis is None else tf.cast(axis, dtypes.int32)
     axes = tf.reshape(tf.where(axes < 0, axes + rank, axes), [-1, 1])
     is_kept = ~tf.scatter_nd(axes, tf.ones_like(axes[:, 0], dtypes.bool), [rank])
     if keepdims:
@@ -162,3 +163,37 @@ def _dense_bincount(arr: Any, weights: Any = None, *args: Any, **kwargs: Any) ->
     rows = RowPartition.from_row_ids(arr.indices[:, 0], arr.dense_shape[0])
     weights = weights.values if isinstance(weights, SparseTensor) else weights
     return tf.math.bincount(RaggedTensor(arr.values, rows), weights, *args, **kwargs)
+
+
+def bincount(
+    values: Any,
+    weights: Any = None,
+    axis: int | None = 0,
+    minlength: int | None = None,
+    maxlength: int | None = None,
+    binary_output: bool = False,
+    name: str | None = None,
+) -> SparseTensor:
+    """How often each integer occurs, or the sum of its weights; with axis=-1, for each row of a matrix."""
+    if weights is not None and binary_output:
+        raise ValueError("Give either weights or binary_output, not both")
+    if axis not in (None, 0, -1):
+        raise ValueError(f"axis must be None, 0 or -1, not {axis}")
+    values = values if isinstance(values, SparseTensor) else as_tensor_or_ragged(values)
+    bins = tf.cast(_flat(values), dtypes.int64)
+    tf.debugging.Assert(tf.reduce_all(bins >= 0), ["Cannot count negative values:", bins])
+    size = tf.maximum(tf.reduce_max(bins), max(minlength or 0, 1) - 1) + 1 if maxlength is None else maxlength
+    indices, shape = bins[:, None], [size]
+    if axis == -1 and values.shape.rank != 1:
+        rows = as_rows(values)
+        indices, shape = tf.stack([rows.value_rowids(), bins], 1), [rows.nrows(), size]
+    counts = tf.ones_like(bins) if weights is None else _flat(weights)
+    kept = retain(SparseTensor(indices, counts, shape), bins < size)
+    merge = tf.math.unsorted_segment_max if binary_output else tf.math.unsorted_segment_sum
+    return _merge_repeats(merge, *kept._expand())
+
+
+def _flat(value: Any) -> Tensor:
+    if isinstance(value, (SparseTensor, RaggedTensor)):
+        return _flat(value.values)
+    return tf.reshape(value, [-1])

@@ -188,7 +188,11 @@ def concat(
         tf.debugging.Assert(fits, ["Cannot join sparse tensors of shapes", shapes, "along axis", axis])
     ends = tf.cumsum(shapes * along)
     indices = tf.concat([parts[0].indices, *(part.indices + ends[i] for i, part in enumerate(parts[1:]))], 0)
-    return reorder(SparseTensor(indices, tf.concat([part.values for part in parts], 0), others + ends[-1]))
+    joined = SparseTensor(indices, tf.concat([part.values for part in parts], 0), others + ends[-1])
+    if all(part.shape.rank is not None for part in parts):
+        by_axis = enumerate(zip(*(part.shape for part in parts)))
+        joined.set_shape([None if None in sizes else (sum if at == axis else max)(sizes) for at, sizes in by_axis])
+    return reorder(joined)
 
 
 def cross(inputs: Sequence[Any], name: str | None = None, separator: str | None = None) -> SparseTensor:
