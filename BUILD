@@ -1,5 +1,15 @@
 exports_files(["LICENSE"])
 
+# The C++ library. docs/cpp.md says which of its headers are public.
+cc_library(
+    name = "headrace",
+    visibility = ["//visibility:public"],
+    deps = [
+        "//cc",
+        "//kernels/data:rewrite_utils",
+    ],
+)
+
 # Dependencies run one way: framework <- grappler <- kernels <- cc, python.
 
 package_group(

@@ -35,6 +35,8 @@ const Parameter& Node::AddParameter(std::string_view name, int64_t value,
                                     int64_t min, int64_t max) {
   const bool tunable = value == -1;
   if (!tunable) min = max = value;
+  const Model::Options& options = model_.options_;
+  if (name == kParallelism) min = std::clamp(options.min_parallelism, min, max);
   MutexLock lock(model_.mu_);
   // Inner iterators of one stage may have been given different values.
   for (const Parameter& known : parameters_) {
@@ -43,7 +45,6 @@ const Parameter& Node::AddParameter(std::string_view name, int64_t value,
       return known;
     }
   }
-  const Model::Options& options = model_.options_;
   const int64_t first = name != kParallelism ? min
                         : options.initial_parallelism > 0
                             ? options.initial_parallelism

@@ -25,6 +25,8 @@ class Model {
     Budgets budgets;
     // The first value of a tunable parallelism; 0 for the CPU budget.
     int64_t initial_parallelism = 0;
+    // The least value of one, as far as its stage allows.
+    int64_t min_parallelism = 0;
   };
 
   explicit Model(Options options);

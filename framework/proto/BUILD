@@ -29,8 +29,12 @@ hr_library(
     srcs = [
         "export.cc",
         "import.cc",
+        "upgrade.cc",
     ],
-    hdrs = ["graph_def.h"],
+    hdrs = [
+        "graph_def.h",
+        "upgrade.h",
+    ],
     deps = [
         ":graph_proto",
         ":tensor_coding",

@@ -21,6 +21,8 @@ namespace {
 // The version of TensorFlow's op definitions that ours follow.
 constexpr int kTensorFlowProducer = 2129;
 
+using NodeDefs = google::protobuf::RepeatedPtrField<proto::NodeDef>;
+
 // Hands out names that are valid and distinct.
 class Names {
  public:
@@ -52,7 +54,7 @@ class Exporter {
     Scope scope;
     const std::string sink_name = scope.names.Take("dataset");
     for (const NodePtr& node : SortedNodes({result.node})) {
-      HR_RETURN_IF_ERROR(AddNode(*node, scope, *graph_.add_node()));
+      HR_RETURN_IF_ERROR(AddNode(*node, scope, *graph_.mutable_node()));
     }
     proto::NodeDef& sink = *graph_.add_node();
     sink.set_name(sink_name);
@@ -68,10 +70,14 @@ class Exporter {
     bool in_function = false;
     Names names;
     absl::flat_hash_map<const Node*, std::string> name_of;
+    absl::flat_hash_map<const Node*, Output> stand_ins;
   };
 
   static std::string Reference(const Output& value, const Scope& scope) {
     const Node& node = *value.node;
+    if (scope.stand_ins.contains(&node)) {
+      return Reference(scope.stand_ins.at(&node), scope);
+    }
     const std::string& name = scope.name_of.at(&node);
     if (scope.in_function && !node.is_parameter()) {
       for (const ArgDef& arg : node.op().outputs) {
@@ -102,7 +108,19 @@ class Exporter {
     return attrs;
   }
 
-  absl::Status AddNode(const Node& node, Scope& scope, proto::NodeDef& def) {
+  absl::Status AddNode(const Node& node, Scope& scope, NodeDefs& defs) {
+    // A function may hold a dataset that was made outside it.
+    if (node.is_constant() && node.output(0).spec.element != nullptr) {
+      const Output graph = ValueToGraph(node.attr("value").tensor());
+      if (!graph.node->is_constant()) {
+        for (const NodePtr& part : SortedNodes({graph.node})) {
+          HR_RETURN_IF_ERROR(AddNode(*part, scope, defs));
+        }
+        scope.stand_ins[&node] = graph;
+        return absl::OkStatus();
+      }
+    }
+    proto::NodeDef& def = *defs.Add();
     const AttrValue* name = node.attrs().Find(kNameAttr);
     def.set_name(
         scope.names.Take(name != nullptr ? name->s() : node.op().name));
@@ -216,9 +234,9 @@ class Exporter {
     }
     std::string last_effect;
     for (const NodePtr& node : function.body()) {
-      proto::NodeDef& node_def = *def.add_node_def();
-      HR_RETURN_IF_ERROR(AddNode(*node, scope, node_def));
+      HR_RETURN_IF_ERROR(AddNode(*node, scope, *def.mutable_node_def()));
       if (!effects.contains(node.get())) continue;
+      proto::NodeDef& node_def = *def.mutable_node_def()->rbegin();
       if (!last_effect.empty()) node_def.add_input("^" + last_effect);
       last_effect = node_def.name();
       signature.add_control_output(last_effect);

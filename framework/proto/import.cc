@@ -16,6 +16,7 @@
 #include "headrace/framework/op_kernel.h"
 #include "headrace/framework/proto/graph_def.h"
 #include "headrace/framework/proto/tensor_coding.h"
+#include "headrace/framework/proto/upgrade.h"
 #include "headrace/framework/text/graph_text.h"
 
 namespace headrace {
@@ -349,6 +350,7 @@ absl::StatusOr<Output> ImportGraph(std::string_view bytes,
       sink->input().empty()) {
     return InvalidArgument("the graph needs one _Retval node, with an input");
   }
+  UpgradeGraph(graph);
   Library library;
   HR_RETURN_IF_ERROR(library.Index(graph.library()));
   Body body(graph.node(), library, /*in_function=*/false);

@@ -105,6 +105,8 @@ absl::Status EncodeVariant(const Variant& value,
   if (value == nullptr) return absl::OkStatus();
   const auto* storable = dynamic_cast<const StorableValue*>(value.get());
   if (storable == nullptr) {
+    // Such a value, like a cache, is nothing that a reader would miss.
+    if (value->Identity() == "") return absl::OkStatus();
     return FailedPrecondition("a ", value->type_name(), " cannot be stored");
   }
   proto.set_type_name(value->type_name());

@@ -60,10 +60,61 @@ hr_registering_library(
 )
 
 hr_library(
+    name = "rewrite_config",
+    srcs = ["rewrite_config.cc"],
+    hdrs = ["rewrite_config.h"],
+    deps = [
+        "//framework/proto:dataset_options_proto",
+        "//grappler/optimizers/data:meta_optimizer",
+        "@com_google_protobuf//:protobuf",
+    ],
+)
+
+hr_library(
+    name = "hash_utils",
+    srcs = ["hash_utils.cc"],
+    hdrs = ["hash_utils.h"],
+    deps = DATASET_DEPS + [
+        ":rewrite_config",
+        "//framework/proto:graph_def",
+        "//grappler",
+        "//grappler:options",
+        "@xxhash",
+    ],
+)
+
+hr_library(
+    name = "rewrite_utils",
+    srcs = ["rewrite_utils.cc"],
+    hdrs = ["rewrite_utils.h"],
+    deps = DATASET_DEPS + [
+        ":hash_utils",
+        "//framework:thread_pool",
+        "//grappler/optimizers/data:meta_optimizer",
+    ],
+)
+
+hr_library(
     name = "plan",
     srcs = ["plan.cc"],
     hdrs = ["plan.h"],
-    deps = DATASET_DEPS,
+    deps = DATASET_DEPS + [
+        ":rewrite_config",
+        ":rewrite_utils",
+        "//grappler:options",
+        "//grappler/optimizers/data:pass",
+    ],
+)
+
+hr_library(
+    name = "explain",
+    srcs = ["explain.cc"],
+    hdrs = ["explain.h"],
+    deps = DATASET_DEPS + [
+        ":plan",
+        "//framework/text",
+        "//grappler/optimizers/data:meta_optimizer",
+    ],
 )
 
 hr_library(

@@ -25,7 +25,13 @@ absl::StatusOr<std::unique_ptr<Pipeline>> Pipeline::Create(
   if (options.checkpoint != nullptr) pipeline->keys_ = options.checkpoint->keys;
   HR_ASSIGN_OR_RETURN(const Output written,
                       GraphForIterator(dataset, pipeline->keys_));
-  HR_ASSIGN_OR_RETURN(Plan plan, PlanPipeline(written, options.rewrite));
+  PlanRequest request = {.rewrite = options.rewrite};
+  // A state that is still at the start has no layout to keep.
+  if (options.checkpoint != nullptr &&
+      options.checkpoint->state.fields != nullptr)
+    request.state_passes = &options.checkpoint->passes;
+  HR_ASSIGN_OR_RETURN(Plan plan, PlanPipeline(written, request));
+  pipeline->state_passes_ = std::move(plan.state_passes);
   HR_ASSIGN_OR_RETURN(DatasetPtr rewritten, InstantiateDataset(plan.graph));
 
   ThreadPool& pool =
@@ -41,7 +47,8 @@ absl::StatusOr<std::unique_ptr<Pipeline>> Pipeline::Create(
   Running& running = *pipeline->running_;
   const IteratorContext context = {.pool = &pool,
                                    .cancellation = &running.cancellation,
-                                   .consumer = &running.model.root()};
+                                   .consumer = &running.model.root(),
+                                   .latencies = &running.latencies};
   pipeline->may_be_stuck_ = rewritten->Involves(kBlocking);
   HR_ASSIGN_OR_RETURN(running.iterator,
                       IteratorBase::Create(std::move(rewritten), context));
@@ -74,9 +81,24 @@ Pipeline::~Pipeline() {
   done.wait_for(kCallbackGrace);
 }
 
+std::vector<std::pair<std::string, int64_t>> Pipeline::TunedValues() const {
+  const model::Snapshot snapshot = Snapshot();
+  std::vector<std::pair<std::string, int64_t>> values;
+  std::map<std::string, int> repeats;
+  for (const model::ParameterSnapshot& parameter : snapshot.parameters) {
+    if (!parameter.tunable) continue;
+    std::string name = absl::StrCat(
+        model::StageTitle(snapshot, parameter.stage), ".", parameter.name);
+    if (const int count = ++repeats[name]; count > 1)
+      absl::StrAppend(&name, "#", count);
+    values.emplace_back(std::move(name), parameter.value);
+  }
+  return values;
+}
+
 absl::StatusOr<Pipeline::Checkpoint> Pipeline::Save() {
   HR_RETURN_IF_ERROR(running_->cancellation.Check());
-  Checkpoint checkpoint = {keys_, running_->iterator->Save()};
+  Checkpoint checkpoint = {keys_, state_passes_, running_->iterator->Save()};
   HR_RETURN_IF_ERROR(checkpoint.state.refusal());
   return checkpoint;
 }

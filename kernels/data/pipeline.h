@@ -1,12 +1,16 @@
 #ifndef HEADRACE_KERNELS_DATA_PIPELINE_H_
 #define HEADRACE_KERNELS_DATA_PIPELINE_H_
 
+#include <map>
 #include <memory>
+#include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "headrace/framework/dataset.h"
 #include "headrace/framework/dataset_graph.h"
 #include "headrace/framework/iterator.h"
+#include "headrace/framework/latency_stats.h"
 #include "headrace/framework/model/model.h"
 
 namespace headrace {
@@ -18,6 +22,7 @@ class Pipeline {
  public:
   struct Checkpoint {
     PipelineKeys keys;
+    std::vector<std::string> passes;  // See Plan::state_passes.
     IteratorState state;
   };
 
@@ -48,18 +53,29 @@ class Pipeline {
   // The stages as they run, with their measurements and parameters.
   model::Snapshot Snapshot() const { return running_->model.TakeSnapshot(); }
 
+  // The value of each AUTOTUNE parameter, from the last stage back. A name is
+  // "stage.parameter", with "#2" and so on after it where it repeats.
+  std::vector<std::pair<std::string, int64_t>> TunedValues() const;
+
+  // What the pipeline's LatencyStats stages have recorded, by tag.
+  std::map<std::string, LatencyHistogram> Latencies() const {
+    return running_->latencies.Read();
+  }
+
  private:
   struct Running {
     explicit Running(const model::Model::Options& tuning) : model(tuning) {}
 
     Cancellation cancellation;
     model::Model model;
+    LatencyStats latencies;
     std::unique_ptr<IteratorBase> iterator;
   };
 
   Pipeline() = default;
 
   PipelineKeys keys_;
+  std::vector<std::string> state_passes_;
   bool may_be_stuck_ = false;
   int process_ = 0;
   std::unique_ptr<Running> running_;

@@ -3,20 +3,35 @@
 #ifndef HEADRACE_KERNELS_DATA_PLAN_H_
 #define HEADRACE_KERNELS_DATA_PLAN_H_
 
+#include <string>
+#include <vector>
+
 #include "absl/status/statusor.h"
 #include "headrace/framework/model/model.h"
 #include "headrace/framework/node.h"
+#include "headrace/grappler/optimizers/data/pass.h"
 
 namespace headrace {
+
+struct PlanRequest {
+  // If false, no pass runs, whatever the options say.
+  bool rewrite = true;
+  // If set, Plan::state_passes of the pipeline whose state will be restored.
+  const std::vector<std::string>* state_passes = nullptr;
+  bool take_notes = false;
+};
 
 struct Plan {
   Output graph;
   // A budget of 0 is left for the pipeline to choose.
   model::Model::Options tuning = {.budgets = {0, 0}};
+  // The passes with the trait kShapesState that changed the graph.
+  std::vector<std::string> state_passes;
+  std::vector<grappler::PassReport> reports;
 };
 
-// `graph` is from GraphForIterator. Without `rewrite`, no pass runs.
-absl::StatusOr<Plan> PlanPipeline(const Output& graph, bool rewrite);
+absl::StatusOr<Plan> PlanPipeline(const Output& graph,
+                                  const PlanRequest& request);
 
 }  // namespace headrace
 

@@ -10,17 +10,6 @@
 namespace headrace::lookup {
 namespace {
 
-void AppendContents(const Tensor& vector, std::string& out) {
-  absl::StrAppend(&out, vector.dtype(), vector.shape());
-  if (vector.dtype() != DataType::kString) {
-    out.append(vector.data(), vector.byte_size());
-    return;
-  }
-  for (const String& text : vector.flat<String>()) {
-    absl::StrAppend(&out, text.size(), ":", text.view());
-  }
-}
-
 absl::StatusOr<Tensor> Pick(const Tensor& vector,
                             const std::vector<int64_t>& positions) {
   HR_ASSIGN_OR_RETURN(
@@ -30,6 +19,17 @@ absl::StatusOr<Tensor> Pick(const Tensor& vector,
   }
   return picked;
 }
+
+absl::StatusOr<Variant> Load(std::vector<Tensor> parts) {
+  if (parts.size() != 2 || parts[0].rank() != 1 ||
+      parts[0].shape() != parts[1].shape() ||
+      !IsIn(parts[0].dtype(), kIndexTypes | TypesOf(DataType::kString))) {
+    return InvalidArgument("a stored lookup table is malformed");
+  }
+  return Table::Create(parts[0], parts[1]);
+}
+
+const bool kLoadable = StorableValue::Register("lookup table", Load);
 
 }  // namespace
 
@@ -60,13 +60,6 @@ int64_t Table::Index(int64_t i) {
         .first->second;
   }
   return by_integer_.try_emplace(IndexAt(keys_, i), i).first->second;
-}
-
-std::optional<std::string> Table::Identity() const {
-  std::string identity;
-  AppendContents(keys_, identity);
-  AppendContents(values_, identity);
-  return identity;
 }
 
 void Table::Find(const Tensor& keys, const Tensor& fallback,

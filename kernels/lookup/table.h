@@ -3,20 +3,19 @@
 
 #include <cstdint>
 #include <memory>
-#include <optional>
-#include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
+#include "headrace/framework/storable_value.h"
 #include "headrace/framework/tensor.h"
-#include "headrace/framework/variant.h"
 
 namespace headrace::lookup {
 
 // An immutable map from strings or integers to scalars. Any number of threads
 // read it without a lock.
-class Table final : public VariantValue {
+class Table final : public StorableValue {
  public:
   // `keys` is a vector of strings, int32 or int64, and `values` one as long. A
   // key may be repeated only with the same value.
@@ -27,7 +26,7 @@ class Table final : public VariantValue {
   Table& operator=(const Table&) = delete;
 
   std::string_view type_name() const override { return "lookup table"; }
-  std::optional<std::string> Identity() const override;
+  std::vector<Tensor> Parts() const override { return {keys_, values_}; }
 
   // Without repeats, in the order in which they were given. The `_HashTable` op
   // makes an equal table from these.

@@ -44,16 +44,6 @@ TEST(Table, RefusesInconsistentContents) {
               HasSubstr("shape [2], but the values [1]"));
 }
 
-TEST(Table, IdentityFollowsContents) {
-  const auto identity = [](const Tensor& keys, const Tensor& values) {
-    return Table::Create(keys, values).value()->Identity();
-  };
-  const auto base = identity(Words({"ab", "c"}), Longs({1, 2}));
-  EXPECT_EQ(base, identity(Words({"ab", "c", "c"}), Longs({1, 2, 2})));
-  EXPECT_NE(base, identity(Words({"a", "bc"}), Longs({1, 2})));
-  EXPECT_NE(base, identity(Words({"ab", "c"}), Longs({1, 3})));
-}
-
 // Strings from column 0, and int64 from `value_index`.
 std::string Read(const std::string& text, int value_index, int lines = -1) {
   const std::string path = testing::TempDir() + "/table.txt";

@@ -32,7 +32,7 @@ class Iterator {
 
   // A worker may need the GIL in order to stop.
   ~Iterator() {
-    const nb::gil_scoped_release released;
+    const ReleasedGil released;
     pipeline_.reset();
   }
 
@@ -56,15 +56,21 @@ class Iterator {
     return pack_(arrays);
   }
 
-  nb::list Parameters() const {
-    const model::Snapshot snapshot = pipeline_->Snapshot();
-    nb::list parameters;
-    for (const model::ParameterSnapshot& parameter : snapshot.parameters) {
-      parameters.append(nb::make_tuple(
-          ToPythonText(model::StageTitle(snapshot, parameter.stage)),
-          parameter.name, parameter.value, parameter.tunable));
+  nb::dict TunedValues() const {
+    nb::dict values;
+    for (const auto& [name, value] : pipeline_->TunedValues())
+      values[ToPythonText(name)] = value;
+    return values;
+  }
+
+  nb::dict Latencies() const {
+    nb::dict histograms;
+    for (const auto& [tag, histogram] : pipeline_->Latencies()) {
+      histograms[ToPythonText(tag)] = nb::make_tuple(
+          std::vector(histogram.buckets.begin(), histogram.buckets.end()),
+          histogram.total_nanos);
     }
-    return parameters;
+    return histograms;
   }
 
  private:
@@ -92,7 +98,8 @@ void BindData(nb::module_& module) {
       .def(nb::init<const Tensor&, nb::object>(), nb::arg(), nb::arg().none())
       .def("__next__", &Iterator::NextNumpy)
       .def("_next_values", &Iterator::NextValues)
-      .def("_parameters", &Iterator::Parameters);
+      .def("_tuned_values", &Iterator::TunedValues)
+      .def("_latencies", &Iterator::Latencies);
   module.def("metadata_with_name", [](const std::string& name) {
     const std::string bytes = MetadataWithName(name);
     return nb::bytes(bytes.data(), bytes.size());

@@ -8,6 +8,7 @@ NB_MODULE(_core, module) {
   headrace::python::ImportNumpy();
   headrace::python::BindGraph(module);
   headrace::python::BindData(module);
+  headrace::python::BindRewriting(module);
   headrace::python::BindCallbacks(module);
   headrace::python::BindFiles(module);
 }

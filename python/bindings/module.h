@@ -10,6 +10,7 @@ namespace headrace::python {
 
 void BindGraph(nanobind::module_& module);
 void BindData(nanobind::module_& module);
+void BindRewriting(nanobind::module_& module);
 void BindCallbacks(nanobind::module_& module);
 void BindFiles(nanobind::module_& module);
 

@@ -33,6 +33,15 @@ def _packer(spec: Any) -> Callable[[tuple[Any, ...]], Any] | None:
     return lambda arrays: nest.general.pack_sequence_as(spec, arrays)
 
 
+@dataclasses.dataclass(frozen=True)
+class LatencyHistogram:
+    """How long a stage's elements took to come. `buckets[n]` counts those that took from n/2 to under n ns."""
+
+    count: int
+    total_ns: int
+    buckets: dict[int, int]
+
+
 class _Running(_core.Iterator):
     def __init__(self, dataset: DatasetBase) -> None:
         if not context.executing_eagerly():
@@ -54,13 +63,14 @@ class _Running(_core.Iterator):
 
     def tuned_values(self) -> dict[str, int]:
         """The present value of each AUTOTUNE parameter, by "stage.parameter", from the last stage back."""
-        values: dict[str, int] = {}
-        for stage, name, value, tuned in self._parameters():
-            if tuned:
-                key = f"{stage}.{name}"
-                repeats = sum(known.partition("#")[0] == key for known in values)
-                values[f"{key}#{repeats + 1}" if repeats else key] = value
-        return values
+        return self._tuned_values()
+
+    def latency_stats(self) -> dict[str, LatencyHistogram]:
+        """What the pass `latency_all_edges` has measured so far, by "record_latency_<stage>"."""
+        return {
+            tag: LatencyHistogram(sum(counts), total, {2**bit: count for bit, count in enumerate(counts) if count})
+            for tag, (counts, total) in self._latencies().items()
+        }
 
 
 class Iterator(_Running):

@@ -1,0 +1,32 @@
+load("//tools:build_defs.bzl", "hr_registering_library")
+
+hr_registering_library(
+    name = "cc",
+    srcs = [
+        "dataset.cc",
+        "lambda.cc",
+        "ops.cc",
+        "value.cc",
+    ],
+    hdrs = [
+        "dataset.h",
+        "fn.h",
+        "lambda.h",
+        "ops.h",
+        "value.h",
+    ],
+    visibility = ["//:__pkg__"],
+    deps = [
+        "//framework:base",
+        "//framework:dataset",
+        "//framework:op",
+        "//framework:tensor",
+        "//framework/proto:dataset_options_proto",
+        "//framework/proto:graph_def",
+        "//framework/text",
+        "//kernels",
+        "//kernels/data:explain",
+        "//kernels/data:hash_utils",
+        "//kernels/data:pipeline",
+    ],
+)

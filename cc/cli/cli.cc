@@ -1,0 +1,272 @@
+#include "headrace/cc/cli/cli.h"
+
+#include <algorithm>
+#include <cerrno>
+#include <fstream>
+#include <istream>
+#include <limits>
+#include <map>
+#include <ostream>
+#include <sstream>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "headrace/framework/dataset_graph.h"
+#include "headrace/framework/proto/graph_def.h"
+#include "headrace/framework/tensor_util.h"
+#include "headrace/framework/text/graph_text.h"
+#include "headrace/framework/thread_pool.h"
+#include "headrace/grappler/optimizers/data/meta_optimizer.h"
+#include "headrace/grappler/options.h"
+#include "headrace/kernels/data/explain.h"
+#include "headrace/kernels/data/hash_utils.h"
+#include "headrace/kernels/data/pipeline.h"
+#include "headrace/kernels/data/rewrite_config.h"
+#include "re2/re2.h"
+
+namespace headrace {
+namespace {
+
+constexpr std::string_view kUsage = R"(Usage: headrace COMMAND GRAPH [FLAGS]
+
+GRAPH is a file, or - for standard input. It holds a GraphDef, binary or as
+text, or a pipeline in headrace's text form such as `range(9) | batch(2)`.
+
+  optimize      Writes the graph after the passes.
+    --passes=A,B          these passes, not those that its options choose
+    --config=PASS:KEY:VALUE   a setting; may be repeated
+    --format=FORMAT       text, binary or pbtxt; by default that of GRAPH
+    --output=FILE         by default, standard output
+  explain       Shows the graph before and after, and what each pass did.
+    --format=FORMAT       text, or dot for Graphviz
+  fingerprint   Prints the structural fingerprint.
+    --output-key          the key that omits what does not affect the output
+  run           Reads the pipeline, and prints its rate and tuned values.
+    --limit=N             stops after N elements
+    --print               prints each element too
+)";
+
+// Flags are per command and must be parsed many times in one process, which
+// rules out Abseil's.
+using Flags = std::multimap<std::string, std::string, std::less<>>;
+
+struct Invocation {
+  std::string Flag(std::string_view name, std::string_view otherwise) const {
+    const auto [begin, end] = flags.equal_range(name);
+    return begin == end ? std::string(otherwise) : std::prev(end)->second;
+  }
+
+  Flags flags;
+  Output graph;
+  std::string_view format;  // That of the input.
+};
+
+absl::Status Load(const std::string& path, std::istream& in, Invocation& call) {
+  std::ifstream file;
+  if (path != "-") {
+    file.open(path, std::ios::binary);
+    file.peek();
+    if (file.fail()) return absl::ErrnoToStatus(errno, "cannot read the file");
+  }
+  std::stringstream contents;
+  contents << (path == "-" ? in : file).rdbuf();
+  const std::string bytes = std::move(contents).str();
+  if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff")) {
+    return InvalidArgument("the file is in UTF-16; save it as UTF-8");
+  }
+  // Every binary node has the tag of its op.
+  constexpr char kOpTag = 0x12;
+  static const LazyRE2 kProtoText = {
+      R"(^(\xef\xbb\xbf)?(\s|#[^\n]*)*(node|library|versions?)\s*[:{<])",
+      RE2::Latin1};
+  call.format = bytes.find(kOpTag) != std::string::npos ? "binary"
+                : RE2::PartialMatch(bytes, *kProtoText) ? "pbtxt"
+                                                        : "text";
+  HR_ASSIGN_OR_RETURN(call.graph,
+                      call.format == "text" ? ParseGraph(bytes)
+                      : call.format == "binary"
+                          ? ImportGraph(bytes)
+                          : ImportGraph(bytes, GraphEncoding::kProtoText));
+  if (call.graph.spec().element != nullptr) return absl::OkStatus();
+  return InvalidArgument("the graph yields ", call.graph.spec().ToString(),
+                         ", not a dataset");
+}
+
+absl::StatusOr<std::string> Render(const Output& graph,
+                                   std::string_view format) {
+  if (format == "binary") return ExportGraph(graph);
+  if (format == "pbtxt") return ExportGraph(graph, GraphEncoding::kProtoText);
+  if (format != "text") {
+    return InvalidArgument("--format must be text, binary or pbtxt, not '",
+                           format, "'");
+  }
+  return PrintGraph(graph,
+                    {.multiline = true,
+                     .max_values = std::numeric_limits<int64_t>::max()}) +
+         "\n";
+}
+
+absl::Status OptimizeCommand(const Invocation& call, std::ostream& out) {
+  grappler::OptimizerConfig config;
+  if (call.flags.contains("passes")) {
+    config.optimizers =
+        absl::StrSplit(call.Flag("passes", ""), ',', absl::SkipEmpty());
+  } else {
+    HR_ASSIGN_OR_RETURN(const proto::Options options,
+                        grappler::OptionsOf(call.graph));
+    config = ConfigFromOptions(options);
+  }
+  for (const auto& [name, value] : call.flags) {
+    if (name == "config") config.optimizer_configs.push_back(value);
+  }
+  HR_ASSIGN_OR_RETURN(const grappler::Optimized result,
+                      grappler::Optimize(call.graph, config));
+  HR_ASSIGN_OR_RETURN(const std::string bytes,
+                      Render(result.graph, call.Flag("format", call.format)));
+  const std::string path = call.Flag("output", "-");
+  if (path == "-") {
+    out << bytes;
+  } else if (!(std::ofstream(path, std::ios::binary) << bytes << std::flush)) {
+    return absl::ErrnoToStatus(errno, "cannot write " + path);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ExplainCommand(const Invocation& call, std::ostream& out) {
+  const std::string format = call.Flag("format", "text");
+  if (format != "text" && format != "dot") {
+    return InvalidArgument("--format must be text or dot, not '", format, "'");
+  }
+  HR_ASSIGN_OR_RETURN(
+      const std::string text,
+      format == "dot" ? ExplainAsGraphviz(call.graph) : Explain(call.graph));
+  out << text;
+  return absl::OkStatus();
+}
+
+absl::Status FingerprintCommand(const Invocation& call, std::ostream& out) {
+  HR_ASSIGN_OR_RETURN(const DatasetPtr dataset, InstantiateDataset(call.graph));
+  const Output graph = ValueToGraph(DatasetBase::ToTensor(dataset));
+  HR_ASSIGN_OR_RETURN(const uint64_t hash, call.flags.contains("output-key")
+                                               ? OutputKey(graph)
+                                               : HashNode(graph));
+  out << HashToText(hash) << "\n";
+  return absl::OkStatus();
+}
+
+absl::Status RunPipelineCommand(const Invocation& call, std::ostream& out) {
+  int64_t limit = std::numeric_limits<int64_t>::max();
+  if (const std::string text = call.Flag("limit", absl::StrCat(limit));
+      !absl::SimpleAtoi(text, &limit) || limit < 0) {
+    return InvalidArgument("--limit must be a count, not '", text, "'");
+  }
+  HR_ASSIGN_OR_RETURN(const DatasetPtr dataset, InstantiateDataset(call.graph));
+  if (dataset->cardinality() == kInfiniteCardinality &&
+      !call.flags.contains("limit")) {
+    return InvalidArgument("the pipeline is endless, so it needs --limit");
+  }
+  HR_ASSIGN_OR_RETURN(const auto pipeline, Pipeline::Create(dataset, {}));
+  const bool print = call.flags.contains("print");
+  const int64_t start = NowNanos();
+  Element element;
+  int64_t count = 0;
+  for (; count < limit && out; ++count) {
+    HR_ASSIGN_OR_RETURN(const bool found, pipeline->Next(element));
+    if (!found) break;
+    if (!print) continue;
+    out << absl::StrJoin(element.components, " ",
+                         [](std::string* line, const Tensor& tensor) {
+                           *line += SummarizeValues(tensor, 64);
+                         })
+        << "\n";
+  }
+  const double seconds = static_cast<double>(NowNanos() - start + 1) / 1e9;
+  out << absl::StrFormat("%d elements in %.3f s, %.1f a second\n", count,
+                         seconds, count / seconds);
+  for (const auto& [name, value] : pipeline->TunedValues())
+    out << "  " << name << " = " << value << "\n";
+  return absl::OkStatus();
+}
+
+struct Command {
+  std::string_view name;
+  absl::Status (*run)(const Invocation&, std::ostream&);
+  std::string_view flags[4];     // These take a value,
+  std::string_view switches[1];  // and these none.
+};
+
+constexpr Command kCommands[] = {
+    {"optimize", OptimizeCommand, {"passes", "config", "format", "output"}, {}},
+    {"explain", ExplainCommand, {"format"}, {}},
+    {"fingerprint", FingerprintCommand, {}, {"output-key"}},
+    {"run", RunPipelineCommand, {"limit"}, {"print"}},
+};
+
+// Returns the graph's path.
+absl::StatusOr<std::string> ParseArguments(
+    const Command& command, absl::Span<const std::string> arguments,
+    Flags& flags) {
+  std::vector<std::string> paths;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    std::string_view argument = arguments[i];
+    if (!absl::ConsumePrefix(&argument, "--")) {
+      paths.emplace_back(argument);
+      continue;
+    }
+    std::pair<std::string, std::string> flag =
+        absl::StrSplit(argument, absl::MaxSplits('=', 1));
+    if (argument.empty() ||
+        std::ranges::count(command.switches, argument) == 0) {
+      if (flag.first.empty() ||
+          std::ranges::count(command.flags, flag.first) == 0) {
+        return InvalidArgument(command.name, " has no flag ", arguments[i]);
+      }
+      if (flag.first == argument) {
+        if (++i == arguments.size())
+          return InvalidArgument("--", argument, " needs a value");
+        flag.second = arguments[i];
+      }
+    }
+    flags.insert(std::move(flag));
+  }
+  if (paths.size() != 1)
+    return InvalidArgument(command.name, " takes one graph");
+  return paths[0];
+}
+
+}  // namespace
+
+int RunCommand(absl::Span<const std::string> arguments, std::istream& in,
+               std::ostream& out, std::ostream& errors) {
+  if (std::ranges::count(arguments, "--help") +
+          std::ranges::count(arguments, "-h") >
+      0) {
+    out << kUsage;
+    return 0;
+  }
+  const Command* command = std::ranges::find(
+      kCommands, arguments.empty() ? "" : arguments[0], &Command::name);
+  Invocation call;
+  const absl::StatusOr<std::string> path =
+      command == std::end(kCommands)
+          ? InvalidArgument("expected a command")
+          : ParseArguments(*command, arguments.subspan(1), call.flags);
+  if (!path.ok()) {
+    errors << "headrace: " << path.status().message() << "\n\n" << kUsage;
+    return 2;
+  }
+  absl::Status status = Load(*path, in, call);
+  if (status.ok()) status = command->run(call, out);
+  if (!out.flush())
+    status.Update(absl::UnavailableError("cannot write the output"));
+  if (status.ok()) return 0;
+  errors << "headrace: " << *path << ": " << status.message() << "\n";
+  return 1;
+}
+
+}  // namespace headrace

@@ -1,0 +1,208 @@
+#include "headrace/cc/dataset.h"
+
+#include <utility>
+
+#include "headrace/framework/dataset_graph.h"
+#include "headrace/framework/proto/graph_def.h"
+#include "headrace/kernels/data/explain.h"
+#include "headrace/kernels/data/hash_utils.h"
+#include "headrace/kernels/data/pipeline.h"
+
+namespace headrace::data {
+namespace {
+
+// The first seed when only the second is given, as in Python.
+constexpr int64_t kDefaultGlobalSeed = 87654321;
+
+// Makes the dataset now, unless it depends on a function's parameters. So its
+// arguments are checked at once, and it counts its own iterators.
+Value Settle(const Value& value) {
+  HR_ASSIGN_OR_RETURN(const Output graph, value.graph());
+  if (graph.dtype() != DataType::kVariant || graph.spec().element == nullptr) {
+    return InvalidArgument("expected a dataset, not ", graph.spec().ToString());
+  }
+  if (IsTracing() || graph.constant() != nullptr) return graph;
+  HR_ASSIGN_OR_RETURN(Tensor dataset, EvaluateGraph(graph));
+  return dataset;
+}
+
+}  // namespace
+
+Iterator::Iterator(std::unique_ptr<Pipeline> pipeline)
+    : pipeline_(std::move(pipeline)) {}
+Iterator::Iterator(Iterator&&) noexcept = default;
+Iterator& Iterator::operator=(Iterator&&) noexcept = default;
+Iterator::~Iterator() = default;
+
+absl::StatusOr<bool> Iterator::Next(Element& element) {
+  return pipeline_->Next(element);
+}
+
+void Iterator::Cancel() { pipeline_->Cancel(); }
+
+std::vector<std::pair<std::string, int64_t>> Iterator::TunedValues() const {
+  return pipeline_->TunedValues();
+}
+
+std::map<std::string, LatencyHistogram> Iterator::Latencies() const {
+  return pipeline_->Latencies();
+}
+
+Dataset::Dataset(const Value& value) : value_(Settle(value)) {}
+
+Dataset Dataset::Range(const Value& start, const Value& stop,
+                       const Value& step) {
+  return Dataset(Apply("RangeDataset", {start, stop, step}));
+}
+
+Dataset Dataset::FromTensors(const Values& components) {
+  return Dataset(Apply("TensorDataset", components));
+}
+
+Dataset Dataset::FromTensorSlices(const Values& components) {
+  return Dataset(Apply("TensorSliceDataset", components));
+}
+
+Dataset Dataset::ListFiles(const std::string& pattern) {
+  const auto match = [&]() -> Value {
+    HR_ASSIGN_OR_RETURN(const Output graph,
+                        Apply("MatchingFiles", {pattern}).graph());
+    HR_ASSIGN_OR_RETURN(Tensor files, EvaluateGraph(graph));
+    if (files.size() == 0) return InvalidArgument("no files match ", pattern);
+    return files;
+  };
+  return Dataset(Apply("TensorSliceDataset", {match()}, {{"is_files", true}}));
+}
+
+Dataset Dataset::TFRecords(const Value& files, const std::string& compression) {
+  return Dataset(Apply("TFRecordDataset", {files, compression, kAutoTune}));
+}
+
+Dataset Dataset::TextLines(const Value& files, const std::string& compression) {
+  return Dataset(Apply("TextLineDataset", {files, compression, kAutoTune}));
+}
+
+Dataset Dataset::Zip(const std::vector<Dataset>& datasets) {
+  return Dataset(Apply("ZipDataset", Values(datasets.begin(), datasets.end())));
+}
+
+Dataset Dataset::FromGraphDef(std::string_view bytes) {
+  absl::StatusOr<Output> graph = ImportGraph(bytes);
+  return Dataset(graph.ok() ? Value(*graph) : Value(graph.status()));
+}
+
+Dataset Dataset::WithFunction(std::string_view op, std::string_view attr,
+                              const Fn& function, const Values& rest) const {
+  if (!status().ok()) return *this;
+  const absl::StatusOr<Function::Closure> closure =
+      Trace(*value_.graph()->spec().element, function);
+  if (!closure.ok()) return Dataset(closure.status());
+  Values inputs = {value_};
+  inputs.insert(inputs.end(), closure->captures.begin(),
+                closure->captures.end());
+  inputs.insert(inputs.end(), rest.begin(), rest.end());
+  return Dataset(Apply(op, inputs, {{std::string(attr), closure->function}}));
+}
+
+Dataset Dataset::Map(const Fn& function,
+                     std::optional<int64_t> parallelism) const {
+  return parallelism ? WithFunction("ParallelMapDatasetV2", "f", function,
+                                    {*parallelism})
+                     : WithFunction("MapDataset", "f", function, {});
+}
+
+Dataset Dataset::Filter(const Fn& predicate) const {
+  return WithFunction("FilterDataset", "predicate", predicate, {});
+}
+
+Dataset Dataset::FlatMap(const Fn& function) const {
+  return WithFunction("FlatMapDataset", "f", function, {});
+}
+
+Dataset Dataset::Interleave(const Fn& function, int64_t cycle_length,
+                            int64_t block_length,
+                            std::optional<int64_t> parallelism) const {
+  if (!parallelism) {
+    return WithFunction("InterleaveDataset", "f", function,
+                        {cycle_length, block_length});
+  }
+  return WithFunction(
+      "ParallelInterleaveDatasetV4", "f", function,
+      {cycle_length, block_length, kAutoTune, kAutoTune, *parallelism});
+}
+
+Dataset Dataset::Batch(const Value& size, bool drop_remainder) const {
+  return Dataset(Apply("BatchDatasetV2", {value_, size, drop_remainder}));
+}
+
+Dataset Dataset::Shuffle(const Value& buffer_size, std::optional<int64_t> seed,
+                         bool reshuffle_each_iteration) const {
+  return Dataset(
+      Apply("ShuffleDatasetV3",
+            {value_, buffer_size, seed ? kDefaultGlobalSeed : 0,
+             seed.value_or(0), Tensor::Resource(nullptr)},
+            {{"reshuffle_each_iteration", reshuffle_each_iteration}}));
+}
+
+Dataset Dataset::Repeat(const Value& count) const {
+  return Dataset(Apply("RepeatDataset", {value_, count}));
+}
+
+Dataset Dataset::Take(const Value& count) const {
+  return Dataset(Apply("TakeDataset", {value_, count}));
+}
+
+Dataset Dataset::Skip(const Value& count) const {
+  return Dataset(Apply("SkipDataset", {value_, count}));
+}
+
+Dataset Dataset::Shard(const Value& num_shards, const Value& index) const {
+  return Dataset(Apply("ShardDataset", {value_, num_shards, index}));
+}
+
+Dataset Dataset::Prefetch(const Value& buffer_size) const {
+  return Dataset(Apply("PrefetchDataset", {value_, buffer_size}));
+}
+
+Dataset Dataset::WithOptions(const Options& options) const {
+  return Dataset(Apply("OptionsDataset", {value_},
+                       {{"serialized_options", options.SerializeAsString()}}));
+}
+
+absl::StatusOr<DatasetPtr> Dataset::Get() const {
+  HR_ASSIGN_OR_RETURN(const Output graph, value_.graph());
+  return InstantiateDataset(graph);
+}
+
+absl::StatusOr<Output> Dataset::Graph() const {
+  HR_ASSIGN_OR_RETURN(DatasetPtr dataset, Get());
+  return ValueToGraph(DatasetBase::ToTensor(std::move(dataset)));
+}
+
+absl::StatusOr<Iterator> Dataset::MakeIterator() const {
+  HR_ASSIGN_OR_RETURN(const DatasetPtr dataset, Get());
+  HR_ASSIGN_OR_RETURN(auto pipeline, Pipeline::Create(dataset, {}));
+  return Iterator(std::move(pipeline));
+}
+
+absl::StatusOr<int64_t> Dataset::Cardinality() const {
+  HR_ASSIGN_OR_RETURN(const DatasetPtr dataset, Get());
+  return dataset->cardinality();
+}
+
+absl::StatusOr<uint64_t> Dataset::Fingerprint() const {
+  HR_ASSIGN_OR_RETURN(const Output graph, Graph());
+  return HashNode(graph);
+}
+
+absl::StatusOr<std::string> Dataset::Explain() const {
+  HR_ASSIGN_OR_RETURN(const Output graph, Graph());
+  return headrace::Explain(graph);
+}
+
+absl::StatusOr<std::string> Dataset::ToGraphDef() const {
+  HR_ASSIGN_OR_RETURN(const Output graph, Graph());
+  return ExportGraph(graph);
+}
+
+}  // namespace headrace::data

@@ -1,0 +1,131 @@
+// The C++ front end:
+//
+//   absl::StatusOr<Iterator> batches =
+//       Dataset::TFRecords("train.tfrecord")
+//           .Shuffle(1024)
+//           .Map([](Value record) { return ParseExample(record, features); })
+//           .Batch(64)
+//           .MakeIterator();
+//
+// The methods do what those of the same names do in Python.
+
+#ifndef HEADRACE_CC_DATASET_H_
+#define HEADRACE_CC_DATASET_H_
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "headrace/cc/fn.h"
+#include "headrace/cc/value.h"
+#include "headrace/framework/dataset.h"
+#include "headrace/framework/element.h"
+#include "headrace/framework/latency_stats.h"
+#include "headrace/framework/proto/dataset_options.pb.h"
+
+namespace headrace {
+class Pipeline;
+}  // namespace headrace
+
+namespace headrace::data {
+
+using ::headrace::kAutoTune;
+using Options = proto::Options;
+
+// A running pipeline. One caller at a time, except for Cancel.
+class Iterator {
+ public:
+  Iterator(Iterator&&) noexcept;
+  Iterator& operator=(Iterator&&) noexcept;
+  ~Iterator();
+
+  // Overwrites `element` and returns true, or returns false at the end. After
+  // an error the next call goes on with the next element.
+  absl::StatusOr<bool> Next(Element& element);
+  // Makes the current call of Next, and every later one, fail soon.
+  void Cancel();
+
+  // The present value of each AUTOTUNE parameter, by "stage.parameter".
+  std::vector<std::pair<std::string, int64_t>> TunedValues() const;
+  // What the pass latency_all_edges has measured, by tag.
+  std::map<std::string, LatencyHistogram> Latencies() const;
+
+ private:
+  friend class Dataset;
+  explicit Iterator(std::unique_ptr<Pipeline> pipeline);
+
+  std::unique_ptr<Pipeline> pipeline_;
+};
+
+// An immutable sequence of elements, or the first error in building it.
+class Dataset {
+ public:
+  // From an op that makes a dataset: `Dataset(Apply("UniqueDataset",
+  // {other}))`.
+  explicit Dataset(const Value& value);
+  operator Value() const { return value_; }  // NOLINT
+
+  static Dataset Range(const Value& stop) { return Range(0, stop); }
+  static Dataset Range(const Value& start, const Value& stop,
+                       const Value& step = 1);
+  static Dataset FromTensors(const Values& components);
+  static Dataset FromTensorSlices(const Values& components);
+  // The files that match, in the order of their names. It is an error if none
+  // do.
+  static Dataset ListFiles(const std::string& pattern);
+  // `files` is one name or a vector of them. `compression` is "", "ZLIB" or
+  // "GZIP".
+  static Dataset TFRecords(const Value& files,
+                           const std::string& compression = "");
+  static Dataset TextLines(const Value& files,
+                           const std::string& compression = "");
+  static Dataset Zip(const std::vector<Dataset>& datasets);
+  // A graph from ToGraphDef, from Python or from TensorFlow.
+  static Dataset FromGraphDef(std::string_view bytes);
+
+  // Without a parallelism, the optimizer chooses.
+  Dataset Map(const Fn& function,
+              std::optional<int64_t> parallelism = {}) const;
+  Dataset Filter(const Fn& predicate) const;
+  Dataset FlatMap(const Fn& function) const;
+  Dataset Interleave(const Fn& function, int64_t cycle_length = kAutoTune,
+                     int64_t block_length = 1,
+                     std::optional<int64_t> parallelism = {}) const;
+  Dataset Batch(const Value& size, bool drop_remainder = false) const;
+  Dataset Shuffle(const Value& buffer_size, std::optional<int64_t> seed = {},
+                  bool reshuffle_each_iteration = true) const;
+  Dataset Repeat(const Value& count = -1) const;
+  Dataset Take(const Value& count) const;
+  Dataset Skip(const Value& count) const;
+  Dataset Shard(const Value& num_shards, const Value& index) const;
+  Dataset Prefetch(const Value& buffer_size = kAutoTune) const;
+  Dataset WithOptions(const Options& options) const;
+
+  absl::Status status() const { return value_.graph().status(); }
+
+  // These are not for a dataset that depends on a function's parameters.
+  absl::StatusOr<Iterator> MakeIterator() const;
+  absl::StatusOr<int64_t> Cardinality() const;
+  absl::StatusOr<uint64_t> Fingerprint() const;
+  absl::StatusOr<std::string> Explain() const;
+  absl::StatusOr<std::string> ToGraphDef() const;
+  // For the functions of kernels/data/rewrite_utils.h and hash_utils.h.
+  absl::StatusOr<DatasetPtr> Get() const;
+
+ private:
+  // Applies `op` to this dataset, the function's captures and `rest`.
+  Dataset WithFunction(std::string_view op, std::string_view attr,
+                       const Fn& function, const Values& rest) const;
+  absl::StatusOr<Output> Graph() const;
+
+  Value value_;
+};
+
+}  // namespace headrace::data
+
+#endif  // HEADRACE_CC_DATASET_H_

@@ -1,0 +1,42 @@
+// The ops of an image pipeline, under short names. Apply reaches all others.
+
+#ifndef HEADRACE_CC_OPS_H_
+#define HEADRACE_CC_OPS_H_
+
+#include <string>
+#include <vector>
+
+#include "headrace/cc/value.h"
+
+namespace headrace::data {
+
+// A feature that every Example must have, with this many values.
+struct Feature {
+  std::string key;
+  DataType dtype;  // float32, int64 or string.
+  TensorShape shape = {};
+};
+
+// One value for each feature, of one serialized Example or of a vector of them.
+Values ParseExample(const Value& serialized,
+                    const std::vector<Feature>& features);
+
+Value ReadFile(const Value& path);
+Value Cast(const Value& x, DataType dtype);
+Value Shape(const Value& x);
+Value Slice(const Value& x, const Value& begin, const Value& size);
+// Joins values of one shape along a new first dimension.
+Value Stack(const Values& values);
+
+// uint8[height, width, channels]. With 0 channels, as many as the file has.
+Value DecodeJpeg(const Value& contents, int channels = 0);
+// Resizes a random box that has 8% to 100% of the image, and an aspect ratio
+// from 3/4 to 4/3.
+Value RandomResizedCrop(const Value& image, int height, int width);
+// Bilinear, to float32.
+Value Resize(const Value& image, int height, int width);
+Value RandomFlipLeftRight(const Value& image);
+
+}  // namespace headrace::data
+
+#endif  // HEADRACE_CC_OPS_H_

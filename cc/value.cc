@@ -1,0 +1,159 @@
+#include "headrace/cc/value.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/container/flat_hash_map.h"
+#include "headrace/framework/op.h"
+#include "headrace/framework/tensor_util.h"
+#include "headrace/framework/text/conventions.h"
+#include "headrace/kernels/math/cast.h"
+
+namespace headrace::data {
+namespace {
+
+// The effects of the innermost function that this thread is tracing.
+thread_local std::vector<NodePtr>* traced_effects = nullptr;
+
+// Fails where an integer dtype would change a number.
+absl::StatusOr<Output> Typed(const Tensor& numbers, DataType dtype) {
+  if (IsIn(dtype, kNumberTypes)) {
+    HR_ASSIGN_OR_RETURN(Tensor typed, math::Cast(numbers, dtype));
+    HR_ASSIGN_OR_RETURN(const Tensor back, math::Cast(typed, numbers.dtype()));
+    if (!IsIn(dtype, kIntegerTypes) || SameContents(back, numbers)) {
+      return Node::Constant(std::move(typed));
+    }
+  }
+  return InvalidArgument(SummarizeValues(numbers), " cannot be ", dtype);
+}
+
+// Lists share what the other arguments leave.
+std::vector<int> EvenSizes(const OpDef& op, int inputs) {
+  const int lists = std::ranges::count_if(op.inputs, &ArgDef::is_list);
+  const int spare = std::max<int>(0, inputs + lists - op.inputs.size());
+  std::vector<int> sizes;
+  for (const ArgDef& arg : op.inputs)
+    sizes.push_back(arg.is_list() ? spare / lists : 1);
+  return sizes;
+}
+
+}  // namespace
+
+Value::Value(Tensor tensor) : output_(Node::Constant(std::move(tensor))) {}
+Value::Value(bool value) : Value(Tensor::Scalar(value)) {}
+Value::Value(const char* text) : Value(Tensor::Scalar(text)) {}
+Value::Value(const std::string& text) : Value(Tensor::Scalar(text)) {}
+Value::Value(int number)
+    : Value(Tensor::Scalar(int64_t{number}), DataType::kInt32) {}
+Value::Value(int64_t number)
+    : Value(Tensor::Scalar(number), DataType::kInt64) {}
+Value::Value(double number)
+    : Value(Tensor::Scalar(number), DataType::kFloat32) {}
+Value::Value(Tensor numbers, DataType natural)
+    : output_(Typed(numbers, natural)), numbers_(std::move(numbers)) {}
+
+Value Value::Ints(std::initializer_list<int64_t> numbers) {
+  const bool small = std::ranges::all_of(
+      numbers, [](int64_t n) { return std::in_range<int32_t>(n); });
+  return {Tensor::Vector<int64_t>(numbers),
+          small ? DataType::kInt32 : DataType::kInt64};
+}
+
+Value Value::Floats(std::initializer_list<double> numbers) {
+  return {Tensor::Vector<double>(numbers), DataType::kFloat32};
+}
+
+Value Value::output(int index) const {
+  if (!output_.ok()) return *this;
+  const NodePtr& node = output_->node;
+  if (index >= 0 && index < node->num_outputs()) return Output{node, index};
+  return InvalidArgument(node->op().name, " has no output ", index);
+}
+
+Value Apply(std::string_view op, const Values& inputs, AttrMap attrs,
+            std::vector<int> arg_sizes) {
+  Node::Args args = {.attrs = std::move(attrs),
+                     .arg_sizes = std::move(arg_sizes)};
+  HR_ASSIGN_OR_RETURN(args.op, LookUpOp(op));
+  if (args.arg_sizes.empty())
+    args.arg_sizes = EvenSizes(*args.op, inputs.size());
+  std::vector<const ArgDef*> places;
+  for (size_t i = 0;
+       i < std::min(args.arg_sizes.size(), args.op->inputs.size()); ++i) {
+    places.insert(places.end(),
+                  std::clamp<int>(args.arg_sizes[i], 0, inputs.size()),
+                  &args.op->inputs[i]);
+  }
+  if (places.size() != inputs.size()) {
+    return InvalidArgument(op, " takes ", places.size(), " inputs, not ",
+                           inputs.size());
+  }
+
+  absl::flat_hash_map<std::string_view, DataType> shared;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    HR_ASSIGN_OR_RETURN(args.inputs.emplace_back(), inputs[i].graph());
+    if (inputs[i].numbers_.dtype() == DataType::kInvalid &&
+        !places[i]->type_attr.empty()) {
+      shared[places[i]->type_attr] = args.inputs[i].dtype();
+    }
+  }
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (inputs[i].numbers_.dtype() == DataType::kInvalid) continue;
+    const DataType dtype =
+        text::LiteralType(*args.op, *places[i], args.inputs[i].dtype(),
+                          shared[places[i]->type_attr]);
+    HR_ASSIGN_OR_RETURN(args.inputs[i], Typed(inputs[i].numbers_, dtype));
+  }
+
+  HR_ASSIGN_OR_RETURN(NodePtr node, Node::Create(std::move(args)));
+  if (traced_effects != nullptr && node->Is(kSideEffect | kCheck) &&
+      !node->Is(kDataset)) {
+    traced_effects->push_back(node);
+  }
+  if (node->num_outputs() == 0) return InvalidArgument(op, " has no output");
+  return Output{std::move(node)};
+}
+
+#define HR_DEFINE_OPERATOR(symbol, op)                    \
+  Value operator symbol(const Value& x, const Value& y) { \
+    return Apply(op, {x, y});                             \
+  }
+HR_DEFINE_OPERATOR(+, "AddV2")
+HR_DEFINE_OPERATOR(-, "Sub")
+HR_DEFINE_OPERATOR(*, "Mul")
+HR_DEFINE_OPERATOR(/, "Div")
+HR_DEFINE_OPERATOR(%, "TruncateMod")
+HR_DEFINE_OPERATOR(<, "Less")
+HR_DEFINE_OPERATOR(<=, "LessEqual")
+HR_DEFINE_OPERATOR(>, "Greater")
+HR_DEFINE_OPERATOR(>=, "GreaterEqual")
+HR_DEFINE_OPERATOR(==, "Equal")
+HR_DEFINE_OPERATOR(!=, "NotEqual")
+#undef HR_DEFINE_OPERATOR
+
+bool IsTracing() { return traced_effects != nullptr; }
+
+absl::StatusOr<Function::Closure> Trace(
+    const ElementSpec& parameters,
+    absl::FunctionRef<Values(absl::Span<const Value>)> body) {
+  const uint64_t first = Node::NextSequence();
+  Function::Args args = {.name = "function"};
+  for (const TensorSpec& spec : parameters) {
+    args.parameters.push_back(Node::Parameter({spec}));
+  }
+  Values results;
+  {
+    const absl::Cleanup restore =
+        [outer = std::exchange(traced_effects, &args.effects)] {
+          traced_effects = outer;
+        };
+    results = body(Values(args.parameters.begin(), args.parameters.end()));
+  }
+  for (const Value& result : results) {
+    HR_ASSIGN_OR_RETURN(args.results.emplace_back(), result.graph());
+  }
+  return Function::Close(std::move(args), first);
+}
+
+}  // namespace headrace::data
