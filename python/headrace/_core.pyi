@@ -1,6 +1,6 @@
 """The extension module. Dtypes are their numbers, and a shape of unknown rank is None."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 _Shape = tuple[int | None, ...] | None

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
+from headrace import _core
+
 
 class PhysicalDevice(NamedTuple):
     name: str
@@ -41,7 +43,8 @@ def set_memory_growth(device: Any, enable: bool) -> None:
 
 
 def enable_op_determinism() -> None:
-    """Does nothing: seeded pipelines are deterministic unless they ask for `deterministic=False`."""
+    """Gives every later iterator the pass `make_deterministic`, which overrides `deterministic=False`."""
+    _core.set_op_determinism(True)
 
 
 def set_parallelism_threads(num_threads: int) -> None:

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from headrace._data import batching, combining, functions, generators, grouping, iterator, reductions, sources
+from headrace._data import batching, combining, functions, generators, graphs, grouping, iterator, reductions, sources
+from headrace._data import options as _options
 from headrace._data.base import AUTOTUNE, INFINITE_CARDINALITY, DatasetBase, deterministic_attr, make, require_dataset
 from headrace._framework import context, dtypes, random_seed
 from headrace._framework.ops import apply
@@ -49,6 +50,11 @@ class Dataset(DatasetBase):
     scan = reductions.scan
     reduce = reductions.reduce
     get_single_element = reductions.get_single_element
+
+    with_options = _options.with_options
+    options = _options.options
+    fingerprint = graphs.fingerprint
+    explain = graphs.explain
 
     def apply(self, transformation_func: Callable[[Dataset], Dataset]) -> Dataset:
         """Returns `transformation_func(self)`, so that functions of datasets can be chained like methods."""

@@ -88,7 +88,7 @@ class _Group:
         object.__setattr__(self, name, value)
 
     def __eq__(self, other: object) -> bool:
-        return type(other) is type(self) and self._store() == other._store()
+        return isinstance(other, type(self)) and self._store() == other._store()
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in self._chosen().items())})"

@@ -3,7 +3,20 @@
 from headrace._data.base import AUTOTUNE, INFINITE_CARDINALITY, UNKNOWN_CARDINALITY
 from headrace._data.combining import sample_from_datasets
 from headrace._data.csv import CsvDataset, make_csv_dataset
+from headrace._data.graphs import auto_shard, from_graph_def, optimize_graph_def, to_graph_def
 from headrace._data.optional import Optional
+from headrace._data.options import (
+    SHARD_HINT,
+    AutoShardPolicy,
+    AutotuneAlgorithm,
+    AutotuneOptions,
+    DistributeOptions,
+    ExternalStatePolicy,
+    MapVectorizationOptions,
+    OptimizationOptions,
+    ServiceOptions,
+    ThreadingOptions,
+)
 from headrace._data.records import TFRecordWriter, make_batched_features_dataset, parse_example_dataset
 from headrace._data.reductions import Reducer
 from headrace._data.sources import counter as Counter
