@@ -33,6 +33,7 @@ hr_registering_library(
         "feature_finder.cc",
         "feature_list_parser.cc",
         "file_ops.cc",
+        "parse_example_dataset_op.cc",
         "parse_example_op.cc",
         "parse_sequence_example_op.cc",
         "serialized_tensor_ops.cc",
@@ -48,6 +49,7 @@ hr_registering_library(
         ":csv_fields",
         ":text",
         ":wire",
+        "//framework:dataset",
         "//framework:file_system",
         "//framework:op",
     ],
@@ -61,5 +63,6 @@ hr_test(
         ":text",
         ":wire",
         "//framework:op_testing",
+        "//kernels/data:dataset_testing",
     ],
 )

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "headrace/framework/op_testing.h"
+#include "headrace/kernels/data/dataset_testing.h"
 #include "headrace/kernels/parsing/text.h"
 #include "headrace/kernels/parsing/wire.h"
 
@@ -189,6 +190,19 @@ TEST(ParseExample, SurvivesDamage) {
   Fuzz(FullExample(), [](const std::string& input) {
     return ParseExample(Keys({input, FullExample()}));
   });
+}
+
+TEST(ParseExampleDataset, GivesFeaturesInTheOrderOfTheirKeys) {
+  const auto parse = [](std::string_view records) {
+    return absl::StrCat("tensor_slice({", records, R"(}) | batch(2) |
+        ParseExampleDatasetV2(2, {7, 0.5}, dense_keys=["b", "a"],
+            dense_shapes=[[], []], sparse_keys=[], sparse_types=[]))");
+  };
+  ExpectDataset(parse(R"(["", "", "bad"])"),
+                "([0.5,0.5],[7,7]) !INVALID_ARGUMENT");
+  EXPECT_THAT(
+      FirstError(parse(R"([""], [""])")),
+      FailsWith(absl::StatusCode::kInvalidArgument, "vectors of strings"));
 }
 
 TEST(ParseSequenceExample, ReadsEveryKindOfList) {

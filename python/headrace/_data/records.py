@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from headrace._data.base import AUTOTUNE, wrap
@@ -114,9 +114,3 @@ class TFRecordWriter:
         with record_writer.TFRecordWriter(self._filename, self._options) as writer:
             for record in records:
                 writer.write(record)
-
-
-def tf_record_iterator(path: Any, options: Any = None) -> Iterator[bytes]:
-    """The records of one TFRecord file. `options` is a TFRecordOptions or a compression type."""
-    compression = record_writer.TFRecordOptions.get_compression_type_string(options)
-    return TFRecordDataset(path, compression).as_numpy_iterator()
