@@ -12,7 +12,9 @@ void Raise(const absl::Status& status, Phase phase) {
   if (PyErr_Occurred() != nullptr) throw nb::python_error();
   const nb::str message = ToPythonText(status.message());
   nb::object error;
-  if (phase == Phase::kTracing && absl::IsInvalidArgument(status)) {
+  if (status.GetPayload(kExitPayload)) {
+    error = nb::handle(PyExc_SystemExit)(message);
+  } else if (phase == Phase::kTracing && absl::IsInvalidArgument(status)) {
     error = nb::handle(IsTypeError(status) ? PyExc_TypeError
                                            : PyExc_ValueError)(message);
   } else {

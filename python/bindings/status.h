@@ -17,6 +17,10 @@ namespace nb = ::nanobind;
 // caused the error, which the payload keeps alive. It becomes `__cause__`.
 inline constexpr std::string_view kExceptionPayload = "headrace/exception";
 
+// Marks work that was refused because the interpreter is exiting. It is raised
+// as SystemExit, which ends a daemon thread without a traceback.
+inline constexpr std::string_view kExitPayload = "headrace/exit";
+
 // TensorFlow reports a mistake as TypeError or ValueError while it traces, and
 // as one of its `errors` classes while it runs.
 enum class Phase { kTracing, kRunning };

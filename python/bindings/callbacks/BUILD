@@ -2,12 +2,24 @@ load("//tools:build_defs.bzl", "hr_registering_library")
 
 hr_registering_library(
     name = "callbacks",
-    srcs = ["callbacks.cc"],
+    srcs = [
+        "callback.cc",
+        "generator_dataset_op.cc",
+        "interpreter.cc",
+        "python_function_op.cc",
+    ],
+    hdrs = [
+        "callback.h",
+        "interpreter.h",
+    ],
     copts = ["-fvisibility=hidden"],
     tags = ["python"],
     visibility = ["//python:__subpackages__"],
     deps = [
+        "//framework:base",
+        "//framework:dataset",
         "//framework:op",
+        "//framework:tensor",
         "//framework:thread_pool",
         "//python/bindings:convert",
         "@headrace_python//:nanobind",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -29,16 +30,23 @@ def make_callback(run: Callable[..., Any], takes_numpy: bool, identity: Any) -> 
     return from_value(_core.callback(run, identify, takes_numpy))
 
 
-def _exact_array(dtype: dtypes.DType, value: Any) -> Any:
-    array = np.asarray(value, object if isinstance(value, (bytes, str)) else None, order="C")
-    if dtypes.as_dtype(array.dtype) is not dtype:
-        raise TypeError(
-            f"The function returned {array.dtype} where Tout has {dtype.name}. NumPy makes int64 and float64 of "
-            "Python's numbers, and numpy_function does not cast."
-        )
-    if dtype in (dtypes.string, dtypes.bfloat16) or not (array.flags.aligned and array.dtype.isnative):
+def _exact_encoder(dtype: dtypes.DType) -> Callable[[Any], Any]:
+    """Makes what the engine takes of a result of numpy_function."""
+    # The engine reads arrays of this dtype as they are.
+    direct = None if dtype is dtypes.bfloat16 else np.dtype(dtype.as_numpy_dtype)
+
+    def encode(value: Any) -> Any:
+        array = np.asarray(value, object if isinstance(value, (bytes, str)) else None, order="C")
+        if direct is not None and array.dtype == direct and array.flags.aligned:
+            return array
+        if dtypes.as_dtype(array.dtype) is not dtype:
+            raise TypeError(
+                f"The function returned {array.dtype} where Tout has {dtype.name}. NumPy makes int64 and float64 "
+                "of Python's numbers, and numpy_function does not cast."
+            )
         return ops.value_of(convert_to_tensor(array, dtype))
-    return array
+
+    return encode
 
 
 def _as_results(result: Any, count: int) -> Sequence[Any]:
@@ -88,9 +96,10 @@ def numpy_function(
         results = as_graph_values(function(*(np.asarray(convert_to_tensor(value)) for value in inp)))
         return results[0] if not is_list and isinstance(results, (list, tuple)) and len(results) == 1 else results
     types = [dtypes.as_dtype(dtype) for dtype in (Tout if is_list else [Tout])]
+    encoders = list(map(_exact_encoder, types))
 
     def run(*arrays: Any) -> list[Any]:
-        return list(map(_exact_array, types, _as_results(function(*arrays), len(types))))
+        return list(map(operator.call, encoders, _as_results(function(*arrays), len(encoders))))
 
     callback = make_callback(run, True, ("numpy_function", function))
     outputs = apply("_PyFunction" if stateful else "_PyFunctionStateless", callback, inp, Tout=types)

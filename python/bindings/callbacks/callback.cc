@@ -1,0 +1,74 @@
+#include "headrace/python/bindings/callbacks/callback.h"
+
+#include <memory>
+
+#include "headrace/framework/errors.h"
+#include "headrace/python/bindings/module.h"
+#include "headrace/python/bindings/numpy.h"
+
+namespace headrace::python {
+
+absl::StatusOr<const Callback*> Callback::FromTensor(const Tensor& tensor) {
+  if (tensor.rank() == 0) {
+    const Variant& value = tensor.scalar<Variant>();
+    if (const auto* callback = dynamic_cast<const Callback*>(value.get())) {
+      return callback;
+    }
+  }
+  return InvalidArgument("expected a Python callback");
+}
+
+std::optional<std::string> Callback::Identity() const {
+  std::optional<std::string> identity;
+  RunInPython([&] {
+    const nb::object result = Call(identify_.get(), nb::tuple());
+    if (nb::bytes bytes; nb::try_cast(result, bytes)) {
+      identity.emplace(bytes.c_str(), bytes.size());
+    }
+    return absl::OkStatus();
+  }).IgnoreError();
+  return identity;
+}
+
+nb::object Callback::Invoke(absl::Span<const Tensor* const> arguments) const {
+  const nb::object tuple = nb::steal(PyTuple_New(arguments.size()));
+  if (!tuple.is_valid()) throw nb::python_error();
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    nb::object argument =
+        takes_numpy_ ? ToNumpy(*arguments[i]) : nb::cast(Tensor(*arguments[i]));
+    PyTuple_SET_ITEM(tuple.ptr(), i, argument.release().ptr());
+  }
+  return Call(function_.get(), tuple);
+}
+
+absl::Status CheckResultCount(nb::handle results, size_t count) {
+  if (!PyList_Check(results.ptr())) return Internal("expected a list");
+  if (PyList_GET_SIZE(results.ptr()) != count) {
+    return InvalidArgument("the function returned ", nb::len(results),
+                           " values, not ", count);
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Tensor> TakeResult(nb::handle results, size_t index,
+                                  DataType dtype) {
+  const nb::handle result = PyList_GET_ITEM(results.ptr(), index);
+  if (!nb::isinstance<Tensor>(result)) return FromNumpy(result, dtype);
+  const Tensor& tensor = nb::cast<const Tensor&>(result);
+  if (tensor.dtype() != dtype) {
+    return InvalidArgument("value ", index, " is ", tensor.dtype(), ", not ",
+                           dtype);
+  }
+  return tensor;
+}
+
+void BindCallbacks(nb::module_& module) {
+  WatchForExit();
+  module.def("callback",
+             [](nb::object function, nb::object identify, bool takes_numpy) {
+               return Tensor::Resource(std::make_shared<Callback>(
+                   std::move(function), std::move(identify), takes_numpy));
+             });
+}
+
+}  // namespace headrace::python

@@ -1,0 +1,49 @@
+#ifndef HEADRACE_PYTHON_BINDINGS_CALLBACKS_CALLBACK_H_
+#define HEADRACE_PYTHON_BINDINGS_CALLBACKS_CALLBACK_H_
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "headrace/framework/tensor.h"
+#include "headrace/python/bindings/callbacks/interpreter.h"
+
+namespace headrace::python {
+
+// A Python function as a value of the graph. See `callback` in _core.pyi.
+class Callback final : public VariantValue {
+ public:
+  Callback(nb::object function, nb::object identify, bool takes_numpy)
+      : function_(std::move(function)),
+        identify_(std::move(identify)),
+        takes_numpy_(takes_numpy) {}
+
+  // The callback in a scalar resource tensor, which must outlive the result.
+  static absl::StatusOr<const Callback*> FromTensor(const Tensor& tensor);
+
+  std::string_view type_name() const override { return "Python callback"; }
+  std::optional<std::string> Identity() const override;
+
+  // Only within RunInPython.
+  nb::object Invoke(absl::Span<const Tensor* const> arguments) const;
+
+ private:
+  PythonRef function_;
+  PythonRef identify_;
+  bool takes_numpy_;
+};
+
+// Checks that what a callback made is a list of `count` results.
+absl::Status CheckResultCount(nb::handle results, size_t count);
+
+// Result `index` of that list: a copy of an array, or a share of a tensor. Only
+// within RunInPython.
+absl::StatusOr<Tensor> TakeResult(nb::handle results, size_t index,
+                                  DataType dtype);
+
+}  // namespace headrace::python
+
+#endif  // HEADRACE_PYTHON_BINDINGS_CALLBACKS_CALLBACK_H_

@@ -1,0 +1,92 @@
+// The op behind Dataset.from_generator.
+
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "headrace/framework/dataset_op.h"
+#include "headrace/python/bindings/callbacks/callback.h"
+
+namespace headrace::python {
+namespace {
+
+// Its callback returns a Python iterator over lists of results.
+class GeneratorDataset final : public DatasetBase {
+  absl::Status Initialize() override {
+    HR_ASSIGN_OR_RETURN(callback_,
+                        Callback::FromTensor(arguments("callback")[0]));
+    for (const Tensor& argument : arguments("args")) args_.push_back(&argument);
+    return absl::OkStatus();
+  }
+
+  class Iterator final : public DatasetIterator<GeneratorDataset> {
+   public:
+    // Closes the generator now, so that its files and connections are closed.
+    ~Iterator() override {
+      if (!items_.get().is_valid()) return;
+      RunInPython([&] {
+        items_ = {};
+        return absl::OkStatus();
+      }).IgnoreError();
+    }
+
+   private:
+    absl::StatusOr<bool> Next(Element& element) override {
+      bool found = false;
+      const absl::Status status = RunInPython([&] {
+        if (!std::exchange(started_, true)) {
+          items_ =
+              PythonRef(nb::iter(dataset().callback_->Invoke(dataset().args_)));
+        }
+        if (!items_.get().is_valid()) return absl::OkStatus();
+        const nb::object results = NextItem(items_.get());
+        found = results.is_valid();
+        if (found) return Fill(results, element);
+        items_ = {};
+        return absl::OkStatus();
+      });
+      if (!status.ok()) return Describe(status);
+      return found;
+    }
+
+    absl::Status Fill(nb::handle results, Element& element) const {
+      const ElementSpec& specs = *dataset().element_spec();
+      HR_RETURN_IF_ERROR(CheckResultCount(results, specs.size()));
+      element.origin.Clear();
+      element.components.resize(specs.size());
+      for (size_t i = 0; i < specs.size(); ++i) {
+        Tensor& component = element.components[i];
+        HR_ASSIGN_OR_RETURN(component, TakeResult(results, i, specs[i].dtype));
+        if (!component.shape().IsCompatibleWith(specs[i].shape)) {
+          return InvalidArgument("the generator yielded shape ",
+                                 component.shape(), " for component ", i,
+                                 ", which is declared as ", specs[i].shape);
+        }
+      }
+      return absl::OkStatus();
+    }
+
+    void State(Archive& archive) override {
+      archive.Update(Describe(FailedPrecondition(
+          "the position within a Python generator cannot be saved")));
+    }
+
+    bool started_ = false;
+    PythonRef items_;
+  };
+
+  std::unique_ptr<IteratorBase> NewIterator() const override {
+    return std::make_unique<Iterator>();
+  }
+
+  const Callback* callback_ = nullptr;
+  std::vector<const Tensor*> args_;
+};
+
+HR_REGISTER_OP(
+    "_GeneratorDataset(callback: resource, args: [Targs]) -> (handle: variant)")
+    .Traits(kBlocking | kSideEffect)
+    .With(DatasetOp<GeneratorDataset>(DeclaredElement));
+
+}  // namespace
+}  // namespace headrace::python

@@ -1,0 +1,183 @@
+import functools
+import gc
+import os
+import subprocess
+import sys
+import textwrap
+import threading
+import time
+import traceback
+import weakref
+
+import numpy as np
+import pytest
+
+import headrace as tf
+from headrace._ops.control.identity import identity_of
+
+Dataset = tf.data.Dataset
+
+
+def calling(function, count=1, **options):
+    return Dataset.range(count).map(lambda x: tf.numpy_function(function, [x], tf.int64), **options)
+
+
+def run_script(text, **environment):
+    script = "import threading, time\nimport headrace as tf\n" + textwrap.dedent(text)
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), **environment}
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=60, env=environment)
+    assert (result.returncode, result.stderr) == (0, "")
+    return result.stdout
+
+
+def test_error_keeps_the_users_traceback():
+    def fail(x):
+        raise KeyError("missing")
+
+    with pytest.raises(tf.errors.UnknownError, match=r"callbacks_test.py:\d+.*KeyError: 'missing'") as caught:
+        list(calling(fail).prefetch(1))
+    assert traceback.extract_tb(caught.value.__cause__.__traceback__)[-1].name == "fail"
+
+
+def test_keyboard_interrupt_on_the_callers_thread_stays_what_it_is():
+    def interrupt():
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        tf.py_function(interrupt, [], [])
+
+
+def test_waiting_calls_hold_no_cpu():
+    count = 2 * os.cpu_count() + 2
+    everyone = threading.Barrier(count, timeout=30)
+    assert len(list(calling(lambda x: everyone.wait(), count, num_parallel_calls=count))) == count
+
+
+def test_only_a_stateless_call_is_dropped():
+    calls = []
+
+    def ignore_results(x):
+        for stateful in True, False:
+            tf.numpy_function(functools.partial(calls.append, stateful), [], [], stateful=stateful)
+        return x
+
+    list(Dataset.range(1).map(ignore_results))
+    assert calls == [True]
+
+
+def test_py_function_takes_and_returns_ragged_tensors():
+    @tf.py_function(Tout=tf.RaggedTensorSpec([None, None], tf.int64))
+    def double(rows):
+        return rows * 2
+
+    dataset = Dataset.range(3, 4).map(lambda n: double(tf.RaggedTensor.from_row_lengths([n, n], [2, 0])))
+    assert next(iter(dataset)).to_list() == [[6, 6], []]
+
+
+def test_callback_may_write_to_its_argument():
+    def spoil(array):
+        array += 1
+        return array
+
+    dataset = Dataset.from_tensors(np.zeros(1000, np.int64)).repeat(2)
+    assert [x[0] for x in dataset.map(lambda x: tf.numpy_function(spoil, [x], tf.int64))] == [1, 1]
+
+
+def test_yielded_arrays_are_copied():
+    def reuse():
+        array = np.zeros(1000, np.int32)
+        for array[0] in range(3):
+            yield array
+
+    batch = next(iter(Dataset.from_generator(reuse, output_signature=tf.TensorSpec([1000], tf.int32)).batch(3)))
+    assert batch[:, 0].numpy().tolist() == [0, 1, 2]
+
+
+def test_generator_goes_on_after_an_element_that_does_not_fit():
+    items = [1, 1.5, "text", (1, 2), None, np.int64(2), np.array([3, 4])[::-1][0], tf.constant(5)]
+    dataset = Dataset.from_generator(lambda: items, output_signature=tf.TensorSpec([], tf.int32))
+    assert list(dataset.ignore_errors().as_numpy_iterator()) == [1, 2, 4, 5]
+
+
+def test_generator_of_composites():
+    signature = tf.RaggedTensorSpec([None, None], tf.int32), tf.SparseTensorSpec([2], tf.int32)
+    element = tf.ragged.constant([[1], []]), tf.sparse.from_dense([0, 2])
+    ragged, sparse = next(iter(Dataset.from_generator(lambda: [element], output_signature=signature)))
+    assert (ragged.to_list(), sparse.values.numpy().tolist()) == ([[1], []], [2])
+
+
+def test_dropping_an_iterator_closes_its_generator():
+    closed = threading.Event()
+
+    def endless():
+        try:
+            while True:
+                yield 1
+        finally:
+            closed.set()
+
+    iterator = iter(Dataset.from_generator(endless, tf.int32).prefetch(2))
+    next(iterator)
+    del iterator
+    assert closed.wait(30)
+
+
+def test_dropping_a_dataset_frees_its_callback():
+    def function(x):
+        return x
+
+    alive = weakref.ref(function)
+    list(calling(function, 4, num_parallel_calls=2))
+    del function
+    deadline = time.monotonic() + 30
+    while alive() is not None and time.monotonic() < deadline:
+        gc.collect()
+    assert alive() is None
+
+
+def test_exit_while_callbacks_run():
+    run_script("""
+        def work(x):
+            time.sleep(1000 if x == 5 else 0.001)
+            return tf.reduce_sum(tf.ones([10000], tf.int64)).numpy()
+        def start():
+            dataset = tf.data.Dataset.range(10**9)
+            return iter(dataset.map(lambda x: tf.numpy_function(work, [x], tf.int64), 8, False).prefetch(10**6))
+        iterator = start()
+        next(iterator)
+        threading.Thread(target=list, args=[start()], daemon=True).start()
+        time.sleep(0.02)
+    """)
+
+
+def scaled(factor, offset=0):
+    return lambda x, shift=offset: x * factor + shift
+
+
+class Reader:
+    def __init__(self, state):
+        self.state = state
+        self.cycle = self
+
+    def read(self):
+        return self.state
+
+
+def test_identity_follows_what_a_function_holds():
+    def variants():
+        held = 1, 2, 1.0, np.ones(2), np.zeros(2), {"a": 1}, Reader(1), tf.constant(1), tf.int32, scaled(1)
+        return [*map(scaled, held), scaled(1, 1), Reader(1).read, Reader(2).read, functools.partial(scaled, 1), np.sum]
+
+    identities = list(map(identity_of, variants()))
+    assert identities == list(map(identity_of, variants()))
+    assert None not in identities and len(set(identities)) == len(identities)
+    assert identity_of(scaled(threading.Lock())) is None
+
+
+def test_identity_is_the_same_in_every_process():
+    script = """
+        from headrace._ops.control.identity import identity_of
+        names = {"a", "b", "c"}
+        print(identity_of(lambda x: x in names or x in {"d", "e", "f"}).hex())
+    """
+    assert run_script(script, PYTHONHASHSEED="1") == run_script(script, PYTHONHASHSEED="2")
