@@ -1,4 +1,4 @@
-load("//tools:build_defs.bzl", "hr_registering_library")
+load("//tools:build_defs.bzl", "hr_registering_library", "hr_test")
 
 package(default_visibility = ["//:above_kernels"])
 
@@ -19,5 +19,15 @@ hr_registering_library(
         "//framework:base",
         "//framework:op",
         "//framework:tensor",
+    ],
+)
+
+hr_test(
+    name = "control_test",
+    srcs = ["control_test.cc"],
+    deps = [
+        ":control",
+        "//framework:op",
+        "//framework:op_testing",
     ],
 )

@@ -8,6 +8,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from types import FrameType
+from typing import Any
 
 from headrace import _core
 
@@ -22,6 +23,19 @@ class Trace:
         self.effects: list[_core.Node] = []
         # How many `recording` scopes it has open. Its tensors may be used only within one.
         self.open_scopes = 0
+        # Outer tensors whose shapes it has set, which holds only within it: a branch may not be taken.
+        # Each has its handles for outside and for inside.
+        self.narrowed: list[tuple[Any, Any, Any]] = []
+
+    def enter(self) -> None:
+        self.open_scopes += 1
+        for tensor, _, inside in self.narrowed if self.open_scopes == 1 else ():
+            tensor._handle = inside
+
+    def leave(self) -> None:
+        self.open_scopes -= 1
+        for tensor, outside, _ in reversed(self.narrowed) if self.open_scopes == 0 else ():
+            tensor._handle = outside
 
 
 class _Local(threading.local):
@@ -45,13 +59,13 @@ def recording(trace: Trace | None) -> Iterator[None]:
     """Records this thread's ops in `trace`, or with None runs them at once."""
     outer, _local.trace = _local.trace, trace
     if trace is not None:
-        trace.open_scopes += 1
+        trace.enter()
     try:
         yield
     finally:
         _local.trace = outer
         if trace is not None:
-            trace.open_scopes -= 1
+            trace.leave()
 
 
 def is_own_file(path: str) -> bool:

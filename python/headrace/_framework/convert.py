@@ -121,7 +121,7 @@ def _make_value(array: _Array, dtype: DType) -> _core.Value:
     else:
         with np.errstate(over="ignore", invalid="ignore"):
             array = array.astype(dtype.as_numpy_dtype, copy=False)
-    return _core.Value(np.require(array, requirements="CA"), dtype.as_datatype_enum)
+    return _core.Value(np.require(array, requirements=["C", "A"]), dtype.as_datatype_enum)
 
 
 def _pack(values: Sequence[Any], dtype: DType) -> Tensor:

@@ -123,7 +123,7 @@ def apply(op_name: str, /, *inputs: Any, **attrs: Any) -> Any:
     flat = [tensor for group in groups for tensor in group]
     sizes = [len(group) for group in groups]
     arguments = sizes, op.convert_attrs(attrs), context.user_location()
-    handles: Sequence[Sequence[_core.Value | _core.Output]]
+    handles: Any
     if (trace := context.current_trace()) is None:
         position = random_seed.next_eager_position() if op.native.is_random else 0
         handles = op.native.execute(list(map(value_of, flat)), *arguments, position)

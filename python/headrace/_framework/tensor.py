@@ -10,7 +10,7 @@ import numpy as np
 
 from headrace import _core
 from headrace._framework import dtypes
-from headrace._framework.context import Trace
+from headrace._framework.context import Trace, current_trace
 from headrace._framework.operators import Operators
 from headrace._framework.tensor_shape import TensorShape
 
@@ -52,7 +52,9 @@ class Tensor(Operators):
         from headrace._framework.ops import apply
 
         if (merged := self.shape.merge_with(shape)) != self.shape:
-            self._handle = apply("EnsureShape", self, shape=merged)._handle
+            outside, self._handle = self._handle, apply("EnsureShape", self, shape=merged)._handle
+            if (trace := current_trace()) is not None and self._trace not in (None, trace):
+                trace.narrowed.append((self, outside, self._handle))
 
     @property
     def numpy(self) -> Any:

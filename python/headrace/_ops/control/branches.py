@@ -201,7 +201,7 @@ def switch_case(
     `branch_fns` is a list of functions, or a dict or a list of pairs whose keys count from 0.
     """
     items = list(branch_fns.items() if isinstance(branch_fns, Mapping) else branch_fns)
-    pairs = list(enumerate(items)) if all(map(callable, items)) else items
+    pairs: list[Any] = list(enumerate(items)) if all(map(callable, items)) else items
     if not pairs or sorted(key for key, _ in pairs) != list(range(len(pairs))):
         raise ValueError(f"The branches must have the indices 0, 1, 2, ..., not {[key for key, _ in pairs]}")
     functions = [function for _, function in sorted(pairs, key=lambda pair: pair[0])]

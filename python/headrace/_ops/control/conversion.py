@@ -16,26 +16,7 @@ from headrace._framework import context
 _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 # Packages that never branch on a tensor. Others may hold a user's preprocessing, and are converted.
 _LIBRARIES = frozenset(
-    [
-        "PIL",
-        "_pytest",
-        "absl",
-        "attr",
-        "cv2",
-        "etils",
-        "google",
-        "headrace",
-        "jax",
-        "matplotlib",
-        "ml_collections",
-        "numpy",
-        "pandas",
-        "pytest",
-        "scipy",
-        "torch",
-        "tqdm",
-        "tree",
-    ]
+    {"PIL", "absl", "cv2", "etils", "google", "jax", "numpy", "pandas", "pytest", "scipy", "torch", "tqdm", "tree"}
 )
 _RESUMABLE = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 # Code with none of these has no control flow, and reaches no function that has.

@@ -14,7 +14,7 @@ from headrace._framework.tensor_shape import TensorShape
 from headrace._framework.tracing import FunctionTrace, name_of
 from headrace._ops.control.conversion import call_converted
 from headrace._ops.control.tensor_array import TensorArraySpec
-from headrace._ops.control.values import as_graph_value, as_graph_values
+from headrace._ops.control.values import as_graph_value, as_graph_values, with_shape
 
 
 class Loop(FunctionTrace):
@@ -55,7 +55,7 @@ def with_invariant(spec: TypeSpec, invariant: Any) -> TypeSpec:
     if isinstance(invariant, TypeSpec):
         wider = invariant
     elif isinstance(getattr(spec, "shape", None), TensorShape):
-        wider = type(spec)(TensorShape(invariant), *spec._fields()[1:])
+        wider = with_shape(spec, invariant)
     else:
         return spec
     if not spec.is_subtype_of(wider):
@@ -69,7 +69,8 @@ def check_turn(name: str, before: TypeSpec, value: Any, may_widen: bool = False)
     after = type_spec_from_value(value)
     if (both := before._relax(after)) is None:
         raise TypeError(f"{name} is {before} before the loop, but {after} after a turn")
-    if both != before and not may_widen and not isinstance(before, TensorArraySpec):
+    # A shape that has merely become less well known may be the same, so it is no mistake.
+    if not (both == before or may_widen or before.is_compatible_with(after) or isinstance(before, TensorArraySpec)):
         raise ValueError(
             f"{name} is {before} before the loop, but {after} after a turn. To let its shape change, give "
             "shape_invariants to tf.while_loop, or to tf.autograph.experimental.set_loop_options at the top of a "

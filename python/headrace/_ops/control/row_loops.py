@@ -14,7 +14,7 @@ from headrace._framework.tracing import name_of
 from headrace._ops.control.conversion import call_converted
 from headrace._ops.control.loops import Loop, while_loop
 from headrace._ops.control.tensor_array import TensorArray, TensorArraySpec
-from headrace._ops.control.values import as_graph_value, as_graph_values, row_count
+from headrace._ops.control.values import as_graph_value, as_graph_values, row_count, with_shape
 
 _flatten = nest.general.flatten
 _pack = nest.general.pack_sequence_as
@@ -32,7 +32,7 @@ class _Rows:
         known = {leaf.shape[0] for leaf in leaves} - {None, 1 if broadcast else None}
         if len(known) > 1:
             raise ValueError(f"The tensors of elems must have equally many rows, not {sorted(known)}")
-        self.count: Tensor = convert_to_tensor(*known, dtypes.int32) if known else counts[0]
+        self.count: Tensor = convert_to_tensor(min(known), dtypes.int32) if known else counts[0]
         if broadcast and not known:
             for count in counts[1:]:
                 self.count = apply("Maximum", self.count, count)
@@ -121,7 +121,7 @@ def map_fn(
 
 def _of_any_size(spec: Any) -> TypeSpec:
     rank = None if isinstance(spec, TensorSpec) else spec.shape.rank
-    return type(spec)(None if rank is None else [None] * rank, *spec._fields()[1:])
+    return with_shape(spec, None if rank is None else [None] * rank)
 
 
 def vectorized_map(fn: Callable[[Any], Any], elems: Any, fallback_to_while_loop: bool = True, warn: bool = True) -> Any:

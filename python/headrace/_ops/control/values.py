@@ -26,6 +26,11 @@ def as_graph_values(values: Any) -> Any:
     return nest.general.map_structure(as_graph_value, values)
 
 
+def with_shape(spec: Any, shape: Any) -> TypeSpec:
+    """The spec of a dense, ragged or sparse tensor, with another shape."""
+    return type(spec)(TensorShape(shape), *spec._fields()[1:])
+
+
 def row_count(value: Any) -> Tensor:
     """The size of the first dimension of a dense, ragged or sparse tensor, as an int32."""
     if value.shape.rank == 0:

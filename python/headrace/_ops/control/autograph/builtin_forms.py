@@ -48,11 +48,11 @@ def _range(*args: Any) -> Any:
     return tf.range(start, tf.where(step > 0, tf.maximum(start, stop), tf.minimum(start, stop)), step)
 
 
-def _extreme(pairwise: Callable[..., Any], reduce: Callable[..., Any], *args: Any) -> Any:
+def _extreme(builtin: Callable[..., Any], pairwise: Callable[..., Any], reduce: Callable[..., Any], *args: Any) -> Any:
     if len(args) == 1 and isinstance(args[0], Tensor):
         return reduce(args[0], axis=0)
-    values = args[0] if len(args) == 1 and isinstance(args[0], (list, tuple)) else args
-    return functools.reduce(pairwise, values) if any(isinstance(v, Tensor) for v in values) else NotImplemented
+    values = list(args[0] if len(args) == 1 else args)
+    return functools.reduce(pairwise, values) if any(isinstance(v, Tensor) for v in values) else builtin(values)
 
 
 def _quantifier(decisive: bool, values: Any) -> Any:
@@ -111,8 +111,8 @@ _FORMS: dict[Any, Callable[..., Any]] = {
     int: functools.partial(_number, tf.int32),
     len: _len,
     map: _map,
-    max: functools.partial(_extreme, tf.maximum, tf.reduce_max),
-    min: functools.partial(_extreme, tf.minimum, tf.reduce_min),
+    max: functools.partial(_extreme, max, tf.maximum, tf.reduce_max),
+    min: functools.partial(_extreme, min, tf.minimum, tf.reduce_min),
     range: _range,
     sorted: _sorted,
     zip: _zip,

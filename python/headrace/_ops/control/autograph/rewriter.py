@@ -15,6 +15,7 @@ import ast
 import copy
 import sys
 import types
+import warnings
 from collections.abc import Iterable
 from typing import Any
 
@@ -149,6 +150,11 @@ class _Rewriter(ast.NodeTransformer):
             node.test = ast.copy_location(_runtime("assert_", node.test, _deferred(node.msg)), node.test)
         return node
 
+    def visit_ExceptHandler(self, node: ast.ExceptHandler) -> Any:
+        self.generic_visit(node)
+        node.body.insert(0, at_header(ast.Expr(_runtime("handling")), node))
+        return node
+
     def visit_Global(self, node: ast.stmt) -> Any:
         return ast.copy_location(ast.Pass(), node)
 
@@ -234,6 +240,7 @@ def _renamed(code: types.CodeType, like: types.CodeType) -> types.CodeType:
 def rewrite(definition: source.Definition, code: types.CodeType) -> types.CodeType:
     """The converted form of `code`. Its free variables are those of `code`, and RUNTIME."""
     node = copy.deepcopy(definition.node)
+    body: list[ast.stmt]
     body = node.body if isinstance(node, ast.FunctionDef) else [ast.copy_location(ast.Return(node.body), node.body)]
     # Defaults come from the original function; here they would only be in the way of `_find`.
     node.args.defaults, node.args.kw_defaults = [], [None] * len(node.args.kwonlyargs)
@@ -245,4 +252,6 @@ def rewrite(definition: source.Definition, code: types.CodeType) -> types.CodeTy
     factory = _define(_FACTORY, _arguments(RUNTIME, *code.co_freevars), [outer])
     module = ast.fix_missing_locations(ast.Module([at_header(factory, node)], []))
     flags = code.co_flags & __future__.annotations.compiler_flag
-    return _renamed(_find(compile(module, code.co_filename, "exec", flags, dont_inherit=True)), code)
+    with warnings.catch_warnings(action="ignore"):  # They were given when the file was imported.
+        compiled = compile(module, code.co_filename, "exec", flags, dont_inherit=True)
+    return _renamed(_find(compiled), code)

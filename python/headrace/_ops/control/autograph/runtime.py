@@ -5,6 +5,7 @@ from __future__ import annotations
 import builtins
 import dataclasses
 import functools
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -89,6 +90,12 @@ def assert_(test: Any, message: _Thunk | None) -> Any:
     shown = "assert" if message is None else message()
     apply("Assert", _condition(test, "`assert`"), [shown if isinstance(shown, Tensor) else str(shown)])
     return True
+
+
+def handling() -> None:
+    """Starts each `except` clause."""
+    if staging.has_left_trace(sys.exception()):
+        raise
 
 
 def if_(test: Any, then: _Thunk, otherwise: _Thunk, uses: Uses) -> None:

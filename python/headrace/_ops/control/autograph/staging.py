@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from headrace._framework import context, dtypes, nest, structure
@@ -21,6 +21,29 @@ from headrace._ops.control.values import as_graph_value, is_graph_value, placeho
 
 _flatten = nest.general.flatten
 _pack = nest.general.pack_sequence_as
+
+
+_NOTE = (
+    "This happened while an `if` or a loop on a tensor was traced, which runs all of its code whatever the "
+    "tensor's value will be. So it cannot be caught; to reject single elements, use tf.debugging.Assert."
+)
+
+
+def has_left_trace(error: BaseException | None) -> bool:
+    """Whether it has cut short a branch or a loop on a tensor, which would be lost if the function went on."""
+    return _NOTE in getattr(error, "__notes__", ())
+
+
+@contextlib.contextmanager
+def _tracing(state: State) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if not has_left_trace(error):
+            error.add_note(_NOTE)
+        raise
+    finally:
+        state.restore()
 
 
 def _name_of(place: Place) -> str | None:
@@ -65,14 +88,12 @@ def stage_if(pred: Tensor, then: Callable[[], Any], otherwise: Callable[[], Any]
         return flag in state.variables and state.variables[flag].get() is True
 
     for function in then, otherwise:
-        try:
+        with _tracing(state):
             jumped = branches.trace(function, name_of(function))
             places = [place for place in (*state.variables.values(), *state.changed()) if _is_needed(place, uses)]
             values = {place: place.get() for place in places}
             copies = {place: frozen(value) for place, value in values.items()}
             outcomes.append(_Outcome(values, copies, jumped or is_set(uses.flag), is_set(RETURNED)))
-        finally:
-            state.restore()
 
     plain, merged = {}, {}
     for place in outcomes[0].values | outcomes[1].values:
@@ -173,12 +194,10 @@ class StagedLoop:
         results = None
         while results is None:
             loop = Loop("body")
-            try:
+            with _tracing(self._state):
                 results = self._trace(loop, turn)
-            finally:
-                self._state.restore()
         zero = convert_to_tensor(0, dtypes.int32)
-        initial = [self._within_limit(more, zero), zero]
+        initial: list[Any] = [self._within_limit(more, zero), zero]
         for carried in self._carried.values():
             initial += [leaf if is_graph_value(leaf) else None for leaf in _flatten(carried.initial)]
         _, turns, *last = execute(loop, initial, results)
