@@ -23,7 +23,10 @@ T Combined(T old_value, T update) {
   // Integers wrap around. For bools that makes a sum an "or".
   using Wide =
       std::conditional_t<std::is_integral_v<T>, uint64_t, ComputeType<T>>;
-  if constexpr (kCombine == Combine::kAdd) {
+  if constexpr (std::is_same_v<T, String>) {
+    if (old_value.empty()) return update;
+    return String(absl::StrCat(old_value.view(), update.view()));
+  } else if constexpr (kCombine == Combine::kAdd) {
     return T(Wide(old_value) + Wide(update));
   } else if constexpr (kCombine == Combine::kSubtract) {
     return T(Wide(old_value) - Wide(update));
@@ -51,9 +54,10 @@ absl::StatusOr<RunCombiner> CombinerFor(DataType dtype) {
   if constexpr (kCombine == Combine::kAssign) {
     return CopyElements;
   } else {
-    constexpr bool kOrders =
-        kCombine == Combine::kMin || kCombine == Combine::kMax;
-    constexpr TypeSet kTypes = kPlainTypes & ~(kOrders ? kComplexTypes : 0);
+    constexpr TypeSet kTypes =
+        kCombine == Combine::kAdd ? kPlainTypes | TypesOf(DataType::kString)
+        : kCombine == Combine::kSubtract ? kPlainTypes
+                                         : kPlainTypes & ~kComplexTypes;
     return Dispatch<kTypes>(dtype,
                             []<typename T>() -> absl::StatusOr<RunCombiner> {
                               return CombineRun<kCombine, T>;
@@ -106,7 +110,7 @@ absl::Status ScatterNd(KernelContext& ctx) {
 HR_REGISTER_OP(
     "ScatterNd(indices: Tindices, updates: T, shape: Tindices) -> (output: T)")
     .With(ScatterAttrs)
-    .Attr("T: plain")
+    .Attr("T: {plain, string}")
     .Shape([](InferenceContext& c) -> absl::Status {
       HR_ASSIGN_OR_RETURN(const TensorShape shape, ShapeFromSizes(c, 2));
       c.set_output(0, shape);

@@ -63,7 +63,7 @@ def expand_and_squeeze(tf, draw):
 def stack_and_unstack(tf, draw):
     x = _any(draw)
     axis, other = draw.axis(x.ndim + 1), draw.axis(x.ndim + 1)
-    return Trial(lambda x: tf.unstack(tf.stack([x, x], axis), axis=other), [x], f"{axis} {other}")
+    return Trial(lambda x: [x, *tf.unstack(tf.stack([x, x], axis), axis=other)], [x], f"{axis} {other}")
 
 
 def concat(tf, draw):

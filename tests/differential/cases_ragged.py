@@ -144,6 +144,7 @@ def reductions(tf, draw):
     name = draw.choice(["sum", "prod", "min", "max", "mean", "variance", "std", "all", "any"])
     parts = _parts(draw, "bool" if name in ("all", "any") else draw.choice(["int32", "float64"]))
     axis, keepdims = draw.choice([None, draw.axis(_rank(parts)), draw.axis(_rank(parts)), [0, 1]]), draw.flag()
+    keepdims &= axis is not None  # There TensorFlow can give a dimension too many.
     reduce = getattr(tf.math, f"reduce_{name}")
     return _trial(tf, parts, lambda r: reduce(r, axis, keepdims), (name, axis, keepdims), tolerance=(1e-6, 1e-6))
 

@@ -24,7 +24,7 @@ def test_indices_may_mix_dtypes():
     assert_array_equal(tf.constant(GRID)[tf.constant(1, tf.int64), tf.constant(1) :], GRID[1, 1:])
 
 
-@pytest.mark.parametrize("key", [0.5, "a", ([0, 1], 0), np.array([0, 1])])
+@pytest.mark.parametrize("key", [0.5, "a", [True, False], ([0, 1], 0), np.array([0, 1])])
 def test_other_indices_point_to_gather(key):
     with pytest.raises(TypeError, match=r"tf\.gather"):
         tf.constant(GRID)[key]
@@ -62,6 +62,10 @@ def test_pad_is_numpys(mode):
 def test_gathers_in_batches():
     assert_array_equal(tf.gather(GRID, [[2], [0]], batch_dims=1), [[GRID[0, 2]], [GRID[1, 0]]])
     assert_array_equal(tf.gather_nd(GRID, [[2, 1], [0, 3]], batch_dims=1), [9, 15])
+
+
+def test_scattered_strings_are_joined():
+    assert tf.scatter_nd([[1], [1]], ["a", "b"], [2]).numpy().tolist() == [b"", b"ab"]
 
 
 def test_range_takes_the_widest_dtype():

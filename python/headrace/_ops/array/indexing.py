@@ -19,7 +19,8 @@ _INT64 = np.iinfo(np.int64)
 
 def scalar_index(index: Any) -> int | Tensor:
     """A Python int or an integer tensor; TypeError for anything else."""
-    if isinstance(index, numbers.Integral) or (isinstance(index, np.ndarray) and _is_index(index.dtype, index.ndim)):
+    is_int = isinstance(index, numbers.Integral) and not isinstance(index, bool)
+    if is_int or (isinstance(index, np.ndarray) and _is_index(index.dtype, index.ndim)):
         return min(max(int(index), _INT64.min), _INT64.max)
     if isinstance(index, Tensor) and _is_index(index.dtype, index.shape.rank):
         return index

@@ -47,6 +47,7 @@ def sizes_of(tensor: Tensor) -> list[Any]:
     return [unknown if known is None else known for known, unknown in zip(static, dynamic)]
 
 
+@dispatchable
 def reshape(tensor: Any, shape: Any, name: str | None = None) -> Tensor:
     """The same elements in another shape. One size may be -1, to be worked out from the others."""
     return apply("Reshape", tensor, shape)

@@ -45,7 +45,7 @@ def constant(
         raise TypeError("pylist must be nested lists, not a RaggedTensor")
     depth, has_scalars = _depth(pylist)
     if ragged_rank is None:
-        ragged_rank = max(depth - 1 - len(inner_shape or ()), 0 if has_scalars else 1)
+        ragged_rank = max(depth - 1 - len(inner_shape or ()), 0 if has_scalars or depth == 1 else 1)
     if ragged_rank < 0 or (has_scalars and ragged_rank >= max(depth, 1)):
         raise ValueError(f"Lists of depth {depth} cannot have ragged_rank={ragged_rank}")
     values, partitions = pylist, []

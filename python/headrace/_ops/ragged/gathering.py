@@ -36,7 +36,7 @@ def _gather(
     if indices.shape.rank is None:
         raise ValueError("To gather from a RaggedTensor, the rank of the indices must be known")
     if indices.shape.rank == 0:
-        return tf.gather(params, indices[None]).values
+        return merge_dims(tf.gather(params, indices[None]), 0, 1)
     if indices.shape.rank > 1:
         return tf.gather(params, as_ragged(indices, params.row_splits.dtype))
     starts, limits = tf.gather(params.row_starts(), indices), tf.gather(params.row_limits(), indices)

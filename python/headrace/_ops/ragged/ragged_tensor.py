@@ -347,7 +347,7 @@ class RaggedTensor(Operators, CompositeTensor):
         return [self.flat_values, *self.nested_row_splits]
 
     def _with_expanded(self, tensors: Sequence[Any]) -> Any:
-        result = convert_to_tensor(tensors[0])
+        result: Any = convert_to_tensor(tensors[0])
         for old, splits in reversed(list(zip(self._partitions, tensors[1:]))):
             result = RaggedTensor(result, old if splits is old.splits else RowPartition(convert_to_tensor(splits)))
         return result

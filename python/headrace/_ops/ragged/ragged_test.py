@@ -17,6 +17,7 @@ def test_constant_makes_what_is_asked_for():
     assert tf.ragged.constant([[[1, 2]], []], ragged_rank=1).shape == [2, None, 2]
     assert tf.ragged.constant([[], []], tf.int32, 1, (3,)).flat_values.shape == [0, 3]
     assert tf.ragged.constant([np.arange(2), np.arange(1)]).dtype == tf.int64
+    assert isinstance(tf.ragged.constant([]), tf.Tensor)
     with pytest.raises(ValueError, match="equally deeply"):
         tf.ragged.constant([[1], 2])
 
@@ -29,6 +30,10 @@ def test_slices_are_pythons(rows, outer, inner):
 
 def test_a_strided_slice_keeps_its_static_row_count(rows):
     assert tf.data.Dataset.from_tensors(rows).map(lambda r: r[::-1]).element_spec.shape == [4, None]
+
+
+def test_reshape_takes_the_flat_values(rows):
+    assert tf.reshape(rows, [2, -1]).numpy().tolist() == [[1, 2, 3], [4, 5, 6]]
 
 
 def test_bad_indices(rows):

@@ -60,6 +60,11 @@ def _rank(input: Any, name: Any = None) -> Tensor:
     return tf.rank(input.flat_values) + input.ragged_rank
 
 
+@override("reshape", RaggedTensor)
+def _reshape(tensor: Any, shape: Any, name: Any = None) -> Tensor:
+    return tf.reshape(tensor.flat_values, shape)
+
+
 @override("expand_dims", RaggedTensor)
 def _expand_dims(input: Any, axis: Any, name: Any = None) -> Any:
     axis = positive_axis(axis, None if input.shape.rank is None else input.shape.rank + 1)

@@ -57,6 +57,7 @@ def add(a: Any, b: Any, threshold: Any = 0) -> Any:
         return tf.tensor_scatter_nd_add(b, a.indices, a.values)
     left, right = _align(a, b)
     total = left.with_values(left.values + right.values)
+    total.set_shape(b.shape)
     if not isinstance(threshold, Tensor) and threshold == 0:
         return total
     in_a, in_b = _align(tf.ones_like(a, dtypes.bool), tf.ones_like(b, dtypes.bool))
@@ -187,7 +188,7 @@ def bincount(
     if axis == -1 and values.shape.rank != 1:
         rows = as_rows(values)
         indices, shape = tf.stack([rows.value_rowids(), bins], 1), [rows.nrows(), size]
-    counts = tf.ones_like(bins) if weights is None else _flat(weights)
+    counts = tf.ones_like(bins, values.dtype) if weights is None else _flat(weights)
     kept = retain(SparseTensor(indices, counts, shape), bins < size)
     merge = tf.math.unsorted_segment_max if binary_output else tf.math.unsorted_segment_sum
     return _merge_repeats(merge, *kept._expand())

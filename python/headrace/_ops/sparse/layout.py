@@ -58,7 +58,7 @@ def from_dense(tensor: Any, name: str | None = None) -> SparseTensor:
 def eye(num_rows: Any, num_columns: Any = None, dtype: Any = dtypes.float32, name: str | None = None) -> SparseTensor:
     """An identity matrix."""
     sizes = [_int64(num_rows), _int64(num_rows if num_columns is None else num_columns)]
-    diagonal = tf.range(tf.minimum(*sizes))
+    diagonal = tf.range(tf.minimum(sizes[0], sizes[1]))
     return SparseTensor(tf.stack([diagonal, diagonal], 1), tf.ones_like(diagonal, dtype), sizes)
 
 
@@ -86,7 +86,8 @@ def map_values(op: Callable[..., Any], *args: Any, **kwargs: Any) -> SparseTenso
 def reorder(sp_input: Any, name: str | None = None) -> SparseTensor:
     """The same tensor, with its indices in row-major order."""
     sparse = require_sparse(sp_input)
-    return _with_shape(SparseTensor(*apply("SparseReorder", *sparse._expand()), sparse.dense_shape), sparse.shape)
+    indices, values = apply("SparseReorder", *sparse._expand())
+    return _with_shape(SparseTensor(indices, values, sparse.dense_shape), sparse.shape)
 
 
 def reshape(sp_input: Any, shape: Any, name: str | None = None) -> SparseTensor:

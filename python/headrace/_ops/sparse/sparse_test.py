@@ -48,6 +48,10 @@ def test_batches_and_unbatches(sparse):
     assert_array_equal(list(batches.unbatch().map(tf.sparse.to_dense).as_numpy_iterator()), DENSE)
 
 
+def test_counts_have_the_dtype_of_the_values():
+    assert_array_equal(tf.sparse.to_dense(tf.sparse.bincount([2, 0, 2])), np.int32([1, 0, 2]), strict=True)
+
+
 def test_sets():
     a, b = [[3, 1, 1], [2, 2, 2]], [[1, 5], [0, 0]]
     assert_array_equal(tf.sparse.to_dense(tf.sets.union(a, b), -1), [[1, 3, 5], [0, 2, -1]])
