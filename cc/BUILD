@@ -1,4 +1,4 @@
-load("//tools:build_defs.bzl", "hr_registering_library")
+load("//tools:build_defs.bzl", "hr_registering_library", "hr_test")
 
 hr_registering_library(
     name = "cc",
@@ -28,5 +28,14 @@ hr_registering_library(
         "//kernels/data:explain",
         "//kernels/data:hash_utils",
         "//kernels/data:pipeline",
+    ],
+)
+
+hr_test(
+    name = "dataset_test",
+    srcs = ["dataset_test.cc"],
+    deps = [
+        ":cc",
+        "//kernels/data:dataset_testing",
     ],
 )

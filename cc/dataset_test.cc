@@ -1,0 +1,152 @@
+#include "headrace/cc/dataset.h"
+
+#include <string>
+
+#include "absl/strings/str_join.h"
+#include "headrace/cc/ops.h"
+#include "headrace/framework/tensor_util.h"
+#include "headrace/kernels/data/dataset_testing.h"
+
+namespace headrace::data {
+namespace {
+
+using ::testing::HasSubstr;
+constexpr auto kInvalid = absl::StatusCode::kInvalidArgument;
+
+std::string Results(const Dataset& dataset) {
+  const absl::StatusOr<DatasetPtr> made = dataset.Get();
+  if (!made.ok()) return made.status().ToString();
+  return absl::StrJoin(CheckedResults(*made), " ");
+}
+
+absl::Status FirstStatus(const Dataset& dataset) {
+  HR_ASSIGN_OR_RETURN(Iterator iterator, dataset.MakeIterator());
+  Element element;
+  return iterator.Next(element).status();
+}
+
+TEST(Builder, ComposesOps) {
+  EXPECT_EQ(Results(Dataset::Range(9)
+                        .Map([](const Value& x) { return x * 3 + 1; })
+                        .Filter([](const Value& x) { return x % 2 == 0; })
+                        .Batch(3)),
+            "[4,10,16] [22]");
+  EXPECT_EQ(
+      Results(Dataset::Zip({Dataset::Range(3), Dataset::Range(5, 9).Skip(1)})
+                  .Map(
+                      [](const Value& x, const Value& y) -> Values {
+                        return {Cast(y, DataType::kFloat32) / 2, Stack({x, y})};
+                      },
+                      kAutoTune)
+                  .Take(2)),
+      "(3,[0,6]) (3.5,[1,7])");
+}
+
+TEST(Builder, CapturesOuterValuesInNestedFunctions) {
+  const auto inner = [](const Value& n) {
+    return Dataset::Range(n).Map([&](const Value& i) { return n * 10 + i; });
+  };
+  EXPECT_EQ(Results(Dataset::Range(4).FlatMap(inner)), "10 20 21 30 31 32");
+  EXPECT_EQ(Results(Dataset::Range(2, 4).Interleave(inner, 2, 1, 2)),
+            "20 30 21 31 32");
+}
+
+TEST(Builder, RunsPlainLambdas) {
+  EXPECT_EQ(
+      Results(Dataset::Range(5)
+                  .Filter([](int64_t x) { return x != 2; })
+                  .Map([](int64_t x) { return std::string(x, 'a'); })
+                  .Map([](std::string_view s) { return s.size() * 0.5; })),
+      "0 0.5 1.5 2");
+}
+
+TEST(Builder, ChecksWhatLambdasTakeAndReturn) {
+  EXPECT_THAT(FirstStatus(Dataset::Range(5).Map([](float x) { return x; })),
+              FailsWith(kInvalid, "is a scalar float32, not int64[]"));
+  const TensorFunction echo = [](absl::Span<const Tensor> tensors) {
+    return std::vector(tensors.begin(), tensors.end());
+  };
+  const auto declare = [&](TensorShape shape) {
+    return Dataset::Range(2).Batch(2).Map([&](const Value& x) {
+      return CallLambda(echo, {x}, {{DataType::kInt64, shape}});
+    });
+  };
+  EXPECT_EQ(Results(declare({2})), "[0,1]");
+  EXPECT_THAT(FirstStatus(declare({3})), FailsWith(kInvalid, "not int64[3]"));
+}
+
+TEST(Builder, KeepsTheFirstError) {
+  EXPECT_THAT(Dataset::Range(3).Batch(0).Take(1).MakeIterator(),
+              FailsWith(kInvalid, "batch_size"));
+  EXPECT_THAT(
+      Dataset::Range(3).Map([](const Value& x) { return x * 0.5; }).status(),
+      FailsWith(kInvalid, "0.5 cannot be int64"));
+  EXPECT_THAT(Dataset::Range(3)
+                  .Map([](const Value& x, const Value&) { return x; })
+                  .status(),
+              FailsWith(kInvalid, "takes 2 components"));
+  EXPECT_THAT(Dataset::ListFiles(testing::TempDir() + "/*.none").status(),
+              FailsWith(kInvalid, "*.none"));
+  EXPECT_THAT(Apply("Nothing", {}).graph(),
+              FailsWith(absl::StatusCode::kNotFound, "Nothing"));
+  EXPECT_THAT(Dataset(Value(3)).status(), FailsWith(kInvalid, "not int32[]"));
+}
+
+TEST(Builder, ReadsFiles) {
+  QuotedTempFile("a.lines", "one\ntwo\n");
+  QuotedTempFile("b.lines", "three\n");
+  EXPECT_EQ(Results(Dataset::ListFiles(testing::TempDir() + "/*.lines")
+                        .FlatMap([](const Value& file) {
+                          return Dataset::TextLines(file);
+                        })),
+            R"("one" "two" "three")");
+}
+
+TEST(Builder, SeedsGiveOneOrderAndIteratorsAnother) {
+  const auto make = [] { return Dataset::Range(20).Shuffle(20, 7).Batch(20); };
+  const auto read = [](const Dataset& dataset) {
+    Element batch;
+    EXPECT_TRUE(dataset.MakeIterator()->Next(batch).value());
+    return SummarizeValues(batch.components[0], 20);
+  };
+  const Dataset dataset = make();
+  const std::string first = read(dataset);
+  EXPECT_EQ(read(make()), first);
+  EXPECT_NE(read(dataset), first);
+}
+
+TEST(Builder, StoresAndFingerprintsGraphs) {
+  const Dataset dataset =
+      Dataset::Range(4).Map([](const Value& x) { return x * x; }).Repeat(2);
+  const Dataset loaded = Dataset::FromGraphDef(dataset.ToGraphDef().value());
+  EXPECT_EQ(Results(loaded), "0 1 4 9 0 1 4 9");
+  EXPECT_EQ(loaded.Cardinality().value(), 8);
+  EXPECT_EQ(loaded.Fingerprint().value(), dataset.Fingerprint().value());
+}
+
+TEST(Builder, LambdasAreKnownByTheirOptions) {
+  const auto make = [](LambdaOptions options) {
+    return Dataset::Range(4).Map({[](int64_t x) { return -x; }, options});
+  };
+  EXPECT_THAT(make({}).Fingerprint(),
+              FailsWith(absl::StatusCode::kFailedPrecondition, "C++ lambda"));
+  EXPECT_NE(make({.identity = "a"}).Fingerprint().value(),
+            make({.identity = "b"}).Fingerprint().value());
+  EXPECT_THAT(make({}).Explain().value(), HasSubstr("has side effects"));
+  EXPECT_THAT(make({.pure = true}).Explain().value(),
+              HasSubstr("became ParallelMapDatasetV2"));
+}
+
+TEST(Builder, AppliesOptions) {
+  Options options;
+  options.mutable_optimization_options()->set_apply_default_optimizations(
+      false);
+  const Dataset dataset =
+      Dataset::Range(4).Map([](const Value& x) { return x + 1; });
+  EXPECT_EQ(dataset.MakeIterator()->TunedValues().size(), 1);
+  EXPECT_EQ(dataset.WithOptions(options).MakeIterator()->TunedValues().size(),
+            0);
+}
+
+}  // namespace
+}  // namespace headrace::data

@@ -1,0 +1,17 @@
+load("//tools:build_defs.bzl", "hr_binary", "hr_py_test")
+
+hr_binary(
+    name = "images",
+    srcs = ["images.cc"],
+    data = glob(["photos/*.jpg"]),
+    deps = ["//:headrace"],
+)
+
+hr_py_test(
+    name = "images_test",
+    srcs = ["images_test.py"],
+    data = [
+        "images.py",
+        ":images",
+    ],
+)
