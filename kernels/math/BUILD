@@ -1,4 +1,4 @@
-load("//tools:build_defs.bzl", "hr_library", "hr_registering_library")
+load("//tools:build_defs.bzl", "hr_library", "hr_registering_library", "hr_test")
 
 package(default_visibility = ["//:above_kernels"])
 
@@ -69,5 +69,25 @@ hr_registering_library(
         ":simd_loops",
         "//framework:op",
         "@eigen",
+    ],
+)
+
+hr_test(
+    name = "math_ops_test",
+    srcs = ["math_ops_test.cc"],
+    deps = [
+        ":math",
+        "//framework:op_testing",
+    ],
+)
+
+hr_test(
+    name = "simd_loops_test",
+    srcs = ["simd_loops_test.cc"],
+    deps = [
+        ":arithmetic",
+        ":cast",
+        ":simd_loops",
+        "//kernels:simd",
     ],
 )

@@ -22,6 +22,12 @@ template <>
 constexpr UnaryLoop kCastLoop<uint8_t, float> = BytesToFloats;
 template <>
 constexpr UnaryLoop kCastLoop<float, uint8_t> = FloatsToBytes;
+template <>
+constexpr UnaryLoop kCastLoop<float, BFloat16> = FloatsToBFloat16s;
+template <>
+constexpr UnaryLoop kCastLoop<float, Float16> = FloatsToFloat16s;
+template <>
+constexpr UnaryLoop kCastLoop<Float16, float> = Float16sToFloats;
 
 absl::StatusOr<UnaryLoop> FindCastLoop(DataType from, DataType to) {
   UnaryLoop loop = nullptr;

@@ -29,8 +29,9 @@ absl::Status ConvolutionShape(InferenceContext& c) {
   HR_ASSIGN_OR_RETURN(
       const Windows windows,
       PlaceWindows(c.node(), images, filter.dim(0), filter.dim(1)));
+  const int64_t inputs = std::max(images.dim(3), filter.dim(2));
   const int64_t channels =
-      kDepthwise ? MultiplyDims(filter.dim(2), filter.dim(3)) : filter.dim(3);
+      kDepthwise ? MultiplyDims(inputs, filter.dim(3)) : filter.dim(3);
   c.set_output(0, {images.dim(0), windows.y.count, windows.x.count, channels});
   return absl::OkStatus();
 }
@@ -90,11 +91,12 @@ class FullRows {
 
   void Compute(const T* in, absl::Span<const int64_t> taps, T* out) {
     const int64_t channels = filter_.dim(2);
+    const int64_t run = x_.dilation == 1 ? x_.size : 1;  // Of adjacent taps.
     T* next = patches_.mutable_flat<T>().data();
     for (int64_t i = 0; i < x_.count; ++i) {
       const T* window = in + i * x_.stride * channels;
-      for (const int64_t tap : taps) {
-        next = std::copy_n(window + tap, channels, next);
+      for (size_t tap = 0; tap < taps.size(); tap += run) {
+        next = std::copy_n(window + taps[tap], run * channels, next);
       }
     }
     MultiplyMatrices(patches_.flat<T>().data(), filter_.flat<T>().data(), out,
@@ -186,12 +188,15 @@ absl::Status ConvolveAs(const KernelContext& ctx, const Tensor& images,
   return absl::OkStatus();
 }
 
-template <template <typename> class Rows>
+template <bool kDepthwise>
 absl::Status Convolve(KernelContext& ctx) {
   constexpr TypeSet kTypes = kWideFloatTypes | TypesOf(DataType::kInt32);
   return ComputeWidened(ctx, [&](const Tensor& images, Tensor& out) {
     return Dispatch<kTypes>(images.dtype(), [&]<typename T>() {
-      return ConvolveAs<Rows, T>(ctx, images, out);
+      // With one channel the two are the same, and this is the faster.
+      return kDepthwise || images.dim(3) == 1
+                 ? ConvolveAs<DepthwiseRows, T>(ctx, images, out)
+                 : ConvolveAs<FullRows, T>(ctx, images, out);
     });
   });
 }
@@ -207,11 +212,11 @@ HR_REGISTER_OP("Conv2D(input: T, filter: T) -> (output: T)")
     .With(ConvolutionAttrs)
     .Attr("use_cudnn_on_gpu: bool = true")
     .Shape(ConvolutionShape<false>)
-    .Compute(Convolve<FullRows>);
+    .Compute(Convolve<false>);
 HR_REGISTER_OP("DepthwiseConv2dNative(input: T, filter: T) -> (output: T)")
     .With(ConvolutionAttrs)
     .Shape(ConvolutionShape<true>)
-    .Compute(Convolve<DepthwiseRows>);
+    .Compute(Convolve<true>);
 
 }  // namespace
 }  // namespace headrace::math

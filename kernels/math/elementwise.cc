@@ -104,22 +104,39 @@ class BroadcastReader {
   void GatherElements(int64_t size) {
     Axis& inner = axes_.front();
     for (char* to = tile_; size > 0;) {
+      if (inner.stride == 0 && inner.position == 0 && axes_.size() > 1) {
+        // Short rows, such as a mask's channels, are done many at a time.
+        Axis& next = axes_[1];
+        const int64_t rows =
+            std::min((size - 1) / inner.size, next.size - next.position - 1);
+        to = Spread<kWidth>(data_ + offset_ * kWidth, rows, inner.size, to);
+        size -= rows * inner.size;
+        offset_ += rows;
+        next.position += rows;
+      }
       const int64_t run = std::min(size, inner.size - inner.position);
       const char* from = data_ + offset_ * kWidth;
-      if (inner.stride != 0) {
-        std::memcpy(to, from + inner.position * kWidth, run * kWidth);
-      } else {
-        char value[kWidth];
-        std::memcpy(value, from, kWidth);
-        for (int64_t i = 0; i < run; ++i) {
-          std::memcpy(to + i * kWidth, value, kWidth);
-        }
-      }
-      to += run * kWidth;
+      to = inner.stride == 0
+               ? Spread<kWidth>(from, 1, run, to)
+               : std::copy_n(from + inner.position * kWidth, run * kWidth, to);
       size -= run;
       inner.position += run;
       if (inner.position == inner.size) StartNextRow();
     }
+  }
+
+  // Writes each of `count` elements `copies` times, and returns the end.
+  template <int64_t kWidth>
+  static char* Spread(const char* from, int64_t count, int64_t copies,
+                      char* to) {
+    for (int64_t i = 0; i < count; ++i) {
+      char value[kWidth];
+      std::memcpy(value, from + i * kWidth, kWidth);
+      for (int64_t j = 0; j < copies; ++j, to += kWidth) {
+        std::memcpy(to, value, kWidth);
+      }
+    }
+    return to;
   }
 
   void StartNextRow() {

@@ -25,6 +25,9 @@ using Floats = hn::Vec<FloatTag>;
 constexpr FloatTag kFloats;
 constexpr hn::Rebind<int32_t, FloatTag> kInts;
 constexpr hn::Rebind<uint8_t, FloatTag> kBytes;
+constexpr hn::Rebind<uint16_t, FloatTag> kShorts;
+constexpr hn::Rebind<hwy::float16_t, FloatTag> kFloat16s;
+constexpr hn::Rebind<hwy::bfloat16_t, FloatTag> kBFloat16s;
 
 template <typename InTag, typename OutTag, typename Function>
 HWY_INLINE void Map(InTag in_tag, OutTag out_tag, const void* input,
@@ -173,6 +176,48 @@ void Log1pFloats(const void* x, void* out, int64_t size) {
   });
 }
 
+void SinFloats(const void* x, void* out, int64_t size) {
+  Map(kFloats, kFloats, x, out, size, [](Floats a) HWY_ATTR {
+    return Within(-1000, 1000, a, hn::Sin(kFloats, a), sinf);
+  });
+}
+
+void CosFloats(const void* x, void* out, int64_t size) {
+  Map(kFloats, kFloats, x, out, size, [](Floats a) HWY_ATTR {
+    return Within(-1000, 1000, a, hn::Cos(kFloats, a), cosf);
+  });
+}
+
+void TanhFloats(const void* x, void* out, int64_t size) {
+  Map(kFloats, kFloats, x, out, size, [](Floats a) HWY_ATTR {
+    return Within(-40, 40, a, hn::Tanh(kFloats, a), tanhf);
+  });
+}
+
+void SigmoidFloats(const void* x, void* out, int64_t size) {
+  Map(kFloats, kFloats, x, out, size, [](Floats a) HWY_ATTR {
+    const Floats one = hn::Set(kFloats, 1);
+    const Floats b = hn::Neg(a);
+    return hn::Div(one,
+                   hn::Add(one, Within(-80, 80, b, hn::Exp(kFloats, b), expf)));
+  });
+}
+
+void FloorFloats(const void* x, void* out, int64_t size) {
+  Map(kFloats, kFloats, x, out, size,
+      [](Floats a) HWY_ATTR { return hn::Floor(a); });
+}
+
+void CeilFloats(const void* x, void* out, int64_t size) {
+  Map(kFloats, kFloats, x, out, size,
+      [](Floats a) HWY_ATTR { return hn::Ceil(a); });
+}
+
+void RoundFloats(const void* x, void* out, int64_t size) {
+  Map(kFloats, kFloats, x, out, size,
+      [](Floats a) HWY_ATTR { return hn::Round(a); });
+}
+
 void BytesToFloats(const void* x, void* out, int64_t size) {
   Map(kBytes, kFloats, x, out, size, [](auto bytes) HWY_ATTR {
     return hn::ConvertTo(kFloats, hn::PromoteTo(kInts, bytes));
@@ -185,6 +230,24 @@ void FloatsToBytes(const void* x, void* out, int64_t size) {
     const auto whole = hn::ConvertInRangeTo(kInts, hn::IfThenElseZero(fits, a));
     return hn::TruncateTo(kBytes,
                           hn::BitCast(hn::RebindToUnsigned<FloatTag>(), whole));
+  });
+}
+
+void FloatsToBFloat16s(const void* x, void* out, int64_t size) {
+  Map(kFloats, kShorts, x, out, size, [](Floats a) HWY_ATTR {
+    return hn::BitCast(kShorts, hn::DemoteTo(kBFloat16s, a));
+  });
+}
+
+void FloatsToFloat16s(const void* x, void* out, int64_t size) {
+  Map(kFloats, kShorts, x, out, size, [](Floats a) HWY_ATTR {
+    return hn::BitCast(kShorts, hn::DemoteTo(kFloat16s, a));
+  });
+}
+
+void Float16sToFloats(const void* x, void* out, int64_t size) {
+  Map(kShorts, kFloats, x, out, size, [](auto bits) HWY_ATTR {
+    return hn::PromoteTo(kFloats, hn::BitCast(kFloat16s, bits));
   });
 }
 
@@ -230,66 +293,39 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace headrace::math {
 
-HWY_EXPORT(AddFloats);
-bool AddFloats(const void* x, const void* y, void* out, int64_t size) {
-  HWY_DYNAMIC_DISPATCH(AddFloats)(x, y, out, size);
-  return true;
-}
+#define HR_DISPATCH_BINARY(name)                                     \
+  HWY_EXPORT(name);                                                  \
+  bool name(const void* x, const void* y, void* out, int64_t size) { \
+    HWY_DYNAMIC_DISPATCH(name)(x, y, out, size);                     \
+    return true;                                                     \
+  }
+#define HR_DISPATCH_UNARY(name)                       \
+  HWY_EXPORT(name);                                   \
+  void name(const void* x, void* out, int64_t size) { \
+    HWY_DYNAMIC_DISPATCH(name)(x, out, size);         \
+  }
 
-HWY_EXPORT(SubtractFloats);
-bool SubtractFloats(const void* x, const void* y, void* out, int64_t size) {
-  HWY_DYNAMIC_DISPATCH(SubtractFloats)(x, y, out, size);
-  return true;
-}
-
-HWY_EXPORT(MultiplyFloats);
-bool MultiplyFloats(const void* x, const void* y, void* out, int64_t size) {
-  HWY_DYNAMIC_DISPATCH(MultiplyFloats)(x, y, out, size);
-  return true;
-}
-
-HWY_EXPORT(DivideFloats);
-bool DivideFloats(const void* x, const void* y, void* out, int64_t size) {
-  HWY_DYNAMIC_DISPATCH(DivideFloats)(x, y, out, size);
-  return true;
-}
-
-HWY_EXPORT(MinimumFloats);
-bool MinimumFloats(const void* x, const void* y, void* out, int64_t size) {
-  HWY_DYNAMIC_DISPATCH(MinimumFloats)(x, y, out, size);
-  return true;
-}
-
-HWY_EXPORT(MaximumFloats);
-bool MaximumFloats(const void* x, const void* y, void* out, int64_t size) {
-  HWY_DYNAMIC_DISPATCH(MaximumFloats)(x, y, out, size);
-  return true;
-}
-
-HWY_EXPORT(ExpFloats);
-void ExpFloats(const void* x, void* out, int64_t size) {
-  HWY_DYNAMIC_DISPATCH(ExpFloats)(x, out, size);
-}
-
-HWY_EXPORT(LogFloats);
-void LogFloats(const void* x, void* out, int64_t size) {
-  HWY_DYNAMIC_DISPATCH(LogFloats)(x, out, size);
-}
-
-HWY_EXPORT(Log1pFloats);
-void Log1pFloats(const void* x, void* out, int64_t size) {
-  HWY_DYNAMIC_DISPATCH(Log1pFloats)(x, out, size);
-}
-
-HWY_EXPORT(BytesToFloats);
-void BytesToFloats(const void* x, void* out, int64_t size) {
-  HWY_DYNAMIC_DISPATCH(BytesToFloats)(x, out, size);
-}
-
-HWY_EXPORT(FloatsToBytes);
-void FloatsToBytes(const void* x, void* out, int64_t size) {
-  HWY_DYNAMIC_DISPATCH(FloatsToBytes)(x, out, size);
-}
+HR_DISPATCH_BINARY(AddFloats)
+HR_DISPATCH_BINARY(SubtractFloats)
+HR_DISPATCH_BINARY(MultiplyFloats)
+HR_DISPATCH_BINARY(DivideFloats)
+HR_DISPATCH_BINARY(MinimumFloats)
+HR_DISPATCH_BINARY(MaximumFloats)
+HR_DISPATCH_UNARY(ExpFloats)
+HR_DISPATCH_UNARY(LogFloats)
+HR_DISPATCH_UNARY(Log1pFloats)
+HR_DISPATCH_UNARY(SinFloats)
+HR_DISPATCH_UNARY(CosFloats)
+HR_DISPATCH_UNARY(TanhFloats)
+HR_DISPATCH_UNARY(SigmoidFloats)
+HR_DISPATCH_UNARY(FloorFloats)
+HR_DISPATCH_UNARY(CeilFloats)
+HR_DISPATCH_UNARY(RoundFloats)
+HR_DISPATCH_UNARY(BytesToFloats)
+HR_DISPATCH_UNARY(FloatsToBytes)
+HR_DISPATCH_UNARY(FloatsToBFloat16s)
+HR_DISPATCH_UNARY(FloatsToFloat16s)
+HR_DISPATCH_UNARY(Float16sToFloats)
 
 HWY_EXPORT(MultiplyFloatMatrices);
 void MultiplyFloatMatrices(const float* a, const float* b, float* out,

@@ -22,10 +22,22 @@ bool MaximumFloats(const void* x, const void* y, void* out, int64_t size);
 void ExpFloats(const void* x, void* out, int64_t size);
 void LogFloats(const void* x, void* out, int64_t size);
 void Log1pFloats(const void* x, void* out, int64_t size);
+void SinFloats(const void* x, void* out, int64_t size);
+void CosFloats(const void* x, void* out, int64_t size);
+void TanhFloats(const void* x, void* out, int64_t size);
+void SigmoidFloats(const void* x, void* out, int64_t size);
+
+// Exact. Halves round to the even neighbor.
+void FloorFloats(const void* x, void* out, int64_t size);
+void CeilFloats(const void* x, void* out, int64_t size);
+void RoundFloats(const void* x, void* out, int64_t size);
 
 // These give the same results as Convert in cast.h.
 void BytesToFloats(const void* x, void* out, int64_t size);
 void FloatsToBytes(const void* x, void* out, int64_t size);
+void FloatsToBFloat16s(const void* x, void* out, int64_t size);
+void FloatsToFloat16s(const void* x, void* out, int64_t size);
+void Float16sToFloats(const void* x, void* out, int64_t size);
 
 // out[rows, columns] = a[rows, depth] * b[depth, columns], all row-major. Each
 // element is summed in order of depth, wherever it lies.

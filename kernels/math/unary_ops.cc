@@ -25,6 +25,16 @@ namespace {
       .With(Unary<name##Function, types>)
 #define HR_FUNCTION(name, types, ...) \
   HR_UNARY_OP(name, x, y, types, __VA_ARGS__)
+// The same, with a vector loop for float.
+#define HR_SIMD_FUNCTION(name, types, loop, ...)  \
+  struct name##Function {                         \
+    static constexpr UnaryLoop kFloatLoop = loop; \
+    template <typename T>                         \
+    T operator()(T x) const {                     \
+      return __VA_ARGS__;                         \
+    }                                             \
+  };                                              \
+  HR_REGISTER_OP(#name "(x: T) -> (y: T)").With(Unary<name##Function, types>)
 #define HR_ACTIVATION(name, types, ...) \
   HR_UNARY_OP(name, features, activations, types, __VA_ARGS__)
 
@@ -65,32 +75,45 @@ std::complex<T> Expm1(std::complex<T> x) {
   return T(2) * std::exp(x / T(2)) * std::sinh(x / T(2));
 }
 
+template <typename T>
+T Log1p(T x) {
+  return std::log1p(x);
+}
+template <typename T>
+std::complex<T> Log1p(std::complex<T> x) {
+  return std::log(T(1) + x);
+}
+
 HR_REGISTER_OP("Neg(x: T) -> (y: T)")
     .With(Unary<Negate, kSignedTypes | kInexactTypes>);
 HR_FUNCTION(Abs, kRealTypes, Abs(x));
 HR_FUNCTION(Sign, kSignedTypes | kInexactTypes, Sign(x));
 HR_FUNCTION(Square, kNumberTypes, Multiply()(x, x));
-HR_FUNCTION(Round, kRealTypes, Round(x));
-HR_FUNCTION(Rint, kFloatTypes, std::rint(x));
-HR_FUNCTION(Floor, kFloatTypes, std::floor(x));
-HR_FUNCTION(Ceil, kFloatTypes, std::ceil(x));
+HR_SIMD_FUNCTION(Round, kRealTypes, RoundFloats, Round(x));
+HR_SIMD_FUNCTION(Rint, kFloatTypes, RoundFloats, std::rint(x));
+HR_SIMD_FUNCTION(Floor, kFloatTypes, FloorFloats, std::floor(x));
+HR_SIMD_FUNCTION(Ceil, kFloatTypes, CeilFloats, std::ceil(x));
 HR_FUNCTION(Reciprocal, kInexactTypes, T(1) / x);
 HR_FUNCTION(Sqrt, kInexactTypes, std::sqrt(x));
 HR_FUNCTION(Rsqrt, kInexactTypes, T(1) / std::sqrt(x));
+HR_SIMD_FUNCTION(Exp, kInexactTypes, ExpFloats, std::exp(x));
+HR_SIMD_FUNCTION(Log, kInexactTypes, LogFloats, std::log(x));
+HR_SIMD_FUNCTION(Log1p, kInexactTypes, Log1pFloats, Log1p(x));
 HR_FUNCTION(Expm1, kInexactTypes, Expm1(x));
-HR_FUNCTION(Sin, kInexactTypes, std::sin(x));
-HR_FUNCTION(Cos, kInexactTypes, std::cos(x));
+HR_SIMD_FUNCTION(Sin, kInexactTypes, SinFloats, std::sin(x));
+HR_SIMD_FUNCTION(Cos, kInexactTypes, CosFloats, std::cos(x));
 HR_FUNCTION(Tan, kInexactTypes, std::tan(x));
 HR_FUNCTION(Asin, kInexactTypes, std::asin(x));
 HR_FUNCTION(Acos, kInexactTypes, std::acos(x));
 HR_FUNCTION(Atan, kInexactTypes, std::atan(x));
 HR_FUNCTION(Sinh, kInexactTypes, std::sinh(x));
 HR_FUNCTION(Cosh, kInexactTypes, std::cosh(x));
-HR_FUNCTION(Tanh, kInexactTypes, std::tanh(x));
+HR_SIMD_FUNCTION(Tanh, kInexactTypes, TanhFloats, std::tanh(x));
 HR_FUNCTION(Asinh, kInexactTypes, std::asinh(x));
 HR_FUNCTION(Acosh, kInexactTypes, std::acosh(x));
 HR_FUNCTION(Atanh, kInexactTypes, std::atanh(x));
-HR_FUNCTION(Sigmoid, kInexactTypes, T(1) / (T(1) + std::exp(-x)));
+HR_SIMD_FUNCTION(Sigmoid, kInexactTypes, SigmoidFloats,
+                 T(1) / (T(1) + std::exp(-x)));
 HR_FUNCTION(Erf, kFloatTypes, std::erf(x));
 HR_FUNCTION(Erfc, kFloatTypes, std::erfc(x));
 HR_UNARY_OP(Conj, input, output, kComplexTypes, std::conj(x));
@@ -101,27 +124,6 @@ HR_ACTIVATION(Elu, kFloatTypes, x < 0 ? std::expm1(x) : x);
 HR_ACTIVATION(Softplus, kFloatTypes,
               Maximum()(x, T(0)) + std::log1p(std::exp(-std::abs(x))));
 HR_ACTIVATION(Softsign, kFloatTypes, x / (1 + std::abs(x)));
-
-struct Exp {
-  static constexpr UnaryLoop kFloatLoop = ExpFloats;
-  auto operator()(auto x) const { return std::exp(x); }
-};
-struct Log {
-  static constexpr UnaryLoop kFloatLoop = LogFloats;
-  auto operator()(auto x) const { return std::log(x); }
-};
-struct Log1p {
-  static constexpr UnaryLoop kFloatLoop = Log1pFloats;
-  auto operator()(auto x) const { return std::log1p(x); }
-  template <typename T>
-  auto operator()(std::complex<T> x) const {
-    return std::log(T(1) + x);
-  }
-};
-
-HR_REGISTER_OP("Exp(x: T) -> (y: T)").With(Unary<Exp, kInexactTypes>);
-HR_REGISTER_OP("Log(x: T) -> (y: T)").With(Unary<Log, kInexactTypes>);
-HR_REGISTER_OP("Log1p(x: T) -> (y: T)").With(Unary<Log1p, kInexactTypes>);
 
 struct IsNan {
   bool operator()(auto x) const { return std::isnan(x); }

@@ -1,4 +1,4 @@
-load("//tools:build_defs.bzl", "hr_registering_library")
+load("//tools:build_defs.bzl", "hr_registering_library", "hr_test")
 
 package(default_visibility = ["//:above_kernels"])
 
@@ -13,5 +13,15 @@ hr_registering_library(
     deps = [
         "//framework:op",
         "//kernels/math:cast",
+        "//kernels/math:simd_loops",
+    ],
+)
+
+hr_test(
+    name = "random_ops_test",
+    srcs = ["random_ops_test.cc"],
+    deps = [
+        ":random",
+        "//framework:op_testing",
     ],
 )

@@ -148,13 +148,14 @@ absl::Status SampleBits(KernelContext& ctx, RandomStream stream) {
 
 absl::Status SampleNormal(KernelContext& ctx, RandomStream stream) {
   HR_ASSIGN_OR_RETURN(Tensor * out, AllocateGiven(ctx));
-  return Dispatch<kFloatTypes>(out->dtype(), [&]<typename T>() {
-    const absl::Span<T> values = out->mutable_flat<T>();
-    std::array<double, 2> pair = {};
-    for (size_t i = 0; i < values.size(); ++i) {
-      if (i % 2 == 0) pair = NormalPair(stream);
-      values[i] = T(pair[i % 2]);
+  if (out->dtype() == DataType::kFloat64) {
+    for (double& value : out->mutable_flat<double>()) {
+      value = NormalPair(stream)[0];
     }
+    return absl::OkStatus();
+  }
+  return math::ComputeAs(DataType::kFloat32, *out, [&](Tensor& floats) {
+    FillNormal(stream, floats.mutable_flat<float>());
     return absl::OkStatus();
   });
 }
@@ -180,8 +181,9 @@ absl::Status RangeShape(InferenceContext& c) {
 absl::Status SampleRange(KernelContext& ctx, RandomStream stream) {
   const Tensor& minval = ctx.input(ctx.num_inputs() - 2);
   const Tensor& maxval = ctx.input(ctx.num_inputs() - 1);
-  if (minval.rank() != 0 || maxval.rank() != 0)
+  if (minval.rank() != 0 || maxval.rank() != 0) {
     return ctx.InferShapes().status();
+  }
   HR_ASSIGN_OR_RETURN(Tensor * out, AllocateGiven(ctx));
   return Dispatch<kIntegerTypes>(out->dtype(), [&]<typename T>() {
     const T low = minval.scalar<T>();
@@ -192,8 +194,9 @@ absl::Status SampleRange(KernelContext& ctx, RandomStream stream) {
     }
     const uint64_t first = low;
     const uint64_t count = static_cast<uint64_t>(high) - first;
-    for (T& value : out->mutable_flat<T>())
+    for (T& value : out->mutable_flat<T>()) {
       value = first + stream.NextBelow(count);
+    }
     return absl::OkStatus();
   });
 }

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numbers>
+
+#include "headrace/kernels/math/simd_loops.h"
 
 namespace headrace::sampling {
 namespace {
@@ -54,6 +57,34 @@ std::array<double, 2> NormalPair(RandomStream& stream) {
   }
 }
 
+// Box and Muller's method, which has no branches. One word gives a pair: 40
+// bits for the radius, which reach past seven standard deviations, and 24 for
+// the angle.
+void FillNormal(RandomStream& stream, absl::Span<float> out) {
+  constexpr size_t kPairs = 128;
+  float radii[kPairs];
+  float sines[kPairs];
+  float cosines[kPairs];
+  for (size_t first = 0; first < out.size(); first += 2 * kPairs) {
+    const absl::Span<float> block = out.subspan(first, 2 * kPairs);
+    const size_t pairs = (block.size() + 1) / 2;
+    for (size_t i = 0; i < pairs; ++i) {
+      const uint64_t word = stream.Next();
+      radii[i] = static_cast<int64_t>((word >> 24) + 1) * 0x1p-40f;
+      sines[i] = static_cast<int32_t>(word & 0xffffff) * 0x1p-23f *
+                 std::numbers::pi_v<float>;
+    }
+    math::LogFloats(radii, radii, pairs);
+    math::CosFloats(sines, cosines, pairs);
+    math::SinFloats(sines, sines, pairs);
+    for (size_t i = 0; i < pairs; ++i) {
+      const float radius = std::sqrt(-2 * radii[i]);
+      block[2 * i] = radius * cosines[i];
+      if (2 * i + 1 < block.size()) block[2 * i + 1] = radius * sines[i];
+    }
+  }
+}
+
 double TruncatedNormal(RandomStream& stream, double low, double high) {
   if (low == high) return low;
   if (!(low < high)) return kNan;
@@ -97,8 +128,9 @@ double Poisson(RandomStream& stream, double rate) {
   while (rate > kFewEvents) {
     const double skipped = std::floor(rate * 0.875);
     const double time = Gamma(stream, skipped);
-    if (time >= rate)
+    if (time >= rate) {
       return events + Binomial(stream, skipped - 1, rate / time);
+    }
     events += skipped;
     rate -= time;
   }

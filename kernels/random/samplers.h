@@ -6,12 +6,16 @@
 
 #include <array>
 
+#include "absl/types/span.h"
 #include "headrace/framework/random.h"
 
 namespace headrace::sampling {
 
 // Two independent standard normal values.
 std::array<double, 2> NormalPair(RandomStream& stream);
+
+// Standard normal values, many at a time. Fewer are a prefix of more.
+void FillNormal(RandomStream& stream, absl::Span<float> out);
 
 // A standard normal value, given that it is in [low, high].
 double TruncatedNormal(RandomStream& stream, double low, double high);

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <complex>
-#include <optional>
 #include <type_traits>
+#include <variant>
 
 #include "headrace/framework/op.h"
 #include "headrace/framework/op_kernel.h"
@@ -11,6 +11,7 @@
 #include "headrace/framework/tensor_util.h"
 #include "headrace/framework/type_dispatch.h"
 #include "headrace/kernels/signal/fourier.h"
+#include "headrace/kernels/signal/frame_fourier.h"
 
 namespace headrace::spectral {
 namespace {
@@ -50,16 +51,18 @@ absl::Status RealShape(InferenceContext& c) {
 }
 
 // Keeps the plan of the last call, since the next will likely have its length.
-template <typename T>
 class LastPlan final : public KernelScratch {
  public:
-  Fourier<T>& For(int length) {
-    if (!plan_ || plan_->length() != length) plan_.emplace(length);
-    return *plan_;
+  template <typename Plan>
+  Plan& Get(int length) {
+    Plan* plan = std::get_if<Plan>(&plan_);
+    if (plan != nullptr && plan->length() == length) return *plan;
+    return plan_.emplace<Plan>(length);
   }
 
  private:
-  std::optional<Fourier<T>> plan_;
+  std::variant<std::monostate, Fourier<float>, Fourier<double>, FrameFourier>
+      plan_;
 };
 
 // A row of the input is cut to what the transform needs, or padded with zeros.
@@ -71,7 +74,7 @@ absl::Status TransformRows(KernelContext& ctx, int64_t length, Tensor& out) {
     return InvalidArgument("a transform may have at most ",
                            Fourier<T>::kMaxLength, " points, not ", length);
   }
-  Fourier<T>& fourier = ctx.scratch<LastPlan<T>>().For(length);
+  Fourier<T>& fourier = ctx.scratch<LastPlan>().Get<Fourier<T>>(length);
   const Tensor& input = ctx.input(0);
   const int64_t needed = kKind == Kind::kToReal ? BinsOfReal(length) : length;
   HR_ASSIGN_OR_RETURN(Tensor padded, Zeros(input.dtype(), {needed}));
@@ -92,12 +95,31 @@ absl::Status TransformRows(KernelContext& ctx, int64_t length, Tensor& out) {
   return absl::OkStatus();
 }
 
+absl::Status TransformFrames(KernelContext& ctx, int length, Tensor& out) {
+  constexpr int64_t kRowsPerStep = 1024;
+  FrameFourier& fourier = ctx.scratch<LastPlan>().Get<FrameFourier>(length);
+  const int64_t width = ctx.input(0).dim(-1);
+  const int64_t rows = out.size() / out.dim(-1);
+  for (int64_t row = 0; row < rows; row += kRowsPerStep) {
+    HR_RETURN_IF_ERROR(ctx.call().CheckCancelled());
+    fourier.Forward(ctx.input(0).flat<float>().data() + row * width,
+                    std::min(kRowsPerStep, rows - row), width,
+                    &out.mutable_flat<Complex64>()[row * out.dim(-1)]);
+  }
+  return absl::OkStatus();
+}
+
 template <Kind kKind>
 absl::Status Transform(KernelContext& ctx) {
   HR_ASSIGN_OR_RETURN(Tensor * out, ctx.AllocateInferred());
   if (out->size() == 0) return absl::OkStatus();
   const int64_t length =
       kKind == Kind::kFromReal ? IndexAt(ctx.input(1), 0) : out->dim(-1);
+  // The choice must not depend on the number of rows, or their bits would.
+  if (ctx.input(0).dtype() == DataType::kFloat32 &&
+      FrameFourier::Supports(length)) {
+    return TransformFrames(ctx, length, *out);
+  }
   return IsIn(out->dtype(), TypesOf(DataType::kFloat32, DataType::kComplex64))
              ? TransformRows<kKind, float>(ctx, length, *out)
              : TransformRows<kKind, double>(ctx, length, *out);

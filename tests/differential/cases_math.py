@@ -175,9 +175,9 @@ def cast(tf, draw):
 
 
 def saturate_cast(tf, draw):
-    # TensorFlow's own limits overflow between floats and the widest integers.
-    dtypes = draw.choice([INTEGERS, [dtype for dtype in REALS if dtype not in ("int64", "uint64")]])
-    source, target = draw.choice(dtypes), draw.choice(dtypes)
+    # TensorFlow's own limits overflow unless a 64-bit integer meets a narrower one.
+    wide, narrow = ["int64", "uint64"], [dtype for dtype in INTEGERS if "64" not in dtype]
+    source, target = map(draw.choice, draw.choice([(wide, narrow), (narrow, wide), [[*narrow, *FLOATS]] * 2]))
     x = np.nan_to_num(draw.array(draw.shape(), source, -400, 400, extremes=True), posinf=np.inf, neginf=-np.inf)
     return Trial(lambda x: tf.saturate_cast(x, target), [x], target)
 

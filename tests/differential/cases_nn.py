@@ -53,7 +53,7 @@ def conv2d(tf, draw):
     dilations = [draw.randint(1, 2), draw.randint(1, 2)] if stride == 1 else None
     options = [1, stride, stride, 1], _padding(draw), "NHWC", dilations
     function = getattr(tf.nn, name)
-    return Trial(lambda x, f: function(x, f, *options), [x, filters], f"{name} {options}", TOLERANCES[dtype])
+    return Trial(lambda x: function(x, filters, *options), [x], f"{name} {options}", TOLERANCES[dtype])
 
 
 def pooling(tf, draw):
@@ -69,5 +69,4 @@ def morphology(tf, draw):
     name, x = draw.choice(["dilation2d", "erosion2d"]), _images(draw, "float32")
     filters = draw.array([draw.randint(1, 3), draw.randint(1, 3), x.shape[-1]], "float32", -1, 1)
     options = [1, draw.randint(1, 2), 2, 1], draw.choice(["SAME", "VALID"]), "NHWC", [1, 1, draw.randint(1, 2), 1]
-    # Only an eager filter is sure to have a known shape.
     return Trial(lambda x: getattr(tf.nn, name)(x, filters, *options), [x], f"{name} {options}")

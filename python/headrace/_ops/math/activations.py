@@ -88,7 +88,8 @@ def bias_add(value: Any, bias: Any, data_format: str | None = None, name: str | 
     value, bias = convert_together([value, bias])
     axis = 1 if (data_format or "").startswith("NC") else known_rank(value) - 1
     bias = tf.ensure_shape(bias, [value.shape[axis]])
-    return value + bias[(..., *[None] * (known_rank(value) - 1 - axis))]
+    later = [None] * (known_rank(value) - 1 - axis)
+    return tf.ensure_shape(value, [*[None] * axis, bias.shape[0], *later]) + bias[(..., *later)]
 
 
 def moments(x: Any, axes: Any, shift: Any = None, keepdims: bool = False, name: str | None = None) -> tuple[Any, Any]:

@@ -218,6 +218,7 @@ def dilation2d(
     x, filters = convert_together([input, filters])
     if None in (window := filters.shape.with_rank(3).as_list()[:2]):
         raise ValueError(f"The filter's height and width must be known, but its shape is {filters.shape}")
+    x = tf.ensure_shape(x, [None, None, None, filters.shape[2]])
     layout = _Layout(2, data_format)
     margins, taps = [], []
     for axis, size, step, rate in zip((1, 2), window, layout.sizes(strides)[1:], layout.sizes(dilations)[1:]):
@@ -234,7 +235,7 @@ def dilation2d(
             shifted = padded[:, rows, columns]
             shifted = tf.where(inside[:, rows, columns], shifted + filters[i, j], shifted)
             result = shifted if result is None else tf.maximum(result, shifted)
-    return result
+    return tf.ensure_shape(result, [x.shape[0], None, None, x.shape[3]])
 
 
 def erosion2d(

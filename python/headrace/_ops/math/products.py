@@ -130,9 +130,9 @@ def _simplify(x: Any, labels: str, needed: str) -> tuple[Any, str]:
     for label in sorted(set(labels)):
         while (first := labels.index(label)) != (last := labels.rindex(label)):
             others = [axis for axis in range(len(labels)) if axis not in (first, last)]
-            if None not in (x.shape[first], x.shape[last]) and x.shape[first] != x.shape[last]:
-                raise ValueError(f"The axes labelled {label!r} differ in size in shape {x.shape}")
-            x = tf.linalg.diag_part(permuted(x, [*others, first, last]))
+            square = x.shape[first : first + 1].merge_with(x.shape[last : last + 1]).as_list() * 2
+            x = tf.ensure_shape(permuted(x, [*others, first, last]), [None] * len(others) + square)
+            x = tf.linalg.diag_part(x)
             labels = "".join(labels[axis] for axis in others) + label
     unneeded = [axis for axis, label in enumerate(labels) if label not in needed]
     return reduce_sum(x, unneeded) if unneeded else x, "".join(label for label in labels if label in needed)
