@@ -167,9 +167,8 @@ def library_calls_lambda(x):
 
 
 def comprehension(x):
-    i = "kept"
     if x > 0:
-        i = x
+        i = x  # noqa: F841 (The comprehension has its own.)
     return sum([x if x > i else i for i in range(3)])
 
 

@@ -24,8 +24,8 @@ _pack = nest.general.pack_sequence_as
 
 
 _NOTE = (
-    "This happened while an `if` or a loop on a tensor was traced, which runs all of its code whatever the "
-    "tensor's value will be. So it cannot be caught; to reject single elements, use tf.debugging.Assert."
+    "This was raised while an `if` or a loop on a tensor was traced. Tracing runs every branch, whatever the "
+    "tensor's value will be, and its errors cannot be caught."
 )
 
 
