@@ -68,15 +68,3 @@ def print_(
         template = sep.join(value if isinstance(value, str) else repr(outline(value)) for value in inputs)
         text = apply("StringFormat", tensors, template=template, placeholder=_HOLE, summarize=summarize)
     apply("PrintV2", text, output_stream=_stream_name(output_stream), end=end)
-
-
-def Print(
-    input_: Any,
-    data: Any,
-    message: str | None = None,
-    first_n: int | None = None,
-    summarize: int | None = None,
-    name: str | None = None,
-) -> Tensor:
-    """Returns `input_`, and prints `message` and `data` to stderr the first `first_n` times."""
-    return apply("Print", input_, data, message=message, first_n=first_n, summarize=summarize)
