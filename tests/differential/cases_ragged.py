@@ -4,10 +4,10 @@ import numpy as np
 from draw import Trial
 
 
-def _parts(draw, dtype="int32", levels=None, inner=None):
-    lengths = [draw.array([draw.randint(0, 4)], "int64", 0, 3)]
+def _parts(draw, dtype="int32", levels=None, inner=None, shortest=0):
+    lengths = [draw.array([draw.randint(0, 4)], "int64", shortest, 3)]
     for _ in range((levels or draw.randint(1, 2)) - 1):
-        lengths.append(draw.array([lengths[-1].sum()], "int64", 0, 3))
+        lengths.append(draw.array([lengths[-1].sum()], "int64", shortest, 3))
     inner = draw.shape(0, 1, 3, empty=False) if inner is None else inner
     return [draw.array([lengths[-1].sum(), *inner], dtype), *lengths]
 
@@ -67,6 +67,8 @@ def getitem(tf, draw):
 
     parts = _parts(draw)
     key = tuple(part() for _ in range(draw.randint(1, _rank(parts))))
+    if any(isinstance(part, int) for part in key):  # TensorFlow cannot add an axis to a dense result.
+        key = tuple(part for part in key if part is not None)
     return _trial(tf, parts, lambda r: r[key], key)
 
 
@@ -101,7 +103,7 @@ def expand_and_squeeze(tf, draw):
 
 
 def gather(tf, draw):
-    parts = _parts(draw)
+    parts = _parts(draw, shortest=2)  # TensorFlow reads past the end of a short row, into the next.
     indices, axis = draw.array(draw.shape(0, 2, 2), "int32", 0, 1), draw.choice([0, 0, 0, 1, -1])
     return _trial(tf, parts, lambda r: tf.gather(r, indices, axis=axis), (indices, axis))
 
@@ -116,7 +118,7 @@ def gather_in_batches(tf, draw):
 
 def gather_nd(tf, draw):
     indices = draw.array([*draw.shape(1, 2, 2, empty=False), draw.randint(1, 2)], "int32", 0, 1)
-    return _trial(tf, _parts(draw), lambda r: tf.gather_nd(r, indices), indices)
+    return _trial(tf, _parts(draw, shortest=2), lambda r: tf.gather_nd(r, indices), indices)
 
 
 def masks(tf, draw):
