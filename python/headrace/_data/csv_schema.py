@@ -69,7 +69,7 @@ class Sample:
                 text = io.TextIOWrapper(stream, self.encoding, "surrogateescape", newline="")
                 quoting: Any = csv.QUOTE_MINIMAL if self.use_quotes else csv.QUOTE_NONE
                 reader = csv.reader(text, delimiter=self.delimiter, quoting=quoting)
-                yield from ((reader.line_num, row) for row in reader if row)
+                yield from ((reader.line_num, row) for row in reader if len(row) > 1 or "".join(row).strip(" "))
             except (csv.Error, gzip.BadGzipFile, EOFError, zlib.error) as error:
                 raise ValueError(f"Cannot infer the columns of {path}: {error}") from None
 

@@ -64,7 +64,7 @@ def test_a_dtype_makes_a_column_required(write):
         values(dataset)
 
 
-@pytest.mark.parametrize("text", [TABLE, "\ufeff" + TABLE, TABLE.replace("\n", "\r\n"), TABLE + "\n", TABLE[:-1]])
+@pytest.mark.parametrize("text", [TABLE, "\ufeff" + TABLE, TABLE.replace("\n", "\r\n"), TABLE + " \n\n", TABLE[:-1]])
 def test_columns_are_inferred_however_the_file_was_saved(write, text):
     assert columns(write(text)) == {
         "id": ("int64", [1, 3000000000]),
