@@ -97,8 +97,11 @@ def _gather_nd(params: Any, indices: Any, batch_dims: int = 0, name: Any = None,
     if indices.shape.rank == 1:
         return merge_dims(tf.gather_nd(params, indices[None]), 0, 1)
     if indices.shape.rank > 2:
-        indices = as_ragged(indices, splits_dtype(params, indices))
-        return indices.with_values(tf.gather_nd(params, indices.values))
+        rows = as_ragged(indices, splits_dtype(params, indices))
+        picked = tf.gather_nd(params, rows.values)
+        if isinstance(indices, Tensor) and isinstance(picked, Tensor):
+            return tf.reshape(picked, tf.concat([tf.shape(indices)[:2], tf.shape(picked)[1:]], 0))
+        return rows.with_values(picked)
     if isinstance(indices, RaggedTensor):
         indices = indices.to_tensor()
     depth = indices.shape[1]

@@ -36,6 +36,11 @@ def test_reshape_takes_the_flat_values(rows):
     assert tf.reshape(rows, [2, -1]).numpy().tolist() == [[1, 2, 3], [4, 5, 6]]
 
 
+def test_dense_coordinates_of_values_give_a_dense_result(rows):
+    assert isinstance(picked := tf.gather_nd(rows, [[[0, 1]], [[3, 0]]]), tf.Tensor)
+    assert picked.numpy().tolist() == [[2], [5]]
+
+
 def test_bad_indices(rows):
     with pytest.raises(IndexError):
         rows[4]
