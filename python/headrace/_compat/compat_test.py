@@ -39,6 +39,10 @@ def test_where_chooses_rows():
     assert v1.where([True, False], [[1, 2], [3, 4]], [[0, 0], [0, 0]]).numpy().tolist() == [[1, 2], [0, 0]]
 
 
+def test_dropout_takes_the_share_to_keep():
+    assert v1.nn.dropout([2.0], 1.0).numpy().tolist() == [2.0]
+
+
 def test_resize_aligns_corners_of_pixels():
     image = np.uint8([[[0], [10]]])
     assert v1.image.resize_images(image, [1, 4]).numpy().ravel().tolist() == [0, 5, 10, 10]

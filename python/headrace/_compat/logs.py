@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import collections
 import functools
-import logging
 import sys
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import logging
 
 
 @functools.cache
 def get_logger() -> logging.Logger:
     """The logger named "headrace". It writes to stderr unless logging has been set up."""
+    import logging  # It takes milliseconds, and few programs get here.
+
     logger = logging.getLogger("headrace")
     if not logger.hasHandlers():
         handler = logging.StreamHandler()

@@ -55,6 +55,20 @@ def batch_gather(params: Any, indices: Any, name: str | None = None) -> Any:
     return tf.gather(params, indices, batch_dims=len(indices.shape) - 1)
 
 
+def dropout(
+    x: Any,
+    keep_prob: Any = None,
+    noise_shape: Any = None,
+    seed: int | None = None,
+    name: str | None = None,
+    rate: Any = None,
+) -> Any:
+    """`tf.nn.dropout`, whose second argument was the share to keep."""
+    if (keep_prob is None) == (rate is None):
+        raise ValueError("Give either `keep_prob` or `rate`")
+    return tf.nn.dropout(x, 1 - keep_prob if rate is None else rate, noise_shape, seed)
+
+
 def setdiff1d(x: Any, y: Any, index_dtype: Any = dtypes.int32, name: str | None = None) -> tuple[Tensor, Tensor]:
     """The values of `x` that are not in `y`, and their positions."""
     x, y = convert_together([x, y])

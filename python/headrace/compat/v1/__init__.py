@@ -101,6 +101,8 @@ from headrace.compat.v1.math import (
     expm1,
     floordiv,
     floormod,
+    igamma,
+    igammac,
     imag,
     invert_permutation,
     is_finite,
@@ -150,6 +152,10 @@ VERSION = __version__
 # The same functions under other names.
 Print = _ops.print_and_return
 batch_to_space_nd = _tf.batch_to_space
+cholesky = linalg.cholesky
+cross = linalg.cross
+depth_to_space = nn.depth_to_space
+space_to_depth = nn.space_to_depth
 diag = linalg.tensor_diag
 diag_part = linalg.tensor_diag_part
 div_no_nan = math.divide_no_nan

@@ -21,7 +21,8 @@ assert_rank = _ops.rank_assertion(_tf.debugging.assert_rank)
 assert_rank_at_least = _ops.rank_assertion(_tf.debugging.assert_rank_at_least)
 assert_rank_in = _ops.rank_assertion(_tf.debugging.assert_rank_in, "ranks")
 assert_all_finite = _respelled(_tf.debugging.assert_all_finite, "t msg name x message", t="x", msg="message")
-assert_near = _respelled(_tf.debugging.assert_near, "x y rtol atol data summarize message name")
+# Its message always shows the operands, so `data` has no meaning here.
+assert_near = _respelled(_tf.debugging.assert_near, "x y rtol atol data summarize message name", data=None)
 assert_scalar = _respelled(_tf.debugging.assert_scalar, "tensor name message")
 
 _spelling.inherit(__name__, _tf.debugging)

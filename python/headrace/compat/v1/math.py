@@ -8,6 +8,7 @@ from headrace._framework import unsupported as _unsupported
 
 argmax = _respelled(_tf.argmax, "input axis name dimension output_type", dimension="axis")
 argmin = _respelled(_tf.argmin, "input axis name dimension output_type", dimension="axis")
+bincount = _respelled(_tf.math.bincount, "arr weights minlength maxlength dtype")
 confusion_matrix = _respelled(_tf.math.confusion_matrix, "labels predictions num_classes dtype name weights")
 count_nonzero = _respelled(
     _tf.math.count_nonzero,

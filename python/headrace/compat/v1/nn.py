@@ -2,6 +2,7 @@
 
 import headrace as _tf
 from headrace._compat import spelling as _spelling
+from headrace._compat import v1_ops as _ops
 from headrace._compat.spelling import respelled as _respelled
 from headrace._framework import unsupported as _unsupported
 from headrace.compat.v1.math import in_top_k, l2_normalize, log_softmax, softmax
@@ -22,6 +23,23 @@ depthwise_conv2d = _respelled(
     _tf.nn.depthwise_conv2d, "input filter strides padding rate name data_format dilations", rate="dilations"
 )
 moments = _respelled(_tf.nn.moments, "x axes shift name keep_dims keepdims", keep_dims="keepdims")
+avg_pool = avg_pool2d = _respelled(
+    _tf.nn.avg_pool2d, "value ksize strides padding data_format name input", value="input"
+)
+max_pool = _respelled(_tf.nn.max_pool, "value ksize strides padding data_format name input", value="input")
+depth_to_space = _respelled(_tf.nn.depth_to_space, "input block_size name data_format")
+space_to_depth = _respelled(_tf.nn.space_to_depth, "input block_size name data_format")
+dropout = _ops.dropout
+embedding_lookup = _respelled(
+    _tf.nn.embedding_lookup, "params ids partition_strategy name validate_indices max_norm", validate_indices=None
+)
+separable_conv2d = _respelled(
+    _tf.nn.separable_conv2d,
+    "input depthwise_filter pointwise_filter strides padding rate name data_format dilations",
+    rate="dilations",
+)
 
-_spelling.inherit(__name__, _tf.nn)
+# Their arguments had other meanings.
+_CHANGED = "convolution", "crelu", "dilation2d", "erosion2d", "pool", "space_to_batch", "weighted_moments"
+_spelling.inherit(__name__, _tf.nn, without=_CHANGED)
 __getattr__ = _unsupported.module_getattr(__name__)
