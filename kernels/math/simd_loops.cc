@@ -247,7 +247,10 @@ void FloatsToFloat16s(const void* x, void* out, int64_t size) {
 
 void Float16sToFloats(const void* x, void* out, int64_t size) {
   Map(kShorts, kFloats, x, out, size, [](auto bits) HWY_ATTR {
-    return hn::PromoteTo(kFloats, hn::BitCast(kFloat16s, bits));
+    // Where Highway emulates this, it takes infinities and NaN for numbers.
+    const Floats a = hn::PromoteTo(kFloats, hn::BitCast(kFloat16s, bits));
+    return hn::IfThenElse(hn::Ge(hn::Abs(a), hn::Set(kFloats, 0x1p16f)),
+                          hn::Or(a, hn::Inf(kFloats)), a);
   });
 }
 

@@ -26,6 +26,8 @@ double LogGamma(double x) {
   return lgamma_r(x, &sign);
 }
 
+double Digamma(double x) { return x == 0 ? -HUGE_VAL : special::digamma(x); }
+
 double InverseErf(double x) {
   // Forming (1 - |x|) / 2 loses the digits of a small x, and a step of Newton's
   // method restores them.
@@ -43,8 +45,7 @@ template <auto kFunction>
 constexpr auto kBinary = Binary<InDouble<kFunction>, kFloatTypes>;
 
 HR_REGISTER_OP("Lgamma(x: T) -> (y: T)").With(kUnary<LogGamma>);
-HR_REGISTER_OP("Digamma(x: T) -> (y: T)")
-    .With(kUnary<special::digamma<double>>);
+HR_REGISTER_OP("Digamma(x: T) -> (y: T)").With(kUnary<Digamma>);
 HR_REGISTER_OP("Erfinv(x: T) -> (y: T)").With(kUnary<InverseErf>);
 HR_REGISTER_OP("Ndtri(x: T) -> (y: T)").With(kUnary<special::ndtri<double>>);
 HR_REGISTER_OP("BesselI0(x: T) -> (y: T)")

@@ -144,7 +144,9 @@ def dropout(x: Any, rate: Any, noise_shape: Any = None, seed: int | None = None,
 def embedding_lookup(params: Any, ids: Any, max_norm: Any = None, name: str | None = None) -> Any:
     """The rows of one table at `ids`, each scaled down to a norm of at most `max_norm`."""
     if isinstance(params, list) and any(map(tf.is_tensor, params)):
-        params = tf.concat(params, 0)
+        if len(params) != 1:
+            raise ValueError(f"Only one table is supported, not {len(params)} shards of it")
+        params = params[0]
     rows = tf.gather(params, ids)
     if max_norm is None:
         return rows

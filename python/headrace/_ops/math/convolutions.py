@@ -220,10 +220,11 @@ def dilation2d(
         raise ValueError(f"The filter's height and width must be known, but its shape is {filters.shape}")
     x = tf.ensure_shape(x, [None, None, None, filters.shape[2]])
     layout = _Layout(2, data_format)
-    margins, taps = [], []
+    margins, taps, counts = [], [], []
     for axis, size, step, rate in zip((1, 2), window, layout.sizes(strides)[1:], layout.sizes(dilations)[1:]):
         pixels, span = size_of(x, axis), (size - 1) * rate + 1
         last_start = (pixels - (1 if padding == "SAME" else span)) // step * step
+        counts.append(last_start // step + 1 if isinstance(pixels, int) else None)
         extra = tf.maximum(last_start + span - pixels, 0)
         margins.append([extra // 2, extra - extra // 2])
         taps.append([slice(tap * rate, tap * rate + last_start + 1, step) for tap in range(size)])
@@ -235,7 +236,7 @@ def dilation2d(
             shifted = padded[:, rows, columns]
             shifted = tf.where(inside[:, rows, columns], shifted + filters[i, j], shifted)
             result = shifted if result is None else tf.maximum(result, shifted)
-    return tf.ensure_shape(result, [x.shape[0], None, None, x.shape[3]])
+    return tf.ensure_shape(result, [x.shape[0], *counts, x.shape[3]])
 
 
 def erosion2d(

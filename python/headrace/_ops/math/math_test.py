@@ -53,6 +53,10 @@ def test_batching_keeps_bits(function):
     assert_array_equal(function(x), [function(row) for row in x])
 
 
+def test_digamma_at_its_poles():
+    assert_array_equal(tf.math.digamma([0.0, -1.0]), [-np.inf, np.nan])
+
+
 def test_float_sums_do_not_drift():
     assert tf.reduce_sum(tf.fill([1 << 22], 0.1)).numpy() == np.float32(0.1) * (1 << 22)
 
