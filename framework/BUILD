@@ -1,4 +1,4 @@
-load("//tools:build_defs.bzl", "hr_library", "hr_registering_library", "hr_test_library")
+load("//tools:build_defs.bzl", "hr_library", "hr_registering_library", "hr_test", "hr_test_library")
 
 package(default_visibility = ["//:above_framework"])
 
@@ -150,5 +150,26 @@ hr_registering_library(
         ":tensor",
         ":thread_pool",
         "//framework/model",
+    ],
+)
+
+# One program, since each costs a link under every sanitizer.
+hr_test(
+    name = "framework_test",
+    srcs = [
+        "cancellation_test.cc",
+        "file_system_test.cc",
+        "function_test.cc",
+        "node_test.cc",
+        "op_def_test.cc",
+        "random_test.cc",
+        "tensor_test.cc",
+    ],
+    deps = [
+        ":base",
+        ":file_system",
+        ":op",
+        ":op_testing",
+        ":tensor",
     ],
 )

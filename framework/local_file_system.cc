@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -11,6 +12,7 @@
 
 #include "absl/base/no_destructor.h"
 #include "absl/strings/strip.h"
+#include "headrace/framework/cancellation.h"
 #include "headrace/framework/errors.h"
 #include "headrace/framework/thread_pool.h"
 
@@ -22,6 +24,8 @@ std::string SystemPath(std::string_view path) {
 }
 
 absl::Status LastError(std::string_view path) {
+  // A loop of links leads nowhere, like a dangling one, and globs pass over it.
+  if (errno == ELOOP) return NotFound(path, ": its links form a loop");
   return absl::ErrnoToStatus(errno, path);
 }
 
@@ -52,6 +56,8 @@ class LocalReadableFile final : public ReadableFile {
         total += count;
       } else if (errno != EINTR) {
         return LastError(path_);
+      } else if (ThreadInterrupted()) {
+        return absl::CancelledError(absl::StrCat(path_, ": interrupted"));
       }
     }
     return total;
@@ -84,9 +90,15 @@ class LocalReadableFile final : public ReadableFile {
     return count;
   }
 
+  // A silent writer gives EINTR now and then, so that Ctrl-C is noticed.
   ssize_t ReadPipe(uint64_t offset, absl::Span<char> out) {
     if (offset != pipe_offset_) {
       errno = ESPIPE;
+      return -1;
+    }
+    pollfd readable = {.fd = fd_.get(), .events = POLLIN};
+    if (const int ready = poll(&readable, 1, /*timeout=*/50); ready <= 0) {
+      if (ready == 0) errno = EINTR;
       return -1;
     }
     const ssize_t count = read(fd_.get(), out.data(), out.size());

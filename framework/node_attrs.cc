@@ -144,7 +144,11 @@ absl::Status CompleteAttrs(const OpDef& op, absl::Span<const Output> inputs,
     arg_sizes = inferred;
   }
   size_t expected = 0;
-  for (int size : arg_sizes) expected += size;
+  for (int size : arg_sizes) {
+    if (size < 0)
+      return InvalidArgument("an argument cannot have ", size, " tensors");
+    expected += size;
+  }
   if (arg_sizes.size() != op.inputs.size() || expected != inputs.size()) {
     return InvalidArgument("takes ", expected, " inputs, not ", inputs.size());
   }

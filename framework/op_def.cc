@@ -109,6 +109,7 @@ absl::Status ParseKind(std::string_view text, AttrDef& attr) {
     return absl::OkStatus();
   }
   Unwrap(text, "{", "}");
+  if (Items(text).empty()) return InvalidArgument(attr.name, " has no kind");
   attr.allowed_types = 0;
   for (std::string_view item : Items(text)) {
     if (Unwrap(item, "'", "'")) {

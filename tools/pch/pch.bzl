@@ -1,7 +1,7 @@
 """Precompiled headers, which take two thirds off the build time.
 
 They need clang, so only this workspace's .bazelrc turns them on. Code must still include what it
-uses: the vendoring test and clang-tidy compile without them.
+uses: clang-tidy and other workspaces compile without them.
 """
 
 load("@bazel_tools//tools/cpp:toolchain_utils.bzl", "find_cpp_toolchain", "use_cpp_toolchain")
