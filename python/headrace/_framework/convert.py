@@ -64,7 +64,7 @@ def _from_python(value: Any) -> tuple[_Array, DType | None]:
         return array, None
     if array.dtype.kind in "SUO":
         return array, dtypes.string
-    if all(issubclass(t, int) for t in types) and array.dtype.kind == "f":  # Above int64, and not.
+    if all(issubclass(t, int) for t in types) and array.dtype.kind == "f" and array.min() >= 0:  # Some above int64.
         return np.array(value, np.uint64), dtypes.uint64
     if any(issubclass(t, (np.ndarray, np.generic)) for t in types):
         scalars = {np.dtype(t) for t in types if issubclass(t, np.generic)}
@@ -151,6 +151,8 @@ def convert_to_tensor(value: Any, dtype: Any = None, dtype_hint: Any = None, nam
         if _accepts(hint, array, natural, typed=False) and not (natural is dtypes.bool and hint is not natural):
             dtype = hint
     if dtype is None:
+        if natural is dtypes.float32 and not typed and _leaf_types([value]) <= {int, list, tuple}:
+            raise ValueError(f"No integer dtype can hold {_describe(value)}; give a floating dtype")
         dtype = natural or dtypes.float32
     elif not _accepts(dtype, array, natural, typed):
         raise TypeError(f"Cannot convert {_describe(value)} to a tensor of dtype {dtype.name}")

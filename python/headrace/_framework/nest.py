@@ -5,7 +5,7 @@ from __future__ import annotations
 import collections
 import copy
 import dataclasses
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, MappingView
 from typing import Any
 
 
@@ -26,10 +26,10 @@ def _keys(mapping: Mapping[Any, Any]) -> list[Any]:
 
 
 class Nest:
-    """Operations on nests. Within a dataset's elements a list is a leaf: it becomes one tensor."""
+    """Operations on nests of the given containers. Any other value is a leaf."""
 
-    def __init__(self, lists_are_leaves: bool) -> None:
-        self._containers = (tuple, Mapping) if lists_are_leaves else (tuple, list, Mapping)
+    def __init__(self, *containers: type) -> None:
+        self._containers = containers
 
     def is_nested(self, value: Any) -> bool:
         return isinstance(value, self._containers) or _is_record(value)
@@ -53,6 +53,8 @@ class Nest:
             return type(like)(items)  # type: ignore[call-arg]
         if _is_record(like):
             return type(like).__tf_unflatten__(like.__tf_flatten__()[0], tuple(children))
+        if isinstance(like, (MappingView, range)):
+            return children
         return type(like)(*children) if is_namedtuple(like) else type(like)(children)
 
     def flatten(self, structure: Any) -> list[Any]:
@@ -109,5 +111,8 @@ class Nest:
             raise ValueError(message())
 
 
-general = Nest(lists_are_leaves=False)
-data = Nest(lists_are_leaves=True)
+general = Nest(tuple, list, Mapping)
+# Within a dataset's elements a list is a leaf: it becomes one tensor.
+data = Nest(tuple, Mapping)
+# `tf.nest` also looks inside `features.values()` and ranges, which it rebuilds as lists.
+public = Nest(tuple, list, Mapping, MappingView, range)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from headrace._framework.composite import CompositeTensor
-from headrace._framework.nest import general
+from headrace._framework.nest import public
 
 
 def _expansion(leaf: Any) -> list[Any] | None:
@@ -14,13 +14,13 @@ def _expansion(leaf: Any) -> list[Any] | None:
 
 
 def is_nested(seq: Any) -> bool:
-    """Whether `seq` is a tuple, a list or a mapping."""
-    return general.is_nested(seq)
+    """Whether `seq` is a tuple, a list, a range, a mapping or a view of one."""
+    return public.is_nested(seq)
 
 
 def flatten(structure: Any, expand_composites: bool = False) -> list[Any]:
     """The leaves, with those of a mapping in the order of its keys."""
-    leaves = general.flatten(structure)
+    leaves = public.flatten(structure)
     return [part for leaf in leaves for part in _expansion(leaf) or [leaf]] if expand_composites else leaves
 
 
@@ -33,14 +33,14 @@ def pack_sequence_as(structure: Any, flat_sequence: Any, expand_composites: bool
         rest = iter(flat)
         flat_sequence = [
             leaf._with_expanded([next(rest) for _ in parts]) if (parts := _expansion(leaf)) else next(rest)
-            for leaf in general.flatten(structure)
+            for leaf in public.flatten(structure)
         ]
-    return general.pack_sequence_as(structure, flat_sequence)
+    return public.pack_sequence_as(structure, flat_sequence)
 
 
 def assert_same_structure(nest1: Any, nest2: Any, check_types: bool = True, expand_composites: bool = False) -> None:
     """Raises ValueError or TypeError unless the two are nested alike."""
-    general.assert_same_structure(nest1, nest2, check_types)
+    public.assert_same_structure(nest1, nest2, check_types)
     if expand_composites and len(flatten(nest1, True)) != len(flatten(nest2, True)):
         raise ValueError("The structures differ within a composite tensor")
 

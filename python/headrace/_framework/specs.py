@@ -129,6 +129,9 @@ class TensorSpec(TypeSpec):
     def _native(self) -> _core.Spec:
         return _core.Spec(self.dtype.as_datatype_enum, self.shape._sizes, None)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.shape, self.dtype, self.name)
+
     def __repr__(self) -> str:
         return f"TensorSpec(shape={self.shape}, dtype={self.dtype!r}, name={self.name!r})"
 
