@@ -4,6 +4,8 @@ hr_registering_library(
     name = "cc",
     srcs = [
         "dataset.cc",
+        "fn.cc",
+        "internal/tracing.cc",
         "lambda.cc",
         "ops.cc",
         "value.cc",
@@ -11,6 +13,8 @@ hr_registering_library(
     hdrs = [
         "dataset.h",
         "fn.h",
+        "internal/seeds.h",
+        "internal/tracing.h",
         "lambda.h",
         "ops.h",
         "value.h",

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "headrace/cc/internal/seeds.h"
+#include "headrace/cc/internal/tracing.h"
 #include "headrace/framework/dataset_graph.h"
 #include "headrace/framework/proto/graph_def.h"
 #include "headrace/kernels/data/explain.h"
@@ -10,9 +12,6 @@
 
 namespace headrace::data {
 namespace {
-
-// The first seed when only the second is given, as in Python.
-constexpr int64_t kDefaultGlobalSeed = 87654321;
 
 // Makes the dataset now, unless it depends on a function's parameters. So its
 // arguments are checked at once, and it counts its own iterators.
@@ -95,7 +94,7 @@ Dataset Dataset::WithFunction(std::string_view op, std::string_view attr,
                               const Fn& function, const Values& rest) const {
   if (!status().ok()) return *this;
   const absl::StatusOr<Function::Closure> closure =
-      Trace(*value_.graph()->spec().element, function);
+      Trace(*value_.graph()->spec().element, function.body_);
   if (!closure.ok()) return Dataset(closure.status());
   Values inputs = {value_};
   inputs.insert(inputs.end(), closure->captures.begin(),
@@ -137,11 +136,11 @@ Dataset Dataset::Batch(const Value& size, bool drop_remainder) const {
 
 Dataset Dataset::Shuffle(const Value& buffer_size, std::optional<int64_t> seed,
                          bool reshuffle_each_iteration) const {
-  return Dataset(
-      Apply("ShuffleDatasetV3",
-            {value_, buffer_size, seed ? kDefaultGlobalSeed : 0,
-             seed.value_or(0), Tensor::Resource(nullptr)},
-            {{"reshuffle_each_iteration", reshuffle_each_iteration}}));
+  const Seeds seeds = SeedsFor(seed);
+  return Dataset(Apply(
+      "ShuffleDatasetV3",
+      {value_, buffer_size, seeds.seed, seeds.seed2, Tensor::Resource(nullptr)},
+      {{"reshuffle_each_iteration", reshuffle_each_iteration}}));
 }
 
 Dataset Dataset::Repeat(const Value& count) const {

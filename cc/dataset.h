@@ -18,6 +18,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -65,8 +66,9 @@ class Iterator {
 // An immutable sequence of elements, or the first error in building it.
 class Dataset {
  public:
-  // From an op that makes a dataset: `Dataset(Apply("UniqueDataset",
-  // {other}))`.
+  // From any op that makes a dataset:
+  //
+  //   Dataset(Apply("UniqueDataset", {other}))
   explicit Dataset(const Value& value);
   operator Value() const { return value_; }  // NOLINT
 
@@ -78,7 +80,7 @@ class Dataset {
   // The files that match, in the order of their names. It is an error if none
   // do.
   static Dataset ListFiles(const std::string& pattern);
-  // `files` is one name or a vector of them. `compression` is "", "ZLIB" or
+  // `files` is one name or a Value::Strings. `compression` is "", "ZLIB" or
   // "GZIP".
   static Dataset TFRecords(const Value& files,
                            const std::string& compression = "");
@@ -106,7 +108,7 @@ class Dataset {
   Dataset Prefetch(const Value& buffer_size = kAutoTune) const;
   Dataset WithOptions(const Options& options) const;
 
-  absl::Status status() const { return value_.graph().status(); }
+  absl::Status status() const { return value_.status(); }
 
   // These are not for a dataset that depends on a function's parameters.
   absl::StatusOr<Iterator> MakeIterator() const;

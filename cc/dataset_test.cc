@@ -1,6 +1,9 @@
 #include "headrace/cc/dataset.h"
 
+#include <limits>
 #include <string>
+#include <string_view>
+#include <type_traits>
 
 #include "absl/strings/str_join.h"
 #include "headrace/cc/ops.h"
@@ -61,7 +64,7 @@ TEST(Builder, RunsPlainLambdas) {
 }
 
 TEST(Builder, ChecksWhatLambdasTakeAndReturn) {
-  EXPECT_THAT(FirstStatus(Dataset::Range(5).Map([](float x) { return x; })),
+  EXPECT_THAT(Dataset::Range(5).Map([](float x) { return x; }).status(),
               FailsWith(kInvalid, "is a scalar float32, not int64[]"));
   const TensorFunction echo = [](absl::Span<const Tensor> tensors) {
     return std::vector(tensors.begin(), tensors.end());
@@ -73,6 +76,87 @@ TEST(Builder, ChecksWhatLambdasTakeAndReturn) {
   };
   EXPECT_EQ(Results(declare({2})), "[0,1]");
   EXPECT_THAT(FirstStatus(declare({3})), FailsWith(kInvalid, "not int64[3]"));
+}
+
+TEST(Builder, LambdasFailOneElementAtATime) {
+  const Dataset numbers =
+      Dataset::FromTensorSlices({Value::Strings({"1", "x", "3"})});
+  const auto throws = [](const std::string& text) { return std::stoi(text); };
+  const auto returns = [](std::string_view text) -> absl::StatusOr<int> {
+    if (text == "x") return absl::UnknownError("no number");
+    return text[0] - '0';
+  };
+  for (const Dataset& dataset :
+       {numbers.Map(throws), numbers.Map(throws, 2), numbers.Map(returns)}) {
+    HR_ASSERT_OK_AND_ASSIGN(Iterator iterator, dataset.MakeIterator());
+    Element element;
+    EXPECT_THAT(iterator.Next(element), IsOk());
+    EXPECT_THAT(iterator.Next(element),
+                FailsWith(absl::StatusCode::kUnknown, "Lambda"));
+    ASSERT_TRUE(iterator.Next(element).value());
+    EXPECT_EQ(element.components[0].scalar<int32_t>(), 3);
+  }
+}
+
+TEST(Builder, ScalarLambdasCheckAnUnknownRankPerElement) {
+  const TensorFunction echo = [](absl::Span<const Tensor> tensors) {
+    return std::vector(tensors.begin(), tensors.end());
+  };
+  const auto negate = [&](const Dataset& dataset) {
+    return dataset
+        .Map([&](const Value& x) {
+          return CallLambda(echo, {x},
+                            {{DataType::kInt64, TensorShape::Unknown()}});
+        })
+        .Map([](int64_t x) { return -x; });
+  };
+  EXPECT_EQ(Results(negate(Dataset::Range(3))), "0 -1 -2");
+  EXPECT_THAT(FirstStatus(negate(Dataset::Range(3).Batch(2))),
+              FailsWith(kInvalid, "[2]"));
+}
+
+TEST(Builder, TakesEveryKindOfNumber) {
+  static_assert(!std::is_convertible_v<int*, Value>);
+  EXPECT_EQ(Results(Dataset::Range(9LL).Skip(1u).Take(size_t{2})), "1 2");
+  EXPECT_THAT(Value(std::numeric_limits<size_t>::max()).status(),
+              FailsWith(kInvalid, "cannot be int64"));
+  EXPECT_THAT((Cast(1, DataType::kUint64) + -1).status(),
+              FailsWith(kInvalid, "-1 cannot be uint64"));
+  EXPECT_EQ(Results(Dataset::Range(6).Filter([](const Value& x) {
+              return (x > 0 && !(x > 2)) || -x == -5;
+            })),
+            "1 2 5");
+}
+
+TEST(Builder, KeepsOpsThatNoResultUses) {
+  const auto check = [](AttrMap attrs) {
+    return Dataset::Range(1).Map([&](const Value& x) {
+      Apply("Assert", {x > 0, "too small"}, attrs);
+      return x;
+    });
+  };
+  EXPECT_THAT(FirstStatus(check({})), FailsWith(kInvalid, "too small"));
+  EXPECT_THAT(check({{"misspelt", 1}}).status(),
+              FailsWith(kInvalid, "misspelt"));
+}
+
+TEST(Builder, SeedsFixTheAugmentation) {
+  const auto augment = [](int64_t seed) {
+    const Value image = MakeTensor<uint8_t>({2, 2, 1}, {1, 2, 3, 4});
+    return Dataset::FromTensors({image})
+        .Repeat(16)
+        .Map([&](const Value& x) {
+          return RandomFlipLeftRight(RandomResizedCrop(x, 1, 2, seed), seed);
+        })
+        .Batch(16);
+  };
+  const auto read = [](const Dataset& dataset) {
+    Element batch;
+    EXPECT_TRUE(dataset.MakeIterator()->Next(batch).value());
+    return SummarizeValues(batch.components[0], 32);
+  };
+  EXPECT_EQ(read(augment(0)), read(augment(0)));
+  EXPECT_NE(read(augment(0)), read(augment(1)));
 }
 
 TEST(Builder, KeepsTheFirstError) {

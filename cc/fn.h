@@ -1,11 +1,15 @@
 #ifndef HEADRACE_CC_FN_H_
 #define HEADRACE_CC_FN_H_
 
+#include <cstddef>
 #include <functional>
-#include <string>
+#include <string_view>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
 #include "headrace/cc/lambda.h"
 #include "headrace/cc/value.h"
 #include "headrace/framework/errors.h"
@@ -15,11 +19,14 @@ namespace headrace::data {
 // The function of a stage. A callable with one parameter for each component of
 // an element converts to it, and its types say which of two kinds it is:
 //
-//   [](Value x) { return x * 2; }      Called once, to compose ops. It returns
-//   a
-//                                      Value, Values or a Dataset.
-//   [](int64_t x) { return x * 2; }    Called for each element. Its parameters
-//                                      and result are numbers, bool or strings.
+//   [](Value x) { return x * 2; }
+//
+// is called once, to compose ops. It returns a Value, Values or a Dataset.
+//
+//   [](int64_t x) { return x * 2; }
+//
+// is called for each element. Its parameters and its result are numbers, bool
+// or strings, and the result may be in an absl::StatusOr.
 //
 // For plain code on whole tensors, use CallLambda within the first kind.
 class Fn {
@@ -29,16 +36,23 @@ class Fn {
   Fn(Callable callable, LambdaOptions options = {})  // NOLINT
       : body_(Adapt(std::function(std::move(callable)), std::move(options))) {}
 
-  Values operator()(absl::Span<const Value> element) const {
-    return body_(element);
-  }
-
  private:
+  friend class Dataset;
+
   using Body = std::function<Values(absl::Span<const Value>)>;
 
   template <typename T>
   using Stored = std::conditional_t<std::is_convertible_v<T, std::string_view>,
                                     String, std::decay_t<T>>;
+
+  template <typename T>
+  static absl::StatusOr<T> Fallible(T result) {
+    return result;
+  }
+  template <typename T>
+  static absl::StatusOr<T> Fallible(absl::StatusOr<T> result) {
+    return result;
+  }
 
   template <typename Result, typename... Parameters>
   static Body Adapt(std::function<Result(Parameters...)> function,
@@ -54,9 +68,11 @@ class Fn {
       if constexpr ((std::is_same_v<std::decay_t<Parameters>, Value> && ...)) {
         return Compose(function, element, kIndices);
       } else {
-        return CallLambda(OnScalars(function, kIndices),
-                          Values(element.begin(), element.end()),
-                          {{kDataTypeOf<Stored<Result>>, {}}}, options);
+        using Scalar = decltype(Fallible(std::declval<Result>()))::value_type;
+        const Values scalars =
+            AsScalars(element, {kDataTypeOf<Stored<Parameters>>...});
+        return CallLambda(OnScalars(function, kIndices), scalars,
+                          {{kDataTypeOf<Stored<Scalar>>, {}}}, options);
       }
     };
   }
@@ -77,17 +93,22 @@ class Fn {
                                   std::index_sequence<kIndex...>) {
     return [function](absl::Span<const Tensor> tensors)
                -> absl::StatusOr<std::vector<Tensor>> {
-      constexpr DataType kTypes[] = {kDataTypeOf<Stored<Parameters>>...};
-      for (size_t i = 0; i < tensors.size(); ++i) {
-        if (tensors[i].dtype() == kTypes[i] && tensors[i].rank() == 0) continue;
-        return InvalidArgument("parameter ", i, " of the lambda is a scalar ",
-                               kTypes[i], ", not ",
-                               TensorSpec::Of(tensors[i]).ToString());
-      }
-      return std::vector{Tensor::Scalar(function(std::decay_t<Parameters>(
-          tensors[kIndex].template scalar<Stored<Parameters>>())...))};
+      // One expression, since the result may be a view of an argument.
+      return AsTensors(Fallible(function(std::decay_t<Parameters>(
+          tensors[kIndex].template scalar<Stored<Parameters>>())...)));
     };
   }
+
+  template <typename T>
+  static absl::StatusOr<std::vector<Tensor>> AsTensors(
+      const absl::StatusOr<T>& result) {
+    if (!result.ok()) return result.status();
+    return std::vector{Tensor::Scalar(*result)};
+  }
+
+  // Checks now what is known of the components, and the rest when they come.
+  static Values AsScalars(absl::Span<const Value> element,
+                          absl::Span<const DataType> types);
 
   Body body_;
 };

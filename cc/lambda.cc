@@ -1,5 +1,6 @@
 #include "headrace/cc/lambda.h"
 
+#include <exception>
 #include <memory>
 #include <optional>
 #include <utility>
@@ -21,6 +22,17 @@ struct Code final : VariantValue {
     return identity;
   }
 
+  // The engine's threads have no handler, so an exception must stop here.
+  absl::StatusOr<std::vector<Tensor>> Run(
+      absl::Span<const Tensor> arguments) const {
+    try {
+      return function(arguments);
+    } catch (const std::exception& error) {
+      return absl::UnknownError(
+          absl::StrCat("the lambda threw: ", error.what()));
+    }
+  }
+
   const TensorFunction function;
   const std::string identity;
 };
@@ -32,7 +44,7 @@ absl::Status Call(KernelContext& ctx) {
   absl::InlinedVector<Tensor, 4> arguments;
   for (const Tensor* input : ctx.inputs().subspan(1))
     arguments.push_back(*input);
-  HR_ASSIGN_OR_RETURN(std::vector<Tensor> results, code->function(arguments));
+  HR_ASSIGN_OR_RETURN(std::vector<Tensor> results, code->Run(arguments));
   if (results.size() != ctx.num_outputs()) {
     return InvalidArgument("the lambda returned ", results.size(),
                            " tensors, not ", ctx.num_outputs());

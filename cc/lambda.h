@@ -23,7 +23,8 @@ struct LambdaOptions {
   std::string identity = {};
 };
 
-// It must not throw.
+// An error, or a std::exception as an Unknown error, takes the place of the
+// element. Nothing else may be thrown.
 using TensorFunction = std::function<absl::StatusOr<std::vector<Tensor>>(
     absl::Span<const Tensor>)>;
 

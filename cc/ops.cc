@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "headrace/cc/internal/seeds.h"
 #include "headrace/framework/errors.h"
 
 namespace headrace::data {
@@ -58,13 +59,17 @@ Value DecodeJpeg(const Value& contents, int channels) {
   return Apply("DecodeJpeg", {contents}, {{"channels", channels}});
 }
 
-Value RandomResizedCrop(const Value& image, int height, int width) {
+Value RandomResizedCrop(const Value& image, int height, int width,
+                        std::optional<int64_t> seed) {
+  const Seeds seeds = SeedsFor(seed);
   const Value box =
       Apply("SampleDistortedBoundingBoxV2",
             {Shape(image), Empty(DataType::kFloat32, {1, 0, 4}), 0.0},
             {{"aspect_ratio_range", std::vector<AttrValue>{0.75f, 4 / 3.0f}},
              {"area_range", std::vector<AttrValue>{0.08f, 1.0f}},
              {"max_attempts", 10},
+             {"seed", seeds.seed},
+             {"seed2", seeds.seed2},
              {"use_image_if_no_bounding_boxes", true}});
   return Resize(Slice(image, box, box.output(1)), height, width);
 }
@@ -78,8 +83,11 @@ Value Resize(const Value& image, int height, int width) {
                {{"squeeze_dims", std::vector<AttrValue>{0}}});
 }
 
-Value RandomFlipLeftRight(const Value& image) {
-  return Apply("_RandomFlipImage", {image}, {{"left_right", true}});
+Value RandomFlipLeftRight(const Value& image, std::optional<int64_t> seed) {
+  const Seeds seeds = SeedsFor(seed);
+  return Apply(
+      "_RandomFlipImage", {image},
+      {{"left_right", true}, {"seed", seeds.seed}, {"seed2", seeds.seed2}});
 }
 
 }  // namespace headrace::data

@@ -3,6 +3,8 @@
 #ifndef HEADRACE_CC_OPS_H_
 #define HEADRACE_CC_OPS_H_
 
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -32,10 +34,12 @@ Value Stack(const Values& values);
 Value DecodeJpeg(const Value& contents, int channels = 0);
 // Resizes a random box that has 8% to 100% of the image, and an aspect ratio
 // from 3/4 to 4/3.
-Value RandomResizedCrop(const Value& image, int height, int width);
+Value RandomResizedCrop(const Value& image, int height, int width,
+                        std::optional<int64_t> seed = {});
 // Bilinear, to float32.
 Value Resize(const Value& image, int height, int width);
-Value RandomFlipLeftRight(const Value& image);
+// Ops that are given the same seed draw alike.
+Value RandomFlipLeftRight(const Value& image, std::optional<int64_t> seed = {});
 
 }  // namespace headrace::data
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "absl/cleanup/cleanup.h"
 #include "absl/container/flat_hash_map.h"
+#include "headrace/cc/internal/tracing.h"
 #include "headrace/framework/op.h"
 #include "headrace/framework/tensor_util.h"
 #include "headrace/framework/text/conventions.h"
@@ -13,15 +13,23 @@
 namespace headrace::data {
 namespace {
 
-// The effects of the innermost function that this thread is tracing.
-thread_local std::vector<NodePtr>* traced_effects = nullptr;
+// A cast between signed and unsigned types can be undone, yet change a number.
+bool SameSigns(const Tensor& a, const Tensor& b) {
+  const absl::StatusOr<Tensor> x = math::Cast(a, DataType::kFloat64);
+  const absl::StatusOr<Tensor> y = math::Cast(b, DataType::kFloat64);
+  const auto negative = [](double number) { return number < 0; };
+  return x.ok() && y.ok() &&
+         std::ranges::equal(x->flat<double>(), y->flat<double>(), {}, negative,
+                            negative);
+}
 
 // Fails where an integer dtype would change a number.
 absl::StatusOr<Output> Typed(const Tensor& numbers, DataType dtype) {
   if (IsIn(dtype, kNumberTypes)) {
     HR_ASSIGN_OR_RETURN(Tensor typed, math::Cast(numbers, dtype));
     HR_ASSIGN_OR_RETURN(const Tensor back, math::Cast(typed, numbers.dtype()));
-    if (!IsIn(dtype, kIntegerTypes) || SameContents(back, numbers)) {
+    if (!IsIn(dtype, kIntegerTypes) ||
+        (SameContents(back, numbers) && SameSigns(typed, numbers))) {
       return Node::Constant(std::move(typed));
     }
   }
@@ -41,27 +49,28 @@ std::vector<int> EvenSizes(const OpDef& op, int inputs) {
 }  // namespace
 
 Value::Value(Tensor tensor) : output_(Node::Constant(std::move(tensor))) {}
-Value::Value(bool value) : Value(Tensor::Scalar(value)) {}
 Value::Value(const char* text) : Value(Tensor::Scalar(text)) {}
+Value::Value(std::string_view text) : Value(Tensor::Scalar(text)) {}
 Value::Value(const std::string& text) : Value(Tensor::Scalar(text)) {}
-Value::Value(int number)
-    : Value(Tensor::Scalar(int64_t{number}), DataType::kInt32) {}
-Value::Value(int64_t number)
-    : Value(Tensor::Scalar(number), DataType::kInt64) {}
 Value::Value(double number)
     : Value(Tensor::Scalar(number), DataType::kFloat32) {}
 Value::Value(Tensor numbers, DataType natural)
     : output_(Typed(numbers, natural)), numbers_(std::move(numbers)) {}
 
-Value Value::Ints(std::initializer_list<int64_t> numbers) {
+Value Value::Ints(absl::Span<const int64_t> numbers) {
   const bool small = std::ranges::all_of(
       numbers, [](int64_t n) { return std::in_range<int32_t>(n); });
   return {Tensor::Vector<int64_t>(numbers),
           small ? DataType::kInt32 : DataType::kInt64};
 }
 
-Value Value::Floats(std::initializer_list<double> numbers) {
+Value Value::Floats(absl::Span<const double> numbers) {
   return {Tensor::Vector<double>(numbers), DataType::kFloat32};
+}
+
+Value Value::Strings(absl::Span<const std::string> strings) {
+  return Tensor::Vector<String>(
+      std::vector<String>(strings.begin(), strings.end()));
 }
 
 Value Value::output(int index) const {
@@ -71,8 +80,9 @@ Value Value::output(int index) const {
   return InvalidArgument(node->op().name, " has no output ", index);
 }
 
-Value Apply(std::string_view op, const Values& inputs, AttrMap attrs,
-            std::vector<int> arg_sizes) {
+absl::StatusOr<NodePtr> Value::MakeNode(std::string_view op,
+                                        const Values& inputs, AttrMap attrs,
+                                        std::vector<int> arg_sizes) {
   Node::Args args = {.attrs = std::move(attrs),
                      .arg_sizes = std::move(arg_sizes)};
   HR_ASSIGN_OR_RETURN(args.op, LookUpOp(op));
@@ -105,14 +115,20 @@ Value Apply(std::string_view op, const Values& inputs, AttrMap attrs,
                           shared[places[i]->type_attr]);
     HR_ASSIGN_OR_RETURN(args.inputs[i], Typed(inputs[i].numbers_, dtype));
   }
+  return Node::Create(std::move(args));
+}
 
-  HR_ASSIGN_OR_RETURN(NodePtr node, Node::Create(std::move(args)));
-  if (traced_effects != nullptr && node->Is(kSideEffect | kCheck) &&
-      !node->Is(kDataset)) {
-    traced_effects->push_back(node);
-  }
-  if (node->num_outputs() == 0) return InvalidArgument(op, " has no output");
-  return Output{std::move(node)};
+Value Apply(std::string_view op, const Values& inputs, AttrMap attrs,
+            std::vector<int> arg_sizes) {
+  const absl::StatusOr<NodePtr> made =
+      Value::MakeNode(op, inputs, std::move(attrs), std::move(arg_sizes));
+  // A mistake counts even where nothing uses the result, as with an assertion.
+  RecordMistake(made.status());
+  HR_ASSIGN_OR_RETURN(NodePtr node, made);
+  if (node->Is(kSideEffect | kCheck) && !node->Is(kDataset)) RecordEffect(node);
+  if (node->num_outputs() > 0) return Output{std::move(node)};
+  if (IsTracing()) return true;
+  return InvalidArgument(op, " has no output, so it runs only in a function");
 }
 
 #define HR_DEFINE_OPERATOR(symbol, op)                    \
@@ -130,30 +146,11 @@ HR_DEFINE_OPERATOR(>, "Greater")
 HR_DEFINE_OPERATOR(>=, "GreaterEqual")
 HR_DEFINE_OPERATOR(==, "Equal")
 HR_DEFINE_OPERATOR(!=, "NotEqual")
+HR_DEFINE_OPERATOR(&&, "LogicalAnd")
+HR_DEFINE_OPERATOR(||, "LogicalOr")
 #undef HR_DEFINE_OPERATOR
 
-bool IsTracing() { return traced_effects != nullptr; }
-
-absl::StatusOr<Function::Closure> Trace(
-    const ElementSpec& parameters,
-    absl::FunctionRef<Values(absl::Span<const Value>)> body) {
-  const uint64_t first = Node::NextSequence();
-  Function::Args args = {.name = "function"};
-  for (const TensorSpec& spec : parameters) {
-    args.parameters.push_back(Node::Parameter({spec}));
-  }
-  Values results;
-  {
-    const absl::Cleanup restore =
-        [outer = std::exchange(traced_effects, &args.effects)] {
-          traced_effects = outer;
-        };
-    results = body(Values(args.parameters.begin(), args.parameters.end()));
-  }
-  for (const Value& result : results) {
-    HR_ASSIGN_OR_RETURN(args.results.emplace_back(), result.graph());
-  }
-  return Function::Close(std::move(args), first);
-}
+Value operator-(const Value& x) { return Apply("Neg", {x}); }
+Value operator!(const Value& x) { return Apply("LogicalNot", {x}); }
 
 }  // namespace headrace::data

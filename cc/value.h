@@ -3,16 +3,17 @@
 #ifndef HEADRACE_CC_VALUE_H_
 #define HEADRACE_CC_VALUE_H_
 
+#include <concepts>
 #include <cstdint>
-#include <initializer_list>
+#include <limits>
 #include <string>
 #include <string_view>
+#include <type_traits>
+#include <utility>
 #include <vector>
 
-#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
-#include "headrace/framework/function.h"
 #include "headrace/framework/node.h"
 
 namespace headrace::data {
@@ -25,30 +26,65 @@ class Value {
   Value(Output output) : output_(std::move(output)) {}
   Value(absl::Status error) : output_(std::move(error)) {}
   Value(Tensor tensor);
-  Value(bool value);
   Value(const char* text);
+  Value(std::string_view text);
   Value(const std::string& text);
-  // A number takes the dtype that its op needs, as in Python. By itself an int
-  // is int32, and a double float32.
-  Value(int number);
-  Value(int64_t number);
+  // A template, so that no pointer converts.
+  template <std::same_as<bool> Bool>
+  Value(Bool value) : Value(Tensor::Scalar(value)) {}
+  // A number takes the dtype that its op needs, as in Python. By itself an
+  // integer is int32, or int64 if its type is wider, and a double is float32.
+  template <std::integral Integer>
+    requires(!std::same_as<Integer, bool>)
+  Value(Integer number)
+      : Value(Tensor::Scalar(std::conditional_t<std::is_signed_v<Integer>,
+                                                int64_t, uint64_t>{number}),
+              std::numeric_limits<Integer>::digits < 32 ? DataType::kInt32
+                                                        : DataType::kInt64) {}
   Value(double number);
   // NOLINTEND(google-explicit-constructor)
 
-  // Vectors of such numbers.
-  static Value Ints(std::initializer_list<int64_t> numbers);
-  static Value Floats(std::initializer_list<double> numbers);
+  // Vectors. Their numbers get a dtype in the same way.
+  static Value Ints(absl::Span<const int64_t> numbers);
+  static Value Floats(absl::Span<const double> numbers);
+  static Value Strings(absl::Span<const std::string> strings);
 
   // Another output of the same node.
   Value output(int index) const;
 
+  const absl::Status& status() const { return output_.status(); }
+  // Has the dtype and the static shape, and is what HashNode takes.
   const absl::StatusOr<Output>& graph() const { return output_; }
+
+  // Friends, so that they apply only where an operand is a Value already.
+  friend Value operator+(const Value& x, const Value& y);
+  friend Value operator-(const Value& x, const Value& y);
+  friend Value operator*(const Value& x, const Value& y);
+  // These are C++'s: integer division truncates.
+  friend Value operator/(const Value& x, const Value& y);
+  friend Value operator%(const Value& x, const Value& y);
+  friend Value operator<(const Value& x, const Value& y);
+  friend Value operator<=(const Value& x, const Value& y);
+  friend Value operator>(const Value& x, const Value& y);
+  friend Value operator>=(const Value& x, const Value& y);
+  friend Value operator==(const Value& x, const Value& y);
+  friend Value operator!=(const Value& x, const Value& y);
+  friend Value operator-(const Value& x);
+  // These work element by element, so both operands are always computed.
+  friend Value operator&&(const Value& x, const Value& y);
+  friend Value operator||(const Value& x, const Value& y);
+  friend Value operator!(const Value& x);
 
  private:
   friend Value Apply(std::string_view, const std::vector<Value>&, AttrMap,
                      std::vector<int>);
 
   Value(Tensor numbers, DataType natural);
+
+  static absl::StatusOr<NodePtr> MakeNode(std::string_view op,
+                                          const std::vector<Value>& inputs,
+                                          AttrMap attrs,
+                                          std::vector<int> arg_sizes);
 
   absl::StatusOr<Output> output_;
   // For numbers: their exact values, before they get a dtype.
@@ -59,31 +95,10 @@ using Values = std::vector<Value>;
 
 // Applies any registered op, and returns its first output. `inputs` is flat.
 // `arg_sizes` gives the length of each argument, and is needed only where
-// several lists differ in length.
+// several lists differ in length. Within a function, an op without outputs
+// gives `true`.
 Value Apply(std::string_view op, const Values& inputs, AttrMap attrs = {},
             std::vector<int> arg_sizes = {});
-
-Value operator+(const Value& x, const Value& y);
-Value operator-(const Value& x, const Value& y);
-Value operator*(const Value& x, const Value& y);
-// These are C++'s: integer division truncates.
-Value operator/(const Value& x, const Value& y);
-Value operator%(const Value& x, const Value& y);
-Value operator<(const Value& x, const Value& y);
-Value operator<=(const Value& x, const Value& y);
-Value operator>(const Value& x, const Value& y);
-Value operator>=(const Value& x, const Value& y);
-Value operator==(const Value& x, const Value& y);
-Value operator!=(const Value& x, const Value& y);
-
-// Whether this thread is within Trace.
-bool IsTracing();
-
-// Calls `body` once, on parameters of these specs, and returns the function
-// that it wrote. Ops with effects run even if no result needs them.
-absl::StatusOr<Function::Closure> Trace(
-    const ElementSpec& parameters,
-    absl::FunctionRef<Values(absl::Span<const Value>)> body);
 
 }  // namespace headrace::data
 

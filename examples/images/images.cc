@@ -27,8 +27,6 @@ namespace fs = std::filesystem;
 namespace data = headrace::data;
 using data::Dataset;
 using data::Value;
-using headrace::String;
-using headrace::Tensor;
 
 constexpr std::chrono::seconds kDuration(2);
 
@@ -45,10 +43,10 @@ Dataset TrainingBatches(const Dataset& jpegs) {
       .Batch(64);
 }
 
-Dataset Shuffled(std::vector<String> files) {
+Dataset Shuffled(std::vector<std::string> files) {
   std::ranges::sort(files);
-  return Dataset::FromTensorSlices({Tensor::Vector<String>(files)})
-      .Shuffle(std::ssize(files));
+  return Dataset::FromTensorSlices({Value::Strings(files)})
+      .Shuffle(files.size());
 }
 
 Dataset JpegsInRecords(const Dataset& files, const std::string& feature) {
@@ -68,14 +66,14 @@ bool Starts(const Dataset& dataset) {
 
 absl::StatusOr<Dataset> FindJpegs(const fs::path& folder,
                                   const std::string& feature) {
-  std::vector<String> photos;
-  std::vector<String> records;
-  std::error_code error;
+  std::vector<std::string> photos;
+  std::vector<std::string> records;
+  std::error_code error, ignored;
   for (fs::recursive_directory_iterator entry(folder, error), end;
        !error && entry != end; entry.increment(error)) {
     const std::string name =
         absl::AsciiStrToLower(entry->path().filename().string());
-    if (name.starts_with('.') || entry->is_directory()) continue;
+    if (name.starts_with('.') || entry->is_directory(ignored)) continue;
     if (name.ends_with(".jpg") || name.ends_with(".jpeg")) {
       photos.emplace_back(entry->path().string());
     } else if (absl::StrContains(name, ".tfrec") ||
