@@ -90,13 +90,20 @@ class Exporter {
     return value.index == 0 ? name : absl::StrCat(name, ":", value.index);
   }
 
-  // TensorFlow needs a dataset's types and shapes spelt out.
+  // TensorFlow needs the types and shapes of elements spelt out.
   static AttrMap CompleteAttrs(const Node& node) {
     AttrMap attrs = node.attrs();
+    std::vector<AttrValue> types, shapes;
+    if (!node.Is(kDataset) && node.op().FindAttr("output_shapes") != nullptr &&
+        attrs.Find("output_shapes") == nullptr) {
+      for (int i = 0; i < node.num_outputs(); ++i) {
+        shapes.emplace_back(node.output(i).spec.shape);
+      }
+      attrs.Set("output_shapes", shapes);
+    }
     if (!node.Is(kDataset) || node.output(0).spec.element == nullptr) {
       return attrs;
     }
-    std::vector<AttrValue> types, shapes;
     for (const TensorSpec& component : *node.output(0).spec.element) {
       types.emplace_back(component.dtype);
       shapes.emplace_back(component.shape);

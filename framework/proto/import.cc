@@ -167,8 +167,11 @@ class Body {
       return InvalidArgument(def.op(), " cannot stand in a graph");
     }
     for (const std::string& input : def.input()) {
-      if (input.starts_with('^')) continue;
-      HR_ASSIGN_OR_RETURN(args.inputs.emplace_back(), Resolve(input));
+      if (!input.starts_with('^')) {
+        HR_ASSIGN_OR_RETURN(args.inputs.emplace_back(), Resolve(input));
+      } else if (in_function_ && !Find(input)->Is(kInfallible)) {
+        effects_.push_back(Find(input));
+      }
     }
     for (const auto& [name, attr] : def.attr()) {
       if (name == kSiteAttr && in_function_) args.attrs.Set(name, attr.i());
@@ -344,13 +347,13 @@ absl::StatusOr<Output> ImportGraph(std::string_view bytes,
     return FailedPrecondition("the graph has format ", graph.headrace_format(),
                               ", from a later release of headrace");
   }
+  if (graph.headrace_format() == 0) UpgradeGraph(graph);
   const auto is_sink = [](const auto& def) { return def.op() == "_Retval"; };
   const auto sink = std::ranges::find_if(graph.node(), is_sink);
   if (std::ranges::count_if(graph.node(), is_sink) != 1 ||
       sink->input().empty()) {
     return InvalidArgument("the graph needs one _Retval node, with an input");
   }
-  UpgradeGraph(graph);
   Library library;
   HR_RETURN_IF_ERROR(library.Index(graph.library()));
   Body body(graph.node(), library, /*in_function=*/false);

@@ -13,6 +13,10 @@ namespace headrace {
 namespace {
 
 constexpr int64_t kMaxDecodedBytes = int64_t{1} << 31;
+constexpr int kMaxVariantDepth = 16;
+
+using VariantProtos =
+    google::protobuf::RepeatedPtrField<proto::VariantTensorDataProto>;
 
 // Reads `kWidth` values, each stored as a T, for each element.
 template <typename T, int kWidth = 1, typename Values>
@@ -28,21 +32,6 @@ absl::Status Fill(const Values& values, Tensor& tensor) {
     out[i] = i < values.size() ? static_cast<T>(values[i]) : out[i - kWidth];
   }
   return absl::OkStatus();
-}
-
-absl::Status FillVariants(const proto::TensorProto& proto, Tensor& tensor) {
-  std::vector<Variant> values;
-  for (const proto::VariantTensorDataProto& data : proto.variant_val()) {
-    std::vector<Tensor> parts;
-    for (const proto::TensorProto& part : data.tensors()) {
-      HR_ASSIGN_OR_RETURN(parts.emplace_back(), DecodeTensor(part));
-    }
-    Variant& value = values.emplace_back();
-    if (data.type_name().empty()) continue;
-    HR_ASSIGN_OR_RETURN(
-        value, StorableValue::Load(data.type_name(), std::move(parts)));
-  }
-  return Fill<Variant>(values, tensor);
 }
 
 absl::Status FillFromList(const proto::TensorProto& proto, Tensor& tensor) {
@@ -74,19 +63,21 @@ absl::Status FillFromList(const proto::TensorProto& proto, Tensor& tensor) {
       return Fill<float, 2>(proto.scomplex_val(), tensor);
     case DataType::kComplex128:
       return Fill<double, 2>(proto.dcomplex_val(), tensor);
-    case DataType::kString:
-      return Fill<String>(proto.string_val(), tensor);
     default:
-      return FillVariants(proto, tensor);
+      return Fill<String>(proto.string_val(), tensor);
   }
 }
 
 // Strings as raw content are all their lengths, as varints, then their bytes.
-absl::Status DecodeStrings(std::string_view content, Tensor& tensor) {
+absl::StatusOr<Tensor> DecodeStrings(std::string_view content,
+                                     const TensorShape& shape) {
   google::protobuf::io::CodedInputStream input(
       reinterpret_cast<const uint8_t*>(content.data()),
       static_cast<int>(content.size()));
   const absl::Status cut = InvalidArgument("a tensor's strings are cut short");
+  if (shape.num_elements() > content.size()) return cut;
+  HR_ASSIGN_OR_RETURN(Tensor tensor,
+                      Tensor::Allocate(DataType::kString, shape));
   std::vector<uint32_t> lengths(tensor.size());
   for (uint32_t& length : lengths) {
     if (!input.ReadVarint32(&length)) return cut;
@@ -97,7 +88,93 @@ absl::Status DecodeStrings(std::string_view content, Tensor& tensor) {
     tensor.mutable_flat<String>()[i] = String(content.substr(0, lengths[i]));
     content.remove_prefix(lengths[i]);
   }
-  return absl::OkStatus();
+  return tensor;
+}
+
+absl::StatusOr<Tensor> DecodeAtDepth(const proto::TensorProto& proto,
+                                     int depth);
+
+// TensorFlow's raw content is that of strings, each a serialized variant.
+absl::StatusOr<VariantProtos> ReadVariants(const proto::TensorProto& proto,
+                                           const TensorShape& shape) {
+  if (proto.tensor_content().empty() || proto.dtype() != proto::DT_VARIANT) {
+    return proto.variant_val();
+  }
+  HR_ASSIGN_OR_RETURN(const Tensor strings,
+                      DecodeStrings(proto.tensor_content(), shape));
+  VariantProtos variants;
+  for (const String& bytes : strings.flat<String>()) {
+    if (!variants.Add()->ParseFromString(bytes.view())) {
+      return InvalidArgument("a stored variant is damaged");
+    }
+  }
+  return variants;
+}
+
+absl::StatusOr<Tensor> DecodeVariants(const proto::TensorProto& proto,
+                                      DataType dtype, TensorShape shape,
+                                      int depth) {
+  HR_ASSIGN_OR_RETURN(const VariantProtos stored, ReadVariants(proto, shape));
+  // TensorFlow gives each part of a sparse tensor a variant of its own.
+  constexpr int kSparseParts = 3;
+  const bool sparse = !stored.empty() && shape.rank() > 0 &&
+                      stored[0].type_name() == "tensorflow::Tensor" &&
+                      shape.dims().back() == kSparseParts &&
+                      stored.size() == shape.num_elements();
+  if (sparse) shape = TensorShape(shape.dims().first(shape.rank() - 1));
+  std::vector<Variant> values;
+  std::vector<Tensor> parts;
+  for (int i = 0; i < stored.size(); ++i) {
+    for (const proto::TensorProto& part : stored[i].tensors()) {
+      HR_ASSIGN_OR_RETURN(parts.emplace_back(), DecodeAtDepth(part, depth + 1));
+    }
+    if (sparse && (i + 1) % kSparseParts != 0) continue;
+    const std::string type = sparse ? "sparse tensor" : stored[i].type_name();
+    Variant& value = values.emplace_back();
+    if (!type.empty()) {
+      HR_ASSIGN_OR_RETURN(value, StorableValue::Load(type, parts));
+    }
+    parts.clear();
+  }
+  HR_ASSIGN_OR_RETURN(Tensor tensor, Zeros(dtype, shape));
+  HR_RETURN_IF_ERROR(Fill<Variant>(values, tensor));
+  return tensor;
+}
+
+absl::StatusOr<Tensor> DecodeAtDepth(const proto::TensorProto& proto,
+                                     int depth) {
+  if (depth > kMaxVariantDepth) {
+    return InvalidArgument("variants are nested more than ", kMaxVariantDepth,
+                           " deep");
+  }
+  HR_ASSIGN_OR_RETURN(const DataType dtype, DecodeType(proto.dtype()));
+  HR_ASSIGN_OR_RETURN(const TensorShape shape,
+                      DecodeShape(proto.tensor_shape()));
+  const int64_t size = shape.is_fully_defined() ? shape.num_elements() : -1;
+  if (size < 0 || size > kMaxDecodedBytes / DataTypeSize(dtype)) {
+    return InvalidArgument("a stored tensor needs a known shape and at most ",
+                           kMaxDecodedBytes, " bytes, but is ", dtype, shape);
+  }
+  const std::string& content = proto.tensor_content();
+  if (IsIn(dtype, kHandleTypes)) {
+    return DecodeVariants(proto, dtype, shape, depth);
+  }
+  if (content.empty()) {
+    HR_ASSIGN_OR_RETURN(Tensor tensor, Zeros(dtype, shape));
+    HR_RETURN_IF_ERROR(FillFromList(proto, tensor));
+    return tensor;
+  }
+  if (dtype == DataType::kString) return DecodeStrings(content, shape);
+  HR_ASSIGN_OR_RETURN(Tensor tensor, Tensor::Allocate(dtype, shape));
+  if (content.size() != tensor.byte_size()) {
+    return InvalidArgument(content.size(), " bytes do not make ", dtype, shape);
+  }
+  if (dtype == DataType::kBool) {
+    HR_RETURN_IF_ERROR(Fill<bool>(content, tensor));
+  } else {
+    std::memcpy(tensor.mutable_data(), content.data(), content.size());
+  }
+  return tensor;
 }
 
 absl::Status EncodeVariant(const Variant& value,
@@ -143,34 +220,7 @@ void EncodeShape(const TensorShape& shape, proto::TensorShapeProto& proto) {
 }
 
 absl::StatusOr<Tensor> DecodeTensor(const proto::TensorProto& proto) {
-  HR_ASSIGN_OR_RETURN(const DataType dtype, DecodeType(proto.dtype()));
-  HR_ASSIGN_OR_RETURN(const TensorShape shape,
-                      DecodeShape(proto.tensor_shape()));
-  const int64_t size = shape.is_fully_defined() ? shape.num_elements() : -1;
-  if (size < 0 || size > kMaxDecodedBytes / DataTypeSize(dtype)) {
-    return InvalidArgument("a stored tensor needs a known shape and at most ",
-                           kMaxDecodedBytes, " bytes, but is ", dtype, shape);
-  }
-  const std::string& content = proto.tensor_content();
-  if (content.empty() || IsIn(dtype, kHandleTypes)) {
-    HR_ASSIGN_OR_RETURN(Tensor tensor, Zeros(dtype, shape));
-    HR_RETURN_IF_ERROR(FillFromList(proto, tensor));
-    return tensor;
-  }
-  HR_ASSIGN_OR_RETURN(Tensor tensor, Tensor::Allocate(dtype, shape));
-  if (dtype == DataType::kString) {
-    HR_RETURN_IF_ERROR(DecodeStrings(content, tensor));
-    return tensor;
-  }
-  if (content.size() != tensor.byte_size()) {
-    return InvalidArgument(content.size(), " bytes do not make ", dtype, shape);
-  }
-  if (dtype == DataType::kBool) {
-    HR_RETURN_IF_ERROR(Fill<bool>(content, tensor));
-  } else {
-    std::memcpy(tensor.mutable_data(), content.data(), content.size());
-  }
-  return tensor;
+  return DecodeAtDepth(proto, 0);
 }
 
 absl::Status EncodeTensor(const Tensor& tensor, proto::TensorProto& proto) {

@@ -66,13 +66,15 @@ std::optional<Tensor> DefaultArgument(const OpDef& op, const ArgDef& arg) {
     return Tensor::Scalar("");
   }
   if (arg.type != DataType::kInt64) return std::nullopt;
-  if (name == "seed" || name == "seed2") return Tensor::Scalar(int64_t{0});
+  if (name == "seed" || name == "seed2" ||
+      (name == "buffer_size" && op.Is(kReader))) {
+    return Tensor::Scalar(int64_t{0});
+  }
   if (name == "step" || name == "block_length") {
     return Tensor::Scalar(int64_t{1});
   }
   if (name == "num_parallel_calls" || name == "buffer_output_elements" ||
-      name == "prefetch_input_elements" ||
-      (name == "buffer_size" && op.Is(kReader))) {
+      name == "prefetch_input_elements") {
     return Tensor::Scalar(kAutoTune);
   }
   return std::nullopt;

@@ -1,5 +1,6 @@
 // ParseGraph: from the syntax tree to nodes.
 
+#include <algorithm>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
@@ -103,7 +104,11 @@ absl::StatusOr<TensorShape> ReadShape(const Syntax& literal) {
   if (literal.text == "unknown") return TensorShape::Unknown();
   HR_ASSIGN_OR_RETURN(const Tensor sizes,
                       ReadTensor(literal, DataType::kInt64));
-  if (sizes.rank() != 1) return InvalidArgument("expected a list of sizes");
+  if (sizes.rank() != 1 || sizes.size() > kMaxRank ||
+      std::ranges::any_of(sizes.flat<int64_t>(),
+                          [](int64_t size) { return size < kUnknownDim; })) {
+    return InvalidArgument("expected a list of at most ", kMaxRank, " sizes");
+  }
   return TensorShape(sizes.flat<int64_t>());
 }
 

@@ -12,6 +12,7 @@ hr_registering_library(
     name = "ragged",
     srcs = [
         "conversion_ops.cc",
+        "gather_op.cc",
         "partition_ops.cc",
         "row_splits.cc",
         "variant_ops.cc",

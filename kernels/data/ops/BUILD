@@ -34,6 +34,7 @@ hr_registering_library(
         "assert_cardinality_dataset_op.cc",
         "cache_dataset_op.cc",
         "concatenate_dataset_op.cc",
+        "dense_to_sparse_batch_dataset_op.cc",
         "directed_interleave_dataset_op.cc",
         "group_by_reducer_dataset_op.cc",
         "group_by_window_dataset_op.cc",
@@ -55,6 +56,7 @@ hr_registering_library(
     deps = DATASET_DEPS + [
         ":util",
         "//kernels/data:stage_util",
+        "//kernels/ragged:packed_tensors",
     ],
 )
 

@@ -29,7 +29,7 @@ def file_names(filenames: Any) -> Tensor:
 
 def stream_arguments(compression_type: Any, buffer_size: Any) -> tuple[Any, Any]:
     """These two inputs of a reader's op, for arguments that may be None."""
-    return "" if compression_type is None else compression_type, AUTOTUNE if buffer_size is None else buffer_size
+    return "" if compression_type is None else compression_type, 0 if buffer_size is None else buffer_size
 
 
 def _read_files(read: Callable[[Any], Dataset], filenames: Any, num_parallel_reads: Any) -> Dataset:
