@@ -54,6 +54,12 @@ bool MayReadAhead(const MutableGraphView& graph) {
   return true;
 }
 
+bool BuffersResults(const Node& node) {
+  return IsOp(node, ops::kPrefetch) ||
+         (node.op().Is(kAsync) && !node.op().Is(kRearranges) &&
+          !Argument(node, "num_parallel_calls").empty());
+}
+
 absl::StatusOr<Output> MakeSequential(const Node& node) {
   if (!node.op().Is(kAsync)) return Output();
   if (IsOp(node, ops::kPrefetch)) {

@@ -8,7 +8,8 @@
 namespace headrace::grappler {
 
 // The options that hold for a dataset: those of all the stages that it reads,
-// of which a later one wins. Those within functions have no effect.
+// of which a later stage wins, and of two inputs the second. Those of datasets
+// that functions make or capture have no effect.
 absl::StatusOr<proto::Options> OptionsOf(const Output& dataset);
 
 }  // namespace headrace::grappler

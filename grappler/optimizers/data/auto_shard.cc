@@ -43,17 +43,37 @@ absl::StatusOr<Output> Restack(absl::Span<const Node* const> stages,
 // Shuffles move behind the shard, since each worker would draw another order
 // and so the shares would overlap.
 absl::StatusOr<Output> ShardNames(const Output& names, const Share& share) {
-  std::vector<const Node*> shuffles;
-  std::vector<const Node*> others;
-  const Output* source = &names;
-  for (; !Argument(*source->node, "input_dataset").empty();
-       source = &source->node->input(0)) {
-    const Node& stage = *source->node;
-    (IsOp(stage, ops::kShuffle) ? shuffles : others).push_back(&stage);
+  std::vector<NodePtr> shuffles;
+  MutableGraphView ordered(names);
+  HR_RETURN_IF_ERROR(
+      ordered.Sweep([&](const NodePtr& node) -> absl::StatusOr<Output> {
+        if (!node->op().Is(kRandom) || !node->op().Is(kRearranges)) {
+          return Output();
+        }
+        shuffles.push_back(node);
+        if (Argument(*node, "count").empty()) return node->input(0);
+        return NodeBuilder(ops::kRepeat).Like(*node).Build();
+      }));
+  HR_ASSIGN_OR_RETURN(Output sharded, share.Of(ordered.results()[0]));
+  for (const NodePtr& shuffle : shuffles) {
+    HR_ASSIGN_OR_RETURN(
+        sharded,
+        NodeBuilder(ops::kShuffle)
+            .Like(*shuffle)
+            .Set("input_dataset", sharded)
+            .Set("seed_generator", Node::Constant(Tensor::Resource(nullptr)))
+            .Build());
   }
-  HR_ASSIGN_OR_RETURN(const Output ordered, Restack(others, *source));
-  HR_ASSIGN_OR_RETURN(const Output sharded, share.Of(ordered));
-  return Restack(shuffles, sharded);
+  return sharded;
+}
+
+// A memory cache that follows a new shard would hold another worker's share.
+absl::StatusOr<Output> WithOwnCache(const Node& node) {
+  if (Argument(node, "cache").empty()) return Output();
+  return NodeBuilder(node.op().name)
+      .Like(node)
+      .Set("cache", Node::Constant(Tensor::Resource(nullptr)))
+      .Build();
 }
 
 // A reader of a tensor of names becomes a flat_map over a share of them.
@@ -106,7 +126,7 @@ absl::Status ShardByFile(Rewriter& rewriter, const Share& share) {
   return rewriter.Sweep([&](const NodePtr& node) -> absl::StatusOr<Output> {
     if (!reached.contains(&graph.visited_original())) return Output();
     if (IsOp(*node, "AssertCardinalityDataset")) return node->input(0);
-    if (!ReadsFiles(*node)) return Output();
+    if (!ReadsFiles(*node)) return WithOwnCache(*node);
     if (node->op().Is(kReader)) return ShardReader(*node, share);
     HR_ASSIGN_OR_RETURN(const Output names, ShardNames(node->input(0), share));
     return Restack({node.get()}, names);
@@ -137,7 +157,7 @@ absl::Status ShardByHint(Rewriter& rewriter, const Share& share) {
   return rewriter.Sweep([&](const NodePtr& node) -> absl::StatusOr<Output> {
     const bool is_hint =
         IsOp(*node, ops::kShard) && ConstantArgument(*node, "num_shards") == -1;
-    return is_hint ? share.Of(node->input(0)) : Output();
+    return is_hint ? share.Of(node->input(0)) : WithOwnCache(*node);
   });
 }
 

@@ -3,13 +3,14 @@
 
 #include <algorithm>
 
+#include "headrace/grappler/asynchrony.h"
 #include "headrace/grappler/optimizers/data/pass.h"
 
 namespace headrace::grappler {
 namespace {
 
 absl::StatusOr<Output> Tune(const NodePtr& node, Rewriter& rewriter) {
-  if (!node->op().Is(kAsync)) return Output();
+  if (!BuffersResults(*node)) return Output();
   if (!IsOp(*node, ops::kPrefetch)) {
     const auto consumers = rewriter.graph().Consumers(*node);
     const bool buffered = std::ranges::any_of(consumers, [](const Node* next) {

@@ -2,6 +2,7 @@
 // The whole pipeline still runs in its own order, so callbacks see no
 // difference.
 
+#include "headrace/grappler/asynchrony.h"
 #include "headrace/grappler/optimizers/data/pass.h"
 
 namespace headrace::grappler {
@@ -17,7 +18,7 @@ absl::Status Inject(Rewriter& rewriter) {
   const Output result = rewriter.graph().results()[0];
   const Node* last = result.node.get();
   while (AddsNoWork(*last)) last = last->input(0).node.get();
-  if (!last->op().Is(kAsync)) return rewriter.SetResult(AutoPrefetch(result));
+  if (!BuffersResults(*last)) return rewriter.SetResult(AutoPrefetch(result));
   rewriter.Decline(*last, "it works ahead already");
   return absl::OkStatus();
 }

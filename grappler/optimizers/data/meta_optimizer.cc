@@ -126,13 +126,20 @@ class MetaOptimizer {
     const auto start = std::chrono::steady_clock::now();
     const MutableGraphView::Version before = graph.version();
     const int64_t changes = step.report.changes;
-    Rewriter rewriter(graph, {&step.settings, config_.deadline,
-                              config_.take_notes, &step.report});
+    const size_t notes = step.report.notes.size();
+    const bool parallelizes_maps =
+        !graph.is_function() && std::ranges::any_of(steps_, [](const Step& s) {
+          return s.pass->name == "map_parallelization" && !s.skipped;
+        });
+    Rewriter rewriter(graph,
+                      {&step.settings, config_.deadline, config_.take_notes,
+                       &step.report, parallelizes_maps});
     HR_RETURN_IF_ERROR(rewriter.CheckDeadline());
     absl::Status status = step.pass->run(rewriter);
     if (absl::IsAborted(status)) {
       graph.Revert(before);
       step.report.changes = changes;
+      step.report.notes.resize(notes);
       status = absl::OkStatus();
     }
     step.report.nanos +=

@@ -53,6 +53,8 @@ class Rewriter {
     Deadline deadline;
     bool take_notes;
     PassReport* report;
+    // Whether map_parallelization is to run on this graph.
+    bool parallelizes_maps;
   };
 
   Rewriter(MutableGraphView& graph, const Environment& environment)
@@ -71,6 +73,10 @@ class Rewriter {
   // Whether `node` has no other use than by its one consumer, and so may be
   // fused into it. Notes it if not.
   bool CanAbsorb(const Node& node);
+
+  // Whether a later pass makes the maps without side effects parallel, so that
+  // it is better to keep side effects out of them.
+  bool parallelizes_maps() const { return environment_.parallelizes_maps; }
 
   // The pass's setting `key`. One without a fallback is required.
   absl::StatusOr<int64_t> IntSetting(

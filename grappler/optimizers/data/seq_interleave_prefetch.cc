@@ -2,13 +2,14 @@
 // prefetched datasets. The order is the same, and every open dataset reads
 // ahead.
 
+#include "headrace/grappler/asynchrony.h"
 #include "headrace/grappler/optimizers/data/pass.h"
 
 namespace headrace::grappler {
 namespace {
 
 absl::StatusOr<Output> Rewrite(const NodePtr& node, Rewriter& rewriter) {
-  if (!node->op().Is(kInterleaves) || !node->op().Is(kAsync)) return Output();
+  if (!node->op().Is(kInterleaves) || !BuffersResults(*node)) return Output();
   if (node->attr("deterministic") != "true") {
     return rewriter.Decline(*node, "it is not marked deterministic");
   }

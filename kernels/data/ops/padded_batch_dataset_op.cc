@@ -37,6 +37,7 @@ void CopyPadded(const T*& from, Sizes sizes, T*& to, Sizes padded,
 // An error ends the batch that it falls in, whose earlier rows are dropped.
 class PaddedBatchDataset final : public BatchingDataset {
   absl::Status Initialize() override {
+    parallel_copy_ = attr("parallel_copy").b();
     shapes_ = arguments("padded_shapes");
     paddings_ = arguments("padding_values");
     for (size_t i = 0; i < shapes_.size(); ++i) {
@@ -77,7 +78,8 @@ class PaddedBatchDataset final : public BatchingDataset {
     return TensorShape(dims);
   }
 
-  absl::Status Stack(absl::Span<const Element> rows, Element& batch) const {
+  absl::Status Stack(const IteratorContext& context,
+                     absl::Span<const Element> rows, Element& batch) const {
     batch.components.resize(shapes_.size());
     for (size_t i = 0; i < shapes_.size(); ++i) {
       HR_ASSIGN_OR_RETURN(TensorShape shape, BatchShape(rows, i));
@@ -89,17 +91,26 @@ class PaddedBatchDataset final : public BatchingDataset {
         const Sizes padded = stacked.shape().dims().subspan(1);
         const int64_t block = stacked.size() / stacked.dim(0);
         const T padding = paddings_[i].bits<T>()[0];
-        T* to = stacked.mutable_bits<T>().data();
-        for (const Element& row : rows) {
-          const T* from = row.components[i].bits<T>().data();
-          CopyPadded(from, row.components[i].shape().dims(), to, padded, block,
-                     padding);
+        T* const first = stacked.mutable_bits<T>().data();
+        const auto copy = [&](int64_t begin, int64_t end) {
+          T* to = first + begin * block;
+          for (const Element& row : rows.subspan(begin, end - begin)) {
+            const T* from = row.components[i].bits<T>().data();
+            CopyPadded(from, row.components[i].shape().dims(), to, padded,
+                       block, padding);
+          }
+        };
+        if (parallel_copy_ && stacked.byte_size() >= kMinSplitBytes) {
+          SplitCopy(context, std::ssize(rows), block * sizeof(T), copy);
+        } else {
+          copy(0, std::ssize(rows));
         }
       });
     }
-    batch.origin = rows[0].origin;
-    batch.origin.batch_size =
-        MultiplyDims(batch.origin.batch_size, std::ssize(rows));
+    BatchOrigin origin;
+    origin.Start(rows[0].origin, std::ssize(rows));
+    for (const Element& row : rows) origin.Add(row.origin);
+    batch.origin = origin.Finish();
     return absl::OkStatus();
   }
 
@@ -114,7 +125,7 @@ class PaddedBatchDataset final : public BatchingDataset {
         if (rows_.empty() || dataset().drop_remainder()) return false;
         break;
       }
-      HR_RETURN_IF_ERROR(Describe(dataset().Stack(rows_, batch)));
+      HR_RETURN_IF_ERROR(Describe(dataset().Stack(context(), rows_, batch)));
       rows_.clear();
       return true;
     }
@@ -128,6 +139,7 @@ class PaddedBatchDataset final : public BatchingDataset {
 
   absl::Span<const Tensor> shapes_;
   absl::Span<const Tensor> paddings_;
+  bool parallel_copy_ = false;
 };
 
 // What is known of the padded shape at input `index`.

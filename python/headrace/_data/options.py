@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import enum
 import operator
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -127,8 +126,10 @@ class _Group:
         for name, value in other._chosen().items():
             if isinstance(value, _Group):
                 getattr(self, name)._update(value)
+            elif isinstance(value, list):  # Lists are joined, as they are along a pipeline.
+                setattr(self, name, [*(getattr(self, name) or ()), *value])
             else:
-                setattr(self, name, copy.copy(value))
+                setattr(self, name, value)
 
 
 class AutotuneOptions(_Group):
