@@ -1,4 +1,4 @@
-load("//tools:build_defs.bzl", "hr_binary", "hr_library")
+load("//tools:build_defs.bzl", "hr_binary", "hr_library", "hr_test")
 
 hr_library(
     name = "cli",
@@ -9,7 +9,10 @@ hr_library(
         "//framework:dataset",
         "//framework:tensor",
         "//framework:thread_pool",
+        "//framework/model:snapshot_proto",
+        "//framework/model:solvers",
         "//framework/proto:graph_def",
+        "//framework/report",
         "//framework/text",
         "//grappler:options",
         "//grappler/optimizers/data:meta_optimizer",
@@ -26,5 +29,11 @@ hr_binary(
     name = "headrace",
     srcs = ["main.cc"],
     visibility = ["//visibility:public"],
+    deps = [":cli"],
+)
+
+hr_test(
+    name = "cli_test",
+    srcs = ["cli_test.cc"],
     deps = [":cli"],
 )

@@ -1,4 +1,4 @@
-load("//tools:build_defs.bzl", "hr_library", "hr_registering_library")
+load("//tools:build_defs.bzl", "hr_library", "hr_registering_library", "hr_test", "hr_test_library")
 
 package(default_visibility = ["//:above_grappler"])
 
@@ -53,4 +53,29 @@ hr_library(
         ":pass",
         ":passes",
     ],
+)
+
+# Tests of passes run pipelines, so unlike the passes they need the kernels.
+hr_test_library(
+    name = "rewrite_testing",
+    srcs = ["rewrite_testing.cc"],
+    hdrs = ["rewrite_testing.h"],
+    deps = [
+        ":meta_optimizer",
+        "//framework:dataset",
+        "//framework:op",
+        "//framework/text",
+        "//kernels/data:dataset_testing",
+    ],
+)
+
+hr_test(
+    name = "passes_test",
+    srcs = [
+        "auto_shard_test.cc",
+        "fusion_test.cc",
+        "meta_optimizer_test.cc",
+        "scheduling_test.cc",
+    ],
+    deps = [":rewrite_testing"],
 )

@@ -1,0 +1,24 @@
+load("//tools:build_defs.bzl", "hr_py_test", "hr_test")
+
+hr_test(
+    name = "graphs_test",
+    srcs = [
+        "graph_forms_test.cc",
+        "rewrite_property_test.cc",
+    ],
+    data = ["testdata/graph_format_1.pb"],
+    deps = [
+        "//framework/proto:dataset_options_proto",
+        "//framework/proto:graph_def",
+        "//framework/text",
+        "//grappler/optimizers/data:meta_optimizer",
+        "//kernels/data:dataset_testing",
+        "//kernels/data:explain",
+        "//kernels/data:hash_utils",
+    ],
+)
+
+hr_py_test(
+    name = "bad_input_test",
+    srcs = ["bad_input_test.py"],
+)
