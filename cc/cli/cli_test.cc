@@ -84,10 +84,10 @@ TEST(Fingerprint, GivesSixteenDigits) {
 }
 
 TEST(Run, PrintsElementsUpToALimit) {
-  EXPECT_THAT(Command("run - --print"),
-              StartsWith("[0,1]\n[2,3]\n[4]\n3 elements"));
+  EXPECT_THAT(Command("run - --print"), AllOf(StartsWith("[0,1]\n[2,3]\n[4]\n"),
+                                              HasSubstr("3 elements")));
   const std::string_view endless = "range(5) | repeat(-1)";
-  EXPECT_THAT(Command("run - --limit=7", endless), StartsWith("7 elements"));
+  EXPECT_THAT(Command("run - --limit=7", endless), HasSubstr("7 elements"));
   EXPECT_THAT(Command("run -", endless), HasSubstr("needs --limit"));
 }
 

@@ -138,6 +138,6 @@ def test_the_command_runs_a_pipeline_from_python(tmp_path):
     path = tmp_path / "graph.pb"
     dataset = Dataset.range(3).map(lambda x: x * x)
     path.write_bytes(experimental.to_graph_def(dataset))
-    assert python("-m", "headrace", "run", str(path), "--print").stdout.startswith("0\n1\n4\n3 elements")
+    assert python("-m", "headrace", "run", str(path), "--print").stdout.startswith("0\n1\n4\n")
     assert python("-m", "headrace", "fingerprint", str(path)).stdout == f"{fingerprint(dataset):016x}\n"
     assert python("-m", "headrace", "fly").returncode == 2

@@ -54,7 +54,7 @@ class _Group:
     """A set of options, each None until it is set."""
 
     # Each option's type, which may be another group.
-    _KINDS: ClassVar[dict[str, type]] = {}
+    _KINDS: ClassVar[dict[str, type[Any]]] = {}
     # The names that differ in the stored form.
     _STORED: ClassVar[dict[str, str]] = {}
     # Older spellings, with the path to today's.
