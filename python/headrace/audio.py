@@ -1,6 +1,6 @@
 """WAV files."""
 
 from headrace._framework import unsupported as _unsupported
-from headrace._ops.signal.wav import decode_wav, encode_wav
+from headrace._ops.signal.wav import decode_wav as decode_wav, encode_wav as encode_wav
 
-__getattr__ = _unsupported.module_getattr(__name__)
+_unsupported.explain_missing_names(__name__)

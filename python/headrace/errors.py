@@ -1,8 +1,9 @@
 """The errors that a pipeline raises while it runs."""
 
-from __future__ import annotations
+import typing as _typing
 
-from typing import Any, ClassVar
+from headrace._framework import unsupported as _unsupported
+from headrace._framework.tensor import OperatorNotAllowedInGraphError as OperatorNotAllowedInGraphError
 
 OK = 0
 CANCELLED = 1
@@ -26,9 +27,9 @@ UNAUTHENTICATED = 16
 class OpError(Exception):
     """The base of them all. `node_def` and `op` are whatever was passed, and None in ours."""
 
-    _code: ClassVar[int] = UNKNOWN
+    _code: _typing.ClassVar[int] = UNKNOWN
 
-    def __init__(self, node_def: Any, op: Any, message: str, error_code: int | None = None) -> None:
+    def __init__(self, node_def: _typing.Any, op: _typing.Any, message: str, error_code: int | None = None) -> None:
         super().__init__(node_def, op, message)
         self.node_def = node_def
         self.op = op
@@ -155,3 +156,6 @@ def _describe(error: BaseException) -> tuple[int, bytes]:
     if isinstance(error, OpError) and error.error_code in _CLASSES:
         code = error.error_code
     return code, f"{type(error).__name__}: {error}".encode(errors="backslashreplace")
+
+
+_unsupported.explain_missing_names(__name__)

@@ -1,6 +1,6 @@
 """Names that TensorFlow has not settled."""
 
-from headrace._data.optional import Optional
+from headrace._data.optional import Optional as Optional
 from headrace._framework import unsupported as _unsupported
 
-__getattr__ = _unsupported.module_getattr(__name__)
+_unsupported.explain_missing_names(__name__)

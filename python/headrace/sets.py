@@ -1,6 +1,11 @@
 """Operations on the sets along a tensor's last dimension."""
 
 from headrace._framework import unsupported as _unsupported
-from headrace._ops.sparse.sets import difference, intersection, size, union
+from headrace._ops.sparse.sets import (
+    difference as difference,
+    intersection as intersection,
+    size as size,
+    union as union,
+)
 
-__getattr__ = _unsupported.module_getattr(__name__)
+_unsupported.explain_missing_names(__name__)

@@ -2,15 +2,15 @@
 
 from headrace._framework import unsupported as _unsupported
 from headrace._io.example import (
-    BytesList,
-    Example,
-    Feature,
-    FeatureList,
-    FeatureLists,
-    Features,
-    FloatList,
-    Int64List,
-    SequenceExample,
+    BytesList as BytesList,
+    Example as Example,
+    Feature as Feature,
+    FeatureList as FeatureList,
+    FeatureLists as FeatureLists,
+    Features as Features,
+    FloatList as FloatList,
+    Int64List as Int64List,
+    SequenceExample as SequenceExample,
 )
 
-__getattr__ = _unsupported.module_getattr(__name__)
+_unsupported.explain_missing_names(__name__)

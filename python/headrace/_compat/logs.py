@@ -48,6 +48,12 @@ def set_verbosity(v: int | str) -> None:
     get_logger().setLevel(v)
 
 
+def flush() -> None:
+    """Writes out what the logger's own handlers have buffered."""
+    for handler in get_logger().handlers:
+        handler.flush()
+
+
 def log_if(level: int, msg: Any, condition: Any, *args: Any) -> None:
     """Logs if the condition holds."""
     if condition:

@@ -14,6 +14,15 @@ from headrace._framework.ops import apply
 from headrace._framework.tensor import Tensor
 
 
+def convert_to_tensor_or_sparse_tensor(value: Any, dtype: Any = None, name: str | None = None) -> Any:
+    """A sparse tensor as it is, and anything else as a dense one."""
+    if not isinstance(value, tf.SparseTensor):
+        return tf.convert_to_tensor(value, dtype)
+    if dtype is not None and value.dtype != tf.as_dtype(dtype):
+        raise RuntimeError(f"The sparse tensor has dtype {value.dtype.name}, not {tf.as_dtype(dtype).name}")
+    return value
+
+
 def cast_to(dtype: dtypes.DType) -> Callable[..., Any]:
     def cast(x: Any, name: str | None = None) -> Any:
         return tf.cast(x, dtype)

@@ -35,17 +35,17 @@ class DatasetBase(CompositeTensor):
     @property
     def output_types(self) -> Any:
         """TensorFlow 1's nest of the elements' dtypes."""
-        return nest.general.map_structure(lambda spec: getattr(spec, "dtype", spec), self.element_spec)
+        return get_output_types(self)
 
     @property
     def output_shapes(self) -> Any:
         """TensorFlow 1's nest of the elements' shapes."""
-        return nest.general.map_structure(lambda spec: getattr(spec, "shape", spec), self.element_spec)
+        return get_output_shapes(self)
 
     @property
     def output_classes(self) -> Any:
         """TensorFlow 1's nest of the elements' classes, such as Tensor."""
-        return nest.general.map_structure(lambda spec: spec.value_type, self.element_spec)
+        return get_output_classes(self)
 
     @property
     def _type_spec(self) -> DatasetSpec:
@@ -104,6 +104,21 @@ class DatasetSpec(TypeSpec):
         except TypeError:
             return None
         return DatasetSpec(element_spec, self._shape.most_specific_compatible_shape(other._shape))
+
+
+def get_output_types(dataset_or_iterator: Any) -> Any:
+    """The nest of an element's dtypes."""
+    return nest.general.map_structure(lambda spec: getattr(spec, "dtype", spec), dataset_or_iterator.element_spec)
+
+
+def get_output_shapes(dataset_or_iterator: Any) -> Any:
+    """The nest of an element's static shapes."""
+    return nest.general.map_structure(lambda spec: getattr(spec, "shape", spec), dataset_or_iterator.element_spec)
+
+
+def get_output_classes(dataset_or_iterator: Any) -> Any:
+    """The nest of an element's classes, such as Tensor."""
+    return nest.general.map_structure(lambda spec: spec.value_type, dataset_or_iterator.element_spec)
 
 
 def wrap(variant: Tensor, element_spec: Any) -> Dataset:

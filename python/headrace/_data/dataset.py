@@ -5,10 +5,20 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from headrace._data import batching, combining, functions, generators, graphs, grouping, iterator, reductions, sources
-from headrace._data import options as _options
+from headrace._data import (
+    batching,
+    combining,
+    functions,
+    generators,
+    graphs,
+    grouping,
+    iterator,
+    options as _options,
+    reductions,
+    sources,
+)
 from headrace._data.base import AUTOTUNE, INFINITE_CARDINALITY, DatasetBase, deterministic_attr, make, require_dataset
-from headrace._framework import context, dtypes, random_seed
+from headrace._framework import context, dtypes, random_seed, unsupported
 from headrace._framework.ops import apply
 from headrace._framework.specs import TensorSpec
 from headrace._framework.tensor import Tensor
@@ -55,6 +65,10 @@ class Dataset(DatasetBase):
     options = _options.options
     fingerprint = graphs.fingerprint
     explain = graphs.explain
+
+    save = unsupported.Attribute("tf.data.Dataset")
+    load = unsupported.Attribute("tf.data.Dataset")
+    snapshot = unsupported.Attribute("tf.data.Dataset")
 
     def apply(self, transformation_func: Callable[[Dataset], Dataset]) -> Dataset:
         """Returns `transformation_func(self)`, so that functions of datasets can be chained like methods."""

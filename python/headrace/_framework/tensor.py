@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from headrace import _core
-from headrace._framework import dtypes
+from headrace._framework import dtypes, unsupported
 from headrace._framework.context import Trace, current_trace
 from headrace._framework.operators import Operators
 from headrace._framework.tensor_shape import TensorShape
@@ -23,6 +23,12 @@ class Tensor(Operators):
     """An immutable array. Make one with `constant` or any other op."""
 
     __slots__ = ("__weakref__", "_handle", "_trace")
+
+    eval = unsupported.Attribute("tf.Tensor")
+    graph = unsupported.Attribute("tf.Tensor")
+    name = unsupported.Attribute("tf.Tensor")
+    op = unsupported.Attribute("tf.Tensor")
+    ref = unsupported.Attribute("tf.Tensor")
 
     def __init__(self, handle: _core.Value | _core.Output, trace: Trace | None = None) -> None:
         self._handle = handle

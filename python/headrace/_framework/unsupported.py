@@ -3,26 +3,49 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, NoReturn
+
+
+def _error(owner: str, name: str, known: Iterable[str] = ()) -> AttributeError:
+    import difflib
+
+    from headrace._compat import omissions
+
+    reason = omissions.reason_for(f"{owner}.{name}".removeprefix("tf."))
+    advice = reason or "To run other code on each element, wrap it in tf.numpy_function."
+    public = [each for each in known if not each.startswith("_")]
+    if nearest := difflib.get_close_matches(name, public, cutoff=0.75):
+        advice += f" The nearest supported: {', '.join(f'{owner}.{each}' for each in nearest)}."
+    message = f"{owner}.{name} is not supported by headrace. {advice} docs/compatibility.md lists what is supported."
+    # With `obj` given, Python adds no guess of its own, such as "zeros" for "keras".
+    return AttributeError(message, name=name, obj=None)
 
 
 def module_getattr(module_name: str) -> Callable[[str], Any]:
     """A `__getattr__` for a public module, whose error offers a way out."""
 
     def missing(name: str) -> Any:
-        shown = "tf" + module_name.removeprefix("headrace")
         if name.startswith("_"):
             raise AttributeError(f"module {module_name!r} has no attribute {name!r}")
-        import difflib
-
-        public = [known for known in dir(sys.modules[module_name]) if not known.startswith("_")]
-        nearest = [f"{shown}.{known}" for known in difflib.get_close_matches(name, public, cutoff=0.75)]
-        raise AttributeError(
-            f"{shown}.{name} is not supported by headrace. "
-            + (f"The nearest supported: {', '.join(nearest)}. " if nearest else "")
-            + "To run other code on each element, wrap it in tf.numpy_function. "
-            "docs/compatibility.md lists what is supported."
-        )
+        raise _error("tf" + module_name.removeprefix("headrace"), name, dir(sys.modules[module_name]))
 
     return missing
+
+
+def explain_missing_names(module_name: str) -> None:
+    """Gives a module that `__getattr__`, unseen by type checkers, so that they still report missing names."""
+    vars(sys.modules[module_name])["__getattr__"] = module_getattr(module_name)
+
+
+class Attribute:
+    """A member that a class lacks. `owner` is the class's public name, such as "tf.data.Dataset"."""
+
+    def __init__(self, owner: str) -> None:
+        self._owner = owner
+
+    def __set_name__(self, cls: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, instance: Any, cls: type | None = None) -> NoReturn:
+        raise _error(self._owner, self._name)

@@ -1,11 +1,26 @@
 """Helpers for code that serves several versions, and the API as each of them spelled it."""
 
 import importlib as _importlib
-from typing import Any as _Any
+from typing import TYPE_CHECKING as _TYPE_CHECKING, Any as _Any
 
-from headrace._compat.text import as_bytes, as_str_any, as_text, bytes_or_text_types, path_to_str
-from headrace._compat.versions import complex_types, dimension_at_index, dimension_value, integral_types, real_types
+from headrace._compat.text import (
+    as_bytes as as_bytes,
+    as_str_any as as_str_any,
+    as_text as as_text,
+    bytes_or_text_types as bytes_or_text_types,
+    path_to_str as path_to_str,
+)
+from headrace._compat.versions import (
+    complex_types as complex_types,
+    dimension_at_index as dimension_at_index,
+    dimension_value as dimension_value,
+    integral_types as integral_types,
+    real_types as real_types,
+)
 from headrace._framework import unsupported as _unsupported
+
+if _TYPE_CHECKING:
+    from headrace.compat import v1 as v1, v2 as v2
 
 as_str = as_text
 

@@ -3,7 +3,7 @@
 from headrace import *
 from headrace import __version__
 from headrace._compat import spelling as _spelling
-from headrace._compat.versions import enable_v2_behavior
+from headrace._compat.versions import enable_v2_behavior as enable_v2_behavior
 from headrace._framework import unsupported as _unsupported
 
 _spelling.expose_submodules(__name__)

@@ -1,15 +1,16 @@
 """Devices and threads, as far as input code asks about them."""
 
 from headrace._compat.devices import (
-    LogicalDevice,
-    PhysicalDevice,
-    list_logical_devices,
-    list_physical_devices,
-    set_visible_devices,
+    LogicalDevice as LogicalDevice,
+    PhysicalDevice as PhysicalDevice,
+    list_logical_devices as list_logical_devices,
+    list_physical_devices as list_physical_devices,
+    set_visible_devices as set_visible_devices,
 )
 from headrace._framework import unsupported as _unsupported
-from headrace.config import experimental, threading
+from headrace._ops.control.function import run_functions_eagerly as run_functions_eagerly
+from headrace.config import experimental as experimental, threading as threading
 
 get_visible_devices = list_physical_devices
 
-__getattr__ = _unsupported.module_getattr(__name__)
+_unsupported.explain_missing_names(__name__)

@@ -5,4 +5,4 @@ from headrace._framework import unsupported as _unsupported
 
 set_inter_op_parallelism_threads = set_intra_op_parallelism_threads = _devices.set_parallelism_threads
 
-__getattr__ = _unsupported.module_getattr(__name__)
+_unsupported.explain_missing_names(__name__)

@@ -1,11 +1,20 @@
 """Input pipelines."""
 
-from headrace._data.base import AUTOTUNE, INFINITE_CARDINALITY, UNKNOWN_CARDINALITY, DatasetSpec
-from headrace._data.dataset import Dataset
-from headrace._data.iterator import Iterator, IteratorSpec, NumpyIterator
-from headrace._data.options import Options, ThreadingOptions
-from headrace._data.readers import FixedLengthRecordDataset, TextLineDataset, TFRecordDataset
+from headrace._data.base import (
+    AUTOTUNE as AUTOTUNE,
+    INFINITE_CARDINALITY as INFINITE_CARDINALITY,
+    UNKNOWN_CARDINALITY as UNKNOWN_CARDINALITY,
+    DatasetSpec as DatasetSpec,
+)
+from headrace._data.dataset import Dataset as Dataset
+from headrace._data.iterator import Iterator as Iterator, IteratorSpec as IteratorSpec, NumpyIterator as NumpyIterator
+from headrace._data.options import Options as Options, ThreadingOptions as ThreadingOptions
+from headrace._data.readers import (
+    FixedLengthRecordDataset as FixedLengthRecordDataset,
+    TextLineDataset as TextLineDataset,
+    TFRecordDataset as TFRecordDataset,
+)
 from headrace._framework import unsupported as _unsupported
-from headrace.data import experimental
+from headrace.data import experimental as experimental
 
-__getattr__ = _unsupported.module_getattr(__name__)
+_unsupported.explain_missing_names(__name__)

@@ -1,21 +1,21 @@
 """Files and directories, on any file system that headrace knows."""
 
 from headrace._framework import unsupported as _unsupported
-from headrace._io.files import GFile
+from headrace._io.files import GFile as GFile
 from headrace._io.paths import (
-    copy,
-    exists,
-    glob,
-    isdir,
-    join,
-    listdir,
-    makedirs,
-    mkdir,
-    remove,
-    rename,
-    rmtree,
-    stat,
-    walk,
+    copy as copy,
+    exists as exists,
+    glob as glob,
+    isdir as isdir,
+    join as join,
+    listdir as listdir,
+    makedirs as makedirs,
+    mkdir as mkdir,
+    remove as remove,
+    rename as rename,
+    rmtree as rmtree,
+    stat as stat,
+    walk as walk,
 )
 
-__getattr__ = _unsupported.module_getattr(__name__)
+_unsupported.explain_missing_names(__name__)

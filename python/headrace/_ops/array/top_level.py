@@ -34,8 +34,7 @@ from headrace._ops.array.gathering import (
     unravel_index,
     where,
 )
-from headrace._ops.array.indexing import newaxis, strided_slice
-from headrace._ops.array.indexing import slice_ as slice
+from headrace._ops.array.indexing import newaxis, slice_ as slice, strided_slice
 from headrace._ops.array.joining import concat, dynamic_partition, dynamic_stitch, parallel_stack, split, stack, unstack
 from headrace._ops.array.layout import broadcast_to, pad, repeat, reverse, reverse_sequence, roll, tile, transpose
 from headrace._ops.array.protos import make_ndarray, make_tensor_proto

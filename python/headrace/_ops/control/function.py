@@ -15,6 +15,7 @@ from headrace._framework import context, nest, structure
 from headrace._framework.convert import convert_to_tensor
 from headrace._framework.ops import apply
 from headrace._framework.specs import TensorSpec, TypeSpec, type_spec_from_value
+from headrace._framework.tensor import Tensor
 from headrace._framework.tracing import FunctionTrace, name_of
 from headrace._ops.control.conversion import call_converted, original
 from headrace._ops.control.values import as_graph_values, is_graph_value
@@ -119,6 +120,20 @@ def function(
         input_signature = tuple(input_signature)
     decorate = functools.partial(Function, input_signature=input_signature, autograph=autograph)
     return decorate if func is None else decorate(func)
+
+
+def inside_function() -> bool:
+    """Whether a function is being traced."""
+    return not context.executing_eagerly()
+
+
+def is_symbolic_tensor(tensor: Any) -> bool:
+    """Whether this is a tensor of a function being traced, which has no value yet."""
+    return isinstance(tensor, Tensor) and not tensor._is_eager
+
+
+def run_functions_eagerly(run_eagerly: bool) -> None:
+    """Has no meaning here: outside a dataset a `function` always runs eagerly, and within one never."""
 
 
 class name_scope(contextlib.AbstractContextManager[str]):

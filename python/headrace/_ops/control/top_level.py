@@ -9,10 +9,12 @@ from headrace._ops.control.function import (
     function,
     group,
     init_scope,
+    inside_function,
+    is_symbolic_tensor,
     name_scope,
     no_op,
+    tuple_ as tuple,
 )
-from headrace._ops.control.function import tuple_ as tuple
 from headrace._ops.control.loops import while_loop
 from headrace._ops.control.printing import print_ as print
 from headrace._ops.control.row_loops import foldl, foldr, map_fn, scan, vectorized_map
@@ -35,6 +37,8 @@ __all__ = [
     "function",
     "group",
     "init_scope",
+    "inside_function",
+    "is_symbolic_tensor",
     "map_fn",
     "name_scope",
     "no_op",

@@ -1,11 +1,16 @@
 """`debugging` as TensorFlow 1 spelled it."""
 
 import headrace as _tf
-from headrace._compat import spelling as _spelling
-from headrace._compat import v1_ops as _ops
+from headrace._compat import spelling as _spelling, v1_ops as _ops
 from headrace._compat.spelling import respelled as _respelled
 from headrace._framework import unsupported as _unsupported
-from headrace.math import is_finite, is_inf, is_nan, is_non_decreasing, is_strictly_increasing
+from headrace.math import (
+    is_finite as is_finite,
+    is_inf as is_inf,
+    is_nan as is_nan,
+    is_non_decreasing as is_non_decreasing,
+    is_strictly_increasing as is_strictly_increasing,
+)
 
 assert_equal = _ops.assertion(_tf.debugging.assert_equal, _tf.equal)
 assert_greater = _ops.assertion(_tf.debugging.assert_greater, _tf.greater)

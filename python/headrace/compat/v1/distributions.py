@@ -1,6 +1,6 @@
 """Probability distributions."""
 
-from headrace._compat.distributions import Beta
+from headrace._compat.distributions import Beta as Beta
 from headrace._framework import unsupported as _unsupported
 
-__getattr__ = _unsupported.module_getattr(__name__)
+_unsupported.explain_missing_names(__name__)

@@ -1,6 +1,6 @@
 """What input functions use of the Estimator API."""
 
-from headrace._compat.v1_data import ModeKeys
+from headrace._compat.v1_data import ModeKeys as ModeKeys
 from headrace._framework import unsupported as _unsupported
 
-__getattr__ = _unsupported.module_getattr(__name__)
+_unsupported.explain_missing_names(__name__)

@@ -18,4 +18,4 @@ Rename = _respelled(_gfile.rename, "oldname newname overwrite", oldname="src", n
 Stat = _respelled(_gfile.stat, "filename", filename="path")
 Walk = _respelled(_gfile.walk, "top in_order", in_order="topdown")
 
-__getattr__ = _unsupported.module_getattr(__name__)
+_unsupported.explain_missing_names(__name__)

@@ -4,15 +4,15 @@ import headrace as _tf
 from headrace._compat import spelling as _spelling
 from headrace._compat.spelling import respelled as _respelled
 from headrace._compat.v1_image import (
-    ResizeMethod,
-    draw_bounding_boxes,
-    resize,
-    resize_area,
-    resize_bicubic,
-    resize_bilinear,
-    resize_image_with_pad,
-    resize_nearest_neighbor,
-    sample_distorted_bounding_box,
+    ResizeMethod as ResizeMethod,
+    draw_bounding_boxes as draw_bounding_boxes,
+    resize as resize,
+    resize_area as resize_area,
+    resize_bicubic as resize_bicubic,
+    resize_bilinear as resize_bilinear,
+    resize_image_with_pad as resize_image_with_pad,
+    resize_nearest_neighbor as resize_nearest_neighbor,
+    sample_distorted_bounding_box as sample_distorted_bounding_box,
 )
 from headrace._framework import unsupported as _unsupported
 

@@ -3,9 +3,9 @@
 import headrace as _tf
 from headrace._compat import spelling as _spelling
 from headrace._compat.spelling import respelled as _respelled
-from headrace._compat.v1_data import tf_record_iterator
+from headrace._compat.v1_data import tf_record_iterator as tf_record_iterator
 from headrace._framework import unsupported as _unsupported
-from headrace._io.record_writer import TFRecordCompressionType
+from headrace._io.record_writer import TFRecordCompressionType as TFRecordCompressionType
 
 decode_csv = _respelled(
     _tf.io.decode_csv, "records record_defaults field_delim use_quote_delim name na_value select_cols"

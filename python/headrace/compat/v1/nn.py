@@ -1,11 +1,15 @@
 """`nn` as TensorFlow 1 spelled it."""
 
 import headrace as _tf
-from headrace._compat import spelling as _spelling
-from headrace._compat import v1_ops as _ops
+from headrace._compat import spelling as _spelling, v1_ops as _ops
 from headrace._compat.spelling import respelled as _respelled
 from headrace._framework import unsupported as _unsupported
-from headrace.compat.v1.math import in_top_k, l2_normalize, log_softmax, softmax
+from headrace.compat.v1.math import (
+    in_top_k as in_top_k,
+    l2_normalize as l2_normalize,
+    log_softmax as log_softmax,
+    softmax as softmax,
+)
 
 conv1d = _respelled(
     _tf.nn.conv1d,
