@@ -1,4 +1,7 @@
-exports_files(["LICENSE"])
+exports_files([
+    "LICENSE",
+    "docs/compatibility.md",
+])
 
 # The C++ library. docs/cpp.md says which of its headers are public.
 cc_library(

@@ -1,3 +1,5 @@
+load("//tools:build_defs.bzl", "hr_py_test")
+
 exports_files(["run_pytest.sh"])
 
 sh_binary(
@@ -5,4 +7,14 @@ sh_binary(
     srcs = ["run_under_tsan.sh"],
     data = ["tsan_suppressions.txt"],
     visibility = ["//visibility:public"],
+)
+
+hr_py_test(
+    name = "compatibility_test",
+    srcs = ["compatibility_test.py"],
+    data = [
+        "compatibility.py",
+        "differences.md",
+        "//:docs/compatibility.md",
+    ],
 )
