@@ -30,16 +30,14 @@ hr_registering_library(
         "text_ops.cc",
         "unicode_ops.cc",
     ],
-    hdrs = [
-        "elementwise.h",
-        "row_splits.h",
-    ],
+    hdrs = ["elementwise.h"],
     deps = [
         ":hashes",
         ":unicode",
         "//framework:op",
         "//kernels/data/readers:streams",
         "//kernels/parsing:text",
+        "//kernels/ragged",
         "@com_googlesource_code_re2//:re2",
     ],
 )

@@ -9,8 +9,8 @@
 #include "headrace/framework/op_kernel.h"
 #include "headrace/framework/shape_inference.h"
 #include "headrace/framework/tensor_util.h"
+#include "headrace/kernels/ragged/row_splits.h"
 #include "headrace/kernels/strings/elementwise.h"
-#include "headrace/kernels/strings/row_splits.h"
 
 namespace headrace {
 namespace {
@@ -226,12 +226,12 @@ class NGrams {
   absl::Status operator()(KernelContext& ctx) const {
     HR_RETURN_IF_ERROR(ctx.InferShapes().status());
     const absl::Span<const String> data = ctx.input(0).flat<String>();
-    HR_ASSIGN_OR_RETURN(const TensorShape::Dims splits,
-                        ReadRowSplits(ctx.input(1), data.size()));
+    HR_ASSIGN_OR_RETURN(const RowSplits splits,
+                        RowSplits::Of(ctx.input(1), data.size()));
     std::vector<String> grams;
-    std::vector<int64_t> gram_splits(splits.size());
+    std::vector<int64_t> gram_splits(splits.num_rows() + 1);
     // As in TensorFlow, there are no n-grams of padding unless there is data.
-    for (size_t row = 1; row < splits.size() && !data.empty(); ++row) {
+    for (int64_t row = 1; row <= splits.num_rows() && !data.empty(); ++row) {
       const int64_t begin = splits[row - 1];
       HR_RETURN_IF_ERROR(
           AddRow(data.subspan(begin, splits[row] - begin), grams));

@@ -1,6 +1,8 @@
 // Splitting strings. The pieces share the buffers of the strings they are from.
 
 #include <algorithm>
+#include <cstring>
+#include <memory>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -106,13 +108,29 @@ void Pieces::AddDelimited(std::string_view text, std::string_view delimiters,
   }
 }
 
+// Sets `out` to a part of `text`. Most parts are copied as a fixed number of
+// bytes, since a branch on their length would often be mispredicted.
+void SetPiece(const String& text, std::string_view piece, String& out) {
+  constexpr ptrdiff_t kCopied = 16;
+  static_assert(kCopied <= String::kMaxInline);
+  if (std::ssize(piece) <= kCopied &&
+      text.data() + text.size() - piece.data() >= kCopied) {
+    std::memcpy(out.Allocate(piece.size()), piece.data(), kCopied);
+  } else if (piece.size() <= String::kMaxInline) {
+    std::destroy_at(&out);
+    std::construct_at(&out, piece);
+  } else {
+    out = text.Share(piece);
+  }
+}
+
 absl::Status Pieces::OutputValues(KernelContext& ctx, int output) const {
   HR_ASSIGN_OR_RETURN(absl::Span<String> values,
                       ctx.Allocate<String>(output, {std::ssize(pieces_)}));
   const absl::Span<const String> texts = ctx.input(0).flat<String>();
   for (size_t row = 0; row < texts.size(); ++row) {
     for (int64_t i = row_splits_[row]; i < row_splits_[row + 1]; ++i) {
-      values[i] = texts[row].Share(pieces_[i]);
+      SetPiece(texts[row], pieces_[i], values[i]);
     }
   }
   return absl::OkStatus();

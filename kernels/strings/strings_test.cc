@@ -115,6 +115,17 @@ TEST(Split, FindsTheWordsThatAPlainLoopDoes) {
   }
 }
 
+TEST(Split, KeepsWordsOfEveryLength) {
+  for (size_t size = 1; size < 30; ++size) {
+    const std::string word(size, 'w');
+    EXPECT_EQ(RunOpToText("_StringSplitToRagged",
+                          {Strings({absl::StrCat(word, " x ", word)}),
+                           Tensor::Scalar("")}),
+              absl::StrCat("string[3] [\"", word, "\",\"x\",\"", word,
+                           "\"]; int64[2] [0,3]"));
+  }
+}
+
 TEST(Join, ChecksShapesAndAxes) {
   const Tensor square = MakeStrings({2, 2}, {"a", "b", "c", "d"});
   const auto reduce = [](const Tensor& input,
@@ -155,8 +166,8 @@ TEST(NGrams, ChecksSplitsAndWidths) {
   };
   EXPECT_EQ(ngrams({0, 2}, 2),
             R"(string[3] ["<-a","a-b","b->"]; int64[2] [0,3])");
-  EXPECT_THAT(ngrams({0, 3, 2}, 2), HasSubstr("must rise"));
-  EXPECT_THAT(ngrams({}, 2), HasSubstr("must rise"));
+  EXPECT_THAT(ngrams({0, 3, 2}, 2), HasSubstr("ends before that"));
+  EXPECT_THAT(ngrams({}, 2), HasSubstr("not empty"));
   EXPECT_THAT(ngrams({0, 2}, kMax), HasSubstr("must be between"));
 }
 
@@ -223,7 +234,7 @@ TEST(Unicode, EncodeChecksItsInput) {
   };
   EXPECT_EQ(encode({0, 2}, "ignore"), R"(string[1] ["a"])");
   EXPECT_THAT(encode({0, 2}, "strict"), HasSubstr("not a Unicode character"));
-  EXPECT_THAT(encode({0, 3}, "ignore"), HasSubstr("must rise"));
+  EXPECT_THAT(encode({0, 3}, "ignore"), HasSubstr("the rows hold 3"));
 }
 
 TEST(Base64, IsWebSafe) {

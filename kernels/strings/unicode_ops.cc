@@ -8,8 +8,8 @@
 #include "headrace/framework/shape_inference.h"
 #include "headrace/framework/tensor_util.h"
 #include "headrace/kernels/parsing/text.h"
+#include "headrace/kernels/ragged/row_splits.h"
 #include "headrace/kernels/strings/elementwise.h"
-#include "headrace/kernels/strings/row_splits.h"
 #include "headrace/kernels/strings/unicode.h"
 
 namespace headrace {
@@ -157,8 +157,8 @@ HR_REGISTER_OP("UnicodeTranscode(input: string) -> (output: string)")
 absl::Status Encode(Encoding encoding, const ErrorPolicy& policy,
                     KernelContext& ctx) {
   const absl::Span<const int32_t> characters = ctx.input(0).flat<int32_t>();
-  HR_ASSIGN_OR_RETURN(const TensorShape::Dims splits,
-                      ReadRowSplits(ctx.input(1), characters.size()));
+  HR_ASSIGN_OR_RETURN(const RowSplits splits,
+                      RowSplits::Of(ctx.input(1), characters.size()));
   HR_ASSIGN_OR_RETURN(Tensor * out, ctx.AllocateInferred());
   std::string buffer;
   for (int64_t row = 0; row < out->size(); ++row) {
