@@ -183,8 +183,8 @@ REASONS = (
         "Call time.time in tf.numpy_function.",
     ),
     (
-        "get_current_name_scope Tensor.name Tensor.ref",
-        "Tensors have no names or references. To tell them apart, use id(tensor).",
+        "get_current_name_scope Tensor.ref",
+        "Scopes are not kept, and tensors have no references. To tell tensors apart, use id(tensor).",
     ),
 )
 

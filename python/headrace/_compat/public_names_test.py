@@ -73,6 +73,11 @@ def test_code_can_ask_whether_it_is_traced():
     assert list(tf.data.Dataset.range(1).map(ask).as_numpy_iterator()) == [(True, True)]
 
 
+def test_only_a_traced_tensor_has_a_name():
+    assert list(tf.data.Dataset.range(1).map(lambda x: tf.square(x).name).as_numpy_iterator()) == [b"Square"]
+    assert not hasattr(tf.constant(1), "name")
+
+
 def test_the_error_for_a_missing_value_is_public():
     with pytest.raises(tf.errors.OperatorNotAllowedInGraphError):
         tf.data.Dataset.range(1).map(lambda x: [1, 2][x])

@@ -26,7 +26,6 @@ class Tensor(Operators):
 
     eval = unsupported.Attribute("tf.Tensor")
     graph = unsupported.Attribute("tf.Tensor")
-    name = unsupported.Attribute("tf.Tensor")
     op = unsupported.Attribute("tf.Tensor")
     ref = unsupported.Attribute("tf.Tensor")
 
@@ -45,6 +44,13 @@ class Tensor(Operators):
     @property
     def ndim(self) -> int | None:
         return self.shape.rank
+
+    @property
+    def name(self) -> str:
+        """For messages: the op that makes this tensor in a trace. It does not identify the tensor."""
+        if isinstance(self._handle, _core.Value):
+            raise AttributeError("A tensor has a name only while its function is being traced")
+        return str(self._handle.op)
 
     @property
     def _is_eager(self) -> bool:

@@ -1,8 +1,7 @@
 """`math` as TensorFlow 1 spelled it."""
 
 import headrace as _tf
-from headrace._compat import spelling as _spelling
-from headrace._compat import v1_ops as _ops
+from headrace._compat import spelling as _spelling, v1_ops as _ops
 from headrace._compat.spelling import respelled as _respelled
 from headrace._framework import unsupported as _unsupported
 
