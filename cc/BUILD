@@ -27,6 +27,7 @@ hr_registering_library(
         "//framework:tensor",
         "//framework/proto:dataset_options_proto",
         "//framework/proto:graph_def",
+        "//framework/report",
         "//framework/text",
         "//kernels",
         "//kernels/data:explain",

@@ -37,6 +37,8 @@ absl::StatusOr<bool> Iterator::Next(Element& element) {
   return pipeline_->Next(element);
 }
 
+proto::Report Iterator::Report() const { return pipeline_->Report(); }
+
 void Iterator::Cancel() { pipeline_->Cancel(); }
 
 std::vector<std::pair<std::string, int64_t>> Iterator::TunedValues() const {

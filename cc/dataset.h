@@ -28,6 +28,7 @@
 #include "headrace/framework/element.h"
 #include "headrace/framework/latency_stats.h"
 #include "headrace/framework/proto/dataset_options.pb.h"
+#include "headrace/framework/report/report.h"
 
 namespace headrace {
 class Pipeline;
@@ -53,6 +54,9 @@ class Iterator {
 
   // The present value of each AUTOTUNE parameter, by "stage.parameter".
   std::vector<std::pair<std::string, int64_t>> TunedValues() const;
+  // Where the time has gone so far; framework/report/report.h formats it. Any
+  // thread may call this.
+  proto::Report Report() const;
   // What the pass latency_all_edges has measured, by tag.
   std::map<std::string, LatencyHistogram> Latencies() const;
 

@@ -19,8 +19,14 @@ hr_library(
 
 hr_library(
     name = "thread_pool",
-    srcs = ["thread_pool.cc"],
-    hdrs = ["thread_pool.h"],
+    srcs = [
+        "resource_limits.cc",
+        "thread_pool.cc",
+    ],
+    hdrs = [
+        "resource_limits.h",
+        "thread_pool.h",
+    ],
     linkopts = ["-pthread"],
     deps = [":base"],
 )
@@ -30,6 +36,7 @@ hr_library(
     srcs = [
         "block_pool.cc",
         "buffer.cc",
+        "small_blocks.cc",
         "storable_value.cc",
         "tensor.cc",
         "tensor_shape.cc",
@@ -41,6 +48,8 @@ hr_library(
     hdrs = [
         "block_pool.h",
         "buffer.h",
+        "prefetch.h",
+        "small_blocks.h",
         "storable_value.h",
         "tensor.h",
         "tensor_shape.h",
@@ -132,6 +141,7 @@ hr_registering_library(
         "iterator.cc",
         "iterator_state.cc",
         "ordered_queue.cc",
+        "read_ahead.cc",
     ],
     hdrs = [
         "captured_function.h",
@@ -143,6 +153,7 @@ hr_registering_library(
         "iterator_state.h",
         "latency_stats.h",
         "ordered_queue.h",
+        "read_ahead.h",
     ],
     deps = [
         ":base",

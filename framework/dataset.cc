@@ -140,6 +140,14 @@ std::string StageName(const Node& node) {
   return size == 0 ? node.op().name : bytes.substr(at, size);
 }
 
+bool HasOwnName(const Node& node) {
+  const std::string name = StageName(node);
+  const size_t colon = name.find_last_not_of("0123456789");
+  const bool is_generated = colon != std::string::npos && name[colon] == ':' &&
+                            name.find("Dataset") < colon;
+  return name != node.op().name && !is_generated;
+}
+
 std::string MetadataWithName(std::string_view name) {
   std::string bytes(1, kNameTag);
   size_t size = name.size();

@@ -122,6 +122,9 @@ absl::Status CheckDtypes(const DatasetBase& dataset,
 // What the user passed as `name=` to a dataset's op, or else the op's name.
 std::string StageName(const Node& node);
 
+// Whether the user chose that name. TensorFlow writes one for every stage.
+bool HasOwnName(const Node& node);
+
 // The value of a `metadata` attribute that holds this name.
 std::string MetadataWithName(std::string_view name);
 

@@ -37,6 +37,9 @@ inline constexpr std::string_view kIterationAttr = "_iteration";
 // replaced.
 inline constexpr std::string_view kSynchronousAttr = "_synchronous";
 
+// The name of the map within a fused op, under which reports show its work.
+inline constexpr std::string_view kMapNameAttr = "_map_name";
+
 // The graph for a new iterator, with its keys stamped on its random stages. If
 // `keys` is empty, this takes new ones from the datasets' lineages and stores
 // them there; otherwise it uses those, and fails if their number is wrong.

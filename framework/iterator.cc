@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "headrace/framework/dataset_graph.h"
+#include "headrace/framework/model/model.h"
 #include "headrace/framework/model/stopwatch.h"
 #include "headrace/framework/op_kernel.h"
 #include "headrace/framework/thread_pool.h"
@@ -38,13 +39,23 @@ absl::StatusOr<std::unique_ptr<IteratorBase>> IteratorBase::Create(
                           .InEpoch(iteration == nullptr ? 0 : iteration->i());
   iterator->model_node_ =
       &context.consumer->Input(context.slot, StageName(node));
+  if (node.op().Is(kOneToOne)) iterator->model_node_->SetRatio(1);
   iterator->dataset_ = std::move(dataset);
   HR_RETURN_IF_ERROR(iterator->Initialize());
   return iterator;
 }
 
-IteratorBase::~IteratorBase() {
-  model_node_->calls().AddCount(position_ - reported_);
+IteratorBase::~IteratorBase() { PublishCount(); }
+
+void IteratorBase::PublishCount() {
+  model_node_->calls().count.Add(position_ -
+                                 std::exchange(reported_, position_));
+}
+
+void IteratorBase::End() {
+  ended_ = true;
+  until_timed_ = 0;
+  PublishCount();
 }
 
 absl::StatusOr<bool> IteratorBase::TimedNext(Element& element) {
@@ -61,14 +72,17 @@ absl::StatusOr<bool> IteratorBase::TimedNext(Element& element) {
   absl::StatusOr<bool> result = Next(element);
   const model::Times times = stopwatch.Elapsed();
   model_node_->calls().AddTime(times, interval_);
-  interval_ = static_cast<int>(
-      std::min<int64_t>({kNanosPerTiming / (times.wall + 1) | 1,
-                         2 * interval_ + 1, kMaxInterval}));
+  // The time between calls counts too, so that a slow consumer's are all timed.
+  const int64_t now = stopwatch.start() + times.wall;
+  const int64_t since = std::exchange(last_timed_, now);
+  const int64_t per_call = since == 0 ? times.wall : (now - since) / interval_;
+  interval_ = static_cast<int>(std::min<int64_t>(
+      {kNanosPerTiming / (per_call + 1) | 1, 2 * interval_ + 1, kMaxInterval}));
   until_timed_ = interval_ - 1;
 
   Count(result);
-  model_node_->calls().AddCount(position_ -
-                                std::exchange(reported_, position_));
+  PublishCount();
+  model_node_->model().MaybeTune(now);
   return result;
 }
 

@@ -109,11 +109,19 @@ class IteratorBase {
   // Adds the name of the op to an error of this stage's own.
   absl::Status Describe(const absl::Status& status) const;
 
-  // This stage's node in the performance model, and its parameters. A value of
-  // kAutoTune makes a parameter tunable between `min` and `max`.
+  // This stage's node in the performance model.
   model::Node& model_node() const { return *model_node_; }
-  const model::Parameter& AddParameter(std::string_view name, int64_t value,
-                                       int64_t min, int64_t max) const {
+  // Declares a parameter of the stage. The result lasts as long as the
+  // pipeline, and its value() may be read on any thread. The tuner sets those
+  // that control the stage's queue (see OrderedQueue::Options).
+  const model::Parameter& AddConstantParameter(std::string_view name,
+                                               int64_t value) const {
+    return model_node_->AddParameter(name, std::max<int64_t>(value, 0), 0, 0);
+  }
+  // The same, unless `value` is kAutoTune.
+  const model::Parameter& AddTunableParameter(std::string_view name,
+                                              int64_t value, int64_t min,
+                                              int64_t max) const {
     return model_node_->AddParameter(name, value, min, max);
   }
 
@@ -125,10 +133,11 @@ class IteratorBase {
     if (ABSL_PREDICT_TRUE(!result.ok() || *result)) {
       ++position_;
     } else {
-      ended_ = true;
-      until_timed_ = 0;
+      End();
     }
   }
+  void End();
+  void PublishCount();
   absl::StatusOr<bool> TimedNext(Element& element);
 
   int64_t position_ = 0;
@@ -140,7 +149,8 @@ class IteratorBase {
 
   model::Node* model_node_ = nullptr;
   int64_t reported_ = 0;  // The position that the model knows of.
-  int interval_ = 1;      // How many calls the next timed one stands for.
+  int64_t last_timed_ = 0;
+  int interval_ = 1;  // How many calls the next timed one stands for.
 
   IteratorState saved_;
   int64_t saved_position_ = 0;
@@ -211,7 +221,12 @@ class OneToOneIterator : public UnaryIterator<Dataset> {
 template <typename Base>
 class Replayed : public Base {
  public:
-  IteratorState Save() final { return {nullptr, this->position()}; }
+  IteratorState Save() final {
+    // A second run gives the same results only if the input could be resumed.
+    IteratorState input = this->input().Save();
+    return input.refusal().ok() ? IteratorState{nullptr, this->position()}
+                                : input;
+  }
 
  private:
   void State(Archive& archive) final { archive.Check("no state", false); }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <thread>
 #include <utility>
 
 #include "headrace/framework/model/model.h"
@@ -14,25 +15,37 @@ namespace {
 
 using std::chrono::milliseconds;
 
-// About what it costs to wake another thread and have it deliver something.
-constexpr double kHandOverNanos = 10'000;
-
-// A run is long enough to make that small, and short enough to stay in a cache.
-constexpr double kRunNanos = 25 * kHandOverNanos;
-constexpr double kMaxRunBytes = 1 << 20;
-constexpr int kMaxRunSize = 256;
-
-// Past this, a queue that sizes itself holds only what keeps its workers busy.
-constexpr double kMaxSpareBytes = 16 << 20;
-
 // How long the consumer waits before it suspects that a reader is stuck, and
 // before it looks for cancellation again.
 constexpr milliseconds kFirstWait(1);
 constexpr milliseconds kLongestWait(32);
 
-void Blend(double& average, double sample) {
-  average = average == 0 ? sample : 0.75 * average + 0.25 * sample;
+double BytesOf(const Element& element) {
+  size_t bytes = sizeof(Element);
+  for (const Tensor& component : element.components)
+    bytes += MemorySize(component);
+  return static_cast<double>(bytes);
 }
+
+// Accounts for a consumer's wait at a queue.
+class WaitScope {
+ public:
+  // The first queue from the end is the one that the pipeline's consumer waits
+  // at.
+  WaitScope(model::Node& node, int order)
+      : model_(order == 1 ? &node.model() : nullptr) {
+    if (model_ != nullptr) model_->BeginConsumerWait(NowNanos());
+  }
+  WaitScope(const WaitScope&) = delete;
+  WaitScope& operator=(const WaitScope&) = delete;
+  ~WaitScope() {
+    if (model_ != nullptr) model_->EndConsumerWait(NowNanos());
+  }
+
+ private:
+  model::Model* const model_;
+  const BlockingScope blocking_;
+};
 
 }  // namespace
 
@@ -50,20 +63,22 @@ OrderedQueue::OrderedQueue(const IteratorContext& context, Options options,
     : cancellation_(context.cancellation),
       context_(context),
       options_(std::move(options)),
-      input_blocks_(blocks) {
+      policy_({options_.node, options_.parallelism, options_.buffer_size,
+               options_.make_transform != nullptr,
+               blocks || options_.transform_blocks, options_.serial,
+               options_.legacy_min, options_.slack_period}) {
   context_.cancellation = &cancellation_;
   context_.consumer = options_.node;
   context_.slot = 0;
   ++context_.order;
-  options_.node->SetQueue(options_.shared_readers != nullptr
-                              ? model::Kind::kAsyncInterleave
-                              : model::Kind::kAsync,
-                          options_.parallelism, options_.buffer_size);
+  options_.node->SetQueue(options_.parallelism, options_.buffer_size);
+  if (!options_.is_own_node) options_.node->SetRatio(1);
 }
 
 OrderedQueue::~OrderedQueue() {
   cancellation_.Cancel();
   if (!started_) return;
+  CountOwnWork();
   {
     MutexLock lock(mu_);
     if (workers_ > 0) workers_ -= context_.pool->Revoke(this);
@@ -95,6 +110,8 @@ absl::StatusOr<bool> OrderedQueue::FetchNext(Element& element) {
     MutexLock lock(mu_);
     if (owned_ != nullptr) spare_runs_.push_back(std::move(owned_));
     current_ = nullptr;
+    if (policy_.is_inline() && runs_.empty()) return ProduceInline(element);
+    policy_.RecordRequest(level(), finished_);
     for (bool impatient = false; cursor_ == limit_;) {
       if (cancellation_.cancelled()) return cancellation_.Check();
       if (Run* run = FinishedRun()) {
@@ -103,45 +120,85 @@ absl::StatusOr<bool> OrderedQueue::FetchNext(Element& element) {
       }
       if (runs_.empty()) {
         if (input_ended_) return false;
-        const bool crowded_out =
-            options_.shared_readers != nullptr &&
-            options_.shared_readers->load() >= parallelism();
-        if (!options_.make_transform && (ThreadPool::HoldsPermit() ||
-                                         crowded_out || TooCheapToHandOver())) {
+        if (policy_.is_inline()) return ProduceInline(element);
+        if (!options_.make_transform &&
+            (ThreadPool::HoldsPermit() || IsCrowdedOut())) {
           return ReadDirectly(element);
         }
+        demanded_ = true;
       }
       const model::ForeignTime foreign;
-      if (Help() || (impatient && TakeUnfinished())) continue;
-      Schedule();
-      HR_RETURN_IF_ERROR(Wait());
-      impatient = true;
+      if (!Help() && !(impatient && TakeUnfinished())) {
+        Schedule();
+        HR_RETURN_IF_ERROR(Wait());
+        impatient = true;
+      }
+      options_.node->queue().starved.Add(foreign.nanos());
     }
   }
   return Deliver(element);
 }
 
 // With nothing queued or being read, the next result is the input's own.
-absl::StatusOr<bool> OrderedQueue::ReadDirectly(Element& element) {
-  const bool timed = position_ % 16 == 0 || !TooCheapToHandOver();
-  reading_ = true;
-  mu_.Unlock();
-  std::optional<model::ForeignTime> foreign;
-  if (timed) foreign.emplace();
+absl::StatusOr<bool> OrderedQueue::Produce(Element& element) {
   absl::StatusOr<bool> result = input_->GetNext(element);
-  mu_.Lock();
-  reading_ = false;
-  if (result.ok() && !*result) {
-    input_ended_ = true;
-  } else {
-    ++position_;
-    if (foreign) Blend(nanos_, foreign->nanos());
-    Schedule();
+  if (result.ok() && !*result) return result;
+  ++uncounted_;
+  const int64_t position = position_++;
+  if (result.ok() && own_transform_ != nullptr) {
+    HR_RETURN_IF_ERROR(own_transform_->Apply(position, element));
   }
   return result;
 }
 
+// The same, timed on behalf of the untimed calls that follow.
+absl::StatusOr<bool> OrderedQueue::ProduceInline(Element& element) {
+  const int64_t weight = std::max<int64_t>(1, uncounted_);
+  mu_.Unlock();
+  // It is set aside, so that its time can be told from the input's.
+  std::unique_ptr<ElementTransform> transform = std::move(own_transform_);
+  if (options_.make_transform && transform == nullptr)
+    transform = options_.make_transform(context_);
+  const model::Stopwatch whole;
+  absl::StatusOr<bool> result = Produce(element);
+  if (result.ok() && *result && transform != nullptr) {
+    const model::Stopwatch own;
+    const absl::Status status = transform->Apply(position_ - 1, element);
+    options_.node->work().AddTime(own.Elapsed(), weight);
+    if (!status.ok()) result = status;
+  }
+  const model::Times times = whole.Elapsed();
+  own_transform_ = std::move(transform);
+  if (!options_.is_own_node) options_.node->calls().AddTime(times, weight);
+  CountOwnWork();
+  mu_.Lock();
+  policy_.RecordInline(whole.start(), times.wall);
+  if (policy_.is_inline()) inline_left_ = policy_.inline_interval() - 1;
+  return result;
+}
+
+absl::StatusOr<bool> OrderedQueue::ReadDirectly(Element& element) {
+  reading_ = true;
+  mu_.Unlock();
+  const model::ForeignTime foreign;
+  absl::StatusOr<bool> result = Produce(element);
+  const int64_t nanos = foreign.nanos();
+  options_.node->queue().starved.Add(nanos);
+  CountOwnWork();
+  mu_.Lock();
+  reading_ = false;
+  input_ended_ = result.ok() && !*result;
+  if (result.ok() && *result) policy_.RecordRun(1, nanos, BytesOf(element));
+  Schedule();
+  return result;
+}
+
+void OrderedQueue::CountOwnWork() {
+  options_.node->work().count.Add(std::exchange(uncounted_, 0));
+}
+
 OrderedQueue::Run* OrderedQueue::FinishedRun() const {
+  if (finished_ == 0) return nullptr;
   for (const std::unique_ptr<Run>& run : runs_) {
     if (run->phase == Phase::kDone) return run.get();
     if (options_.ordered) break;
@@ -159,6 +216,10 @@ void OrderedQueue::Take(Run& run) {
   owned_ = std::move(*at);
   runs_.erase(at);
   buffered_ -= run.capacity;
+  --finished_;
+  policy_.Recharge(run.charged, 0);
+  if (options_.slack_period > 0)
+    policy_.RecordResidence(run.position, NowNanos() - run.finished_at);
   current_ = &run;
   cursor_ = run.taken;
   limit_ = run.size.load(std::memory_order_relaxed);
@@ -183,9 +244,7 @@ bool OrderedQueue::TakeUnfinished() {
 bool OrderedQueue::Help() {
   if (!ThreadPool::HoldsPermit()) return false;
   if (runs_.empty()) {
-    if (run_size_ > 1) return false;
-    Read(1);
-    return true;
+    return policy_.run_size() == 1 && Read(1);
   }
   Run* run = RunToTransform();
   if (run == nullptr ||
@@ -208,7 +267,7 @@ absl::Status OrderedQueue::Wait() {
   absl::Status status;
   mu_.Unlock();
   {
-    const BlockingScope blocking;
+    const WaitScope waiting(*options_.node, context_.order);
     bool done = false;
     for (milliseconds slice = kFirstWait; !done && status.ok();
          slice = std::min(2 * slice, kLongestWait)) {
@@ -227,10 +286,11 @@ absl::Status OrderedQueue::Wait() {
 }
 
 bool OrderedQueue::Poll(std::chrono::nanoseconds patience) {
-  if (cursor_ < limit_) return true;
+  if (cursor_ < limit_ || inline_left_ > 0) return true;
   started_ = true;
   const auto ready = [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_) {
-    return HasResult() || CanUnstick() || TooCheapToHandOver();
+    return HasResult() || CanUnstick() ||
+           (runs_.empty() && policy_.is_inline());
   };
   {
     MutexLock lock(mu_);
@@ -238,7 +298,7 @@ bool OrderedQueue::Poll(std::chrono::nanoseconds patience) {
     if (ready() || patience.count() == 0) return ready();
   }
   const model::ForeignTime foreign;
-  const BlockingScope blocking;
+  const WaitScope waiting(*options_.node, context_.order);
   MutexLock lock(mu_);
   consumer_waits_ = true;
   if (!ready()) changed_.WaitFor(mu_, patience);
@@ -285,11 +345,12 @@ void OrderedQueue::Work() {
     Run* run = RunToTransform();
     bool read = ShouldRead();
     std::atomic<int>* readers = read ? options_.shared_readers : nullptr;
-    if (readers != nullptr && readers->fetch_add(1) >= parallelism())
+    if (readers != nullptr && readers->fetch_add(1) >= policy_.parallelism()) {
       read = false;
+    }
     ++busy_workers_;
     if (read) {
-      Read(run_size_);
+      read = Read(policy_.run_size());
     } else if (run != nullptr) {
       Transform(*run);
     }
@@ -308,42 +369,48 @@ void OrderedQueue::Work() {
 // Makes sure that each job that could start now has a worker on its way.
 void OrderedQueue::Schedule() {
   if (cancellation_.cancelled()) return;
-  const int width = options_.make_transform ? parallelism() : 0;
+  const int width = options_.make_transform ? policy_.parallelism() : 0;
   const int jobs = (ShouldRead() ? 1 : 0) +
-                   std::clamp(width - transforming_, 0, waiting_runs_);
+                   std::clamp<int>(width - transforming_, 0, waiting_.size());
   for (; workers_ - busy_workers_ < jobs; ++workers_) {
     context_.pool->Schedule(context_.order, this, [this] { Work(); });
   }
 }
 
-bool OrderedQueue::ShouldRead() const {
-  if (reading_ || input_ended_ || TooCheapToHandOver()) return false;
-  if (options_.shared_readers != nullptr &&
-      options_.shared_readers->load() >= parallelism()) {
-    return false;
-  }
-  const auto runs = static_cast<int64_t>(runs_.size());
-  if (const int64_t limit = element_limit(); limit > 0) {
-    // The consumer may still hold all but one element of the run it took last.
-    return runs == 0 || buffered_ + 2 * run_size_ - 1 <= limit;
-  }
-  if (options_.buffer_size != nullptr) {
-    return runs < options_.buffer_size->value();
-  }
-  // Spare runs let the others go on while one is slow, and give a consumer that
-  // helps something to take.
-  const int width = options_.make_transform ? parallelism() : 1;
-  if (waiting_runs_ >= 2 * width) return false;
-  return runs < width ||
-         (runs < 4 * width && buffered_ * bytes_ < kMaxSpareBytes);
+ReadAhead::Level OrderedQueue::level() const {
+  return {std::ssize(runs_), buffered_, static_cast<int>(waiting_.size()),
+          !options_.ordered || FinishedRun() != nullptr};
+}
+
+bool OrderedQueue::IsCrowdedOut() const {
+  return options_.shared_readers != nullptr &&
+         options_.shared_readers->load() >= policy_.parallelism();
+}
+
+bool OrderedQueue::ShouldRead() {
+  return !reading_ && !input_ended_ && !IsCrowdedOut() &&
+         policy_.HasRoom(level(), demanded_);
 }
 
 OrderedQueue::Run* OrderedQueue::RunToTransform() const {
-  if (waiting_runs_ == 0 || transforming_ >= parallelism()) return nullptr;
-  return std::ranges::find(runs_, Phase::kWaiting, &Run::phase)->get();
+  return waiting_.empty() || transforming_ >= policy_.parallelism()
+             ? nullptr
+             : waiting_.front();
 }
 
-void OrderedQueue::Read(int capacity) {
+void OrderedQueue::Sleep(int64_t nanos) const {
+  const model::ForeignTime foreign;
+  const BlockingScope blocking;
+  while (foreign.nanos() < nanos && !cancellation_.cancelled()) {
+    std::this_thread::sleep_for(std::min<std::chrono::nanoseconds>(
+        std::chrono::nanoseconds(nanos - foreign.nanos()), kLongestWait));
+  }
+}
+
+bool OrderedQueue::Read(int capacity) {
+  const std::optional<int64_t> charged =
+      policy_.Admit(level(), std::exchange(demanded_, false));
+  if (!charged) return false;
   if (spare_runs_.empty()) spare_runs_.push_back(std::make_unique<Run>());
   Run& run = *runs_.emplace_back(std::move(spare_runs_.back()));
   spare_runs_.pop_back();
@@ -354,11 +421,14 @@ void OrderedQueue::Read(int capacity) {
   run.capacity = capacity;
   run.size.store(0, std::memory_order_relaxed);
   run.taken = 0;
+  run.charged = *charged;
   buffered_ += capacity;
   reading_ = true;
+  const int64_t slack = policy_.SlackBefore(run.position);
   Schedule();
   mu_.Unlock();
 
+  if (slack > 0) Sleep(slack);
   const int64_t start = NowNanos();
   int size = 0;
   while (size < capacity) {
@@ -372,22 +442,26 @@ void OrderedQueue::Read(int capacity) {
     }
     run.size.store(++size, std::memory_order_release);
   }
-  run.nanos = static_cast<double>(NowNanos() - start);
+  const int64_t nanos = NowNanos() - start;
+  run.nanos = static_cast<double>(nanos);
+  options_.node->model().history().Add(
+      {options_.node->index(), true, size, start, nanos});
 
   mu_.Lock();
   reading_ = false;
   input_ended_ = size < capacity;
   if (options_.make_transform && run.taken < size) {
     run.phase = Phase::kWaiting;
-    ++waiting_runs_;
+    waiting_.push_back(&run);
   } else {
     Finish(run);
   }
+  return true;
 }
 
 void OrderedQueue::Transform(Run& run) {
   run.phase = Phase::kTransforming;
-  --waiting_runs_;
+  waiting_.pop_front();
   ++transforming_;
   std::unique_ptr<ElementTransform> transform;
   if (spare_transforms_.empty()) {
@@ -403,14 +477,17 @@ void OrderedQueue::Transform(Run& run) {
   const int size = run.size.load(std::memory_order_relaxed);
   for (int i = run.taken; i < size && !cancellation_.cancelled(); ++i) {
     Entry& entry = run.entries[i];
-    if (entry.status.ok()) {
+    if (entry.status.ok())
       entry.status = transform->Apply(run.position + i, entry.element);
-    }
   }
   const model::Times times = stopwatch.Elapsed();
-  options_.node->work().AddTime(times, 1);
-  options_.node->work().AddCount(size - run.taken);
   run.nanos += static_cast<double>(times.cpu + times.blocked);
+  model::Node& node = *options_.node;
+  node.work().AddTime(times, 1);
+  node.work().count.Add(size);
+  node.model().history().Add(
+      {node.index(), false, size, stopwatch.start(), times.wall});
+  node.model().MaybeTune(stopwatch.start() + times.wall);
 
   mu_.Lock();
   --transforming_;
@@ -419,48 +496,17 @@ void OrderedQueue::Transform(Run& run) {
 }
 
 void OrderedQueue::Finish(Run& run) {
-  run.phase = Phase::kDone;
-  if (consumer_waits_ && HasResult()) changed_.NotifyAll();
-
   const int size = run.size.load(std::memory_order_relaxed);
+  if (run.phase == Phase::kReading) options_.node->work().count.Add(size);
+  run.phase = Phase::kDone;
+  ++finished_;
+  if (options_.slack_period > 0) run.finished_at = NowNanos();
+  if (consumer_waits_ && HasResult()) changed_.NotifyAll();
   if (run.taken == size) return;
   // One element stands for its run.
-  size_t bytes = sizeof(Entry);
-  for (const Tensor& component : run.entries[size - 1].element.components) {
-    bytes += MemorySize(component);
-  }
-  Blend(bytes_, static_cast<double>(bytes));
-  Blend(nanos_, run.nanos / size);
-  double most = std::min({kRunNanos / nanos_, kMaxRunBytes / bytes_,
-                          2.0 * run_size_, double{kMaxRunSize}});
-  if (const int64_t limit = element_limit(); limit > 0) {
-    most = std::min(most, static_cast<double>(limit) / 3);
-  }
-  // The consumer may take a longer run's first part while a worker has the
-  // rest.
-  run_size_ = options_.serial ? 1 : std::max(1, static_cast<int>(most));
-  options_.node->RecordRun(run_size_, bytes_);
-  options_.node->model().MaybeTune();
-}
-
-int OrderedQueue::parallelism() const {
-  // No machine runs more threads than this to any purpose.
-  constexpr int64_t kMost = 4096;
-  return options_.parallelism == nullptr
-             ? 1
-             : static_cast<int>(std::min(options_.parallelism->value(), kMost));
-}
-
-int64_t OrderedQueue::element_limit() const {
-  const model::Parameter* size = options_.buffer_size;
-  return size != nullptr && !size->tunable() ? size->value() : 0;
-}
-
-// Whether filling the whole of a small buffer takes less than a hand-over.
-bool OrderedQueue::TooCheapToHandOver() const {
-  const auto limit = static_cast<double>(element_limit());
-  return limit > 0 && nanos_ > 0 && nanos_ * limit < kHandOverNanos &&
-         !input_blocks_ && !options_.make_transform;
+  const double bytes = BytesOf(run.entries[size - 1].element);
+  policy_.Recharge(run.charged, static_cast<int64_t>(bytes * size));
+  policy_.RecordRun(size, run.nanos, bytes);
 }
 
 IteratorState UnorderedState() {

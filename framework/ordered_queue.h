@@ -8,12 +8,14 @@
 #include <cstdint>
 #include <deque>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "absl/functional/any_invocable.h"
 #include "absl/status/statusor.h"
 #include "headrace/framework/iterator.h"
 #include "headrace/framework/mutex.h"
+#include "headrace/framework/read_ahead.h"
 
 namespace headrace {
 
@@ -35,7 +37,7 @@ class ElementTransform {
 // a time, then transformed by any. A consumer that holds a CPU permit works on
 // the queue rather than wait for it, so a saturated pipeline switches threads
 // rarely. A result that has been read is never held back by a later one that
-// does not come.
+// does not come. Work that is too cheap to hand over is left to the consumer.
 //
 // Like an iterator, a queue has one caller at a time.
 class OrderedQueue {
@@ -43,6 +45,8 @@ class OrderedQueue {
   struct Options {
     // Gets the measurements. The input's node hangs below it.
     model::Node* node = nullptr;
+    // Whether that node is the consumer's own, whose calls are timed already.
+    bool is_own_node = false;
     // Without one, the queue only reads ahead.
     absl::AnyInvocable<std::unique_ptr<ElementTransform>(
         const IteratorContext&)>
@@ -57,6 +61,11 @@ class OrderedQueue {
     // How far to read ahead. A constant counts elements and is never exceeded;
     // a tunable one counts runs. By default, enough for the parallelism.
     const model::Parameter* buffer_size = nullptr;
+    // In place of `buffer_size`: a LegacyPrefetchTuner that starts from this.
+    std::optional<int64_t> legacy_min = std::nullopt;
+    // If above 0, every so many reads are delayed by a part of the time that
+    // elements spend in the buffer.
+    int64_t slack_period = 0;
     // If false, a finished run may overtake an earlier one.
     bool ordered = true;
     // If set, at most `parallelism` of the queues that share this counter read
@@ -74,7 +83,10 @@ class OrderedQueue {
 
   // These are as for an iterator, and concern the results that were delivered.
   absl::StatusOr<bool> GetNext(Element& element) {
-    return cursor_ < limit_ ? Deliver(element) : FetchNext(element);
+    if (cursor_ < limit_) return Deliver(element);
+    if (inline_left_ == 0) return FetchNext(element);
+    --inline_left_;
+    return Produce(element);
   }
   absl::Status Discard(int64_t count);
   int64_t position() const { return position_; }
@@ -102,6 +114,8 @@ class OrderedQueue {
     std::atomic<int> size{0};
     int taken = 0;  // How many the consumer took that way.
     double nanos = 0;
+    int64_t charged = 0;  // To the memory account.
+    int64_t finished_at = 0;
   };
 
   OrderedQueue(const IteratorContext& context, Options options, bool blocks);
@@ -109,8 +123,12 @@ class OrderedQueue {
   // The consumer's side.
   absl::StatusOr<bool> Deliver(Element& element);
   absl::StatusOr<bool> FetchNext(Element& element);
+  absl::StatusOr<bool> Produce(Element& element);
+  absl::StatusOr<bool> ProduceInline(Element& element)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
   absl::StatusOr<bool> ReadDirectly(Element& element)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
+  void CountOwnWork();
   Run* FinishedRun() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
   bool HasResult() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
   void Take(Run& run) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
@@ -122,22 +140,23 @@ class OrderedQueue {
   // The workers' side. Read and Transform release the lock while they work.
   void Work();
   void Schedule() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
-  bool ShouldRead() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
+  bool ShouldRead() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
   Run* RunToTransform() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
-  void Read(int capacity) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
+  // Returns false if memory has just run out.
+  bool Read(int capacity) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
   void Transform(Run& run) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
   void Finish(Run& run) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
 
-  int parallelism() const;
-  // The most elements that may be buffered, or 0 if that is not what counts.
-  int64_t element_limit() const;
-  bool TooCheapToHandOver() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
+  void Sleep(int64_t nanos) const;
+  ReadAhead::Level level() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
+  bool IsCrowdedOut() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
 
   Cancellation cancellation_;
   IteratorContext context_;  // The input's.
   Options options_;
-  const bool input_blocks_;
+
   // Used by whoever has set `reading_`, or holds the lock while it is not set.
+  // Inline, only the consumer uses it.
   std::unique_ptr<IteratorBase> input_;
 
   // Only the consumer touches these. It delivers entries [cursor_, limit_) of
@@ -149,9 +168,14 @@ class OrderedQueue {
   int64_t position_ = 0;
   std::unique_ptr<ElementTransform> own_transform_;
   bool started_ = false;
+  int inline_left_ =
+      0;  // How many results it makes itself before it asks again.
+  int64_t uncounted_ =
+      0;  // Those that it has made, and the model has not heard of.
 
   mutable Mutex mu_;
   CondVar changed_;
+  ReadAhead policy_ ABSL_GUARDED_BY(mu_);
   std::deque<std::unique_ptr<Run>> runs_ ABSL_GUARDED_BY(mu_);
   std::vector<std::unique_ptr<Run>> spare_runs_ ABSL_GUARDED_BY(mu_);
   std::vector<std::unique_ptr<ElementTransform>> spare_transforms_
@@ -159,16 +183,14 @@ class OrderedQueue {
   int64_t buffered_ ABSL_GUARDED_BY(mu_) = 0;  // The runs' capacities.
   bool reading_ ABSL_GUARDED_BY(mu_) = false;
   bool input_ended_ ABSL_GUARDED_BY(mu_) = false;
-  int waiting_runs_ ABSL_GUARDED_BY(mu_) = 0;
+  std::deque<Run*> waiting_ ABSL_GUARDED_BY(mu_);
+  int finished_ ABSL_GUARDED_BY(mu_) = 0;
   int transforming_ ABSL_GUARDED_BY(mu_) = 0;
   int workers_ ABSL_GUARDED_BY(mu_) = 0;  // Scheduled or running.
   int busy_workers_ ABSL_GUARDED_BY(mu_) = 0;
   bool consumer_waits_ ABSL_GUARDED_BY(mu_) = false;
-
-  // Moving averages per element, and the run size that follows from them.
-  double nanos_ ABSL_GUARDED_BY(mu_) = 0;
-  double bytes_ ABSL_GUARDED_BY(mu_) = 0;
-  int run_size_ ABSL_GUARDED_BY(mu_) = 1;
+  // Whether the consumer needs a run that nobody has begun.
+  bool demanded_ ABSL_GUARDED_BY(mu_) = false;
 };
 
 // The state of a stage whose order depends on timing, which is a refusal.
@@ -190,6 +212,7 @@ class QueueIterator : public DatasetIterator<Dataset> {
   // members, so transforms must not refer to those.
   absl::Status OpenQueue(OrderedQueue::Options options) {
     options.node = &this->model_node();
+    options.is_own_node = true;
     HR_ASSIGN_OR_RETURN(
         queue_, OrderedQueue::Create(this->base_dataset().inputs()[0],
                                      this->InputContext(), std::move(options)));

@@ -1,18 +1,14 @@
 #include "headrace/framework/thread_pool.h"
 
 #include <pthread.h>
-#include <sched.h>
 
 #include <algorithm>
 #include <chrono>
-#include <fstream>
 #include <limits>
-#include <string>
 #include <thread>
 #include <utility>
 
-#include "absl/strings/str_cat.h"
-#include "absl/strings/strip.h"
+#include "headrace/framework/resource_limits.h"
 
 namespace headrace {
 namespace {
@@ -26,35 +22,6 @@ thread_local ThreadPool* permit_source = nullptr;
 thread_local int blocking_depth = 0;
 
 std::atomic<ThreadPool*> shared_pool{nullptr};
-
-// The lowest CPU quota of this process's cgroup and its ancestors, rounded up.
-int CgroupCpus() {
-  int cpus = std::numeric_limits<int>::max();
-  const auto limit = [&](int64_t quota, int64_t period) {
-    if (quota > 0 && period > 0) {
-      cpus = std::min<int64_t>(cpus, (quota + period - 1) / period);
-    }
-  };
-  int64_t quota = 0;
-  int64_t period = 0;
-  std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_quota_us") >> quota;
-  std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_period_us") >> period;
-  limit(quota, period);
-
-  std::ifstream groups("/proc/self/cgroup");
-  for (std::string line; std::getline(groups, line);) {
-    std::string_view path = line;
-    if (!absl::ConsumePrefix(&path, "0::/")) continue;
-    while (true) {
-      std::ifstream max(absl::StrCat("/sys/fs/cgroup/", path, "/cpu.max"));
-      if (max >> quota >> period) limit(quota, period);
-      if (path.empty()) break;
-      const size_t slash = path.rfind('/');
-      path = path.substr(0, slash == std::string_view::npos ? 0 : slash);
-    }
-  }
-  return cpus;
-}
 
 }  // namespace
 
@@ -241,14 +208,6 @@ int64_t NowNanos() {
 ThreadTimes& ThreadTimes::Current() {
   static thread_local ThreadTimes times;
   return times;
-}
-
-int AvailableCpus() {
-  cpu_set_t allowed;
-  const int cpus = sched_getaffinity(0, sizeof(allowed), &allowed) == 0
-                       ? CPU_COUNT(&allowed)
-                       : static_cast<int>(std::thread::hardware_concurrency());
-  return std::max(1, std::min(cpus, CgroupCpus()));
 }
 
 }  // namespace headrace

@@ -113,11 +113,10 @@ struct ThreadTimes {
   int64_t blocked_nanos = 0;  // Within a BlockingScope.
   // Waiting for a permit, or at a queue, whose own stage answers for that time.
   int64_t foreign_nanos = 0;
+  // See model::CallbackScope.
+  int64_t lock_nanos = 0;
+  int64_t callback_nanos = 0;
 };
-
-// The number of CPUs that the process may use: the lower of its affinity mask
-// and its cgroup's quota.
-int AvailableCpus();
 
 }  // namespace headrace
 

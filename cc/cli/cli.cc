@@ -11,13 +11,17 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/escaping.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "headrace/framework/dataset_graph.h"
+#include "headrace/framework/model/snapshot_proto.h"
+#include "headrace/framework/model/solvers.h"
 #include "headrace/framework/proto/graph_def.h"
+#include "headrace/framework/report/report.h"
 #include "headrace/framework/tensor_util.h"
 #include "headrace/framework/text/graph_text.h"
 #include "headrace/framework/thread_pool.h"
@@ -46,10 +50,19 @@ text, or a pipeline in headrace's text form such as `range(9) | batch(2)`.
     --format=FORMAT       text, or dot for Graphviz
   fingerprint   Prints the structural fingerprint.
     --output-key          the key that omits what does not affect the output
-  run           Reads the pipeline, and prints its rate and tuned values.
+  run           Reads the pipeline, shows progress, and prints the report.
     --limit=N             stops after N elements
+    --seconds=S           stops after S seconds
     --print               prints each element too
+    --report=FORMAT       text, json, html, trace or snapshot
+    --output=FILE         for the report; by default, standard output
+  tune          Replays a solver. In place of GRAPH it takes a snapshot.
+    --algorithm=NAME      an AutotuneAlgorithm; DEFAULT by default
+    --cpus=N              in place of the snapshot's CPU budget
+    --ram-bytes=N         in place of its memory budget
 )";
+
+constexpr int64_t kMaxCpus = 4096;
 
 // Flags are per command and must be parsed many times in one process, which
 // rules out Abseil's.
@@ -61,12 +74,36 @@ struct Invocation {
     return begin == end ? std::string(otherwise) : std::prev(end)->second;
   }
 
+  absl::StatusOr<int64_t> Count(std::string_view name, int64_t min,
+                                int64_t otherwise) const {
+    const std::string text = Flag(name, absl::StrCat(otherwise));
+    if (int64_t count; absl::SimpleAtoi(text, &count) && count >= min)
+      return count;
+    return InvalidArgument("--", name, " must be a count of at least ", min,
+                           ", not '", text, "'");
+  }
+
+  // To the file of --output, or else to `out`.
+  absl::Status Write(std::string_view bytes, std::ostream& out) const {
+    const std::string path = Flag("output", "-");
+    if (path == "-") {
+      out << bytes;
+    } else if (!(std::ofstream(path, std::ios::binary)
+                 << bytes << std::flush)) {
+      return absl::ErrnoToStatus(errno, "cannot write " + path);
+    }
+    return absl::OkStatus();
+  }
+
   Flags flags;
+  std::ostream* progress = nullptr;
+  std::string input;
   Output graph;
   std::string_view format;  // That of the input.
 };
 
-absl::Status Load(const std::string& path, std::istream& in, Invocation& call) {
+absl::Status ReadInput(const std::string& path, std::istream& in,
+                       Invocation& call) {
   std::ifstream file;
   if (path != "-") {
     file.open(path, std::ios::binary);
@@ -75,7 +112,12 @@ absl::Status Load(const std::string& path, std::istream& in, Invocation& call) {
   }
   std::stringstream contents;
   contents << (path == "-" ? in : file).rdbuf();
-  const std::string bytes = std::move(contents).str();
+  call.input = std::move(contents).str();
+  return absl::OkStatus();
+}
+
+absl::Status LoadGraph(Invocation& call) {
+  const std::string& bytes = call.input;
   if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff")) {
     return InvalidArgument("the file is in UTF-16; save it as UTF-8");
   }
@@ -128,13 +170,7 @@ absl::Status OptimizeCommand(const Invocation& call, std::ostream& out) {
                       grappler::Optimize(call.graph, config));
   HR_ASSIGN_OR_RETURN(const std::string bytes,
                       Render(result.graph, call.Flag("format", call.format)));
-  const std::string path = call.Flag("output", "-");
-  if (path == "-") {
-    out << bytes;
-  } else if (!(std::ofstream(path, std::ios::binary) << bytes << std::flush)) {
-    return absl::ErrnoToStatus(errno, "cannot write " + path);
-  }
-  return absl::OkStatus();
+  return call.Write(bytes, out);
 }
 
 absl::Status ExplainCommand(const Invocation& call, std::ostream& out) {
@@ -160,36 +196,85 @@ absl::Status FingerprintCommand(const Invocation& call, std::ostream& out) {
 }
 
 absl::Status RunPipelineCommand(const Invocation& call, std::ostream& out) {
-  int64_t limit = std::numeric_limits<int64_t>::max();
-  if (const std::string text = call.Flag("limit", absl::StrCat(limit));
-      !absl::SimpleAtoi(text, &limit) || limit < 0) {
-    return InvalidArgument("--limit must be a count, not '", text, "'");
+  HR_ASSIGN_OR_RETURN(
+      const int64_t limit,
+      call.Count("limit", 0, std::numeric_limits<int64_t>::max()));
+  double most_seconds;
+  if (const std::string text = call.Flag("seconds", "inf");
+      !absl::SimpleAtod(text, &most_seconds) || !(most_seconds > 0)) {
+    return InvalidArgument("--seconds must be above 0, not '", text, "'");
   }
+  const std::string format = call.Flag("report", "text");
+  HR_RETURN_IF_ERROR(FormatReport({}, format).status());
   HR_ASSIGN_OR_RETURN(const DatasetPtr dataset, InstantiateDataset(call.graph));
   if (dataset->cardinality() == kInfiniteCardinality &&
-      !call.flags.contains("limit")) {
-    return InvalidArgument("the pipeline is endless, so it needs --limit");
+      !call.flags.contains("limit") && !call.flags.contains("seconds")) {
+    return InvalidArgument(
+        "the pipeline is endless, so it needs --limit or --seconds");
   }
   HR_ASSIGN_OR_RETURN(const auto pipeline, Pipeline::Create(dataset, {}));
   const bool print = call.flags.contains("print");
+  const std::string total =
+      dataset->cardinality() < 0
+          ? ""
+          : absl::StrCat(" of ", std::min(limit, dataset->cardinality()));
   const int64_t start = NowNanos();
   Element element;
-  int64_t count = 0;
-  for (; count < limit && out; ++count) {
+  double seconds = 0;
+  for (int64_t count = 0, shown = 0;
+       count < limit && seconds < most_seconds && out;) {
     HR_ASSIGN_OR_RETURN(const bool found, pipeline->Next(element));
     if (!found) break;
-    if (!print) continue;
-    out << absl::StrJoin(element.components, " ",
-                         [](std::string* line, const Tensor& tensor) {
-                           *line += SummarizeValues(tensor, 64);
-                         })
-        << "\n";
+    ++count;
+    if (print) {
+      out << absl::StrJoin(element.components, " ",
+                           [](std::string* line, const Tensor& tensor) {
+                             *line += SummarizeValues(tensor, 64);
+                           })
+          << "\n";
+    }
+    seconds = static_cast<double>(NowNanos() - start) / 1e9;
+    if (seconds < shown + 1) continue;
+    shown = static_cast<int64_t>(seconds);
+    *call.progress << absl::StrFormat("%d s: %d%s elements, %.1f a second\n",
+                                      shown, count, total, count / seconds);
   }
-  const double seconds = static_cast<double>(NowNanos() - start + 1) / 1e9;
-  out << absl::StrFormat("%d elements in %.3f s, %.1f a second\n", count,
-                         seconds, count / seconds);
-  for (const auto& [name, value] : pipeline->TunedValues())
-    out << "  " << name << " = " << value << "\n";
+  HR_ASSIGN_OR_RETURN(const std::string report,
+                      FormatReport(pipeline->Report(), format));
+  return call.Write(report, out);
+}
+
+absl::Status TuneCommand(const Invocation& call, std::ostream& out) {
+  HR_ASSIGN_OR_RETURN(model::StoredSnapshot stored,
+                      model::DecodeSnapshot(call.input));
+  const std::string name = call.Flag("algorithm", "DEFAULT");
+  proto::AutotuneAlgorithm algorithm;
+  if (!proto::AutotuneAlgorithm_Parse(name, &algorithm))
+    return InvalidArgument("there is no algorithm '", name, "'");
+  HR_ASSIGN_OR_RETURN(const int64_t cpus,
+                      call.Count("cpus", 1, stored.budgets.cpus));
+  HR_ASSIGN_OR_RETURN(const int64_t bytes,
+                      call.Count("ram-bytes", 0, stored.budgets.ram_bytes));
+  if (cpus > kMaxCpus)
+    return InvalidArgument("--cpus must be at most ", kMaxCpus);
+  // A stage that computes was limited to the CPUs of its own machine.
+  for (model::ParameterSnapshot& parameter : stored.snapshot.parameters) {
+    if (parameter.tunable && parameter.max == stored.budgets.cpus &&
+        parameter.name == model::kParallelism &&
+        stored.snapshot.stages[parameter.stage].kind !=
+            model::Kind::kAsyncInterleave) {
+      parameter.max = std::max(parameter.min, cpus);
+    }
+  }
+  const model::Snapshot tuned =
+      model::Solve(static_cast<model::Algorithm>(algorithm), stored.snapshot,
+                   {static_cast<int>(cpus), bytes});
+  for (const model::ParameterSnapshot& parameter : tuned.parameters) {
+    if (!parameter.tunable) continue;
+    out << absl::Utf8SafeCEscape(model::StageTitle(tuned, parameter.stage) +
+                                 "." + parameter.name)
+        << " = " << parameter.value << "\n";
+  }
   return absl::OkStatus();
 }
 
@@ -204,7 +289,11 @@ constexpr Command kCommands[] = {
     {"optimize", OptimizeCommand, {"passes", "config", "format", "output"}, {}},
     {"explain", ExplainCommand, {"format"}, {}},
     {"fingerprint", FingerprintCommand, {}, {"output-key"}},
-    {"run", RunPipelineCommand, {"limit"}, {"print"}},
+    {"run",
+     RunPipelineCommand,
+     {"limit", "seconds", "report", "output"},
+     {"print"}},
+    {"tune", TuneCommand, {"algorithm", "cpus", "ram-bytes"}, {}},
 };
 
 // Returns the graph's path.
@@ -235,7 +324,7 @@ absl::StatusOr<std::string> ParseArguments(
     flags.insert(std::move(flag));
   }
   if (paths.size() != 1)
-    return InvalidArgument(command.name, " takes one graph");
+    return InvalidArgument(command.name, " takes one file");
   return paths[0];
 }
 
@@ -251,7 +340,7 @@ int RunCommand(absl::Span<const std::string> arguments, std::istream& in,
   }
   const Command* command = std::ranges::find(
       kCommands, arguments.empty() ? "" : arguments[0], &Command::name);
-  Invocation call;
+  Invocation call = {.progress = &errors};
   const absl::StatusOr<std::string> path =
       command == std::end(kCommands)
           ? InvalidArgument("expected a command")
@@ -260,7 +349,8 @@ int RunCommand(absl::Span<const std::string> arguments, std::istream& in,
     errors << "headrace: " << path.status().message() << "\n\n" << kUsage;
     return 2;
   }
-  absl::Status status = Load(*path, in, call);
+  absl::Status status = ReadInput(*path, in, call);
+  if (status.ok() && command->run != TuneCommand) status = LoadGraph(call);
   if (status.ok()) status = command->run(call, out);
   if (!out.flush())
     status.Update(absl::UnavailableError("cannot write the output"));

@@ -1,10 +1,10 @@
-#include "headrace/framework/model/hill_climb.h"
+// HillClimb and MaxParallelism.
 
 #include <algorithm>
 #include <utility>
-#include <vector>
 
 #include "headrace/framework/model/cost_model.h"
+#include "headrace/framework/model/solvers.h"
 
 namespace headrace::model {
 namespace {
@@ -12,51 +12,44 @@ namespace {
 // A step must take this share off the output time to be worth its memory.
 constexpr double kMinGain = 0.002;
 
-// The model assumes that costs are steady and that a worker is never late.
-// Aiming this far past the CPU limit leaves room for both to be untrue.
-constexpr double kHeadroom = 1.25;
-
 // Large values grow by an eighth, which keeps a round short.
 int64_t NextValue(const ParameterSnapshot& parameter) {
-  return std::min(parameter.max,
-                  parameter.value + std::max<int64_t>(1, parameter.value / 8));
+  return parameter.value + std::min(parameter.max - parameter.value,
+                                    std::max<int64_t>(1, parameter.value / 8));
 }
 
-bool IsMeasured(const StageSnapshot& stage) {
-  return stage.elements > 0 && (stage.kind != Kind::kAsync || stage.bytes > 0);
-}
-
-}  // namespace
-
-Snapshot HillClimb(Snapshot snapshot, const Budgets& budgets) {
-  std::vector<ParameterSnapshot*> free;
-  for (ParameterSnapshot& parameter : snapshot.parameters) {
-    if (!parameter.tunable || !IsMeasured(snapshot.stages[parameter.stage])) {
-      continue;
-    }
-    parameter.value = parameter.min;
-    free.push_back(&parameter);
-  }
-  const double goal = ProcessingTime(snapshot) / budgets.cpus / kHeadroom;
+Snapshot Climb(Snapshot snapshot, const Budgets& budgets, double goal) {
+  const std::vector<int> free = StartFromLeast(snapshot);
   for (double time = OutputTime(snapshot); time > goal;) {
     ParameterSnapshot* best = nullptr;
     double best_time = time * (1 - kMinGain);
-    for (ParameterSnapshot* parameter : free) {
+    for (int i : free) {
+      ParameterSnapshot& parameter = snapshot.parameters[i];
       const int64_t value =
-          std::exchange(parameter->value, NextValue(*parameter));
+          std::exchange(parameter.value, NextValue(parameter));
       const double tried = OutputTime(snapshot);
-      if (tried < best_time &&
-          BufferedBytes(snapshot) <= static_cast<double>(budgets.ram_bytes)) {
-        best = parameter;
+      if (tried < best_time && FitsMemory(snapshot, budgets)) {
+        best = &parameter;
         best_time = tried;
       }
-      parameter->value = value;
+      parameter.value = value;
     }
     if (best == nullptr) break;
     best->value = NextValue(*best);
     time = best_time;
   }
   return snapshot;
+}
+
+}  // namespace
+
+Snapshot HillClimb(Snapshot snapshot, const Budgets& budgets) {
+  const double goal = ProcessingTime(snapshot) / budgets.cpus;
+  return Climb(std::move(snapshot), budgets, goal);
+}
+
+Snapshot MaxParallelism(Snapshot snapshot, const Budgets& budgets) {
+  return Climb(std::move(snapshot), budgets, 0);
 }
 
 }  // namespace headrace::model

@@ -1,25 +1,24 @@
 #include "headrace/framework/model/model.h"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <fstream>
 #include <limits>
 #include <string>
 
-#include "absl/container/flat_hash_map.h"
-#include "headrace/framework/model/hill_climb.h"
 #include "headrace/framework/thread_pool.h"
 
 namespace headrace::model {
 namespace {
 
-constexpr int64_t kFirstPeriodNanos = 5'000'000;
-constexpr int64_t kLongestPeriodNanos = 1'000'000'000;
+constexpr int64_t kNever = std::numeric_limits<int64_t>::max();
+constexpr int kNoLowWater = std::numeric_limits<int>::max();
 
-double PerElement(int64_t total, int64_t count) {
-  return count > 0 ? static_cast<double>(total) / static_cast<double>(count)
-                   : 0;
+Totals TotalsOf(const Counters& counters) {
+  Totals totals;
+  totals.cpu = counters.cpu.value();
+  totals.callback = counters.callback.value();
+  totals.blocked = counters.blocked.value();
+  totals.lock = counters.lock.value();
+  return totals;
 }
 
 }  // namespace
@@ -27,7 +26,10 @@ double PerElement(int64_t total, int64_t count) {
 Node& Node::Input(int slot, const std::string& name) {
   MutexLock lock(model_.mu_);
   Node*& input = inputs_[{slot, name}];
-  if (input == nullptr) input = &model_.nodes_.emplace_back(model_, name, this);
+  if (input == nullptr) {
+    input = &model_.nodes_.emplace_back(model_, name, this, slot,
+                                        model_.nodes_.size());
+  }
   return *input;
 }
 
@@ -49,117 +51,162 @@ const Parameter& Node::AddParameter(std::string_view name, int64_t value,
                         : options.initial_parallelism > 0
                             ? options.initial_parallelism
                             : options.budgets.cpus;
-  return parameters_.emplace_back(ParameterSnapshot{
-      std::string(name), std::clamp(first, min, max), min, max, tunable});
+  Parameter& parameter = parameters_.emplace_back(
+      ParameterSnapshot{std::string(name), std::clamp(first, min, max), min,
+                        max, tunable, index_});
+  parameter.index_ = static_cast<int>(model_.parameters_.size());
+  model_.parameters_.push_back(&parameter);
+  return parameter;
 }
 
-void Node::SetQueue(Kind kind, const Parameter* parallelism,
+void Node::SetQueue(const Parameter* parallelism,
                     const Parameter* buffer_size) {
   MutexLock lock(model_.mu_);
-  kind_ = kind;
+  is_queue_ = true;
   parallelism_ = parallelism;
   buffer_size_ = buffer_size;
 }
 
+void FixedBuffer::Set(int64_t bytes) {
+  const int64_t change = bytes - std::exchange(bytes_, bytes);
+  node_.held_bytes().Add(change);
+  node_.model().memory().ChargeFixed(change);
+}
+
 Model::Model(Options options)
     : options_(options),
-      next_round_(options.enabled ? NowNanos() + kFirstPeriodNanos
-                                  : std::numeric_limits<int64_t>::max()),
-      period_(kFirstPeriodNanos),
-      root_(&nodes_.emplace_back(*this, "", nullptr)) {}
+      memory_(options.budgets.ram_bytes > 0 ? options.budgets.ram_bytes
+                                            : MemoryAccount::Process().budget(),
+              &MemoryAccount::Process()),
+      root_(*this, "", nullptr, 0, -1),
+      next_round_(kNever),
+      tuner_(options.algorithm) {}
 
-Snapshot Model::TakeSnapshot() {
-  std::vector<Parameter*> parameters;
-  return TakeSnapshot(parameters);
-}
-
-Snapshot Model::TakeSnapshot(std::vector<Parameter*>& parameters) {
-  Snapshot snapshot;
-  absl::flat_hash_map<const void*, int> index = {{nullptr, -1}, {root_, -1}};
+void Model::Start() {
   MutexLock lock(mu_);
-  for (Node& node : nodes_) {
-    if (&node == root_) continue;
-    const int stage_index = index[&node] = snapshot.stages.size();
-    for (Parameter& parameter : node.parameters_) {
-      index[&parameter] = parameters.size();
-      parameters.push_back(&parameter);
-      snapshot.parameters.push_back(parameter.declared_);
-      snapshot.parameters.back().value = parameter.value();
-      snapshot.parameters.back().stage = stage_index;
-    }
-
-    StageSnapshot stage = {node.name_, node.kind_, index[node.consumer_]};
-    int64_t cpu = node.calls_.cpu();
-    int64_t blocked = node.calls_.blocked();
-    int64_t input_elements = 0;
-    for (const auto& [key, input] : node.inputs_) {
-      cpu -= input->calls_.cpu();
-      blocked -= input->calls_.blocked();
-      input_elements += input->calls_.count();
-    }
-    if (node.kind_ == Kind::kSync) {
-      // Sampling can make a cheap stage's own time come out below zero.
-      stage.elements = node.calls_.count();
-      stage.cpu_nanos = PerElement(std::max<int64_t>(cpu, 0), stage.elements);
-      stage.blocked_nanos =
-          PerElement(std::max<int64_t>(blocked, 0), stage.elements);
-    } else {
-      stage.elements = std::max(node.calls_.count(), input_elements);
-      stage.cpu_nanos = PerElement(node.work_.cpu(), node.work_.count());
-      stage.blocked_nanos =
-          PerElement(node.work_.blocked(), node.work_.count());
-      stage.parallelism = index[node.parallelism_];
-      stage.buffer_size = index[node.buffer_size_];
-      stage.run_size = node.run_size_.load(std::memory_order_relaxed);
-      stage.bytes = node.bytes_.load(std::memory_order_relaxed);
-    }
-    if (stage.consumer >= 0) {
-      const StageSnapshot& consumer = snapshot.stages[stage.consumer];
-      // What a queue holds has not gone into anything yet.
-      const int64_t delivered =
-          node.calls_.count() > 0 ? node.calls_.count() : stage.elements;
-      stage.ratio =
-          PerElement(delivered, std::max<int64_t>(consumer.elements, 1));
-    }
-    snapshot.stages.push_back(std::move(stage));
-  }
-  return snapshot;
+  start_ = NowNanos();
+  next_round_ = start_ + tuner_.period_nanos();
 }
 
-void Model::MaybeTune() {
-  const int64_t now = NowNanos();
-  int64_t due = next_round_.load(std::memory_order_relaxed);
-  const int64_t period = period_.load(std::memory_order_relaxed);
-  if (now < due || !next_round_.compare_exchange_strong(due, now + period))
-    return;
-  period_.store(std::min(2 * period, kLongestPeriodNanos));
+void Model::BeginConsumerWait(int64_t now) {
+  MutexLock lock(mu_);
+  waiting_since_ = now;
+}
 
+void Model::EndConsumerWait(int64_t now) {
+  MutexLock lock(mu_);
+  waited_ += now - std::exchange(waiting_since_, 0);
+}
+
+Reading Model::Read() {
+  const int64_t now = NowNanos();
+  Reading reading = {.nanos = start_ == 0 ? 0.0 : now - start_};
+  for (const Parameter* parameter : parameters_) {
+    reading.layout.parameters.push_back(parameter->declared_);
+    reading.layout.parameters.back().value = parameter->value();
+  }
+  // For each stage, how many of its iterators can be read in turn.
+  std::vector<double> copies;
+  for (const Node& node : nodes_) {
+    const Node& consumer = *node.consumer_;
+    const bool is_inner =
+        consumer.cycle_ > 0 &&
+        !(node.is_queue_ && node.cycle_ > 0 && !consumer.is_queue_) &&
+        (consumer.is_queue_ || node.slot_ == 1);
+    copies.push_back((consumer.index_ < 0 ? 1 : copies[consumer.index_]) *
+                     (is_inner ? consumer.cycle_.load() : 1));
+
+    const bool is_known = node.ratio_ >= 0;
+    StageSnapshot stage = {
+        .name = node.name_,
+        .consumer = consumer.index_,
+        .ratio = node.slot_ == 0 ? consumer.ratio_.load() : -1};
+    Totals totals = TotalsOf(node.is_queue_ ? node.work_ : node.calls_);
+    stage.kind = node.cycle_ > 0 ? Kind::kInterleave
+                 : is_known      ? Kind::kKnownRatio
+                                 : Kind::kUnknownRatio;
+    if (node.is_queue_ && !node.queue_.is_inline) {
+      const QueueGauges& gauges = node.queue_;
+      stage.kind = node.cycle_ > 0 ? Kind::kAsyncInterleave
+                   : is_known      ? Kind::kAsyncKnownRatio
+                                   : Kind::kAsyncUnknownRatio;
+      stage.parallelism = node.parallelism_ ? node.parallelism_->index_ : -1;
+      stage.buffer_size = node.buffer_size_ ? node.buffer_size_->index_ : -1;
+      stage.copies = std::clamp<double>(gauges.live.value(), 1, copies.back());
+      stage.run_size = gauges.run_size;
+      stage.bytes = gauges.bytes;
+      stage.low_water = gauges.low_water == kNoLowWater
+                            ? std::numeric_limits<double>::infinity()
+                            : gauges.low_water.load();
+    }
+    if (node.is_queue_) {
+      totals.elements = node.work_.count.value();
+      totals.starved = node.queue_.starved.value();
+      totals.stalled = node.queue_.stalled.value();
+    } else {
+      for (const auto& [key, input] : node.inputs_)
+        totals = totals.Plus(TotalsOf(input->calls_), -1);
+      totals.elements = node.calls_.count.value();
+    }
+    totals.nanos = reading.nanos;
+    reading.layout.stages.push_back(std::move(stage));
+    reading.totals.push_back(totals);
+  }
+  reading.request_nanos =
+      waited_ + (waiting_since_ == 0 ? 0 : now - waiting_since_);
+  if (!nodes_.empty()) {
+    reading.delivered = nodes_[0].calls_.count.value();
+    const Totals own = TotalsOf(nodes_[0].calls_);
+    reading.request_nanos += own.cpu + own.blocked + own.lock;
+  }
+  return reading;
+}
+
+void Model::Tune(int64_t now) {
+  int64_t due = next_round_.load(std::memory_order_relaxed);
+  if (now < due || !next_round_.compare_exchange_strong(due, kNever)) return;
+  Reading reading;
   std::vector<Parameter*> parameters;
-  const Snapshot tuned = HillClimb(TakeSnapshot(parameters), options_.budgets);
-  for (size_t i = 0; i < parameters.size(); ++i) {
+  {
+    MutexLock lock(mu_);
+    reading = Read();
+    parameters = parameters_;
+    for (Node& node : nodes_) node.queue_.low_water = kNoLowWater;
+  }
+  const Snapshot tuned =
+      tuner_.Step(reading, {budgets().cpus, memory_.allowance()});
+  for (size_t i = 0; options_.enabled && i < parameters.size(); ++i) {
     parameters[i]->value_.store(tuned.parameters[i].value);
   }
+  History::Moment moment = {.nanos = reading.nanos,
+                            .elements = reading.delivered,
+                            .bytes = memory_.charged() + memory_.fixed()};
+  for (const Parameter* parameter : parameters)
+    moment.values.push_back(parameter->value());
+  history_.Add(std::move(moment));
+  // A large pipeline, whose rounds take long, has them less often.
+  const int64_t end = NowNanos();
+  next_round_ = end + std::clamp(200 * (end - now), tuner_.period_nanos(),
+                                 8 * tuner_.period_nanos());
 }
 
-int64_t DefaultRamBudget() {
-  // Read once: it costs more than making a small pipeline does.
-  static const int64_t budget = [] {
-    int64_t bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-    std::ifstream meminfo("/proc/meminfo");
-    for (std::string word; meminfo >> word;) {
-      int64_t kibibytes;
-      if (word == "MemAvailable:" && meminfo >> kibibytes)
-        bytes = kibibytes << 10;
-    }
-    for (const char* path : {"/sys/fs/cgroup/memory.max",
-                             "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
-      if (int64_t limit; std::ifstream(path) >> limit) {
-        bytes = std::min(bytes, limit);
-      }
-    }
-    return bytes / 2;
-  }();
-  return budget;
+Inspection Model::Inspect() {
+  Inspection inspection = {.budgets = {budgets().cpus, memory_.budget()},
+                           .peak_bytes = memory_.peak(),
+                           .moments = history_.moments(),
+                           .spans = history_.spans()};
+  if (options_.enabled) inspection.algorithm = options_.algorithm;
+  MutexLock lock(mu_);
+  inspection.reading = Read();
+  for (History::Span& span : inspection.spans) span.start -= start_;
+  for (const Node& node : nodes_) {
+    const QueueGauges& gauges = node.queue_;
+    inspection.buffers.push_back(
+        {node.held_bytes_.value(),
+         gauges.buffered.value() / std::max<double>(1, gauges.takes.value()),
+         gauges.is_inline, gauges.legacy_limit});
+  }
+  return inspection;
 }
 
 }  // namespace headrace::model

@@ -4,24 +4,48 @@
 #include <atomic>
 #include <cstdint>
 #include <deque>
+#include <optional>
 #include <vector>
 
+#include "headrace/framework/model/history.h"
+#include "headrace/framework/model/memory_account.h"
 #include "headrace/framework/model/node.h"
-#include "headrace/framework/model/snapshot.h"
+#include "headrace/framework/model/reading.h"
+#include "headrace/framework/model/tuner.h"
 #include "headrace/framework/mutex.h"
 
 namespace headrace::model {
 
+// All that a report is made from.
+struct Inspection {
+  struct Buffers {
+    int64_t held_bytes = 0;
+    double mean_elements = 0;
+    bool is_inline = false;
+    int64_t legacy_limit = 0;
+  };
+
+  Reading reading;
+  std::optional<Algorithm> algorithm;  // None if tuning is off.
+  std::vector<Buffers> buffers;        // By stage.
+  Budgets budgets;
+  int64_t peak_bytes = 0;  // In the buffers that the engine sizes.
+  std::vector<History::Moment> moments;
+  std::vector<History::Span> spans;
+};
+
 // The performance model of one pipeline: a tree of stages that measure
 // themselves, and a tuner that sets their AUTOTUNE parameters. Thread-safe.
 //
-// The tuner has no thread. Queues call MaybeTune as they finish work, so a
-// pipeline that is idle costs nothing and one that is destroyed leaves nothing.
+// The tuner has no thread. Stages call MaybeTune as they work, so a pipeline
+// that is idle costs nothing and one that is destroyed leaves nothing.
 class Model {
  public:
   struct Options {
     // If false, tunable parameters keep their first values.
     bool enabled = true;
+    Algorithm algorithm = Algorithm::kDefault;
+    // A RAM budget of 0 leaves only that of the process.
     Budgets budgets;
     // The first value of a tunable parallelism; 0 for the CPU budget.
     int64_t initial_parallelism = 0;
@@ -32,33 +56,45 @@ class Model {
   explicit Model(Options options);
 
   const Budgets& budgets() const { return options_.budgets; }
+  MemoryAccount& memory() { return memory_; }
+  History& history() { return history_; }
   // The node that stands for the pipeline's consumer.
-  Node& root() { return *root_; }
+  Node& root() { return root_; }
 
-  Snapshot TakeSnapshot() ABSL_LOCKS_EXCLUDED(mu_);
+  // Call this before the first request; time counts from then.
+  void Start();
+  // The consumer calls these around a wait at a queue.
+  void BeginConsumerWait(int64_t now) ABSL_LOCKS_EXCLUDED(mu_);
+  void EndConsumerWait(int64_t now) ABSL_LOCKS_EXCLUDED(mu_);
 
-  // Runs a round of tuning if one is due. The rounds start 5 ms apart, and
-  // settle at one a second.
-  void MaybeTune() ABSL_LOCKS_EXCLUDED(mu_);
+  // Runs a round of tuning if one is due. Hold no lock.
+  void MaybeTune(int64_t now) {
+    if (now >= next_round_.load(std::memory_order_relaxed)) Tune(now);
+  }
+
+  Inspection Inspect() ABSL_LOCKS_EXCLUDED(mu_);
 
  private:
   friend class Node;
 
-  // `parameters` gets the live form of each of the snapshot's.
-  Snapshot TakeSnapshot(std::vector<Parameter*>& parameters)
-      ABSL_LOCKS_EXCLUDED(mu_);
+  void Tune(int64_t now) ABSL_LOCKS_EXCLUDED(mu_);
+  Reading Read() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
 
   const Options options_;
+  MemoryAccount memory_;
+  History history_;
+  Node root_;
+  // The end of time, except between rounds. So it is also the lock of `tuner_`.
   std::atomic<int64_t> next_round_;
-  std::atomic<int64_t> period_;
+  Tuner tuner_;
 
   Mutex mu_;
+  int64_t start_ ABSL_GUARDED_BY(mu_) = 0;
+  int64_t waited_ ABSL_GUARDED_BY(mu_) = 0;
+  int64_t waiting_since_ ABSL_GUARDED_BY(mu_) = 0;
   std::deque<Node> nodes_ ABSL_GUARDED_BY(mu_);  // Consumers first.
-  Node* root_;
+  std::vector<Parameter*> parameters_ ABSL_GUARDED_BY(mu_);
 };
-
-// Half of the memory that is free, within the process's cgroup limit.
-int64_t DefaultRamBudget();
 
 }  // namespace headrace::model
 

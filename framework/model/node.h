@@ -7,6 +7,7 @@
 #include <atomic>
 #include <cstdint>
 #include <deque>
+#include <limits>
 #include <map>
 #include <string>
 #include <string_view>
@@ -22,33 +23,52 @@ class Model;
 inline constexpr std::string_view kParallelism = "parallelism";
 inline constexpr std::string_view kBufferSize = "buffer_size";
 
-// In nanoseconds. What `wall` has beyond the others was another stage's.
+// In nanoseconds. What `wall` has beyond cpu, blocked and lock was another
+// stage's. See StageSnapshot.
 struct Times {
   int64_t wall = 0;
   int64_t cpu = 0;
+  int64_t callback = 0;
   int64_t blocked = 0;
+  int64_t lock = 0;
 };
 
-// Running totals. Threads add to them every so often, not for each element.
-class Counters {
+// A number that threads add to every so often, not for each element.
+class Counter {
  public:
-  void AddCount(int64_t count) {
-    if (count != 0) count_.fetch_add(count, std::memory_order_relaxed);
+  void Add(int64_t amount) {
+    if (amount != 0) value_.fetch_add(amount, std::memory_order_relaxed);
   }
-  // A measurement that stands for `weight` like it.
-  void AddTime(const Times& times, int64_t weight) {
-    cpu_.fetch_add(times.cpu * weight, std::memory_order_relaxed);
-    blocked_.fetch_add(times.blocked * weight, std::memory_order_relaxed);
-  }
-
-  int64_t count() const { return count_.load(std::memory_order_relaxed); }
-  int64_t cpu() const { return cpu_.load(std::memory_order_relaxed); }
-  int64_t blocked() const { return blocked_.load(std::memory_order_relaxed); }
+  int64_t value() const { return value_.load(std::memory_order_relaxed); }
 
  private:
-  std::atomic<int64_t> count_{0};
-  std::atomic<int64_t> cpu_{0};
-  std::atomic<int64_t> blocked_{0};
+  std::atomic<int64_t> value_{0};
+};
+
+struct Counters {
+  // A measurement that stands for `weight` like it.
+  void AddTime(const Times& times, int64_t weight) {
+    cpu.Add(times.cpu * weight);
+    callback.Add(times.callback * weight);
+    blocked.Add(times.blocked * weight);
+    lock.Add(times.lock * weight);
+  }
+
+  Counter count, cpu, callback, blocked, lock;
+};
+
+// What a stage's queues tell of themselves.
+struct QueueGauges {
+  Counter live;     // The queues that have started.
+  Counter starved;  // Nanoseconds that their consumers waited.
+  Counter stalled;  // Nanoseconds that they were full.
+  // Each time that a consumer takes a run: the elements that were buffered.
+  Counter takes, buffered;
+  std::atomic<int> low_water{std::numeric_limits<int>::max()};
+  std::atomic<int> run_size{1};
+  std::atomic<double> bytes{0};  // Of an element; 0 until one has been seen.
+  std::atomic<bool> is_inline{false};
+  std::atomic<int64_t> legacy_limit{0};  // See LegacyPrefetchTuner.
 };
 
 // A number that a stage reads whenever it decides how much work to start.
@@ -66,6 +86,7 @@ class Parameter {
 
   const ParameterSnapshot declared_;
   std::atomic<int64_t> value_;
+  int index_ = 0;
 };
 
 // One stage of a pipeline. All of the stage's iterators share it: those of each
@@ -73,10 +94,16 @@ class Parameter {
 // tuned lasts. Thread-safe; it lives as long as its model.
 class Node {
  public:
-  Node(Model& model, std::string name, Node* consumer)
-      : model_(model), name_(std::move(name)), consumer_(consumer) {}
+  Node(Model& model, std::string name, Node* consumer, int slot, int index)
+      : model_(model),
+        name_(std::move(name)),
+        consumer_(consumer),
+        slot_(slot),
+        index_(index) {}
 
   Model& model() const { return model_; }
+  // Its place among a snapshot's stages.
+  int index() const { return index_; }
 
   // The node of an input, made when it is first asked for.
   Node& Input(int slot, const std::string& name);
@@ -86,18 +113,25 @@ class Node {
   const Parameter& AddParameter(std::string_view name, int64_t value,
                                 int64_t min, int64_t max);
 
-  // Declares the stage a queue that these parameters, or null, control.
-  void SetQueue(Kind kind, const Parameter* parallelism,
-                const Parameter* buffer_size);
-  void RecordRun(int size, double bytes_per_element) {
-    run_size_.store(size, std::memory_order_relaxed);
-    bytes_.store(bytes_per_element, std::memory_order_relaxed);
+  // Declares that each element takes `ratio` of the input's.
+  void SetRatio(double ratio) {
+    ratio_.store(ratio, std::memory_order_relaxed);
   }
+  // Declares that `cycle` inner datasets are read in turn: those of input 1, or
+  // for a queue those of its only input.
+  void SetInterleave(int64_t cycle) {
+    cycle_.store(cycle, std::memory_order_relaxed);
+  }
+  // Declares the stage a queue that these parameters, or null, control.
+  void SetQueue(const Parameter* parallelism, const Parameter* buffer_size);
 
   // The calls of its consumer. Their times include its synchronous inputs'.
   Counters& calls() { return calls_; }
   // What a queue's workers do to the elements.
   Counters& work() { return work_; }
+  QueueGauges& queue() { return queue_; }
+  // What the stage's buffers hold now.
+  Counter& held_bytes() { return held_bytes_; }
 
  private:
   friend class Model;
@@ -105,17 +139,38 @@ class Node {
   Model& model_;
   const std::string name_;
   Node* const consumer_;
+  const int slot_;
+  const int index_;
   Counters calls_;
   Counters work_;
-  std::atomic<int> run_size_{1};
-  std::atomic<double> bytes_{0};
+  QueueGauges queue_;
+  Counter held_bytes_;
+  std::atomic<double> ratio_{-1};
+  std::atomic<int64_t> cycle_{0};
 
   // Guarded by the model's lock.
   std::map<std::pair<int, std::string>, Node*> inputs_;
   std::deque<Parameter> parameters_;
-  Kind kind_ = Kind::kSync;
+  bool is_queue_ = false;
   const Parameter* parallelism_ = nullptr;
   const Parameter* buffer_size_ = nullptr;
+};
+
+// Counts a buffer that the user sized, such as a shuffle's, against the memory
+// budget and in reports.
+class FixedBuffer {
+ public:
+  explicit FixedBuffer(Node& node) : node_(node) {}
+  FixedBuffer(const FixedBuffer&) = delete;
+  FixedBuffer& operator=(const FixedBuffer&) = delete;
+  ~FixedBuffer() { Set(0); }
+
+  // It touches shared counters, so do not call it for each element.
+  void Set(int64_t bytes);
+
+ private:
+  Node& node_;
+  int64_t bytes_ = 0;
 };
 
 }  // namespace headrace::model

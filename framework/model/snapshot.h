@@ -9,11 +9,17 @@
 
 namespace headrace::model {
 
+// A ratio is how many of an input's elements go into one of the stage's own. An
+// op declares it, or else it is measured. A synchronous stage works when it is
+// called, on its caller's thread; an asynchronous one is a queue.
 enum class Kind {
-  // Works when it is called, on its caller's thread.
-  kSync,
-  // A queue. One thread reads its input, and `parallelism` do its own work.
-  kAsync,
+  kKnownRatio,
+  kUnknownRatio,
+  // Reads several inner datasets in turn.
+  kInterleave,
+  // One thread reads the input, and `parallelism` do the stage's own work.
+  kAsyncKnownRatio,
+  kAsyncUnknownRatio,
   // The queues of an interleave, `parallelism` of which read their inputs.
   kAsyncInterleave,
 };
@@ -29,27 +35,45 @@ struct ParameterSnapshot {
 
 // Times and sizes are per element that the stage yields.
 struct StageSnapshot {
+  bool is_async() const { return kind >= Kind::kAsyncKnownRatio; }
+  // How long one thread is taken up by an element, contention aside.
+  double service_nanos() const { return cpu_nanos + blocked_nanos; }
+
   std::string name;
-  Kind kind = Kind::kSync;
+  Kind kind = Kind::kUnknownRatio;
   int consumer = -1;
-  int64_t elements = 0;
   // How many of its elements go into one of its consumer's.
   double ratio = 1;
+  // Those that the figures below rest on, and how many came in a second.
+  double elements = 0;
+  double rate = 0;
+
   // Its own time, without its inputs'.
   double cpu_nanos = 0;
+  double callback_nanos = 0;  // The part of that which holds no CPU permit.
   double blocked_nanos = 0;
+  double lock_nanos = 0;  // Waiting for an interpreter's lock.
 
   // For queues. The parameters are indices into Snapshot::parameters, or -1.
   int parallelism = -1;
   int buffer_size = -1;
+  // How many queues are at work for the stage, as within an interleave.
+  double copies = 1;
   double run_size = 1;
   double bytes = 0;
+  // The shares of time in which its consumer waited, and in which it was full.
+  double starved = 0;
+  double stalled = 0;
+  // The fewest finished runs that it has held of late.
+  double low_water = 0;
 };
 
 struct Snapshot {
   // Stage 0 is the last of the pipeline, and each comes after its consumer.
   std::vector<StageSnapshot> stages;
   std::vector<ParameterSnapshot> parameters;
+  // What the pipeline's consumer spends between two requests.
+  double consumer_nanos = 0;
 };
 
 // A stage's name. That of a queue within an op, which starts with "/", comes

@@ -12,6 +12,11 @@ hr_proto_library(
     srcs = ["dataset_options.proto"],
 )
 
+hr_proto_library(
+    name = "model_proto",
+    srcs = ["model.proto"],
+)
+
 hr_library(
     name = "tensor_coding",
     srcs = ["tensor_coding.cc"],

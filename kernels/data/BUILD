@@ -1,4 +1,4 @@
-load("//tools:build_defs.bzl", "hr_library", "hr_registering_library", "hr_test", "hr_test_library")
+load("//tools:build_defs.bzl", "hr_benchmark", "hr_library", "hr_registering_library", "hr_test", "hr_test_library")
 
 package(default_visibility = ["//:above_kernels"])
 
@@ -125,6 +125,8 @@ hr_library(
         ":core_ops",
         ":plan",
         "//framework:thread_pool",
+        "//framework/proto:model_proto",
+        "//framework/report",
     ],
 )
 
@@ -143,6 +145,7 @@ hr_test_library(
     name = "dataset_testing",
     srcs = ["dataset_testing.cc"],
     hdrs = ["dataset_testing.h"],
+    visibility = ["//:above_grappler"],
     deps = DATASET_DEPS + [
         ":pipeline",
         "//framework:op_testing",
@@ -154,6 +157,42 @@ hr_test_library(
 
 hr_test(
     name = "core_ops_test",
-    srcs = ["core_ops_test.cc"],
-    deps = [":dataset_testing"],
+    srcs = [
+        "core_ops_test.cc",
+        "pipeline_test.cc",
+    ],
+    deps = [
+        ":dataset_testing",
+        "//framework/proto:dataset_options_proto",
+        "//framework/report",
+    ],
+)
+
+hr_test(
+    name = "rewriting_test",
+    srcs = [
+        "hash_utils_test.cc",
+        "rewrite_utils_test.cc",
+    ],
+    deps = [
+        ":dataset_testing",
+        ":hash_utils",
+        ":rewrite_config",
+        ":rewrite_utils",
+        "//framework/proto:graph_def",
+        "//grappler:options",
+    ],
+)
+
+hr_benchmark(
+    name = "rewrite_benchmark",
+    srcs = ["rewrite_benchmark.cc"],
+    deps = [
+        ":hash_utils",
+        ":rewrite_config",
+        ":rewrite_utils",
+        "//framework/proto:graph_def",
+        "//framework/text",
+        "//kernels",
+    ],
 )

@@ -7,6 +7,7 @@ namespace {
 class BatchDataset final : public BatchingDataset {
   class Iterator final : public UnaryIterator<BatchDataset> {
     absl::Status Initialize() override {
+      model_node().SetRatio(dataset().expected_rows());
       if (dataset().attr("parallel_copy").b()) builder_.SplitCopies(context());
       return UnaryIterator::Initialize();
     }

@@ -68,9 +68,10 @@ void BatchBuilder::Start(int64_t expected_rows) {
 
 void BatchBuilder::Add(Element& element) {
   if (rows_ == 0) {
-    origin_ = element.origin;
+    origin_.Start(element.origin, expected_rows_);
     batch_.resize(element.components.size());
   }
+  origin_.Add(element.origin);
   for (size_t i = 0; i < batch_.size(); ++i) {
     if (status_.ok()) {
       if (absl::Status status = AddComponent(i, element.components[i]);
@@ -89,10 +90,13 @@ absl::Status BatchBuilder::AddComponent(size_t index, const Tensor& row) {
                     batch.shape().dims().subspan(1) == row.shape().dims();
   if (ABSL_PREDICT_FALSE(!fits || rows_ == batch.dim(0))) {
     if (!fits && rows_ > 0) {
+      const Origin& first = origin_.first();
       return InvalidArgument(
           "cannot batch tensors of different shapes: in component ", index,
-          ", the first element has shape ", batch.shape().Subshape(1),
-          " and element ", rows_, " has shape ", row.shape(),
+          ", the first element",
+          first.file.empty() ? "" : " (" + first.ToString() + ")",
+          " has shape ", batch.shape().Subshape(1), " and element ", rows_,
+          " has shape ", row.shape(),
           ". Use padded_batch or ragged_batch, or give them one size");
     }
     HR_RETURN_IF_ERROR(Grow(batch, row));
@@ -135,8 +139,7 @@ absl::Status BatchBuilder::Finish(Element& batch) {
     Compact(component);
   }
   batch.components = std::move(batch_);
-  batch.origin = std::move(origin_);
-  batch.origin.batch_size = MultiplyDims(batch.origin.batch_size, rows_);
+  batch.origin = origin_.Finish();
   return absl::OkStatus();
 }
 

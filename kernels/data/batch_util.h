@@ -71,7 +71,7 @@ class BatchBuilder {
   int64_t expected_rows_ = 0;
   int64_t rows_ = 0;
   Components batch_;
-  Origin origin_;
+  BatchOrigin origin_;
   absl::Status status_;
 };
 

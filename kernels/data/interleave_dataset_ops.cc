@@ -20,6 +20,7 @@ namespace {
 // TensorFlow's default is the number of CPUs, but the order must not depend on
 // the machine.
 constexpr int64_t kDefaultCycleLength = 16;
+constexpr int64_t kMaxReaders = 1024;
 
 class InterleaveDataset final : public DatasetBase {
   absl::Status Initialize() override {
@@ -80,10 +81,13 @@ class InterleaveDataset::Iterator final
   absl::Status Initialize() override {
     const InterleaveDataset& op = dataset();
     std::optional<OrderedQueue::Options> calls;
+    model_node().SetInterleave(op.cycle_);
     if (op.parallel_) {
       readers_node_ = &model_node().Input(1, "/read");
-      parallelism_ = &readers_node_->AddParameter(
-          model::kParallelism, op.parallelism_, 1, op.cycle_);
+      readers_node_->SetInterleave(op.cycle_);
+      parallelism_ =
+          &readers_node_->AddParameter(model::kParallelism, op.parallelism_, 1,
+                                       std::min(op.cycle_, kMaxReaders));
       if (op.buffer_size_ != kAutoTune) {
         buffer_size_ = &readers_node_->AddParameter(model::kBufferSize,
                                                     op.buffer_size_, 1, 1);

@@ -149,14 +149,14 @@ class ParallelBatchDataset final : public BatchingDataset {
     absl::Status Initialize() override {
       const std::optional<CapturedFunction>& function = dataset().function_;
       storage_.emplace(dataset().expected_rows());
+      model_node().SetRatio(dataset().expected_rows());
       if (function && dataset().node().attrs().Find(kSynchronousAttr)) {
         own_transform_.emplace(*storage_, &*function, random(), InputContext());
         return input_.Open(dataset().inputs()[0], InputContext(), std::nullopt);
       }
-      OrderedQueue::Options options =
-          ParallelCalls(function.value_or(CapturedFunction()), *this,
-                        model_node().Input(0, function ? "/map" : "/copy"),
-                        dataset().parallelism_);
+      OrderedQueue::Options options = ParallelCalls(
+          function.value_or(CapturedFunction()), *this,
+          model_node().Input(0, QueueName()), dataset().parallelism_);
       options.make_transform = [this,
                                 &function](const IteratorContext& context) {
         return std::make_unique<PlacingTransform>(
@@ -164,6 +164,12 @@ class ParallelBatchDataset final : public BatchingDataset {
       };
       return input_.Open(dataset().inputs()[0], InputContext(),
                          std::move(options));
+    }
+
+    std::string QueueName() const {
+      if (!dataset().function_) return "/copy";
+      const AttrValue* name = dataset().node().attrs().Find(kMapNameAttr);
+      return name != nullptr ? name->s() : "/map";
     }
 
     absl::StatusOr<bool> Next(Element& batch) override {

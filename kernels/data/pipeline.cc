@@ -8,13 +8,13 @@
 #include <tuple>
 #include <utility>
 
-#include "headrace/framework/thread_pool.h"
+#include "headrace/framework/report/analysis.h"
 #include "headrace/kernels/data/plan.h"
 
 namespace headrace {
 namespace {
 
-// How long dropping a pipeline waits for callbacks that are running.
+// How long dropping a pipeline waits for callbacks and reads that are running.
 constexpr std::chrono::milliseconds kCallbackGrace(250);
 
 }  // namespace
@@ -40,16 +40,17 @@ absl::StatusOr<std::unique_ptr<Pipeline>> Pipeline::Create(
   if (budgets.cpus <= 0 || budgets.cpus > pool.permits()) {
     budgets.cpus = pool.permits();
   }
-  if (budgets.ram_bytes <= 0) budgets.ram_bytes = model::DefaultRamBudget();
 
   pipeline->process_ = getpid();
   pipeline->running_ = std::make_unique<Running>(plan.tuning);
   Running& running = *pipeline->running_;
-  const IteratorContext context = {.pool = &pool,
-                                   .cancellation = &running.cancellation,
-                                   .consumer = &running.model.root(),
-                                   .latencies = &running.latencies};
-  pipeline->may_be_stuck_ = rewritten->Involves(kBlocking);
+  if (budgets.cpus < pool.permits()) running.share.emplace(budgets.cpus, &pool);
+  const IteratorContext context = {
+      .pool = running.share ? &*running.share : &pool,
+      .cancellation = &running.cancellation,
+      .consumer = &running.model.root(),
+      .latencies = &running.latencies};
+  pipeline->may_be_stuck_ = rewritten->Involves(kBlocking | kExternal);
   HR_ASSIGN_OR_RETURN(running.iterator,
                       IteratorBase::Create(std::move(rewritten), context));
   if (options.checkpoint != nullptr) {
@@ -81,17 +82,30 @@ Pipeline::~Pipeline() {
   done.wait_for(kCallbackGrace);
 }
 
+void Pipeline::Start() {
+  started_ = true;
+  running_->model.Start();
+}
+
+proto::Report Pipeline::Report() const {
+  model::Inspection inspection = running_->model.Inspect();
+  // The stages publish their counts only now and then.
+  inspection.reading.delivered = delivered_.load(std::memory_order_relaxed);
+  return Analyze(inspection);
+}
+
 std::vector<std::pair<std::string, int64_t>> Pipeline::TunedValues() const {
-  const model::Snapshot snapshot = Snapshot();
+  const proto::Report report = Report();
   std::vector<std::pair<std::string, int64_t>> values;
   std::map<std::string, int> repeats;
-  for (const model::ParameterSnapshot& parameter : snapshot.parameters) {
-    if (!parameter.tunable) continue;
-    std::string name = absl::StrCat(
-        model::StageTitle(snapshot, parameter.stage), ".", parameter.name);
-    if (const int count = ++repeats[name]; count > 1)
-      absl::StrAppend(&name, "#", count);
-    values.emplace_back(std::move(name), parameter.value);
+  for (const proto::Report::Stage& stage : report.stages()) {
+    for (const proto::Report::Parameter& parameter : stage.parameters()) {
+      if (!parameter.tuned()) continue;
+      std::string name = absl::StrCat(stage.name(), ".", parameter.name());
+      if (const int count = ++repeats[name]; count > 1)
+        absl::StrAppend(&name, "#", count);
+      values.emplace_back(std::move(name), parameter.value());
+    }
   }
   return values;
 }

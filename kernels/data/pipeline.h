@@ -1,8 +1,10 @@
 #ifndef HEADRACE_KERNELS_DATA_PIPELINE_H_
 #define HEADRACE_KERNELS_DATA_PIPELINE_H_
 
+#include <atomic>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,6 +14,8 @@
 #include "headrace/framework/iterator.h"
 #include "headrace/framework/latency_stats.h"
 #include "headrace/framework/model/model.h"
+#include "headrace/framework/proto/model.pb.h"
+#include "headrace/framework/thread_pool.h"
 
 namespace headrace {
 
@@ -36,13 +40,18 @@ class Pipeline {
   static absl::StatusOr<std::unique_ptr<Pipeline>> Create(
       const DatasetPtr& dataset, const Options& options);
 
-  // Stops the work in progress. If that is stuck in a user's callback, it is
-  // left to be freed when the callback returns.
+  // Stops the work in progress. If that is stuck in a user's callback or in a
+  // read, it is left to be freed when that returns.
   ~Pipeline();
 
   // As IteratorBase::GetNext.
   absl::StatusOr<bool> Next(Element& element) {
-    return running_->iterator->GetNext(element);
+    if (ABSL_PREDICT_FALSE(!started_)) Start();
+    absl::StatusOr<bool> result = running_->iterator->GetNext(element);
+    if (!result.ok() || *result)
+      delivered_.store(delivered_.load(std::memory_order_relaxed) + 1,
+                       std::memory_order_relaxed);
+    return result;
   }
 
   // Makes the current call of Next, and every later one, fail soon.
@@ -50,8 +59,8 @@ class Pipeline {
 
   absl::StatusOr<Checkpoint> Save();
 
-  // The stages as they run, with their measurements and parameters.
-  model::Snapshot Snapshot() const { return running_->model.TakeSnapshot(); }
+  // Where the time has gone so far. Any thread may call these three.
+  proto::Report Report() const;
 
   // The value of each AUTOTUNE parameter, from the last stage back. A name is
   // "stage.parameter", with "#2" and so on after it where it repeats.
@@ -67,17 +76,22 @@ class Pipeline {
     explicit Running(const model::Model::Options& tuning) : model(tuning) {}
 
     Cancellation cancellation;
+    // Holds the pipeline to a CPU budget below the pool's.
+    std::optional<ThreadPool> share;
     model::Model model;
     LatencyStats latencies;
     std::unique_ptr<IteratorBase> iterator;
   };
 
   Pipeline() = default;
+  void Start();
 
   PipelineKeys keys_;
   std::vector<std::string> state_passes_;
   bool may_be_stuck_ = false;
   int process_ = 0;
+  bool started_ = false;
+  std::atomic<int64_t> delivered_{0};
   std::unique_ptr<Running> running_;
 };
 

@@ -43,8 +43,13 @@ absl::StatusOr<model::Model::Options> ReadTuning(
                          options.min_parallelism()}) < 0) {
     return InvalidArgument("an autotune option is negative");
   }
+  if (!proto::AutotuneAlgorithm_IsValid(options.autotune_algorithm())) {
+    return InvalidArgument("there is no autotune algorithm ",
+                           options.autotune_algorithm());
+  }
   model::Model::Options tuning = {
       .enabled = !options.has_enabled() || options.enabled(),
+      .algorithm = static_cast<model::Algorithm>(options.autotune_algorithm()),
       .budgets = {options.cpu_budget(), options.ram_budget()},
       .initial_parallelism = options.initial_parallelism(),
       .min_parallelism = options.min_parallelism()};
@@ -52,6 +57,13 @@ absl::StatusOr<model::Model::Options> ReadTuning(
   for (const Node* node = graph.node.get(); node->op().Is(kPassThrough);
        node = node->input(0).node.get()) {
     if (grappler::IsOp(*node, ops::kModel)) {
+      const int64_t algorithm = node->attr("algorithm").i();
+      if (algorithm != 0 && algorithm != 1)
+        return InvalidArgument(node->Describe(),
+                               ": algorithm must be 0 or 1, not ", algorithm);
+      if (!options.has_autotune_algorithm())
+        tuning.algorithm = algorithm == 0 ? model::Algorithm::kHillClimb
+                                          : model::Algorithm::kGradientDescent;
       Lower(tuning.budgets.cpus, node->attr("cpu_budget").i());
       Lower(tuning.budgets.ram_bytes, node->attr("ram_budget").i());
     } else if (grappler::IsOp(*node, ops::kPrivatePool)) {

@@ -15,6 +15,8 @@ class PrefetchDataset final : public DatasetBase {
       return InvalidArgument("buffer_size must be at least 0 or AUTOTUNE, not ",
                              size_);
     }
+    if (attr("slack_period").i() < 0)
+      return InvalidArgument("slack_period must not be negative");
     return absl::OkStatus();
   }
 
@@ -24,9 +26,17 @@ class PrefetchDataset final : public DatasetBase {
     absl::Status Initialize() override {
       const int64_t min =
           std::max<int64_t>(1, dataset().attr("buffer_size_min").i());
-      return OpenQueue(
-          {.buffer_size = &AddParameter(model::kBufferSize, dataset().size_,
-                                        min, std::max(min, kMaxTunedBuffer))});
+      OrderedQueue::Options options = {.slack_period =
+                                           dataset().attr("slack_period").i()};
+      if (dataset().size_ == kAutoTune &&
+          dataset().attr("legacy_autotune").b()) {
+        options.legacy_min = min;
+      } else {
+        options.buffer_size =
+            &AddTunableParameter(model::kBufferSize, dataset().size_, min,
+                                 std::max(min, kMaxTunedBuffer));
+      }
+      return OpenQueue(std::move(options));
     }
   };
 

@@ -11,13 +11,17 @@
 #include <bit>
 #include <deque>
 #include <limits>
+#include <optional>
 #include <vector>
 
 #include "headrace/framework/dataset_op.h"
+#include "headrace/framework/prefetch.h"
 #include "headrace/framework/tensor_util.h"
 
 namespace headrace {
 namespace {
+
+constexpr int64_t kWeighingInterval = 61;
 
 class ShuffleDataset final : public DatasetBase {
   absl::Status Initialize() override {
@@ -66,6 +70,7 @@ class ShuffleDataset::Iterator final : public ShuffleIterator {
         dataset().seeds_, dataset().attr("reshuffle_each_iteration").b()));
     stride_bits_ = std::clamp<int>(
         std::bit_width(static_cast<uint64_t>(dataset().capacity_)) - 3, 4, 16);
+    held_.emplace(model_node());
     return UnaryIterator::Initialize();
   }
 
@@ -103,6 +108,9 @@ class ShuffleDataset::Iterator final : public ShuffleIterator {
     if (&slot != &buffer_.back()) slot = std::move(buffer_.back());
     buffer_.pop_back();
     DropStaleMarks();
+    // The next choice, if the buffer is filled up again.
+    Prefetch(buffer_.data() + Choice(produced_, buffer_.size() + 1),
+             sizeof(Slot));
     return true;
   }
 
@@ -117,8 +125,19 @@ class ShuffleDataset::Iterator final : public ShuffleIterator {
         Compact(component);
       }
     }
+    if (number % kWeighingInterval == 0 || number < kWeighingInterval ||
+        number == dataset().capacity_ - 1)
+      Weigh(element);
     slot = {number, std::move(element)};
     ++MarkOf(number).buffered;
+  }
+
+  // Tells the model what the buffer holds, from a sample of the elements.
+  void Weigh(const Element& element) {
+    sampled_bytes_ += sizeof(Slot);
+    for (const Tensor& component : element.components)
+      sampled_bytes_ += MemorySize(component);
+    held_->Set(sampled_bytes_ / ++samples_ * buffer_.size());
   }
 
   bool StartsStride(int64_t number) const {
@@ -224,6 +243,9 @@ class ShuffleDataset::Iterator final : public ShuffleIterator {
   RandomStream draws_{0};
   int stride_bits_ = 0;
   std::vector<Slot> buffer_;
+  std::optional<model::FixedBuffer> held_;
+  int64_t sampled_bytes_ = 0;
+  int64_t samples_ = 0;
   std::deque<Mark> marks_;
   int64_t consumed_ = 0;
   int64_t produced_ = 0;

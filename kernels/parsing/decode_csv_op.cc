@@ -53,7 +53,8 @@ class DecodeCsv {
       const absl::Status status = DecodeRow(ctx, row, fields);
       if (status.ok()) continue;
       if (records.rank() == 0) return status;
-      return Annotate(status, absl::StrCat("in row ", row, ", "));
+      return AtRow(Annotate(status, absl::StrCat("in row ", row, ", ")), row,
+                   records.size());
     }
     return absl::OkStatus();
   }

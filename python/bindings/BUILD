@@ -51,6 +51,7 @@ hr_registering_library(
         "//framework:op",
         "//framework:tensor",
         "//framework/proto:graph_def",
+        "//framework/report",
         "//grappler:options",
         "//kernels",
         "//kernels/data:explain",

@@ -99,6 +99,9 @@ def frame_record(record: bytes, /) -> bytes:
 
 # Datasets
 
+class Report:
+    def format(self, format: str, /) -> bytes: ...
+
 class Iterator:
     """A running pipeline. `pack` makes an element of a tuple of arrays; None takes the only one."""
 
@@ -106,6 +109,7 @@ class Iterator:
     def __next__(self) -> Any: ...
     def _next_values(self) -> list[Value]: ...
     def _tuned_values(self) -> dict[str, int]: ...
+    def _report(self) -> Report: ...
     def _latencies(self) -> dict[str, tuple[list[int], int]]:
         """By tag, the counts of a histogram's buckets and its total in nanoseconds."""
 

@@ -37,6 +37,8 @@ absl::StatusOr<Output> Fuse(const NodePtr& node, Rewriter& rewriter) {
   if (HasCaptures(first) || HasCaptures(second)) {
     return rewriter.Decline(second, "a predicate has captures");
   }
+  if (HasOwnName(first) || HasOwnName(second))
+    return rewriter.Decline(second, "a named stage stays apart in reports");
   if (MayDraw(*q)) {
     return rewriter.Decline(second,
                             "its draws depend on what the first lets by");

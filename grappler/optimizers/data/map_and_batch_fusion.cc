@@ -25,6 +25,10 @@ absl::Status FuseAll(Rewriter& rewriter) {
     }
     NodeBuilder fused(ops::kMapAndBatch);
     fused.Like(*batch).Like(map).DrawLike(map);
+    if (HasOwnName(map) || HasOwnName(*batch)) {
+      fused.Attr("metadata", batch->attr("metadata"))
+          .Attr(kMapNameAttr, StageName(map));
+    }
     if (!parallel) fused.Set("num_parallel_calls", 1);
     if (!parallel && !may_start_thread) fused.Attr(kSynchronousAttr, true);
     return fused.Build();

@@ -16,7 +16,8 @@ bool Flag(const Node& node, std::string_view name) {
 }
 
 // Why the two cannot be fused, or nothing.
-std::string_view Obstacle(const Node& first, const Node& second) {
+std::string_view Obstacle(const Node& first, const Node& second,
+                          const Rewriter& rewriter) {
   const Function& f = *first.attr("f").function();
   const Function& g = *second.attr("f").function();
   if (&first.op() != &second.op()) return "only one of the maps is parallel";
@@ -27,6 +28,8 @@ std::string_view Obstacle(const Node& first, const Node& second) {
   }
   if (HasCaptures(first) || HasCaptures(second))
     return "a function has captures";
+  if (HasOwnName(first) || HasOwnName(second))
+    return "a named stage stays apart in reports";
   if (IsUnordered(first) != IsUnordered(second)) {
     return "only one of the maps is deterministic";
   }
@@ -35,7 +38,8 @@ std::string_view Obstacle(const Node& first, const Node& second) {
     return "a map uses the unbounded thread pool";
   }
   if (MayDraw(f) && MayDraw(g)) return "both functions draw random numbers";
-  if (!first.op().Is(kAsync) && f.Is(kSideEffect) != g.Is(kSideEffect)) {
+  if (rewriter.parallelizes_maps() && !first.op().Is(kAsync) &&
+      f.Is(kSideEffect) != g.Is(kSideEffect)) {
     return "a side effect would keep the other function from running in "
            "parallel";
   }
@@ -53,7 +57,8 @@ absl::StatusOr<Output> Fuse(const NodePtr& node, Rewriter& rewriter) {
   if (!second.op().Is(kMaps)) return Output();
   const Node& first = *second.input(0).node;
   if (!first.op().Is(kMaps) || !rewriter.CanAbsorb(first)) return Output();
-  if (const std::string_view why = Obstacle(first, second); !why.empty()) {
+  if (const std::string_view why = Obstacle(first, second, rewriter);
+      !why.empty()) {
     return rewriter.Decline(second, why);
   }
   const FunctionPtr f = first.attr("f").function();

@@ -14,7 +14,7 @@ absl::StatusOr<Output> LeaveToModel(const NodePtr& node, Rewriter&) {
 
 HR_REGISTER_PASS({.name = "disable_prefetch_legacy_autotune",
                   .run = EachNode<LeaveToModel>,
-                  .traits = kKeepsOutput | kNeedsAutotune});
+                  .traits = kKeepsOutput | kOnByDefault | kNeedsAutotune});
 
 absl::StatusOr<Output> UseGradientDescent(const NodePtr& node, Rewriter&) {
   constexpr int kHillClimb = 0;

@@ -26,6 +26,7 @@ class Pass {
       : input_(input), random_(random), width_(input->element_spec()->size()) {}
 
   int64_t size() const { return size_; }
+  int64_t bytes() const { return bytes_; }
   bool has_errors() const { return !errors_.empty(); }
   const RandomState& random() const { return random_; }
   // Each pipeline has its own instance of a dataset.
@@ -37,6 +38,7 @@ class Pass {
       if (component.dtype() == DataType::kString || component.is_exclusive()) {
         Compact(component);
       }
+      bytes_ += sizeof(Tensor) + MemorySize(component);
       components_.push_back(component);
     }
     if (!element.origin.file.empty()) {
@@ -73,6 +75,7 @@ class Pass {
   const RandomState random_;
   const size_t width_;
   int64_t size_ = 0;
+  int64_t bytes_ = 0;
   std::deque<Tensor> components_;
   std::deque<Origin> origins_;  // Up to the last that is known.
   std::map<int64_t, absl::Status> errors_;
@@ -122,12 +125,16 @@ class CacheDataset final : public DatasetBase {
 };
 
 class CacheDataset::Iterator final : public DatasetIterator<CacheDataset> {
-  absl::Status Initialize() override { return Open(context().random); }
+  absl::Status Initialize() override {
+    held_.emplace(model_node());
+    return Open(context().random);
+  }
 
   absl::Status Open(const RandomState& random) {
     input_.reset();
     filling_.reset();
     pass_ = dataset().cache_->Get();
+    held_->Set(pass_ == nullptr ? 0 : pass_->bytes());
     if (pass_ != nullptr) return absl::OkStatus();
     IteratorContext context = InputContext();
     context.random = random;
@@ -149,6 +156,7 @@ class CacheDataset::Iterator final : public DatasetIterator<CacheDataset> {
     if (cancelled()) return filling_.reset();
     if (!result.ok()) return filling_->Add(result.status());
     if (*result) filling_->Add(element);
+    if (!*result || filling_->size() % 64 == 1) held_->Set(filling_->bytes());
     // take(n) of n elements never asks for the end.
     if (!*result || (filling_->size() == dataset().cardinality() &&
                      !filling_->has_errors())) {
@@ -184,6 +192,7 @@ class CacheDataset::Iterator final : public DatasetIterator<CacheDataset> {
     }
   }
 
+  std::optional<model::FixedBuffer> held_;
   std::shared_ptr<const Pass> pass_;
   int64_t next_ = 0;  // For reading `pass_`, if it was complete at the start.
   // Otherwise the input is read, and until it ends `pass_` is being filled.

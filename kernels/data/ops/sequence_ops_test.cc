@@ -153,7 +153,9 @@ TEST(Cache, IsNewInEachCallOfAFunction) {
 TEST(Cache, IsSharedOnceItsLastElementIsRead) {
   const DatasetPtr dataset =
       MakeDataset(R"(range(40) | shuffle(40) | cache(""))").value();
-  const auto unfinished = ReadResults(*Start(dataset), 39);
+  // A prefetch would read the last element too.
+  const auto unfinished =
+      ReadResults(*Pipeline::Create(dataset, {.rewrite = false}).value(), 39);
   const auto whole = ReadResults(*Start(dataset), 40);
   EXPECT_FALSE(std::equal(unfinished.begin(), unfinished.end(), whole.begin()));
   EXPECT_EQ(ReadResults(*Start(dataset)), whole);

@@ -8,14 +8,7 @@ namespace {
 // Yields the rows of each element, as views.
 class UnbatchDataset final : public DatasetBase {
   int64_t ComputeCardinality() const override {
-    const int64_t batches = input().cardinality();
-    int64_t rows = kUnknownDim;
-    for (const TensorSpec& component : *input().element_spec()) {
-      rows = std::max(rows, component.shape.dim(0));
-    }
-    if (batches < 0) return rows == 0 ? kUnknownCardinality : batches;
-    const int64_t total = MultiplyDims(batches, rows);
-    return rows <= 0 || total < 0 ? kUnknownCardinality : total;
+    return RowCardinality(input());
   }
 
   class Iterator final : public RowIterator<UnbatchDataset> {
@@ -29,7 +22,12 @@ class UnbatchDataset final : public DatasetBase {
       for (const Tensor& component : batch().components) {
         element.components.push_back(component.Row(row));
       }
-      element.origin = batch().origin;
+      const Origin& origin = batch().origin;
+      if (origin.rows == nullptr) {
+        element.origin = origin;
+      } else {
+        element.origin = origin.Row(row, row + 1 + rows_left());
+      }
       return true;
     }
 

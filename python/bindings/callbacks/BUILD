@@ -21,6 +21,7 @@ hr_registering_library(
         "//framework:op",
         "//framework:tensor",
         "//framework:thread_pool",
+        "//framework/model",
         "//python/bindings:convert",
         "@headrace_python//:nanobind",
     ],

@@ -13,7 +13,7 @@
 
 #include "absl/strings/cord.h"
 #include "headrace/framework/errors.h"
-#include "headrace/framework/thread_pool.h"
+#include "headrace/framework/model/stopwatch.h"
 #include "headrace/python/bindings/gil.h"
 
 namespace headrace::python {
@@ -143,7 +143,7 @@ void WatchForExit() {
 }
 
 absl::Status RunInPython(absl::FunctionRef<absl::Status()> body) {
-  const BlockingScope blocking;
+  model::CallbackScope scope;
   PyGILState_STATE state;
   {
     const Gate gate;
@@ -152,6 +152,7 @@ absl::Status RunInPython(absl::FunctionRef<absl::Status()> body) {
     state = PyGILState_Ensure();
     if (is_new) engine_thread.Keep();
   }
+  scope.Locked();
   absl::Status status = Catching(body);
   PyGILState_Release(state);
   return status;

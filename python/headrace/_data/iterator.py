@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 from headrace import _core, errors
 from headrace._data.base import DatasetBase, DatasetSpec
 from headrace._data.optional import Optional
+from headrace._data.report import Report
 from headrace._framework import context, nest, ops, structure
 from headrace._framework.specs import TensorSpec
 from headrace._framework.tensor import Tensor
@@ -60,6 +61,10 @@ class _Running(_core.Iterator):
 
     def _next_tensors(self) -> Any:
         return structure.decode(self.element_spec, list(map(Tensor, self._next_values())))
+
+    def report(self) -> Report:
+        """Where the time has gone so far: each stage's figures, the bottleneck and advice."""
+        return Report(self._report())
 
     def tuned_values(self) -> dict[str, int]:
         """The present value of each AUTOTUNE parameter, by "stage.parameter", from the last stage back."""

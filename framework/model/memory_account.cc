@@ -1,0 +1,63 @@
+#include "headrace/framework/model/memory_account.h"
+
+#include <algorithm>
+
+#include "headrace/framework/resource_limits.h"
+
+namespace headrace::model {
+
+MemoryAccount& MemoryAccount::Process() {
+  static MemoryAccount account(AvailableMemory() / 2);
+  return account;
+}
+
+int64_t MemoryAccount::OwnAllowance(Need need) const {
+  return std::max(budget_ - fixed(), budget_ / 4) /
+         (need == Need::kSpare ? 2 : 1);
+}
+
+int64_t MemoryAccount::allowance() const {
+  const int64_t own = OwnAllowance(Need::kEssential);
+  if (parent_ == nullptr) return own;
+  return std::min(own, parent_->allowance() - parent_->charged() + charged());
+}
+
+bool MemoryAccount::CanAfford(int64_t bytes, Need need) const {
+  return charged() + bytes <= OwnAllowance(need) &&
+         (parent_ == nullptr || parent_->CanAfford(bytes, need));
+}
+
+bool MemoryAccount::TryCharge(int64_t bytes, Need need) {
+  const int64_t total =
+      charged_.fetch_add(bytes, std::memory_order_relaxed) + bytes;
+  if (total > OwnAllowance(need) ||
+      (parent_ != nullptr && !parent_->TryCharge(bytes, need))) {
+    charged_.fetch_sub(bytes, std::memory_order_relaxed);
+    return false;
+  }
+  NotePeak(total);
+  return true;
+}
+
+void MemoryAccount::Charge(int64_t bytes) {
+  if (bytes == 0) return;
+  const int64_t total =
+      charged_.fetch_add(bytes, std::memory_order_relaxed) + bytes;
+  if (bytes > 0) NotePeak(total);
+  if (parent_ != nullptr) parent_->Charge(bytes);
+}
+
+void MemoryAccount::ChargeFixed(int64_t bytes) {
+  if (bytes == 0) return;
+  fixed_.fetch_add(bytes, std::memory_order_relaxed);
+  if (parent_ != nullptr) parent_->ChargeFixed(bytes);
+}
+
+void MemoryAccount::NotePeak(int64_t charged) {
+  for (int64_t known = peak();
+       known < charged && !peak_.compare_exchange_weak(
+                              known, charged, std::memory_order_relaxed);) {
+  }
+}
+
+}  // namespace headrace::model

@@ -1,0 +1,51 @@
+#ifndef HEADRACE_FRAMEWORK_MODEL_MEMORY_ACCOUNT_H_
+#define HEADRACE_FRAMEWORK_MODEL_MEMORY_ACCOUNT_H_
+
+#include <atomic>
+#include <cstdint>
+
+namespace headrace::model {
+
+// The bytes in the buffers of one pipeline, or of the process. What is charged
+// to an account is charged to its parent too. Thread-safe.
+class MemoryAccount {
+ public:
+  // Its budget is half of the memory that was free when it was first used.
+  static MemoryAccount& Process();
+
+  explicit MemoryAccount(int64_t budget, MemoryAccount* parent = nullptr)
+      : budget_(budget), parent_(parent) {}
+
+  // For buffers that the engine sizes. A request that is only for spare
+  // capacity must leave half of the allowance to those that are not.
+  enum class Need { kSpare, kEssential };
+  bool CanAfford(int64_t bytes, Need need) const;
+  bool TryCharge(int64_t bytes, Need need);
+  // Whatever the budget. A negative number gives bytes back.
+  void Charge(int64_t bytes);
+
+  // For buffers that the user sized. They lower the allowance, but to no less
+  // than a quarter of the budget, lest a large cache end all parallelism.
+  void ChargeFixed(int64_t bytes);
+
+  int64_t budget() const { return budget_; }
+  int64_t charged() const { return charged_.load(std::memory_order_relaxed); }
+  int64_t fixed() const { return fixed_.load(std::memory_order_relaxed); }
+  int64_t peak() const { return peak_.load(std::memory_order_relaxed); }
+  // The most that `charged` may be, given what others hold of the parent's.
+  int64_t allowance() const;
+
+ private:
+  int64_t OwnAllowance(Need need) const;
+  void NotePeak(int64_t charged);
+
+  const int64_t budget_;
+  MemoryAccount* const parent_;
+  std::atomic<int64_t> charged_{0};
+  std::atomic<int64_t> fixed_{0};
+  std::atomic<int64_t> peak_{0};
+};
+
+}  // namespace headrace::model
+
+#endif  // HEADRACE_FRAMEWORK_MODEL_MEMORY_ACCOUNT_H_

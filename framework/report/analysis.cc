@@ -1,0 +1,272 @@
+#include "headrace/framework/report/analysis.h"
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_format.h"
+#include "headrace/framework/model/cost_model.h"
+#include "headrace/framework/model/snapshot_proto.h"
+#include "headrace/framework/model/solvers.h"
+#include "headrace/framework/proto/dataset_options.pb.h"
+#include "headrace/framework/report/table.h"
+
+namespace headrace {
+namespace {
+
+using model::Section;
+using model::Snapshot;
+using model::StageSnapshot;
+using report::Bytes;
+using report::Count;
+using report::Duration;
+using report::Percent;
+
+// A consumer that waits less than this is the limit itself.
+constexpr double kContentConsumer = 0.05;
+
+void AddStages(const model::Inspection& inspection, const Snapshot& snapshot,
+               proto::Report& report) {
+  const std::vector<double> per_output = model::PerOutput(snapshot);
+  const double cpu = std::max(1.0, model::ProcessingTime(snapshot));
+  for (int i = 0; i < std::ssize(snapshot.stages); ++i) {
+    const StageSnapshot& stage = snapshot.stages[i];
+    const model::Inspection::Buffers& buffers = inspection.buffers[i];
+    proto::Report::Stage& out = *report.add_stages();
+    out.set_name(model::StageTitle(snapshot, i));
+    out.set_consumer(stage.consumer);
+    out.set_asynchronous(stage.is_async() || buffers.is_inline);
+    out.set_runs_inline(buffers.is_inline);
+    out.set_elements(stage.elements);
+    out.set_elements_per_second(stage.rate);
+    out.set_cpu_nanos(stage.cpu_nanos);
+    out.set_blocked_nanos(stage.blocked_nanos);
+    out.set_gil_nanos(stage.lock_nanos);
+    out.set_cpu_share(per_output[i] * stage.cpu_nanos / cpu);
+    out.set_starved(std::min(1.0, stage.starved));
+    out.set_stalled(std::min(1.0, stage.stalled));
+    out.set_mean_buffered_elements(buffers.mean_elements);
+    out.set_buffered_bytes(buffers.held_bytes);
+    if (buffers.legacy_limit == 0) continue;
+    proto::Report::Parameter& limit = *out.add_parameters();
+    limit.set_name(model::kBufferSize);
+    limit.set_value(buffers.legacy_limit);
+    limit.set_tuned(true);
+  }
+  for (size_t i = 0; i < snapshot.parameters.size(); ++i) {
+    const model::ParameterSnapshot& parameter = snapshot.parameters[i];
+    proto::Report::Parameter& out =
+        *report.mutable_stages(parameter.stage)->add_parameters();
+    out.set_name(parameter.name);
+    out.set_value(parameter.value);
+    out.set_tuned(parameter.tunable);
+    for (const model::History::Moment& moment : inspection.moments) {
+      if (parameter.tunable)
+        out.add_history(i < moment.values.size() ? moment.values[i] : 0);
+    }
+  }
+}
+
+void AddHistory(const model::Inspection& inspection, proto::Report& report) {
+  // A rate needs several elements, so it may reach back over several moments.
+  constexpr double kRateElements = 8;
+  const std::vector<model::History::Moment>& moments = inspection.moments;
+  for (size_t i = 0, from = 0; i < moments.size(); ++i) {
+    while (from + 1 < i &&
+           moments[i].elements - moments[from + 1].elements >= kRateElements)
+      ++from;
+    proto::Report::Moment& out = *report.add_moments();
+    out.set_seconds(moments[i].nanos / 1e9);
+    out.set_elements_per_second(
+        (moments[i].elements - moments[from].elements) * 1e9 /
+        std::max(1.0, moments[i].nanos - moments[from].nanos));
+    out.set_buffered_bytes(moments[i].bytes);
+  }
+  for (const model::History::Span& span : inspection.spans) {
+    proto::Report::Span& out = *report.add_spans();
+    out.set_stage(span.stage);
+    out.set_reading(span.reading);
+    out.set_elements(span.elements);
+    out.set_start_nanos(span.start);
+    out.set_nanos(span.nanos);
+    out.set_thread(span.thread);
+  }
+}
+
+class Advisor {
+ public:
+  Advisor(const Snapshot& snapshot, const model::Budgets& budgets,
+          proto::Report& report)
+      : snapshot_(snapshot), budgets_(budgets), report_(report) {}
+
+  void Run() {
+    const std::vector<Section> sections = model::Sections(snapshot_);
+    const Section& slowest = *std::ranges::max_element(
+        sections, {}, [&](const Section& each) { return Interval(each); });
+    const double cpu_interval =
+        std::max(1e-3, model::ProcessingTime(snapshot_) / budgets_.cpus);
+    const bool cpu_bound = Interval(slowest) <= kSlightly * cpu_interval;
+    const auto& stages = report_.stages();
+    const int stage = cpu_bound
+                          ? std::ranges::max_element(
+                                stages, {}, &proto::Report::Stage::cpu_share) -
+                                stages.begin()
+                          : slowest.costliest;
+    // A queue within an op goes by the op's name.
+    const bool is_part = snapshot_.stages[stage].name.starts_with('/');
+    report_.set_bottleneck(
+        stages[is_part ? snapshot_.stages[stage].consumer : stage].name());
+    report_.set_attainable_per_second(1e9 / cpu_interval);
+
+    if (report_.consumer_waiting() < kContentConsumer) {
+      report_.set_limited_by("consumer");
+      Advise(
+          "The pipeline keeps up: its consumer takes %s for each element, and "
+          "that sets the rate.",
+          Duration(snapshot_.consumer_nanos));
+    } else if (cpu_bound) {
+      report_.set_limited_by("cpu");
+      Advise(
+          "The CPUs are the limit, and %s takes %s of their time. Make it "
+          "cheaper, cache() its results if they "
+          "are the same in every epoch, or give the process more CPUs.",
+          report_.bottleneck(), Percent(stages[stage].cpu_share()));
+    } else {
+      report_.set_limited_by("stage");
+      AdviseOn(slowest);
+    }
+    AdviseOnBuffers();
+  }
+
+ private:
+  // Measurements that differ by less than this factor are a tie.
+  static constexpr double kSlightly = 1.15;
+
+  template <typename... Args>
+  void Advise(const absl::FormatSpec<Args...>& format, const Args&... args) {
+    report_.add_advice(absl::StrFormat(format, args...));
+  }
+
+  bool IsLockBound(const Section& section) const {
+    return section.callback_nanos > section.cpu_nanos / 2 &&
+           model::IsLockSaturated(snapshot_);
+  }
+
+  double Interval(const Section& section) const {
+    return std::max(section.Interval(snapshot_),
+                    IsLockBound(section) ? section.callback_nanos : 0);
+  }
+
+  void AdviseOn(const Section& section) {
+    const std::string& name = report_.bottleneck();
+    const bool waits = section.cpu_nanos < section.nanos / 2;
+    const std::string most = Count(1e9 / Interval(section));
+    if (IsLockBound(section)) {
+      return Advise(
+          "%s runs Python code that holds the GIL, which allows %s elements a "
+          "second on any number of "
+          "threads. Write it with headrace ops, or with NumPy calls on whole "
+          "batches.",
+          name, most);
+    }
+    if (section.parallelism < 0) {
+      return Advise(
+          "%s runs on one thread, which allows %s elements a second. %s", name,
+          most,
+          waits ? "It mostly waits, so overlap its waits: give a map "
+                  "num_parallel_calls=AUTOTUNE, or read "
+                  "several files with interleave."
+                : "Give a map num_parallel_calls=AUTOTUNE, split a source with "
+                  "interleave, or batch first "
+                  "so that there are fewer elements.");
+    }
+    const model::ParameterSnapshot& threads =
+        snapshot_.parameters[section.parallelism];
+    if (!threads.tunable) {
+      return Advise(
+          "%s has its parallelism set to %d, which allows %s elements a "
+          "second. Pass AUTOTUNE instead.",
+          name, threads.value, most);
+    }
+    if (threads.value == threads.max) {
+      const bool interleaves =
+          snapshot_.stages[section.queue].kind == model::Kind::kAsyncInterleave;
+      return Advise("%s is at its greatest parallelism, %d. %s", name,
+                    threads.max,
+                    interleaves ? "Raise the cycle_length of its interleave."
+                                : "Fetch more in each call.");
+    }
+    Snapshot wider = snapshot_;
+    ++wider.parameters[section.parallelism].value;
+    if (!model::FitsMemory(wider, budgets_)) {
+      return Advise(
+          "%s would need more memory to run wider. Raise "
+          "Options.autotune.ram_budget above %s.",
+          name, Bytes(budgets_.ram_bytes));
+    }
+    Advise(
+        "%s runs %d calls at once. Unless the tuner is still settling, more "
+        "were no faster, and what it waits for is the limit.",
+        name, threads.value);
+  }
+
+  void AdviseOnBuffers() {
+    for (int i = 0; i < report_.stages_size(); ++i) {
+      const proto::Report::Stage& stage = report_.stages(i);
+      const int size = snapshot_.stages[i].buffer_size;
+      const bool is_fixed = !stage.asynchronous() ||
+                            (size >= 0 && !snapshot_.parameters[size].tunable);
+      if (!is_fixed) continue;
+      if (stage.buffered_bytes() > budgets_.ram_bytes / 2.0) {
+        Advise(
+            "%s holds %s, which leaves little of the memory budget. Put it "
+            "before the stages that make "
+            "elements larger, or make it smaller.",
+            stage.name(), Bytes(stage.buffered_bytes()));
+      } else if (std::min(stage.starved(), stage.stalled()) >
+                     kContentConsumer &&
+                 report_.limited_by() != "consumer") {
+        Advise(
+            "The buffer of %s is by turns full and empty. Pass AUTOTUNE for "
+            "its size.",
+            stage.name());
+      }
+    }
+  }
+
+  const Snapshot& snapshot_;
+  const model::Budgets& budgets_;
+  proto::Report& report_;
+};
+
+}  // namespace
+
+proto::Report Analyze(const model::Inspection& inspection) {
+  const model::Reading& reading = inspection.reading;
+  Snapshot snapshot = model::Overall(reading);
+  proto::Report report;
+  *report.mutable_snapshot() =
+      model::EncodeSnapshot({snapshot, inspection.budgets});
+  // The stored names are valid UTF-8, as all text in a report must be.
+  for (size_t i = 0; i < snapshot.stages.size(); ++i)
+    snapshot.stages[i].name = report.snapshot().stages(i).name();
+  report.set_algorithm(inspection.algorithm
+                           ? proto::AutotuneAlgorithm_Name(
+                                 static_cast<int>(*inspection.algorithm))
+                           : "OFF");
+  report.set_seconds(reading.nanos / 1e9);
+  report.set_cpu_budget(inspection.budgets.cpus);
+  report.set_ram_budget(inspection.budgets.ram_bytes);
+  report.set_peak_buffered_bytes(inspection.peak_bytes);
+  AddStages(inspection, snapshot, report);
+  AddHistory(inspection, report);
+  report.set_elements(reading.delivered);
+  if (reading.delivered == 0) return report;
+  report.set_elements_per_second(reading.delivered / report.seconds());
+  report.set_consumer_waiting(
+      std::clamp(reading.request_nanos / reading.nanos, 0.0, 1.0));
+  Advisor(snapshot, inspection.budgets, report).Run();
+  return report;
+}
+
+}  // namespace headrace

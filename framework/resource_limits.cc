@@ -1,0 +1,92 @@
+#include "headrace/framework/resource_limits.h"
+
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <fstream>
+#include <string_view>
+#include <thread>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+
+namespace headrace {
+namespace {
+
+// The folders of the groups that limit this process's use of `controller`. A
+// container sees its own group at the top, whatever path it is told.
+std::vector<std::string> GroupFolders(const std::string& root,
+                                      std::string_view controller) {
+  std::vector<std::string> folders;
+  std::ifstream groups(root + "/proc/self/cgroup");
+  for (std::string line; std::getline(groups, line);) {
+    const std::vector<std::string_view> fields =
+        absl::StrSplit(line, absl::MaxSplits(':', 2));
+    if (fields.size() != 3) continue;
+    const std::vector<std::string_view> controllers =
+        absl::StrSplit(fields[1], ',');
+    const bool unified = fields[1].empty();
+    if (!unified && std::ranges::count(controllers, controller) == 0) continue;
+    std::string folder =
+        absl::StrCat(root, "/sys/fs/cgroup/", unified ? "" : controller, "/");
+    folders.push_back(folder);
+    for (std::string_view part :
+         absl::StrSplit(fields[2], '/', absl::SkipEmpty())) {
+      absl::StrAppend(&folder, part, "/");
+      folders.push_back(folder);
+    }
+  }
+  return folders;
+}
+
+// The number after `key` in a file of words, or -1.
+int64_t Lookup(const std::string& path, std::string_view key) {
+  std::ifstream file(path);
+  for (std::string word; file >> word;) {
+    if (int64_t value; word == key && file >> value) return value;
+  }
+  return -1;
+}
+
+// The number in a file; -1 if there is none, as for "max".
+int64_t Number(const std::string& path) {
+  int64_t value;
+  return std::ifstream(path) >> value ? value : -1;
+}
+
+}  // namespace
+
+int AvailableCpus(const std::string& root) {
+  cpu_set_t allowed;
+  int64_t cpus = sched_getaffinity(0, sizeof(allowed), &allowed) == 0
+                     ? CPU_COUNT(&allowed)
+                     : std::thread::hardware_concurrency();
+  for (const std::string& folder : GroupFolders(root, "cpu")) {
+    int64_t quota = Number(folder + "cpu.cfs_quota_us");
+    int64_t period = Number(folder + "cpu.cfs_period_us");
+    if (quota < 0) std::ifstream(folder + "cpu.max") >> quota >> period;
+    if (quota > 0 && period > 0)
+      cpus = std::min(cpus, (quota - 1) / period + 1);
+  }
+  return static_cast<int>(std::max<int64_t>(1, cpus));
+}
+
+int64_t AvailableMemory(const std::string& root) {
+  int64_t bytes = Lookup(root + "/proc/meminfo", "MemAvailable:") * 1024;
+  if (bytes < 0) bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  for (const std::string& folder : GroupFolders(root, "memory")) {
+    const int64_t limit = std::max(Number(folder + "memory.max"),
+                                   Number(folder + "memory.limit_in_bytes"));
+    if (limit < 0) continue;
+    // Cached files give way, so only anonymous memory counts as used.
+    const std::string stat = folder + "memory.stat";
+    const int64_t used =
+        std::max({Lookup(stat, "anon"), Lookup(stat, "total_rss"), int64_t{0}});
+    bytes = std::min(bytes, std::max<int64_t>(0, limit - used));
+  }
+  return bytes;
+}
+
+}  // namespace headrace
