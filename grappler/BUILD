@@ -32,3 +32,20 @@ hr_library(
         "//framework/proto:dataset_options_proto",
     ],
 )
+
+hr_library(
+    name = "vectorization",
+    srcs = [
+        "batching_rules.cc",
+        "vectorization.cc",
+    ],
+    hdrs = [
+        "batching_rules.h",
+        "vectorization.h",
+    ],
+    deps = [
+        ":grappler",
+        "//framework:base",
+        "//framework:op",
+    ],
+)

@@ -58,6 +58,13 @@ class Writer {
       case 'F':
         return Pick({"fn(x) { $E }", "fn(x) { $E }", "fn(x) { $E }",
                      "fn(x) { Assert(NotEqual($E, $N), {x}); $E }"});
+      case 'V':  // A stage that can be vectorized.
+        return Pick({"map(fn(x) { $W })", "parallel_map(fn(x) { $W })",
+                     "map(fn(x) { Assert(NotEqual($W, $N), {x}); $W })",
+                     "filter(fn(x) { NotEqual(FloorMod($W, 4), 1) })"});
+      case 'W':
+        return Pick({"Add(x, $N)", "FloorMod(Mul(x, 3), 11)", "Sub($W, x)",
+                     "FloorDiv(20, Sub(x, $N))"});
       case 'P':
         return Expand("NotEqual(FloorMod($E, 4), 1)");
       case 'E':
@@ -85,6 +92,15 @@ class Writer {
            " | flat_map(fn(x) { s = $D; s$S | concatenate(s$S) })",
            " | flat_map(fn(x, y) { y$S }, {$D})",
            " | window(3, 2, 1) | flat_map(fn(x) { x$S })"});
+    }
+    if (draws_.NextBelow(5) == 0) {
+      return Pick(
+          {" | repeat(4) | $V | batch(8) | unbatch()",
+           " | $V | $V | batch(9, true) | map(fn(x) { Sum(x, 0) })",
+           " | repeat(3) | $V | $V | batch(8) | unbatch() | batch($N) | "
+           "map(fn(x) { Sum(x, 0) })",
+           " | map(fn(x) { Range(0, FloorMod($E, 5), 1) }) | unbatch() | "
+           "batch($N, true) | unbatch()"});
     }
     return Pick(
         {" | $M", " | $M | $M", " | $M | filter(fn(x) { $P })",

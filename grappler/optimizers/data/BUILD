@@ -18,6 +18,7 @@ hr_registering_library(
     srcs = [
         "auto_shard.cc",
         "autotune_buffer_sizes.cc",
+        "batch_vectorization.cc",
         "decode_and_crop_fusion.cc",
         "filter_fusion.cc",
         "inject_io_prefetch.cc",
@@ -36,12 +37,14 @@ hr_registering_library(
         "slack.cc",
         "threading_limits.cc",
         "tuner_selection.cc",
+        "unbatch_and_batch_fusion.cc",
     ],
     deps = [
         ":pass",
         "//framework/proto:graph_def",
         "//grappler",
         "//grappler:options",
+        "//grappler:vectorization",
     ],
 )
 
@@ -76,6 +79,10 @@ hr_test(
         "fusion_test.cc",
         "meta_optimizer_test.cc",
         "scheduling_test.cc",
+        "vectorization_test.cc",
     ],
-    deps = [":rewrite_testing"],
+    deps = [
+        ":rewrite_testing",
+        "//grappler:vectorization",
+    ],
 )

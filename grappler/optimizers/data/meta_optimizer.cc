@@ -17,6 +17,8 @@ constexpr std::string_view kOrder[] = {
     "disable_intra_op_parallelism",
     "use_private_thread_pool",
     "shuffle_and_repeat_fusion",
+    "unbatch_and_batch_fusion",
+    "batch_vectorization",
     "map_fusion",
     "filter_fusion",
     "map_and_filter_fusion",

@@ -15,6 +15,8 @@ hr_registering_library(
         "element_specs.cc",
         "held_dataset.cc",
         "row_iterator.cc",
+        "run_batch_builder.cc",
+        "stage_chain.cc",
     ],
     hdrs = [
         "dataset_reader.h",
@@ -23,9 +25,14 @@ hr_registering_library(
         "keys.h",
         "marker.h",
         "row_iterator.h",
+        "run_batch_builder.h",
+        "stage_chain.h",
     ],
     visibility = ["//visibility:private"],
-    deps = DATASET_DEPS + ["//kernels/data:pipeline"],
+    deps = DATASET_DEPS + [
+        "//grappler:vectorization",
+        "//kernels/data:pipeline",
+    ],
 )
 
 hr_registering_library(
@@ -51,6 +58,7 @@ hr_registering_library(
         "take_while_dataset_op.cc",
         "unbatch_dataset_op.cc",
         "unique_dataset_op.cc",
+        "vectorized_batch_dataset_op.cc",
         "window_dataset_op.cc",
     ],
     deps = DATASET_DEPS + [
@@ -65,6 +73,7 @@ hr_test(
     srcs = [
         "batching_ops_test.cc",
         "grouping_ops_test.cc",
+        "run_ops_test.cc",
         "sequence_ops_test.cc",
     ],
     deps = ["//kernels/data:dataset_testing"],

@@ -1,40 +1,53 @@
 #include <algorithm>
-#include <vector>
+#include <utility>
 
 #include "headrace/framework/tensor_util.h"
+#include "headrace/kernels/data/batch_util.h"
 #include "headrace/kernels/data/ops/row_iterator.h"
+#include "headrace/kernels/data/ops/run_batch_builder.h"
 
 namespace headrace {
 namespace {
 
-// Joins component `index` of the pieces, each of which has `width` components.
-absl::StatusOr<Tensor> JoinPieces(absl::Span<const Tensor> pieces, size_t index,
-                                  size_t width, int64_t rows) {
-  const Tensor& first = pieces[index];
-  for (size_t i = index; i < pieces.size(); i += width) {
-    if (pieces[i].shape().dims().subspan(1) !=
-        first.shape().dims().subspan(1)) {
-      return InvalidArgument(
-          "cannot batch rows of different shapes: component ", index, " has ",
-          first.shape().Subshape(1), " and ", pieces[i].shape().Subshape(1));
-    }
-  }
-  TensorShape shape = first.shape();
-  shape.set_dim(0, rows);
-  HR_ASSIGN_OR_RETURN(Tensor joined,
-                      Tensor::Allocate(first.dtype(), std::move(shape)));
-  int64_t offset = 0;
-  for (size_t i = index; i < pieces.size(); i += width) {
-    CopyElements(pieces[i], 0, joined, offset, pieces[i].size());
-    offset += pieces[i].size();
-  }
-  return joined;
-}
-
 // Yields what unbatching and then batching would, errors included, but moves
 // runs of rows. A batch that lies within one of the input's is a view of it.
+template <typename Dataset>
+class RebatchIterator : public RowIterator<Dataset> {
+ protected:
+  absl::StatusOr<bool> NextBatch(int64_t size, Element& element) {
+    builder_.Start();
+    while (builder_.rows() < size) {
+      HR_ASSIGN_OR_RETURN(const bool found, this->FindRows());
+      if (!found) break;
+      AddRows(std::min(size - builder_.rows(), this->rows_left()));
+    }
+    const int64_t fewest = this->dataset().drop_remainder() ? size : 1;
+    if (builder_.rows() < fewest) return false;
+    HR_RETURN_IF_ERROR(this->Describe(builder_.Finish(element)));
+    return true;
+  }
+
+ private:
+  void AddRows(int64_t count) {
+    const Element& from = this->batch();
+    const int64_t first = this->TakeRows(count);
+    if (from.origin.rows == nullptr) {
+      return builder_.Add(from.components, first, count, from.origin);
+    }
+    builder_.AddEach(from.components, first, count, [&](int64_t row) {
+      return from.origin.Row(row, from.components[0].dim(0));
+    });
+  }
+
+  RunBatchBuilder builder_;
+};
+
 // Successive batches take their sizes from `batch_sizes`, in a cycle.
 class RebatchDataset final : public DatasetBase {
+ public:
+  bool drop_remainder() const { return drop_remainder_; }
+
+ private:
   absl::Status Initialize() override {
     const Tensor& sizes = arguments("batch_sizes")[0];
     sizes_ = sizes.flat<int64_t>();
@@ -47,41 +60,11 @@ class RebatchDataset final : public DatasetBase {
     return absl::OkStatus();
   }
 
-  class Iterator final : public RowIterator<RebatchDataset> {
+  class Iterator final : public RebatchIterator<RebatchDataset> {
     absl::StatusOr<bool> Next(Element& element) override {
       const int64_t wanted = dataset().sizes_[turn_];
       if (++turn_ == std::ssize(dataset().sizes_)) turn_ = 0;
-      pieces_.clear();
-      int64_t rows = 0;
-      while (rows < wanted) {
-        HR_ASSIGN_OR_RETURN(const bool found, FindRows());
-        if (!found) break;
-        if (rows == 0) element.origin = batch().origin;
-        const int64_t count = std::min(wanted - rows, rows_left());
-        const int64_t first = TakeRows(count);
-        for (const Tensor& component : batch().components) {
-          pieces_.push_back(component.Rows(first, first + count));
-        }
-        rows += count;
-      }
-      if (rows < (dataset().drop_remainder_ ? wanted : 1)) return false;
-      HR_RETURN_IF_ERROR(element.origin.Blame(Describe(Join(rows, element))));
-      pieces_.clear();
-      return true;
-    }
-
-    absl::Status Join(int64_t rows, Element& element) {
-      const size_t width = dataset().element_spec()->size();
-      element.components.resize(width);
-      for (size_t i = 0; i < width; ++i) {
-        if (pieces_.size() == width) {
-          element.components[i] = std::move(pieces_[i]);
-        } else {
-          HR_ASSIGN_OR_RETURN(element.components[i],
-                              JoinPieces(pieces_, i, width, rows));
-        }
-      }
-      return absl::OkStatus();
+      return NextBatch(wanted, element);
     }
 
     void State(Archive& archive) override {
@@ -91,7 +74,6 @@ class RebatchDataset final : public DatasetBase {
     }
 
     int64_t turn_ = 0;
-    std::vector<Tensor> pieces_;
   };
 
   std::unique_ptr<IteratorBase> NewIterator() const override {
@@ -128,6 +110,37 @@ HR_REGISTER_OP(
     "RebatchDatasetV2(input_dataset: variant, batch_sizes: int64, "
     "drop_remainder: bool) -> (handle: variant)")
     .With(DatasetOp<RebatchDataset>(RebatchedElement));
+
+// Unlike a rebatch, this also has the cardinality and the element spec of the
+// two ops that it stands for.
+class UnbatchAndBatchDataset final : public BatchingDataset {
+  int64_t ComputeCardinality() const override {
+    const int64_t rows = RowCardinality(input());
+    if (rows < 0) return rows;
+    return rows / batch_size() +
+           (!drop_remainder() && rows % batch_size() != 0);
+  }
+
+  class Iterator final : public RebatchIterator<UnbatchAndBatchDataset> {
+    absl::StatusOr<bool> Next(Element& element) override {
+      return NextBatch(dataset().batch_size(), element);
+    }
+  };
+
+  std::unique_ptr<IteratorBase> NewIterator() const override {
+    return std::make_unique<Iterator>();
+  }
+};
+
+absl::StatusOr<ElementSpec> BatchedRows(InferenceContext& c) {
+  HR_ASSIGN_OR_RETURN(ElementSpec row, RowElement(c));
+  return BatchedElement(c, std::move(row));
+}
+
+HR_REGISTER_OP(
+    "_UnbatchAndBatchDataset(input_dataset: variant, batch_size: int64, "
+    "drop_remainder: bool) -> (handle: variant)")
+    .With(DatasetOp<UnbatchAndBatchDataset>(BatchedRows));
 
 }  // namespace
 }  // namespace headrace

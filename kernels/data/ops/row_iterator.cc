@@ -1,5 +1,7 @@
 #include "headrace/kernels/data/ops/row_iterator.h"
 
+#include <algorithm>
+
 namespace headrace {
 
 absl::StatusOr<ElementSpec> RowElement(InferenceContext& c) {
@@ -13,6 +15,17 @@ absl::StatusOr<ElementSpec> RowElement(InferenceContext& c) {
     component.shape.RemoveDim(0);
   }
   return element;
+}
+
+int64_t RowCardinality(const DatasetBase& dataset) {
+  const int64_t batches = dataset.cardinality();
+  int64_t rows = kUnknownDim;
+  for (const TensorSpec& component : *dataset.element_spec()) {
+    rows = std::max(rows, component.shape.dim(0));
+  }
+  if (batches < 0) return rows == 0 ? kUnknownCardinality : batches;
+  const int64_t total = MultiplyDims(batches, rows);
+  return rows <= 0 || total < 0 ? kUnknownCardinality : total;
 }
 
 absl::StatusOr<int64_t> CountRows(const Element& batch) {

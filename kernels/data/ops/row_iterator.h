@@ -15,6 +15,9 @@ namespace headrace {
 // The ElementFunction of an op that yields the rows of its input's elements.
 absl::StatusOr<ElementSpec> RowElement(InferenceContext& c);
 
+// The cardinality of the rows of a dataset's elements.
+int64_t RowCardinality(const DatasetBase& dataset);
+
 // The size of the first dimension, which all components must share.
 absl::StatusOr<int64_t> CountRows(const Element& batch);
 

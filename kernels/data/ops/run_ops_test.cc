@@ -1,0 +1,86 @@
+// The ops that make batches from runs of elements.
+
+#include <string>
+#include <string_view>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/substitute.h"
+#include "headrace/kernels/data/dataset_testing.h"
+
+namespace headrace {
+namespace {
+
+std::string Vectorized(std::string_view input, std::string_view function,
+                       int size) {
+  return absl::StrCat(input, " | _vectorized_batch(", size,
+                      ", filters=[false], functions=[", function, "])");
+}
+
+TEST(UnbatchAndBatch, CutsAndJoins) {
+  ExpectDataset("range(7) | batch(3) | _unbatch_and_batch(2)",
+                "[0,1] [2,3] [4,5] [6]");
+  ExpectDataset("range(6) | batch(2, true) | _unbatch_and_batch(4, true)",
+                "[0,1,2,3]");
+  EXPECT_THAT(FirstError("range(6) | batch(2) | _unbatch_and_batch(0)"),
+              FailsWith(absl::StatusCode::kInvalidArgument, "batch_size"));
+}
+
+TEST(VectorizedBatch, ResumesWithinARunThatFailed) {
+  ExpectDataset(Vectorized("range(12)", "fn(x) { Div(60, Sub(x, 1)) }", 6),
+                "!INVALID_ARGUMENT [60,30,20,15,12,10] [8,7,6,6]");
+}
+
+TEST(VectorizedBatch, JoinsRunsIntoALongBatch) {
+  ExpectDataset(Vectorized("range(10000)", "fn(x) { Neg(x) }", 9000) +
+                    " | map(fn(x) { Sum(x, 0) })",
+                "-40495500 -9499500");
+}
+
+TEST(VectorizedBatch, RunsAFunctionWithoutRulesOnElements) {
+  ExpectDataset(Vectorized("range(5)", "fn(x) { Sum(Range(0, x, 1), 0) }", 4),
+                "[0,0,1,3] [6]");
+}
+
+TEST(VectorizedBatch, TakesElementsThatBelieTheirDeclaredShape) {
+  const absl::StatusOr<DatasetPtr> dataset = MakeDataset(Vectorized(
+      "range(12) | map(fn(x) { Fill(Pack({Add(Div(x, 5), 1)}), x) }, "
+      "output_types=[int64], output_shapes=[[1]])",
+      "fn(x) { Neg(x) }", 5));
+  ASSERT_THAT(dataset, IsOk());
+  HR_ASSERT_OK_AND_ASSIGN(const auto pipeline, Pipeline::Create(*dataset, {}));
+  EXPECT_THAT(ReadResults(*pipeline),
+              testing::ElementsAre("[[0],[-1],[-2],[-3],[-4]]",
+                                   "[[-5,-5],[-6,-6],[-7,-7],[-8,-8],[-9,-9]]",
+                                   "[[-10,-10,-10],[-11,-11,-11]]"));
+}
+
+TEST(VectorizedBatch, RefusesWhatItCannotRunAgain) {
+  EXPECT_THAT(FirstError(Vectorized("range(5)",
+                                    "fn(x) { RandomUniformInt([], 0, 9) }", 4)),
+              FailsWith(absl::StatusCode::kInvalidArgument, "random"));
+  EXPECT_THAT(FirstError("range(5) | _vectorized_batch(4, filters=[true], "
+                         "functions=[fn(x) { x }])"),
+              FailsWith(absl::StatusCode::kInvalidArgument, "scalar bool"));
+}
+
+TEST(RunOps, BlameTheRecordThatFailed) {
+  const std::string numbers = absl::StrCat(
+      "text_line(", QuotedTempFile("numbers", "1\n2\n3\n4\n5\n6\n7\n8\n9\n"),
+      ") | map(fn(x) { StringToNumber(x, out_type=int64) })");
+  constexpr std::string_view kFailAtSeven = "map(fn(x) { Div(1, Sub(x, 7)) })";
+  for (std::string_view stages : {
+           "$0 | batch(8)",
+           "filter(fn(x) { Less(2, x) }) | batch(8) | unbatch() | $0",
+           "map(fn(x) { Pack({x, x}) }) | unbatch() | batch(5) | unbatch() | "
+           "$0",
+           "batch(4) | unbatch() | batch(5) | unbatch() | $0",
+       }) {
+    EXPECT_THAT(FirstError(absl::StrCat(
+                    numbers, " | ", absl::Substitute(stages, kFailAtSeven))),
+                FailsWith(absl::StatusCode::kInvalidArgument, "in record 6 of"))
+        << stages;
+  }
+}
+
+}  // namespace
+}  // namespace headrace
