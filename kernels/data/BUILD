@@ -19,6 +19,7 @@ hr_library(
     hdrs = [
         "batch_util.h",
         "function_stage.h",
+        "row_source.h",
         "stream.h",
     ],
     deps = DATASET_DEPS + ["//framework:thread_pool"],

@@ -3,9 +3,15 @@
 
 #include "headrace/framework/dataset_op.h"
 #include "headrace/framework/type_dispatch.h"
+#include "headrace/kernels/data/row_source.h"
 
 namespace headrace {
 namespace {
+
+template <typename T>
+T Convert(int64_t value) {
+  return static_cast<T>(static_cast<ComputeType<T>>(value));
+}
 
 class RangeDataset final : public DatasetBase {
   absl::Status Initialize() override {
@@ -24,7 +30,14 @@ class RangeDataset final : public DatasetBase {
         std::clamp<__int128_t>(count, 0, std::numeric_limits<int64_t>::max()));
     return Dispatch<kRealTypes>((*element_spec())[0].dtype, [&]<typename T>() {
       set_ = [](int64_t value, Element& element) {
-        element.SetScalar(static_cast<T>(static_cast<ComputeType<T>>(value)));
+        element.SetScalar(Convert<T>(value));
+      };
+      fill_ = [](uint64_t value, uint64_t step, int64_t count, Tensor& to,
+                 int64_t first) {
+        for (T& out : to.mutable_flat<T>().subspan(first, count)) {
+          out = Convert<T>(static_cast<int64_t>(value));
+          value += step;
+        }
       };
       return absl::OkStatus();
     });
@@ -34,7 +47,8 @@ class RangeDataset final : public DatasetBase {
     return endless_ ? kInfiniteCardinality : count_;
   }
 
-  class Iterator final : public IndexedIterator<RangeDataset> {
+  class Iterator final : public IndexedIterator<RangeDataset>,
+                         public RowSource {
     int64_t size() const override { return dataset().count_; }
 
     absl::StatusOr<bool> Next(Element& element) override {
@@ -44,6 +58,15 @@ class RangeDataset final : public DatasetBase {
                  element);
       element.origin.Clear();
       return true;
+    }
+
+    int64_t PeekRows(absl::Span<Tensor> stacks, int64_t first,
+                     int64_t limit) const override {
+      const RangeDataset& range = dataset();
+      const int64_t count = std::min(limit, size() - position());
+      range.fill_(range.start_ + range.step_ * position(), range.step_, count,
+                  stacks[0], first);
+      return count;
     }
   };
 
@@ -57,6 +80,7 @@ class RangeDataset final : public DatasetBase {
   int64_t count_ = 0;
   bool endless_ = false;
   void (*set_)(int64_t, Element&) = nullptr;
+  void (*fill_)(uint64_t, uint64_t, int64_t, Tensor&, int64_t) = nullptr;
 };
 
 absl::StatusOr<ElementSpec> RangeElement(InferenceContext& c) {

@@ -47,6 +47,12 @@ absl::StatusOr<int64_t> RepeatIterator::Skip(int64_t count) {
   }
 }
 
+int64_t RepeatIterator::PeekRows(absl::Span<Tensor> stacks, int64_t first,
+                                 int64_t limit) const {
+  const auto* source = dynamic_cast<const RowSource*>(current_.get());
+  return source != nullptr ? source->PeekRows(stacks, first, limit) : 0;
+}
+
 void RepeatIterator::State(Archive& archive) {
   archive.Field("epoch", epoch_);
   if (archive.restoring() && !archive.Update(Initialize())) return;

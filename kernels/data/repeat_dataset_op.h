@@ -8,6 +8,7 @@
 
 #include "headrace/framework/dataset.h"
 #include "headrace/framework/iterator.h"
+#include "headrace/kernels/data/row_source.h"
 
 namespace headrace {
 
@@ -26,7 +27,8 @@ class RepeatingDataset : public DatasetBase {
   int64_t count_ = 0;
 };
 
-class RepeatIterator : public DatasetIterator<RepeatingDataset> {
+class RepeatIterator : public DatasetIterator<RepeatingDataset>,
+                       public RowSource {
  protected:
   absl::StatusOr<bool> Next(Element& element) override;
 
@@ -38,6 +40,8 @@ class RepeatIterator : public DatasetIterator<RepeatingDataset> {
   absl::Status Initialize() final;
   absl::StatusOr<int64_t> Skip(int64_t count) final;
   void State(Archive& archive) final;
+  int64_t PeekRows(absl::Span<Tensor> stacks, int64_t first,
+                   int64_t limit) const final;
 
   absl::StatusOr<std::unique_ptr<IteratorBase>> Open(int64_t epoch) const;
   bool HasNextEpoch() const;

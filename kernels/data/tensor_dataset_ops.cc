@@ -1,6 +1,10 @@
 // Datasets of tensors that are in memory: whole, or row by row.
 
+#include <algorithm>
+
 #include "headrace/framework/dataset_op.h"
+#include "headrace/framework/tensor_util.h"
+#include "headrace/kernels/data/row_source.h"
 
 namespace headrace {
 namespace {
@@ -57,7 +61,8 @@ class TensorSliceDataset final : public DatasetBase {
 
   int64_t ComputeCardinality() const override { return rows_; }
 
-  class Iterator final : public IndexedIterator<TensorSliceDataset> {
+  class Iterator final : public IndexedIterator<TensorSliceDataset>,
+                         public RowSource {
     int64_t size() const override { return dataset().rows_; }
 
     absl::StatusOr<bool> Next(Element& element) override {
@@ -68,6 +73,18 @@ class TensorSliceDataset final : public DatasetBase {
       }
       element.origin.Clear();
       return true;
+    }
+
+    int64_t PeekRows(absl::Span<Tensor> stacks, int64_t first,
+                     int64_t limit) const override {
+      const int64_t count = std::min(limit, size() - position());
+      for (size_t i = 0; count > 0 && i < stacks.size(); ++i) {
+        const Tensor& from = dataset().arguments()[i];
+        const int64_t width = from.size() / size();
+        CopyElements(from, position() * width, stacks[i], first * width,
+                     count * width);
+      }
+      return count;
     }
   };
 

@@ -36,6 +36,20 @@ TEST(VectorizedBatch, JoinsRunsIntoALongBatch) {
                 "-40495500 -9499500");
 }
 
+TEST(VectorizedBatch, TakesRowsStraightFromASource) {
+  ExpectDataset(Vectorized("range(9, 0, -3, output_types=[int32]) | repeat(3)",
+                           "fn(x) { Neg(x) }", 7),
+                "[-9,-6,-3,-9,-6,-3,-9] [-6,-3]");
+  ExpectDataset(
+      Vectorized("tensor_slice({[1, 2, 3], [[1, 2], [3, 4], [5, 6]]}) | "
+                 "repeat(2) | repeat(1)",
+                 "fn(x, y) { Mul(x, y) }", 5),
+      "[[1,2],[6,8],[15,18],[1,2],[6,8]] [[15,18]]");
+  ExpectDataset(
+      Vectorized("range(1) | repeat(2) | repeat(3)", "fn(x) { Add(x, 1) }", 5),
+      "[1,1,1,1,1] [1]");
+}
+
 TEST(VectorizedBatch, RunsAFunctionWithoutRulesOnElements) {
   ExpectDataset(Vectorized("range(5)", "fn(x) { Sum(Range(0, x, 1), 0) }", 4),
                 "[0,0,1,3] [6]");

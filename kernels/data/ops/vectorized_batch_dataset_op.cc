@@ -16,6 +16,7 @@
 #include "headrace/kernels/data/ops/marker.h"
 #include "headrace/kernels/data/ops/run_batch_builder.h"
 #include "headrace/kernels/data/ops/stage_chain.h"
+#include "headrace/kernels/data/row_source.h"
 
 namespace headrace {
 namespace {
@@ -38,12 +39,23 @@ class Run {
     origins_.clear();
     last_ = false;
     HR_RETURN_IF_ERROR(Allocate(row_spec, limit));
-    for (; rows_ < limit; ++rows_) {
+    const auto* source = dynamic_cast<const RowSource*>(&input);
+    while (rows_ < limit) {
       absl::StatusOr<bool> result = input.GetNext(element_);
       if (ABSL_PREDICT_FALSE(!result.ok() || !*result || !Append(row_spec))) {
         last_ = std::move(result);
         break;
       }
+      ++rows_;
+      if (source == nullptr) continue;
+      const int64_t count =
+          source->PeekRows(absl::MakeSpan(stacks_), rows_, limit - rows_);
+      if (count == 0) source = nullptr;
+      if (absl::Status status = input.Discard(count); !status.ok()) {
+        last_ = std::move(status);
+        break;
+      }
+      rows_ += count;
     }
     if (!origins_.empty()) origins_.resize(rows_);
     return absl::OkStatus();
