@@ -36,7 +36,6 @@ hr_library(
     srcs = [
         "block_pool.cc",
         "buffer.cc",
-        "small_blocks.cc",
         "storable_value.cc",
         "tensor.cc",
         "tensor_shape.cc",
@@ -48,8 +47,6 @@ hr_library(
     hdrs = [
         "block_pool.h",
         "buffer.h",
-        "prefetch.h",
-        "small_blocks.h",
         "storable_value.h",
         "tensor.h",
         "tensor_shape.h",

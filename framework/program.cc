@@ -1,10 +1,33 @@
 #include "headrace/framework/program.h"
 
+#include <algorithm>
+#include <string_view>
 #include <utility>
 
+#include "absl/base/prefetch.h"
 #include "headrace/framework/errors.h"
 
 namespace headrace {
+namespace {
+
+// About what a core can have on its way at once.
+constexpr size_t kPrefetchBytes = 3072;
+
+// Prefetches the start of `memory`, and returns the rest.
+std::string_view PrefetchSome(std::string_view memory) {
+  const size_t size = std::min(memory.size(), kPrefetchBytes);
+  for (size_t i = 0; i < size; i += ABSL_CACHELINE_SIZE) {
+    absl::PrefetchToLocalCache(memory.data() + i);
+  }
+  return memory.substr(size);
+}
+
+std::string_view BytesOf(const Tensor& tensor) {
+  if (tensor.buffer() == nullptr) return {};
+  return {tensor.data(), tensor.byte_size()};
+}
+
+}  // namespace
 
 Frame::Frame(const Program& program)
     : program_(program), registers_(program.num_registers_) {
@@ -30,6 +53,15 @@ absl::Status Frame::Run(const CallContext& call, absl::Span<Tensor> results,
   if (has_destinations_ || !destinations.empty()) SetDestinations(destinations);
   for (int index : program_.unused_parameters_) registers_[index].Reset();
 
+  // An element was seldom last touched by this core, and its row of the batch
+  // never was. The row is fetched piece by piece while the kernels work.
+  Tensor* const registers = registers_.data();
+  if (program_.num_parameters_ > 0) PrefetchSome(BytesOf(registers[0]));
+  std::string_view row;
+  for (const Tensor& destination : destinations) {
+    if (row.empty()) row = BytesOf(destination);
+  }
+
   KernelContext::Binding* binding = bindings_.data();
   for (const Program::Instruction& instruction : program_.code_) {
     KernelContext context(*binding++, call);
@@ -37,7 +69,8 @@ absl::Status Frame::Run(const CallContext& call, absl::Span<Tensor> results,
         ABSL_PREDICT_FALSE(!status.ok())) {
       return Fail(*instruction.node, status);
     }
-    for (int index : instruction.released) registers_[index].Reset();
+    for (int index : instruction.released) registers[index].Reset();
+    if (!row.empty()) row = PrefetchSome(row);
   }
 
   Tensor* out = results.data();

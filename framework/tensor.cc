@@ -38,7 +38,12 @@ Tensor::Tensor(const Tensor& other) : shape_(other.shape_) {
 
 Tensor& Tensor::operator=(const Tensor& other) {
   // `other` may be owned by a variant that this tensor holds.
-  return *this = Tensor(other);
+  if (this == &other || IsIn(dtype_, kHandleTypes))
+    return *this = Tensor(other);
+  Reset();
+  shape_ = other.shape_;
+  ShareContents(other, 0, other.size_);
+  return *this;
 }
 
 absl::StatusOr<Tensor> Tensor::Allocate(DataType dtype, TensorShape shape) {

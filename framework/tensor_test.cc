@@ -48,6 +48,13 @@ TEST(String, KeepsItsBytesAtEveryLength) {
   }
 }
 
+TEST(String, CopiesEachByteOfAShortText) {
+  const std::string_view text = "abcdefghijklmnopqrstuvwxyz";
+  for (size_t size = 0; size <= text.size(); ++size) {
+    EXPECT_EQ(String(text.substr(0, size)).view(), text.substr(0, size));
+  }
+}
+
 TEST(String, PartsOutliveTheWhole) {
   String whole(std::string(50, 'a') + std::string(50, 'b'));
   const char* bytes = whole.data();

@@ -14,8 +14,8 @@
 #include <optional>
 #include <vector>
 
+#include "absl/base/prefetch.h"
 #include "headrace/framework/dataset_op.h"
-#include "headrace/framework/prefetch.h"
 #include "headrace/framework/tensor_util.h"
 
 namespace headrace {
@@ -108,14 +108,22 @@ class ShuffleDataset::Iterator final : public ShuffleIterator {
     if (&slot != &buffer_.back()) slot = std::move(buffer_.back());
     buffer_.pop_back();
     DropStaleMarks();
-    // The next choice, if the buffer is filled up again.
-    Prefetch(buffer_.data() + Choice(produced_, buffer_.size() + 1),
-             sizeof(Slot));
+    PrefetchNextChoice();
     return true;
   }
 
   size_t Choice(int64_t output, size_t size) const {
     return RandomStream::Below(draws_.At(output), size);
+  }
+
+  // Assumes that the buffer will be filled up first.
+  void PrefetchNextChoice() const {
+    const size_t index = Choice(produced_, buffer_.size() + 1);
+    if (index == buffer_.size()) return;
+    const auto* slot = reinterpret_cast<const char*>(&buffer_[index]);
+    for (size_t i = 0; i < sizeof(Slot); i += ABSL_CACHELINE_SIZE) {
+      absl::PrefetchToLocalCache(slot + i);
+    }
   }
 
   void Keep(Slot& slot, int64_t number, Element& element) {
