@@ -36,19 +36,6 @@ absl::Status CheckDenseFeature(const TensorShape& shape,
   return absl::OkStatus();
 }
 
-// Tries the shortcut for a feature of one value.
-bool ReadLoneValueInto(const String& record, std::string_view feature,
-                       Tensor& out, int64_t index) {
-  switch (out.dtype()) {
-    case DataType::kString:
-      return ReadLoneValue(record, feature, out.mutable_flat<String>()[index]);
-    case DataType::kFloat32:
-      return ReadLoneValue(record, feature, out.mutable_flat<float>()[index]);
-    default:
-      return ReadLoneValue(record, feature, out.mutable_flat<int64_t>()[index]);
-  }
-}
-
 }  // namespace
 
 std::string Records::Where(int64_t row) const {
@@ -63,17 +50,20 @@ std::string Records::Where(int64_t row) const {
 
 absl::Status Records::NotParsable(int64_t row, std::string_view message) const {
   const std::string_view record = (*this)[row];
-  return InvalidArgument("the record", Where(row), " is not a serialized ",
-                         message, "; it has ", record.size(),
-                         " bytes and starts with \"",
-                         absl::CHexEscape(record.substr(0, 24)), "\"");
+  return AtRow(InvalidArgument("the record", Where(row),
+                               " is not a serialized ", message, "; it has ",
+                               record.size(), " bytes and starts with \"",
+                               absl::CHexEscape(record.substr(0, 24)), "\""),
+               batched() ? row : -1, size());
 }
 
 absl::Status Records::Blame(const absl::Status& status, std::string_view noun,
                             std::string_view key, int64_t row) const {
   if (!absl::IsInvalidArgument(status)) return status;
-  return Annotate(status, absl::StrCat(noun, " '", absl::Utf8SafeCEscape(key),
-                                       "'", Where(row), " "));
+  return AtRow(
+      Annotate(status, absl::StrCat(noun, " '", absl::Utf8SafeCEscape(key), "'",
+                                    Where(row), " ")),
+      batched() ? row : -1, size());
 }
 
 FeatureLayout::FeatureLayout(const Node& node, std::string_view prefix) {
@@ -173,7 +163,7 @@ ExampleParser::ExampleParser(const KernelContext& ctx,
       fixed_.push_back({slot(layout.dense_keys, i),
                         dtype(layout.dense_values, i), shape,
                         shape.num_elements(), layout.dense_defaults.begin + i,
-                        layout.dense_values.begin + i});
+                        layout.dense_values.begin + i, shape.is_scalar()});
     }
   }
   for (int i = 0; i < layout.sparse_values.size; ++i) {
@@ -187,30 +177,40 @@ ExampleParser::ExampleParser(const KernelContext& ctx,
 }
 
 absl::Status ExampleParser::AllocateFixed(KernelContext& ctx,
-                                          const Records& records) const {
-  for (const FixedFeature& feature : fixed_) {
-    Tensor& out = ctx.output(feature.output);
-    if (records.batched() || !feature.shape.is_scalar()) {
-      HR_RETURN_IF_ERROR(
-          ctx.Allocate(feature.output, records.Shape(feature.shape)).status());
-    } else if (feature.dtype == DataType::kString) {
-      out.SetScalar(String());
-    } else if (feature.dtype == DataType::kFloat32) {
-      out.SetScalar(0.0f);
-    } else {
-      out.SetScalar(int64_t{0});
-    }
+                                          const Records& records) {
+  const bool batched = records.batched();
+  for (FixedFeature& feature : fixed_) {
+    feature.out = &ctx.output(feature.output);
+    feature.fallback = &ctx.input(feature.default_input);
+    if (feature.is_scalar && !batched) continue;  // ReadLone makes it.
+    HR_RETURN_IF_ERROR(
+        ctx.Allocate(feature.output, records.Shape(feature.shape)).status());
   }
   return absl::OkStatus();
 }
 
-absl::Status ExampleParser::ReadFixed(KernelContext& ctx, const String& record,
+template <typename T>
+ABSL_ATTRIBUTE_ALWAYS_INLINE inline bool ExampleParser::ReadLone(
+    const String& record, bool batched, const FixedFeature& feature,
+    int64_t row) const {
+  Tensor& out = *feature.out;
+  const std::string_view found = finder_.found(feature.slot);
+  if (feature.is_scalar && !batched) out.SetScalar(T());
+  T& value = out.mutable_flat<T>()[row];
+  if (!found.empty()) return ReadLoneValue(record, found, value);
+  const Tensor& fallback = *feature.fallback;
+  if (fallback.size() == 0) return false;
+  value = fallback.scalar<T>();
+  return true;
+}
+
+absl::Status ExampleParser::ReadFixed(const String& record,
                                       const FixedFeature& feature,
                                       int64_t row) const {
-  Tensor& out = ctx.output(feature.output);
+  Tensor& out = *feature.out;
   const std::string_view found = finder_.found(feature.slot);
   if (found.empty()) {
-    const Tensor& fallback = ctx.input(feature.default_input);
+    const Tensor& fallback = *feature.fallback;
     if (fallback.size() == 0) {
       return InvalidArgument("is missing, and has no default value");
     }
@@ -303,6 +303,7 @@ absl::Status ExampleParser::Parse(KernelContext& ctx,
   const auto blame = [&](const absl::Status& status, int slot, int64_t row) {
     return records.Blame(status, "feature", finder_.key(slot), row);
   };
+  const bool batched = records.batched();
   HR_RETURN_IF_ERROR(AllocateFixed(ctx, records));
   for (VariableFeature& feature : variable_) {
     feature.rows.resize(records.size());
@@ -313,11 +314,14 @@ absl::Status ExampleParser::Parse(KernelContext& ctx,
     if (!finder_.Scan(record)) return records.NotParsable(row, message);
     for (const FixedFeature& feature : fixed_) {
       if (feature.size == 1 &&
-          ReadLoneValueInto(record, finder_.found(feature.slot),
-                            ctx.output(feature.output), row)) {
+          (feature.dtype == DataType::kString
+               ? ReadLone<String>(record, batched, feature, row)
+           : feature.dtype == DataType::kFloat32
+               ? ReadLone<float>(record, batched, feature, row)
+               : ReadLone<int64_t>(record, batched, feature, row))) {
         continue;
       }
-      const absl::Status status = ReadFixed(ctx, record, feature, row);
+      const absl::Status status = ReadFixed(record, feature, row);
       if (!status.ok()) return blame(status, feature.slot, row);
     }
     for (VariableFeature& feature : variable_) {

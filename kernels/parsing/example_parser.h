@@ -98,6 +98,10 @@ class ExampleParser {
     int64_t size;
     int default_input;
     int output;
+    bool is_scalar;
+    // Set in each call, to spare each row the way through the context.
+    Tensor* out = nullptr;
+    const Tensor* fallback = nullptr;
   };
 
   // Decoded when the sizes of all rows are known.
@@ -112,9 +116,13 @@ class ExampleParser {
     std::vector<ValueList> rows = {};
   };
 
-  absl::Status AllocateFixed(KernelContext& ctx, const Records& records) const;
-  absl::Status ReadFixed(KernelContext& ctx, const String& record,
-                         const FixedFeature& feature, int64_t row) const;
+  absl::Status AllocateFixed(KernelContext& ctx, const Records& records);
+  // The shortcut for a feature of one value. False if ReadFixed must be used.
+  template <typename T>
+  bool ReadLone(const String& record, bool batched, const FixedFeature& feature,
+                int64_t row) const;
+  absl::Status ReadFixed(const String& record, const FixedFeature& feature,
+                         int64_t row) const;
   absl::Status OpenVariable(const String& record, int64_t row,
                             VariableFeature& feature) const;
   absl::Status OutputVariable(KernelContext& ctx, const Records& records,

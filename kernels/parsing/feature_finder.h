@@ -6,14 +6,15 @@
 #include <string_view>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
+#include "absl/types/span.h"
 
 namespace headrace {
 
 // Finds the entries that have given keys in a serialized Example or
-// SequenceExample. A writer orders its keys alike in every record, so each key
-// is predicted from what followed the last one before; a hash table is the
-// fallback. Not thread-safe.
+// SequenceExample. Keys are looked up in a table so sparse that the first probe
+// nearly always decides. Unlike guessing each key from the one before, that
+// costs the same whatever their order and whichever are left out. Not
+// thread-safe.
 class FeatureFinder {
  public:
   // The values are the field numbers.
@@ -23,7 +24,7 @@ class FeatureFinder {
 
   // Returns the key's slot. Equal keys share one.
   int AddKey(std::string_view key);
-  const std::string& key(int slot) const { return keys_[slot].text; }
+  const std::string& key(int slot) const { return keys_[slot]; }
 
   // False if the record is malformed. Of entries with the same key the last
   // counts, except that a Feature of no kind is passed over.
@@ -34,30 +35,27 @@ class FeatureFinder {
   std::string_view found(int slot) const { return found_[slot]; }
 
  private:
-  static constexpr int kStart = 0;
+  // The slot of every key that is not wanted.
+  static constexpr int kUnwanted = 0;
+  static constexpr size_t kBucketsPerKey = 8;
 
-  struct Key {
-    // `limit` bounds the memory that may be read after `candidate`.
-    bool Matches(std::string_view candidate, const char* limit) const;
-
-    std::string text;
-    // The first eight bytes, and which bits of those exist.
-    uint64_t head = 0;
-    uint64_t head_mask = 0;
-    int successor = kStart;
+  struct Bucket {
+    uint64_t digest = 0;
+    uint32_t key_size = 0;
+    int slot = kUnwanted;
   };
 
+  // The bucket that has `key`, or else the empty one where it belongs.
+  Bucket& Find(absl::Span<Bucket> table, std::string_view key,
+               uint64_t digest) const;
+  void Insert(int slot);
   bool ScanMap(std::string_view entries, const char* limit);
-  // Returns kStart for a key that is not wanted.
-  int SlotOf(std::string_view key, int previous, const char* limit);
 
   Map map_;
-  // Slot kStart is no key. It precedes the first one of a record.
-  std::vector<Key> keys_ = std::vector<Key>(1);
+  std::vector<std::string> keys_ = std::vector<std::string>(1);
   std::vector<std::string_view> found_ = std::vector<std::string_view>(1);
-  absl::flat_hash_map<std::string, int> slots_;
-  // Bit n % 64 is set if some key has n bytes.
-  uint64_t key_sizes_ = 0;
+  // Linear probing. The size is a power of two.
+  std::vector<Bucket> table_ = std::vector<Bucket>(2 * kBucketsPerKey);
 };
 
 }  // namespace headrace

@@ -1,12 +1,14 @@
 #include <algorithm>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <random>
 #include <string>
 #include <vector>
 
 #include "headrace/framework/op_testing.h"
 #include "headrace/kernels/data/dataset_testing.h"
+#include "headrace/kernels/parsing/feature_finder.h"
 #include "headrace/kernels/parsing/text.h"
 #include "headrace/kernels/parsing/wire.h"
 
@@ -190,6 +192,38 @@ TEST(ParseExample, SurvivesDamage) {
   Fuzz(FullExample(), [](const std::string& input) {
     return ParseExample(Keys({input, FullExample()}));
   });
+}
+
+TEST(FeatureFinder, FindsWhatAMapDoes) {
+  std::mt19937 random(1);
+  // So few letters make keys that differ in one byte, or only in length.
+  const auto random_key = [&] {
+    std::string key(random() % 3 == 0 ? random() % 140 : random() % 10, '\0');
+    if (!key.empty()) key[random() % key.size()] = random() % 3;
+    return key;
+  };
+  for (int trial = 0; trial < 100; ++trial) {
+    FeatureFinder finder(FeatureFinder::Map::kFeatures);
+    std::map<std::string, int> slots;
+    for (int i = 0; i < trial; ++i) {
+      const std::string key = random_key();
+      const int slot = finder.AddKey(key);
+      EXPECT_EQ(slots.try_emplace(key, slot).first->second, slot);
+    }
+    std::map<std::string, std::string> values;
+    std::string entries;
+    for (int i = 0; i < 80; ++i) {
+      const std::string key = random_key();
+      const std::string& value = values[key] = absl::StrCat(i);
+      entries += i % 7 == 0 ? Field(1, Field(2, value) + Field(1, key))
+                            : Entry(key, value);
+    }
+    const std::string record = Field(1, entries);
+    ASSERT_TRUE(finder.Scan(record));
+    for (const auto& [key, slot] : slots) {
+      EXPECT_EQ(finder.found(slot), values[key]);
+    }
+  }
 }
 
 TEST(ParseExampleDataset, GivesFeaturesInTheOrderOfTheirKeys) {

@@ -4,6 +4,7 @@
 #define HEADRACE_KERNELS_PARSING_VALUE_LIST_H_
 
 #include <cstdint>
+#include <memory>
 #include <string_view>
 
 #include "absl/status/statusor.h"
@@ -37,7 +38,9 @@ class ValueList {
 // A shortcut for the commonest feature: one value, written in the usual way.
 // For anything else it returns false, and ValueList must be used.
 template <typename T>
-bool ReadLoneValue(const String& record, std::string_view feature, T& value) {
+ABSL_ATTRIBUTE_ALWAYS_INLINE inline bool ReadLoneValue(const String& record,
+                                                       std::string_view feature,
+                                                       T& value) {
   constexpr bool kIsString = std::is_same_v<T, String>;
   constexpr bool kIsFloat = std::is_same_v<T, float>;
   constexpr int kKind = kIsString ? 1 : kIsFloat ? 2 : 3;
@@ -51,7 +54,13 @@ bool ReadLoneValue(const String& record, std::string_view feature, T& value) {
   }
   feature.remove_prefix(sizeof(header));
   if constexpr (kIsString) {
-    value = record.Share(feature);
+    if (feature.size() > String::kMaxInline) {
+      value = record.Share(feature);
+    } else {
+      // Moving a string whose bytes were only just written would stall.
+      std::destroy_at(&value);
+      std::construct_at(&value, feature);
+    }
     return true;
   } else if constexpr (kIsFloat) {
     if (feature.size() != sizeof(value)) return false;
