@@ -136,6 +136,16 @@ TEST(Join, MovesLongStrings) {
       absl::StrCat("string[2,2] [[\"", text, "\",\"b\"],[\"a\",\"c\"]]"));
 }
 
+TEST(Join, StacksScalars) {
+  const std::string text(40, 'x');
+  const std::vector<Tensor> parts = {Tensor::Scalar(text), Tensor::Scalar("a")};
+  EXPECT_EQ(RunOpToText("Pack", parts, {{"axis", -1}}),
+            absl::StrCat("string[2] [\"", text, "\",\"a\"]"));
+  EXPECT_FALSE(RunOp("Pack", parts, {{"axis", 1}}).ok());
+  EXPECT_THAT(RunOpToText("Pack", {Tensor::Scalar(1), Iota({1})}),
+              HasSubstr("cannot stack"));
+}
+
 TEST(Join, RefusesMismatchesAndOverflow) {
   const Tensor axis = Tensor::Scalar(1);
   EXPECT_THAT(RunOpToText("ConcatV2", {Iota({1, 2}), Iota({2, 2}), axis}),
@@ -187,6 +197,22 @@ TEST(Pad, FillsAroundAnEmptyInput) {
                         {Iota({0, 1}), Pairs({1, 0, 0, 1}), Tensor::Scalar(7)}),
             "int32[1,2] [[7,7]]");
   EXPECT_FALSE(RunOp("Pad", {Iota({1}), Pairs({kMax, kMax})}).ok());
+}
+
+TEST(Pad, MatchesAPlainLoopAtAnySize) {
+  for (const int side : {3, 100}) {
+    for (const int32_t value : {0, -1, 7}) {
+      HR_ASSERT_OK_AND_ASSIGN(
+          const std::vector<Tensor> padded,
+          RunOp("PadV2", {Iota({side, side}), Pairs({1, 2, 3, 0}),
+                          Tensor::Scalar(value)}));
+      std::vector<int32_t> expected((side + 3) * (side + 3), value);
+      for (int i = 0; i < side * side; ++i) {
+        expected[(i / side + 1) * (side + 3) + i % side + 3] = i;
+      }
+      EXPECT_EQ(padded[0].flat<int32_t>(), absl::MakeConstSpan(expected));
+    }
+  }
 }
 
 TEST(MirrorPad, ReachesNoFurtherThanTheInput) {

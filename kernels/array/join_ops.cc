@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <utility>
 
@@ -9,6 +10,7 @@
 #include "headrace/framework/op_kernel.h"
 #include "headrace/framework/shape_inference.h"
 #include "headrace/framework/tensor_util.h"
+#include "headrace/framework/type_dispatch.h"
 #include "headrace/kernels/array/shape_util.h"
 #include "headrace/kernels/array/strided_copy.h"
 
@@ -86,16 +88,42 @@ absl::Status PackShape(InferenceContext& c) {
   return absl::OkStatus();
 }
 
+bool AreScalars(absl::Span<const Tensor* const> tensors) {
+  return std::ranges::all_of(tensors, [](const Tensor* tensor) {
+    return tensor->shape().dims().empty();
+  });
+}
+
+// Rows of tables are stacked like this, from dozens of features. Shape
+// inference and a call for each would cost far more than the copies.
+absl::Status PackScalars(KernelContext& ctx) {
+  HR_ASSIGN_OR_RETURN(Tensor * whole, ctx.Allocate(0, {ctx.num_inputs()}));
+  DispatchBySize(whole->dtype(), [&]<typename T>() {
+    T* out = whole->mutable_bits<T>().data();
+    // The elements are empty, and so need not be destroyed.
+    for (const Tensor* part : ctx.inputs()) {
+      std::construct_at(out++, part->bits<T>()[0]);
+    }
+  });
+  return absl::OkStatus();
+}
+
+absl::Status Pack(KernelContext& ctx, int64_t axis) {
+  if ((axis == 0 || axis == -1) && AreScalars(ctx.inputs())) {
+    return PackScalars(ctx);
+  }
+  HR_ASSIGN_OR_RETURN(Tensor * whole, ctx.AllocateInferred());
+  Join(ctx.inputs(), axis < 0 ? axis + whole->rank() : axis, *whole);
+  return absl::OkStatus();
+}
+
 HR_REGISTER_OP("Pack(values: N*T) -> (output: T)")
     .Attr("axis: int = 0")
     .Shape(PackShape)
     .Factory([](const Node& node) -> absl::StatusOr<Kernel> {
-      return
-          [axis = node.attr("axis").i()](KernelContext& ctx) -> absl::Status {
-            HR_ASSIGN_OR_RETURN(Tensor * whole, ctx.AllocateInferred());
-            Join(ctx.inputs(), axis < 0 ? axis + whole->rank() : axis, *whole);
-            return absl::OkStatus();
-          };
+      return [axis = node.attr("axis").i()](KernelContext& ctx) {
+        return Pack(ctx, axis);
+      };
     });
 
 absl::Status UnpackShape(InferenceContext& c) {

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstring>
 #include <optional>
+#include <string_view>
 #include <utility>
 
 #include "absl/functional/function_ref.h"
@@ -69,20 +71,30 @@ struct Border {
   CopyAxes axes;  // With the output's strides on both sides.
 };
 
+// Copies the input into place. Returns its offset there, and leaves its axes in
+// `axes`.
+int64_t PlaceInput(const Tensor& input, const Tensor& paddings, Tensor& output,
+                   CopyAxes& axes) {
+  axes.resize(input.rank());
+  int64_t offset = 0, from_stride = 1, to_stride = 1;
+  for (int axis = input.rank() - 1; axis >= 0; --axis) {
+    axes[axis] = {input.dim(axis), from_stride, to_stride};
+    offset += IndexAt(paddings, 2 * axis) * to_stride;
+    from_stride *= input.dim(axis);
+    to_stride *= output.dim(axis);
+  }
+  CopyStrided(input, 0, output, offset, axes);
+  return offset;
+}
+
 // Copies the input into place, and visits the borders from the last axis to the
 // first, so that each lies beside elements that have been written.
 void PadWith(const Tensor& input, const Tensor& paddings, Tensor& output,
              absl::FunctionRef<void(Border)> fill) {
   if (output.size() == 0) return;
-  const TensorShape::Dims from_strides = StridesOf(input.shape());
   const TensorShape::Dims strides = StridesOf(output.shape());
   CopyAxes axes;
-  int64_t offset = 0;
-  for (int axis = 0; axis < input.rank(); ++axis) {
-    axes.push_back({input.dim(axis), from_strides[axis], strides[axis]});
-    offset += IndexAt(paddings, 2 * axis) * strides[axis];
-  }
-  CopyStrided(input, 0, output, offset, axes);
+  int64_t offset = PlaceInput(input, paddings, output, axes);
   for (CopyAxis& axis : axes) axis.from_stride = axis.to_stride;
   for (int axis = input.rank() - 1; axis >= 0; --axis) {
     if ((axes[axis].size = IndexAt(paddings, 2 * axis + 1)) > 0) {
@@ -96,8 +108,29 @@ void PadWith(const Tensor& input, const Tensor& paddings, Tensor& output,
   }
 }
 
+// An output that stays in the first-level cache is sooner filled whole, and
+// then partly overwritten, than border by border.
+constexpr size_t kMaxPrefilledBytes = size_t{32} << 10;
+
+// `value` is a plain scalar.
+void Fill(const Tensor& value, Tensor& output) {
+  const std::string_view bytes(value.data(), value.byte_size());
+  if (bytes.find_first_not_of(bytes[0]) == bytes.npos) {
+    std::memset(output.mutable_data(), bytes[0], output.byte_size());
+  } else {
+    FillElements(value, output, 0, output.size());
+  }
+}
+
 absl::Status PadWithValue(KernelContext& ctx, const Tensor& value) {
   HR_ASSIGN_OR_RETURN(Tensor * output, ctx.AllocateInferred());
+  if (output->size() > 0 && output->byte_size() <= kMaxPrefilledBytes &&
+      IsIn(value.dtype(), kPlainTypes)) {
+    Fill(value, *output);
+    CopyAxes axes;
+    PlaceInput(ctx.input(0), ctx.input(1), *output, axes);
+    return absl::OkStatus();
+  }
   PadWith(ctx.input(0), ctx.input(1), *output, [&](Border border) {
     for (CopyAxis& axis : border.axes) axis.from_stride = 0;
     CopyStrided(value, 0, *output, border.offset, border.axes);

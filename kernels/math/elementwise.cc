@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <memory>
+#include <numeric>
+#include <utility>
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
@@ -14,6 +17,14 @@ namespace {
 
 // Small enough to stay in the first-level cache beside the streams.
 constexpr int64_t kTileBytes = 6144;
+
+// Fills `size` bytes with copies of a pattern that is no longer than that.
+void RepeatBytes(const char* pattern, int64_t period, char* to, int64_t size) {
+  std::memcpy(to, pattern, period);
+  for (int64_t filled = period; filled < size; filled *= 2) {
+    std::memcpy(to + filled, to, std::min(filled, size - filled));
+  }
+}
 
 // Presents an operand as if it had the output's shape, a block at a time. Its
 // tile has bitwise copies, which borrow the contents of strings.
@@ -76,11 +87,8 @@ class BroadcastReader {
   void Repeat(int64_t period, int64_t total) {
     mode_ = Mode::kRepeat;
     block_size_ -= block_size_ % period;
-    const int64_t bytes = std::min(block_size_, total) * width_;
-    std::memcpy(tile_, data_, period * width_);
-    for (int64_t filled = period * width_; filled < bytes; filled *= 2) {
-      std::memcpy(tile_ + filled, tile_, std::min(filled, bytes - filled));
-    }
+    RepeatBytes(data_, period * width_, tile_,
+                std::min(block_size_, total) * width_);
   }
 
   void Gather(int64_t size) {
@@ -158,6 +166,72 @@ class BroadcastReader {
   alignas(64) char tile_[kTileBytes];
 };
 
+// A small constant operand, such as a scale or the channels' means, repeated
+// ahead of time. A BroadcastReader would repeat it anew in every call.
+class TiledConstant {
+ public:
+  // Null unless an input of `node` is such a constant.
+  static std::unique_ptr<const TiledConstant> For(const Node& node) {
+    for (const int index : {1, 0}) {
+      const Tensor* value = node.input(index).constant();
+      if (value != nullptr && IsIn(value->dtype(), kPlainTypes) &&
+          value->size() > 0 && value->byte_size() <= kBytes / 4 &&
+          !node.input(1 - index).shape().is_scalar()) {
+        return std::make_unique<TiledConstant>(*value, index);
+      }
+    }
+    return nullptr;
+  }
+
+  TiledConstant(const Tensor& value, int index)
+      : index_(index), rank_(value.rank()) {
+    absl::Span<const int64_t> dims = value.shape().dims();
+    while (!dims.empty() && dims.front() == 1) dims.remove_prefix(1);
+    dims_.assign(dims.begin(), dims.end());
+    // Blocks are whole vectors if they can be, so that none has a slow tail.
+    const int64_t period = value.byte_size();
+    const int64_t aligned = std::lcm(period, 64);
+    const int64_t bytes =
+        kBytes - kBytes % (aligned <= kBytes ? aligned : period);
+    block_size_ = bytes / DataTypeSize(value.dtype());
+    RepeatBytes(value.data(), period, tile_, bytes);
+  }
+
+  const Tensor& Other(const KernelContext& ctx) const {
+    return ctx.input(1 - index_);
+  }
+
+  // Whether the constant broadcasts to `other` by plain repetition.
+  bool Spans(const Tensor& other) const {
+    return other.rank() >= rank_ && other.shape().dims().last(dims_.size()) ==
+                                        absl::MakeConstSpan(dims_);
+  }
+
+  // As Broadcast. Requires Spans(other).
+  bool Apply(BinaryLoop loop, const Tensor& other, Tensor& out) const {
+    const int64_t in_width = DataTypeSize(other.dtype());
+    const int64_t out_width = DataTypeSize(out.dtype());
+    for (int64_t done = 0; done < out.size(); done += block_size_) {
+      const char* in = other.data() + done * in_width;
+      if (!loop(index_ == 0 ? tile_ : in, index_ == 0 ? in : tile_,
+                out.mutable_data() + done * out_width,
+                std::min(block_size_, out.size() - done))) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+ private:
+  static constexpr int64_t kBytes = 3072;
+
+  int index_;
+  int rank_;
+  TensorShape::Dims dims_;  // Without the leading ones.
+  int64_t block_size_;
+  alignas(64) char tile_[kBytes];
+};
+
 absl::Status RunBinary(const BinaryFunction& function, KernelContext& ctx) {
   const Tensor& x = ctx.input(0);
   const Tensor& y = ctx.input(1);
@@ -168,6 +242,18 @@ absl::Status RunBinary(const BinaryFunction& function, KernelContext& ctx) {
   HR_ASSIGN_OR_RETURN(Tensor * out, ctx.AllocateInPlace(std::move(shape)));
   if (Broadcast(function.loop, x, y, *out)) return absl::OkStatus();
   return InvalidArgument(function.error);
+}
+
+Kernel TiledKernel(BinaryFunction function,
+                   std::unique_ptr<const TiledConstant> constant) {
+  return [function,
+          constant = std::move(constant)](KernelContext& ctx) -> absl::Status {
+    const Tensor& other = constant->Other(ctx);
+    if (!constant->Spans(other)) return RunBinary(function, ctx);
+    HR_ASSIGN_OR_RETURN(Tensor * out, ctx.AllocateInPlace(other.shape()));
+    if (constant->Apply(function.loop, other, *out)) return absl::OkStatus();
+    return InvalidArgument(function.error);
+  };
 }
 
 }  // namespace
@@ -231,6 +317,9 @@ void DefineBinary(OpBuilder& op, TypeSet types, BinaryFinder find) {
       .Factory([find](const Node& node) -> absl::StatusOr<Kernel> {
         HR_ASSIGN_OR_RETURN(const BinaryFunction function,
                             find(node.input(0).dtype()));
+        if (auto constant = TiledConstant::For(node)) {
+          return TiledKernel(function, std::move(constant));
+        }
         return BinaryKernel(function);
       });
 }

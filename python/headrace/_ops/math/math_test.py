@@ -121,3 +121,16 @@ def test_factors_multiply_back():
     assert_allclose(u @ tf.linalg.diag(s) @ tf.linalg.adjoint(v), x, atol=1e-12)
     gram = tf.matmul(x, x, transpose_a=True)
     assert_allclose(tf.linalg.inv(gram) @ gram, [np.eye(3)] * 2, atol=1e-10)
+
+
+@pytest.mark.parametrize("constant_shape", [(), (1,), (3,), (1, 3), (7, 3), (7, 1), (61, 7, 3), (1, 1, 1, 3)])
+@pytest.mark.parametrize("shape", [(61, 7, 3), (7, 1), (0, 1, 7, 3), ()])
+def test_a_constant_operand_broadcasts_as_in_numpy(shape, constant_shape):
+    x, constant = noise(*shape), noise(*constant_shape) + np.float32(1)
+
+    def compute(x):
+        return (x - constant) / constant, constant - x, x < constant
+
+    results = next(tf.data.Dataset.from_tensors(x).map(compute).as_numpy_iterator())
+    for found, wanted in zip(results, compute(x), strict=True):
+        assert_array_equal(found, wanted, strict=True)
