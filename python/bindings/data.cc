@@ -1,10 +1,13 @@
 // Datasets and their iterators for Python.
 
+#include <exception>
 #include <memory>
 #include <mutex>
+#include <new>
 #include <string>
 #include <utility>
 
+#include "headrace/framework/report/report.h"
 #include "headrace/kernels/data/pipeline.h"
 #include "headrace/python/bindings/gil.h"
 #include "headrace/python/bindings/module.h"
@@ -63,6 +66,8 @@ class Iterator {
     return values;
   }
 
+  proto::Report Report() const { return pipeline_->Report(); }
+
   nb::dict Latencies() const {
     nb::dict histograms;
     for (const auto& [tag, histogram] : pipeline_->Latencies()) {
@@ -91,15 +96,45 @@ class Iterator {
   std::unique_ptr<Pipeline> pipeline_;
 };
 
+// The type's own slot for `next`, which subclasses inherit. A method named
+// `__next__` would be looked up and dispatched anew for each element.
+PyObject* NextSlot(PyObject* self) {
+  try {
+    if (!nb::inst_ready(self)) throw nb::type_error("__init__ was not called");
+    return nb::inst_ptr<Iterator>(self)->NextNumpy().release().ptr();
+  } catch (nb::python_error& error) {
+    error.restore();
+  } catch (const nb::builtin_exception& error) {
+    // The end is told by returning null with no exception set.
+    if (error.type() != nb::exception_type::stop_iteration) {
+      PyErr_SetString(PyExc_TypeError, error.what());
+    }
+  } catch (const std::bad_alloc&) {
+    PyErr_NoMemory();
+  } catch (const std::exception& error) {
+    PyErr_SetString(PyExc_RuntimeError, error.what());
+  }
+  return nullptr;
+}
+
+const PyType_Slot kIteratorSlots[] = {
+    {Py_tp_iternext, reinterpret_cast<void*>(NextSlot)}, {0, nullptr}};
+
 }  // namespace
 
 void BindData(nb::module_& module) {
-  nb::class_<Iterator>(module, "Iterator")
+  nb::class_<Iterator>(module, "Iterator", nb::type_slots(kIteratorSlots))
       .def(nb::init<const Tensor&, nb::object>(), nb::arg(), nb::arg().none())
-      .def("__next__", &Iterator::NextNumpy)
       .def("_next_values", &Iterator::NextValues)
       .def("_tuned_values", &Iterator::TunedValues)
+      .def("_report", &Iterator::Report)
       .def("_latencies", &Iterator::Latencies);
+  nb::class_<proto::Report>(module, "Report")
+      .def("format", [](const proto::Report& report,
+                        const std::string& format) {
+        const std::string bytes = ValueOrRaise(FormatReport(report, format));
+        return nb::bytes(bytes.data(), bytes.size());
+      });
   module.def("metadata_with_name", [](const std::string& name) {
     const std::string bytes = MetadataWithName(name);
     return nb::bytes(bytes.data(), bytes.size());

@@ -82,6 +82,41 @@ nb::object NewArray(const Tensor& tensor, char* data) {
       data == nullptr ? 0 : NPY_ARRAY_CARRAY, nullptr));
 }
 
+// An array like `tensor` over `data`, which lasts as long as `owner`.
+nb::object OwnedArray(const Tensor& tensor, char* data, nb::object owner) {
+  nb::object array = NewArray(tensor, data);
+  if (PyArray_SetBaseObject(AsArray(array), owner.release().ptr()) != 0) {
+    throw nb::python_error();
+  }
+  return array;
+}
+
+// A Python object that is only room for bytes, which follow it.
+struct alignas(16) Storage {
+  PyVarObject header;
+};
+
+PyTypeObject* storage_type = nullptr;
+
+void MakeStorageType() {
+  PyType_Slot slots[] = {{0, nullptr}};
+  PyType_Spec spec = {"headrace._core.Storage", sizeof(Storage), 1,
+                      Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION,
+                      slots};
+  storage_type = reinterpret_cast<PyTypeObject*>(
+      Checked(PyType_FromSpec(&spec)).release().ptr());
+}
+
+// NumPy's own allocator reads a context variable and reports to tracemalloc,
+// which for a small array takes longer than all the rest.
+nb::object SmallCopy(const Tensor& tensor) {
+  Storage* storage = PyObject_NewVar(Storage, storage_type, tensor.byte_size());
+  nb::object owner = Checked(reinterpret_cast<PyObject*>(storage));
+  char* data = reinterpret_cast<char*>(storage + 1);
+  std::memcpy(data, tensor.data(), tensor.byte_size());
+  return OwnedArray(tensor, data, std::move(owner));
+}
+
 nb::object ToBytes(const String& text) {
   return Checked(PyBytes_FromStringAndSize(text.data(), text.size()));
 }
@@ -106,6 +141,7 @@ String ToString(PyObject* item) {
 
 void ImportNumpy() {
   if (_import_array() < 0) throw nb::python_error();
+  MakeStorageType();
 }
 
 Tensor FromNumpy(nb::handle object, DataType dtype) {
@@ -147,24 +183,15 @@ nb::object ToNumpy(Tensor tensor) {
     const nb::object owner = nb::steal(reinterpret_cast<PyObject*>(descriptor));
     return Checked(PyArray_Scalar(tensor.mutable_data(), descriptor, nullptr));
   }
-  if (tensor.byte_size() < kMinSharedBytes) {
-    nb::object array = NewArray(tensor, nullptr);
-    std::memcpy(PyArray_DATA(AsArray(array)), tensor.data(),
-                tensor.byte_size());
-    return array;
-  }
+  if (tensor.byte_size() < kMinSharedBytes) return SmallCopy(tensor);
   auto owned = std::make_unique<Tensor>(tensor.is_exclusive()
                                             ? std::move(tensor)
                                             : ValueOrRaise(DeepCopy(tensor)));
-  nb::object array = NewArray(*owned, owned->mutable_data());
   nb::capsule owner(owned.get(), [](void* held) noexcept {
     delete static_cast<Tensor*>(held);
   });
-  owned.release();
-  if (PyArray_SetBaseObject(AsArray(array), owner.release().ptr()) != 0) {
-    throw nb::python_error();
-  }
-  return array;
+  Tensor& held = *owned.release();
+  return OwnedArray(held, held.mutable_data(), std::move(owner));
 }
 
 }  // namespace headrace::python
