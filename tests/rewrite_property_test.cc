@@ -96,6 +96,8 @@ class Writer {
     if (draws_.NextBelow(5) == 0) {
       return Pick(
           {" | repeat(4) | $V | batch(8) | unbatch()",
+           " | repeat(3) | batch($N) | unbatch() | batch($N) | batch($N) | "
+           "unbatch() | unbatch()",
            " | $V | $V | batch(9, true) | map(fn(x) { Sum(x, 0) })",
            " | repeat(3) | $V | $V | batch(8) | unbatch() | batch($N) | "
            "map(fn(x) { Sum(x, 0) })",

@@ -1,6 +1,7 @@
 // unbatch | batch becomes one op, which moves runs of rows and never makes an
 // element of a single one. So does a batch of tensor slices, since slicing
-// tensors is unbatching a dataset of one element.
+// tensors is unbatching a dataset of one element. A second batch, as when
+// tokens are cut into sequences, joins the op too.
 
 #include <algorithm>
 
@@ -8,6 +9,8 @@
 
 namespace headrace::grappler {
 namespace {
+
+constexpr std::string_view kFused = "_UnbatchAndBatchDataset";
 
 // If `rows` is tensor_slice(t), perhaps repeated, the same with tensor(t).
 absl::StatusOr<Output> Unsliced(const Node& rows, Rewriter& rewriter) {
@@ -44,15 +47,31 @@ absl::StatusOr<Output> SourceOfRows(const Node& rows, Rewriter& rewriter) {
   return rewriter.CanAbsorb(rows) ? rows.input(0) : Output();
 }
 
+absl::StatusOr<Output> FuseSecondBatch(const Node& outer, Rewriter& rewriter) {
+  const Node& inner = *outer.input(0).node;
+  if (!rewriter.CanAbsorb(inner)) return Output();
+  if (HasOwnName(inner) || HasOwnName(outer)) {
+    return rewriter.Decline(outer, "a named stage stays apart in reports");
+  }
+  return NodeBuilder("_UnbatchAndBatchTwiceDataset")
+      .Like(outer)
+      .Set("input_dataset", inner.input(0))
+      .SetList("inner_size", Argument(inner, "batch_size"))
+      .SetList("inner_drop_remainder", Argument(inner, "drop_remainder"))
+      .Build();
+}
+
 absl::StatusOr<Output> Fuse(const NodePtr& batch, Rewriter& rewriter) {
   if (!IsOp(*batch, ops::kBatch)) return Output();
+  if (IsOp(*batch->input(0).node, kFused))
+    return FuseSecondBatch(*batch, rewriter);
   HR_ASSIGN_OR_RETURN(Output source,
                       SourceOfRows(*batch->input(0).node, rewriter));
   if (source.node == nullptr) return Output();
   if (HasOwnName(*batch)) {
     return rewriter.Decline(*batch, "a named stage stays apart in reports");
   }
-  return NodeBuilder("_UnbatchAndBatchDataset")
+  return NodeBuilder(kFused)
       .Like(*batch)
       .Set("input_dataset", std::move(source))
       .Build();

@@ -31,6 +31,19 @@ TEST(UnbatchAndBatchFusion, JoinsTheTwo) {
                 "range(9) | batch(4) | _unbatch_and_batch(3, true)");
 }
 
+TEST(UnbatchAndBatchFusion, TakesASecondBatch) {
+  const std::string rows = "range(50) | batch(7) | ";
+  ExpectRewrite(kUnbatch, rows + "unbatch() | batch(4, true) | batch(5)",
+                rows + "_unbatch_and_batch_twice(4, true, 5)");
+  ExpectRewrite(kUnbatch, rows + "unbatch() | batch(4) | batch(5, name=\"a\")",
+                rows + "_unbatch_and_batch(4) | batch(5, name=\"a\")");
+  ExpectRewrite(
+      kUnbatch, "s = " + rows + "unbatch() | batch(4); zip({s, s | batch(2)})",
+      "s = " + rows + "_unbatch_and_batch(4); zip({s, s | batch(2)})");
+  ExpectFires(kUnbatch,
+              "tensor_slice({[1, 2, 3]}) | repeat(9) | batch(4) | batch(3)");
+}
+
 TEST(UnbatchAndBatchFusion, TakesTensorSlicesWhole) {
   ExpectRewrite(kUnbatch, "tensor_slice({[1, 2, 3], [4, 5, 6]}) | batch(2)",
                 "tensor({[1, 2, 3], [4, 5, 6]}) | _unbatch_and_batch(2)");
@@ -47,13 +60,19 @@ TEST(UnbatchAndBatchFusion, KeepsErrorsAndBoundaries) {
            "})",
            "range(40) | map(fn(x) { AsString(x) }) | batch(1)",
        }) {
-    for (std::string_view batch : {"batch(1)", "batch(4)", "batch(5, true)"}) {
+    for (std::string_view batch :
+         {"batch(1)", "batch(4)", "batch(5, true)", "batch(4) | batch(2)",
+          "batch(2, true) | batch(4)", "batch(5) | batch(3, true)"}) {
       ExpectFires(kUnbatch, absl::StrCat(rows, " | unbatch() | ", batch));
     }
   }
 }
 
 TEST(UnbatchAndBatchFusion, KeepsTheCardinality) {
+  ExpectFires(
+      kUnbatch,
+      "range(3) | map(fn(x) { DatasetCardinality(range(21) | "
+      "batch(3, true) | unbatch() | batch(Add(x, 2), true) | batch(3)) })");
   ExpectFires(kUnbatch,
               "range(3) | map(fn(x) { DatasetCardinality(range(9) | "
               "batch(3, true) | unbatch() | batch(2) | take(Add(x, 4))) })");

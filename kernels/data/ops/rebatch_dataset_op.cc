@@ -15,17 +15,23 @@ template <typename Dataset>
 class RebatchIterator : public RowIterator<Dataset> {
  protected:
   absl::StatusOr<bool> NextBatch(int64_t size, Element& element) {
+    HR_ASSIGN_OR_RETURN(const bool found,
+                        Collect(size, this->dataset().drop_remainder()));
+    if (found) HR_RETURN_IF_ERROR(this->Describe(builder_.Finish(element)));
+    return found;
+  }
+
+  // Puts the rows of the next batch, if there is one, into builder().
+  absl::StatusOr<bool> Collect(int64_t size, bool drop_remainder) {
     builder_.Start();
     while (builder_.rows() < size) {
       HR_ASSIGN_OR_RETURN(const bool found, this->FindRows());
       if (!found) break;
       AddRows(std::min(size - builder_.rows(), this->rows_left()));
     }
-    const int64_t fewest = this->dataset().drop_remainder() ? size : 1;
-    if (builder_.rows() < fewest) return false;
-    HR_RETURN_IF_ERROR(this->Describe(builder_.Finish(element)));
-    return true;
+    return builder_.rows() >= (drop_remainder ? size : 1);
   }
+  RunBatchBuilder& builder() { return builder_; }
 
  private:
   void AddRows(int64_t count) {
@@ -111,14 +117,18 @@ HR_REGISTER_OP(
     "drop_remainder: bool) -> (handle: variant)")
     .With(DatasetOp<RebatchDataset>(RebatchedElement));
 
+// `count` and the result are cardinalities.
+int64_t CountBatches(int64_t count, int64_t size, bool drop_remainder) {
+  if (count < 0) return count;
+  return count / size + (!drop_remainder && count % size != 0);
+}
+
 // Unlike a rebatch, this also has the cardinality and the element spec of the
 // two ops that it stands for.
 class UnbatchAndBatchDataset final : public BatchingDataset {
   int64_t ComputeCardinality() const override {
-    const int64_t rows = RowCardinality(input());
-    if (rows < 0) return rows;
-    return rows / batch_size() +
-           (!drop_remainder() && rows % batch_size() != 0);
+    return CountBatches(RowCardinality(input()), batch_size(),
+                        drop_remainder());
   }
 
   class Iterator final : public RebatchIterator<UnbatchAndBatchDataset> {
@@ -141,6 +151,94 @@ HR_REGISTER_OP(
     "_UnbatchAndBatchDataset(input_dataset: variant, batch_size: int64, "
     "drop_remainder: bool) -> (handle: variant)")
     .With(DatasetOp<UnbatchAndBatchDataset>(BatchedRows));
+
+// unbatch | batch(inner_size, inner_drop_remainder) | batch. Each inner batch
+// is joined in its row of the outer one, which saves a copy.
+class UnbatchAndBatchTwiceDataset final : public BatchingDataset {
+  // The outer batch may end far short of its size, so a larger one grows.
+  static constexpr size_t kMaxPlacedBytes = size_t{1} << 26;
+
+  absl::Status Initialize() override {
+    HR_ASSIGN_OR_RETURN(inner_size_, Positive("inner_size"));
+    HR_ASSIGN_OR_RETURN(inner_drops_, Scalar<bool>("inner_drop_remainder"));
+    return BatchingDataset::Initialize();
+  }
+
+  int64_t ComputeCardinality() const override {
+    return CountBatches(
+        CountBatches(RowCardinality(input()), inner_size_, inner_drops_),
+        batch_size(), drop_remainder());
+  }
+
+  class Iterator final : public RebatchIterator<UnbatchAndBatchTwiceDataset> {
+    absl::StatusOr<bool> Next(Element& element) override {
+      const int64_t size = dataset().batch_size();
+      outer_.Start(size);
+      BatchBuilder::Components storage;
+      while (outer_.rows() < size) {
+        HR_ASSIGN_OR_RETURN(const bool found, Collect(dataset().inner_size_,
+                                                      dataset().inner_drops_));
+        if (!found) break;
+        BatchBuilder::Components places;
+        for (const Tensor& whole : storage) {
+          places.push_back(whole.size() > 0 ? whole.Row(outer_.rows())
+                                            : Tensor());
+        }
+        HR_RETURN_IF_ERROR(
+            Describe(builder().FinishAsRow(inner_, absl::MakeSpan(places))));
+        if (outer_.rows() == 0) {
+          for (const Tensor& row : inner_.components) {
+            storage.push_back(StorageFor(row, size));
+          }
+          outer_.Adopt(storage);
+        }
+        outer_.Add(inner_);
+      }
+      if (outer_.rows() < (dataset().drop_remainder() ? size : 1)) return false;
+      HR_RETURN_IF_ERROR(Describe(outer_.Finish(element)));
+      return true;
+    }
+
+    // An empty Tensor leaves the storage, and any error, to the builder.
+    static Tensor StorageFor(const Tensor& row, int64_t rows) {
+      if (row.size() == 0 || !IsIn(row.dtype(), kPlainTypes) ||
+          rows > kMaxPlacedBytes / row.byte_size()) {
+        return Tensor();
+      }
+      return Tensor::Allocate(row.dtype(),
+                              TensorShape{rows}.Concatenate(row.shape()))
+          .value_or(Tensor());
+    }
+
+    BatchBuilder outer_;
+    Element inner_;
+  };
+
+  std::unique_ptr<IteratorBase> NewIterator() const override {
+    return std::make_unique<Iterator>();
+  }
+
+  int64_t inner_size_ = 1;
+  bool inner_drops_ = false;
+};
+
+absl::StatusOr<ElementSpec> TwiceBatchedRows(InferenceContext& c) {
+  HR_ASSIGN_OR_RETURN(ElementSpec inner, RowElement(c));
+  const int64_t size = c.input_int(1).value_or(0);
+  const Tensor* drop = c.input_constant(2);
+  const bool fixed =
+      size > 0 && drop != nullptr && drop->size() == 1 && drop->scalar<bool>();
+  for (TensorSpec& component : inner) {
+    component.shape.InsertDim(0, fixed ? size : kUnknownDim);
+  }
+  return BatchedElement(c, std::move(inner));
+}
+
+HR_REGISTER_OP(
+    "_UnbatchAndBatchTwiceDataset(input_dataset: variant, inner_size: int64, "
+    "inner_drop_remainder: bool, batch_size: int64, drop_remainder: bool) -> "
+    "(handle: variant)")
+    .With(DatasetOp<UnbatchAndBatchTwiceDataset>(TwiceBatchedRows));
 
 }  // namespace
 }  // namespace headrace

@@ -53,32 +53,47 @@ void RunBatchBuilder::AddOrigin(const Origin& origin, int64_t count) {
 }
 
 absl::Status RunBatchBuilder::Finish(Element& batch) {
+  batch.origin = FinishOrigin(/*with_rows=*/true);
+  return JoinAll(batch, {});
+}
+
+absl::Status RunBatchBuilder::FinishAsRow(Element& batch,
+                                          absl::Span<Tensor> places) {
+  batch.origin = FinishOrigin(/*with_rows=*/false);
+  return JoinAll(batch, places);
+}
+
+absl::Status RunBatchBuilder::JoinAll(Element& batch,
+                                      absl::Span<Tensor> places) {
   HR_RETURN_IF_ERROR(status_);
   batch.components.resize(width_);
   for (size_t i = 0; i < width_; ++i) {
-    HR_ASSIGN_OR_RETURN(batch.components[i], Join(i));
+    HR_ASSIGN_OR_RETURN(
+        batch.components[i],
+        Join(i, places.empty() ? Tensor() : std::move(places[i])));
   }
-  batch.origin = FinishOrigin();
   pieces_.clear();
   return absl::OkStatus();
 }
 
-absl::StatusOr<Tensor> RunBatchBuilder::Join(size_t component) const {
+absl::StatusOr<Tensor> RunBatchBuilder::Join(size_t component,
+                                             Tensor place) const {
   const Tensor& first = pieces_[component];
   if (pieces_.size() == width_) return first;
   TensorShape shape = first.shape();
   shape.set_dim(0, rows_);
-  HR_ASSIGN_OR_RETURN(Tensor joined,
-                      Tensor::Allocate(first.dtype(), std::move(shape)));
+  if (place.dtype() != first.dtype() || place.shape() != shape) {
+    HR_RETURN_IF_ERROR(place.Reallocate(first.dtype(), std::move(shape)));
+  }
   int64_t offset = 0;
   for (size_t i = component; i < pieces_.size(); i += width_) {
-    CopyElements(pieces_[i], 0, joined, offset, pieces_[i].size());
+    CopyElements(pieces_[i], 0, place, offset, pieces_[i].size());
     offset += pieces_[i].size();
   }
-  return joined;
+  return place;
 }
 
-Origin RunBatchBuilder::FinishOrigin() {
+Origin RunBatchBuilder::FinishOrigin(bool with_rows) {
   const int64_t elements_per_row = origins_.first().batch_size;
   Origin origin = origins_.Finish();
   if (std::ssize(stretches_) == rows_) return origin;
@@ -86,7 +101,8 @@ Origin RunBatchBuilder::FinishOrigin() {
     origin.batch_size = -1;
   }
   const auto by_stretch = std::exchange(origin.rows, nullptr);
-  if (by_stretch == nullptr || rows_ > kMaxRowOrigins) return origin;
+  if (!with_rows || by_stretch == nullptr || rows_ > kMaxRowOrigins)
+    return origin;
   auto by_row = std::make_shared<Origin::Rows>();
   by_row->files = by_stretch->files;
   by_row->rows.reserve(rows_);

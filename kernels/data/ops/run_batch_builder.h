@@ -32,13 +32,18 @@ class RunBatchBuilder {
 
   // Requires rows() > 0.
   absl::Status Finish(Element& batch);
+  // The same for a batch that is to be a row of another, where its own rows'
+  // origins would be dropped. `places` is empty or has a tensor for each
+  // component, which is written into if it has the right shape.
+  absl::Status FinishAsRow(Element& batch, absl::Span<Tensor> places);
 
  private:
   void AddRows(absl::Span<const Tensor> components, int64_t first,
                int64_t count);
   void AddOrigin(const Origin& origin, int64_t count);
-  absl::StatusOr<Tensor> Join(size_t component) const;
-  Origin FinishOrigin();
+  absl::Status JoinAll(Element& batch, absl::Span<Tensor> places);
+  absl::StatusOr<Tensor> Join(size_t component, Tensor place) const;
+  Origin FinishOrigin(bool with_rows);
 
   size_t width_ = 0;
   int64_t rows_ = 0;
