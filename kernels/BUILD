@@ -1,4 +1,4 @@
-load("//tools:build_defs.bzl", "hr_library")
+load("//tools:build_defs.bzl", "hr_benchmark", "hr_library")
 
 package(default_visibility = ["//:above_kernels"])
 
@@ -26,4 +26,17 @@ hr_library(
     name = "simd",
     hdrs = ["simd_targets.h"],
     deps = ["@com_google_highway//:hwy"],
+)
+
+hr_benchmark(
+    name = "kernels_benchmark",
+    srcs = ["kernels_benchmark.cc"],
+    deps = [
+        "//framework:op",
+        "//kernels/array",
+        "//kernels/math",
+        "//kernels/parsing",
+        "//kernels/parsing:wire",
+        "//kernels/strings",
+    ],
 )
