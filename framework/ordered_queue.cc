@@ -379,7 +379,7 @@ void OrderedQueue::Schedule() {
 
 ReadAhead::Level OrderedQueue::level() const {
   return {std::ssize(runs_), buffered_, static_cast<int>(waiting_.size()),
-          !options_.ordered || FinishedRun() != nullptr};
+          FinishedRun() != nullptr};
 }
 
 bool OrderedQueue::IsCrowdedOut() const {

@@ -26,6 +26,7 @@ constexpr int kMaxRunSize = 256;
 constexpr int kSpareRunsPerThread = 4;
 constexpr double kSpareBytes = 16 << 20;
 constexpr int kOvertakingFactor = 16;
+constexpr int kMaxOvertakingRuns = 8192;
 
 // Going inline is decided on this much work. Samples miss costs that are rare,
 // such as reads from a device, so it is decided anew after this long.
@@ -80,9 +81,12 @@ bool ReadAhead::IsFull(const Level& level) const {
     return level.runs >= options_.buffer_size->value();
   const int threads = options_.transforms ? parallelism() : 1;
   if (level.waiting_runs >= 2 * threads) return true;
-  const int factor =
-      level.first_is_done || threads == 1 ? 1 : kOvertakingFactor;
-  return level.runs >= factor * kSpareRunsPerThread * threads ||
+  const bool overtakes = threads > 1 && !level.first_is_done;
+  const int factor = overtakes ? kOvertakingFactor : 1;
+  const int most = overtakes && options_.parallelism->tunable()
+                       ? kMaxOvertakingRuns
+                       : factor * kSpareRunsPerThread * threads;
+  return level.runs >= most ||
          (level.runs >= threads &&
           (level.elements - threads) * bytes_ >= factor * kSpareBytes);
 }
@@ -91,10 +95,11 @@ Need ReadAhead::NeedOf(const Level& level) const {
   // What a stage of small elements holds is no loss to the others.
   const bool is_small = options_.node->held_bytes().value() + NextRunBytes() <
                         memory_.budget() / 16;
-  const int threads = options_.transforms ? parallelism() : 1;
-  const bool overtakes = threads > 1 && !level.first_is_done;
-  return is_small || overtakes || level.runs < threads ? Need::kEssential
-                                                       : Need::kSpare;
+  if (is_small) return Need::kEssential;
+  if (level.first_is_done) return Need::kSpare;
+  return level.runs < (options_.transforms ? parallelism() : 1)
+             ? Need::kEssential
+             : Need::kOvertaking;
 }
 
 int64_t ReadAhead::NextRunBytes() const {

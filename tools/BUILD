@@ -6,7 +6,7 @@ sh_binary(
     name = "run_under_tsan",
     srcs = ["run_under_tsan.sh"],
     data = ["tsan_suppressions.txt"],
-    visibility = ["//visibility:public"],
+    visibility = ["//:__subpackages__"],
 )
 
 hr_py_test(

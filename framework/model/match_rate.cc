@@ -20,7 +20,7 @@ constexpr double kCallbackComputingShare = 0.8;
 constexpr double kHeadroomShare = 0.03;
 // Headroom takes no more than this share otherwise, since queues need room to
 // work on past a slow element.
-constexpr double kPlannedShare = 0.7;
+constexpr double kPlannedShare = 0.85;
 // A buffer grows if both of its sides lose this share of their time to it.
 constexpr double kWorthBuffering = 0.02;
 

@@ -12,8 +12,8 @@ MemoryAccount& MemoryAccount::Process() {
 }
 
 int64_t MemoryAccount::OwnAllowance(Need need) const {
-  return std::max(budget_ - fixed(), budget_ / 4) /
-         (need == Need::kSpare ? 2 : 1);
+  const int64_t all = std::max(budget_ - fixed(), budget_ / 4);
+  return all - all / 4 * (4 - static_cast<int>(need));
 }
 
 int64_t MemoryAccount::allowance() const {

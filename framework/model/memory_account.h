@@ -16,9 +16,13 @@ class MemoryAccount {
   explicit MemoryAccount(int64_t budget, MemoryAccount* parent = nullptr)
       : budget_(budget), parent_(parent) {}
 
-  // For buffers that the engine sizes. A request that is only for spare
-  // capacity must leave half of the allowance to those that are not.
-  enum class Need { kSpare, kEssential };
+  // For buffers that the engine sizes. The lesser needs may fill only a part of
+  // the allowance, which leaves the rest for greater ones. These are quarters.
+  enum class Need {
+    kSpare = 2,       // Beyond results that are ready.
+    kOvertaking = 3,  // To keep threads at work behind a slow element.
+    kEssential = 4,
+  };
   bool CanAfford(int64_t bytes, Need need) const;
   bool TryCharge(int64_t bytes, Need need);
   // Whatever the budget. A negative number gives bytes back.

@@ -16,14 +16,15 @@ constexpr int kMaxStages = 10'000;
 constexpr int64_t kMaxTunableValue = 1 << 20;
 constexpr double kMaxFigure = 1e18;
 
-#define HR_FOR_EACH_FIGURE(X)                                              \
-  X(ratio)                                                                 \
-  X(elements)                                                              \
-  X(rate)                                                                  \
-  X(cpu_nanos)                                                             \
-  X(callback_nanos)                                                        \
-  X(blocked_nanos) X(lock_nanos) X(copies) X(run_size) X(bytes) X(starved) \
-      X(stalled) X(low_water)
+#define HR_FOR_EACH_FIGURE(X) \
+  X(ratio)                    \
+  X(elements)                 \
+  X(rate)                     \
+  X(cpu_nanos)                \
+  X(callback_nanos)           \
+  X(blocked_nanos)            \
+  X(lock_nanos)               \
+  X(copies) X(run_size) X(bytes) X(starved) X(stalled) X(low_water)
 
 bool IsUtf8(std::string_view text) {
   const auto* bytes = reinterpret_cast<const utf8proc_uint8_t*>(text.data());

@@ -1,7 +1,7 @@
 load("//tools:build_defs.bzl", "COPTS", "TEST_COPTS")
 load(":pch.bzl", "precompiled_header")
 
-package(default_visibility = ["//visibility:public"])
+package(default_visibility = ["//:__subpackages__"])
 
 config_setting(
     name = "enabled",
