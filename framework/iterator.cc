@@ -90,7 +90,8 @@ absl::Status IteratorBase::Discard(int64_t count) {
   if (ended_ || count <= 0) return absl::OkStatus();
   HR_ASSIGN_OR_RETURN(const int64_t skipped, Skip(count));
   position_ += skipped;
-  reported_ += skipped;
+  // Getting back to a position is no work of this run's.
+  if (last_timed_ == 0) reported_ += skipped;
   if (skipped < count) Count(false);
   return absl::OkStatus();
 }

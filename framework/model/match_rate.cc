@@ -18,9 +18,10 @@ constexpr double kCallbackComputingShare = 0.8;
 // Where memory is short, this share of it is for the headroom of small
 // elements.
 constexpr double kHeadroomShare = 0.03;
-// Headroom takes no more than this share otherwise, since queues need room to
-// work on past a slow element.
+// Headroom takes no more than this share otherwise, since other queues need
+// room to work on past a slow element.
 constexpr double kPlannedShare = 0.85;
+constexpr double kMaxSpeedUp = 1.5;
 // A buffer grows if both of its sides lose this share of their time to it.
 constexpr double kWorthBuffering = 0.02;
 
@@ -49,14 +50,23 @@ class RateMatcher {
     // A buffer only smooths, so it gives way before threads do.
     while (!FitsMemory(snapshot_, budgets_) && HalveBuffers()) {
     }
-    if (BufferedBytes(snapshot_) <= kPlannedShare * budgets_.ram_bytes)
+    const double budget = static_cast<double>(budgets_.ram_bytes);
+    const double plannable = free_.size() > 1 ? kPlannedShare * budget : budget;
+    if (free_.empty() || BufferedBytes(snapshot_) <= plannable)
       return std::move(snapshot_);
     const std::vector<ParameterSnapshot> wanted = snapshot_.parameters;
-    const double room = (1 - kHeadroomShare) * budgets_.ram_bytes;
-    for (double interval = shortest;
+    const double room = (1 - kHeadroomShare) * budget;
+    // Threads for far more than the measured rate would only take the memory
+    // that the stage which limits it needs.
+    const double rate = snapshot_.stages[0].rate;
+    for (double interval =
+             std::max(shortest, rate > 0 ? 1e9 / (kMaxSpeedUp * rate) : 0);
          SetThreads(interval) && BufferedBytes(snapshot_) > room;)
       interval *= 1.02;
-    ShareOutMemory(wanted);
+    const double planned = BufferedBytes(snapshot_);
+    ShareOutMemory(wanted, std::max(plannable - planned,
+                                    std::clamp(budget - planned, 0.0,
+                                               kHeadroomShare * budget)));
     return std::move(snapshot_);
   }
 
@@ -115,7 +125,8 @@ class RateMatcher {
   // Raises the threads towards `wanted`, with an equal part of the memory that
   // is
   // left for each stage. What a stage of small elements does not use goes on.
-  void ShareOutMemory(const std::vector<ParameterSnapshot>& wanted) {
+  void ShareOutMemory(const std::vector<ParameterSnapshot>& wanted,
+                      double left) {
     std::vector<std::pair<double, int>> by_need;
     const auto thread_bytes = [&](int i) {
       const StageSnapshot& stage = snapshot_.stages[wanted[i].stage];
@@ -126,11 +137,6 @@ class RateMatcher {
           (wanted[i].value - snapshot_.parameters[i].value) * thread_bytes(i),
           i);
     std::ranges::sort(by_need);
-    const double planned = BufferedBytes(snapshot_);
-    const double budget = static_cast<double>(budgets_.ram_bytes);
-    double left =
-        std::max(kPlannedShare * budget - planned,
-                 std::clamp(budget - planned, 0.0, kHeadroomShare * budget));
     for (size_t sharers = by_need.size(); const auto& [need, i] : by_need) {
       const double threads =
           std::floor(std::min(need, left / sharers--) / thread_bytes(i));

@@ -50,10 +50,11 @@ void Tuner::AdaptHeadroom(const Reading& reading, double attainable_interval) {
                  .request_nanos = reading.request_nanos};
   if (is_first || waiting > kWaitingShare) {
     content_since_ = reading.nanos;
-    if (is_first || delivered * attainable_interval > kGoodShare * nanos)
-      return;
+    const double share = delivered * attainable_interval / nanos;
+    if (is_first || share > kGoodShare) return;
     if (std::exchange(was_lowered_, false)) patience_nanos_ *= 8;
-    headroom_ = std::min(kMaxHeadroom, 1.5 * headroom_);
+    headroom_ =
+        std::min(kMaxHeadroom, std::clamp(1 / share, 1.5, 4.0) * headroom_);
   } else if (headroom_ > 1 &&
              reading.nanos - content_since_ > patience_nanos_) {
     headroom_ = std::max(1.0, headroom_ / 4);
