@@ -20,11 +20,14 @@ using std::chrono::milliseconds;
 constexpr milliseconds kFirstWait(1);
 constexpr milliseconds kLongestWait(32);
 
-double BytesOf(const Element& element) {
+// A run may outgrow its charge by this much before the account hears of it.
+constexpr int64_t kUnchargedBytes = 256 << 10;
+
+int64_t BytesOf(const Element& element) {
   size_t bytes = sizeof(Element);
   for (const Tensor& component : element.components)
     bytes += MemorySize(component);
-  return static_cast<double>(bytes);
+  return static_cast<int64_t>(bytes);
 }
 
 // Accounts for a consumer's wait at a queue.
@@ -98,7 +101,7 @@ absl::StatusOr<bool> OrderedQueue::Deliver(Element& element) {
   ++position_;
   if (!entry.status.ok()) return std::exchange(entry.status, absl::OkStatus());
   element = std::move(entry.element);
-  if (owned_ == nullptr && own_transform_ != nullptr) {
+  if (cursor_ > transformed_ && own_transform_ != nullptr) {
     HR_RETURN_IF_ERROR(own_transform_->Apply(position, element));
   }
   return true;
@@ -223,6 +226,7 @@ void OrderedQueue::Take(Run& run) {
   current_ = &run;
   cursor_ = run.taken;
   limit_ = run.size.load(std::memory_order_relaxed);
+  LeaveToConsumer(run.transformed);
   Schedule();
 }
 
@@ -233,10 +237,15 @@ bool OrderedQueue::TakeUnfinished() {
   current_ = runs_.front().get();
   cursor_ = current_->taken;
   limit_ = current_->taken = current_->size.load(std::memory_order_acquire);
-  if (options_.make_transform && own_transform_ == nullptr) {
+  LeaveToConsumer(0);
+  return true;
+}
+
+void OrderedQueue::LeaveToConsumer(int first) {
+  transformed_ = first;
+  if (first < limit_ && options_.make_transform && own_transform_ == nullptr) {
     own_transform_ = options_.make_transform(context_);
   }
-  return true;
 }
 
 // Does a piece of the workers' job, if there is one that cannot keep the
@@ -398,6 +407,13 @@ OrderedQueue::Run* OrderedQueue::RunToTransform() const {
              : waiting_.front();
 }
 
+bool OrderedQueue::Weigh(Run& run, const Element& element) {
+  run.bytes += BytesOf(element);
+  if (run.bytes <= run.charged + kUnchargedBytes) return true;
+  MutexLock lock(mu_);
+  return policy_.Extend(run.charged, run.bytes);
+}
+
 void OrderedQueue::Sleep(int64_t nanos) const {
   const model::ForeignTime foreign;
   const BlockingScope blocking;
@@ -421,6 +437,8 @@ bool OrderedQueue::Read(int capacity) {
   run.capacity = capacity;
   run.size.store(0, std::memory_order_relaxed);
   run.taken = 0;
+  run.transformed = capacity;
+  run.bytes = 0;
   run.charged = *charged;
   buffered_ += capacity;
   reading_ = true;
@@ -431,14 +449,16 @@ bool OrderedQueue::Read(int capacity) {
   if (slack > 0) Sleep(slack);
   const int64_t start = NowNanos();
   int size = 0;
-  while (size < capacity) {
+  bool ended = false;
+  for (bool fits = true; fits && size < capacity;) {
     Entry& entry = run.entries[size];
     absl::StatusOr<bool> result = input_->GetNext(entry.element);
-    if (!result.ok()) {
-      if (cancellation_.cancelled()) break;
+    ended = result.ok() ? !*result : cancellation_.cancelled();
+    if (ended) break;
+    if (result.ok()) {
+      fits = Weigh(run, entry.element);
+    } else {
       entry.status = std::move(result).status();
-    } else if (!*result) {
-      break;
     }
     run.size.store(++size, std::memory_order_release);
   }
@@ -449,7 +469,8 @@ bool OrderedQueue::Read(int capacity) {
 
   mu_.Lock();
   reading_ = false;
-  input_ended_ = size < capacity;
+  input_ended_ = ended;
+  run.input_bytes = run.bytes;
   if (options_.make_transform && run.taken < size) {
     run.phase = Phase::kWaiting;
     waiting_.push_back(&run);
@@ -475,10 +496,16 @@ void OrderedQueue::Transform(Run& run) {
 
   const model::Stopwatch stopwatch;
   const int size = run.size.load(std::memory_order_relaxed);
-  for (int i = run.taken; i < size && !cancellation_.cancelled(); ++i) {
-    Entry& entry = run.entries[i];
-    if (entry.status.ok())
-      entry.status = transform->Apply(run.position + i, entry.element);
+  run.bytes = 0;
+  run.transformed = run.taken;
+  for (bool fits = true;
+       fits && run.transformed < size && !cancellation_.cancelled();
+       ++run.transformed) {
+    Entry& entry = run.entries[run.transformed];
+    if (!entry.status.ok()) continue;
+    entry.status =
+        transform->Apply(run.position + run.transformed, entry.element);
+    if (entry.status.ok()) fits = Weigh(run, entry.element);
   }
   const model::Times times = stopwatch.Elapsed();
   run.nanos += static_cast<double>(times.cpu + times.blocked);
@@ -503,9 +530,12 @@ void OrderedQueue::Finish(Run& run) {
   if (options_.slack_period > 0) run.finished_at = NowNanos();
   if (consumer_waits_ && HasResult()) changed_.NotifyAll();
   if (run.taken == size) return;
-  // One element stands for its run.
-  const double bytes = BytesOf(run.entries[size - 1].element);
-  policy_.Recharge(run.charged, static_cast<int64_t>(bytes * size));
+  const int done = std::min(size, run.transformed);
+  policy_.Recharge(run.charged,
+                   run.bytes + (done < size ? run.input_bytes : 0));
+  const double bytes =
+      std::max<double>({1.0 * run.input_bytes / size,
+                        1.0 * run.bytes / std::max(1, done), sizeof(Element)});
   policy_.RecordRun(size, run.nanos, bytes);
 }
 

@@ -113,8 +113,12 @@ class OrderedQueue {
     // them while the reader is stuck on the next.
     std::atomic<int> size{0};
     int taken = 0;  // How many the consumer took that way.
+    // The workers stop here if memory runs out, and the consumer does the rest.
+    int transformed = 0;
     double nanos = 0;
-    int64_t charged = 0;  // To the memory account.
+    int64_t bytes = 0;        // Of its elements now,
+    int64_t input_bytes = 0;  // and as they were read.
+    int64_t charged = 0;      // To the memory account.
     int64_t finished_at = 0;
   };
 
@@ -129,6 +133,7 @@ class OrderedQueue {
   absl::StatusOr<bool> ReadDirectly(Element& element)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
   void CountOwnWork();
+  void LeaveToConsumer(int first);
   Run* FinishedRun() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
   bool HasResult() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
   void Take(Run& run) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
@@ -147,6 +152,8 @@ class OrderedQueue {
   void Transform(Run& run) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
   void Finish(Run& run) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
 
+  // Adds an element to the run's bytes. Returns whether the run may go on.
+  bool Weigh(Run& run, const Element& element) ABSL_LOCKS_EXCLUDED(mu_);
   void Sleep(int64_t nanos) const;
   ReadAhead::Level level() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
   bool IsCrowdedOut() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
@@ -165,6 +172,7 @@ class OrderedQueue {
   std::unique_ptr<Run> owned_;
   int cursor_ = 0;
   int limit_ = 0;
+  int transformed_ = 0;  // It transforms the entries from this one on.
   int64_t position_ = 0;
   std::unique_ptr<ElementTransform> own_transform_;
   bool started_ = false;

@@ -105,11 +105,7 @@ Need ReadAhead::NeedOf(const Level& level) const {
 int64_t ReadAhead::NextRunBytes() const {
   const double bytes =
       bytes_ > 0 ? bytes_ : gauges_.bytes.load(std::memory_order_relaxed);
-  // Under a budget that the user set, no guess may be wrong many times over.
-  const int64_t unknown = options_.node->model().budgets().ram_bytes / 2;
-  return bytes > 0 ? static_cast<int64_t>(bytes * run_size_)
-         : fixed_  ? 0
-                   : unknown;
+  return static_cast<int64_t>(bytes * run_size_);
 }
 
 bool ReadAhead::HasRoom(const Level& level, bool demanded) {
@@ -120,7 +116,12 @@ bool ReadAhead::HasRoom(const Level& level, bool demanded) {
   }
   if (full_since_ > 0)
     gauges_.stalled.Add(NowNanos() - std::exchange(full_since_, 0));
-  return demanded || fixed_ || memory_.CanAfford(NextRunBytes(), NeedOf(level));
+  if (demanded || fixed_) return true;
+  const int64_t bytes = NextRunBytes();
+  // Under a budget that the user set, the first element is weighed before more
+  // are read.
+  if (bytes == 0) return options_.node->model().budgets().ram_bytes == 0;
+  return memory_.CanAfford(bytes, NeedOf(level));
 }
 
 std::optional<int64_t> ReadAhead::Admit(const Level& level, bool demanded) {
@@ -143,6 +144,11 @@ void ReadAhead::Recharge(int64_t& charged, int64_t bytes) {
   charged_ += change;
   options_.node->held_bytes().Add(change);
   fixed_ ? memory_.ChargeFixed(change) : memory_.Charge(change);
+}
+
+bool ReadAhead::Extend(int64_t& charged, int64_t bytes) {
+  Recharge(charged, bytes);
+  return fixed_ || memory_.CanAfford(0, Need::kEssential);
 }
 
 double ReadAhead::InlineThreshold() const {

@@ -51,7 +51,11 @@ class ReadAhead {
   // Corrects what a run has been charged, to nothing once it leaves the queue.
   void Recharge(int64_t& charged, int64_t bytes);
 
-  // A run of `size` took `nanos`, and its elements have `bytes` each.
+  // Raises that, for a run that has outgrown it. Returns whether it may go on
+  // growing.
+  bool Extend(int64_t& charged, int64_t bytes);
+
+  // A run of `size` took `nanos`, and its elements needed `bytes` each.
   void RecordRun(int size, double nanos, double bytes);
   // The consumer has come for a run, and finds `finished` of them.
   void RecordRequest(const Level& level, int finished);

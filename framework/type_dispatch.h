@@ -31,17 +31,12 @@ using ComputeType =
 // set gives an error.
 template <TypeSet kTypes, typename Body>
 auto Dispatch(DataType type, Body&& body) {
-#define HR_FOR_EACH_TYPE(X)                                               \
-  X(float)                                                                \
-  X(int32_t)                                                              \
-  X(int64_t)                                                              \
-  X(uint8_t)                                                              \
-  X(double)                                                               \
-  X(bool)                                                                 \
-  X(int8_t)                                                               \
-  X(int16_t)                                                              \
-  X(uint16_t) X(uint32_t) X(uint64_t) X(Float16) X(BFloat16) X(Complex64) \
-      X(Complex128) X(String) X(Variant)
+  // clang-format off
+#define HR_FOR_EACH_TYPE(X)                                                 \
+  X(float) X(int32_t) X(int64_t) X(uint8_t) X(double) X(bool) X(int8_t)     \
+  X(int16_t) X(uint16_t) X(uint32_t) X(uint64_t) X(Float16) X(BFloat16)     \
+  X(Complex64) X(Complex128) X(String) X(Variant)
+  // clang-format on
 #define HR_FIRST(T)                             \
   if constexpr (IsIn(kDataTypeOf<T>, kTypes)) { \
     return std::type_identity<T>();             \

@@ -41,6 +41,7 @@ def _library(name, pch, copts, deps = [], **kwargs):
         name = name,
         deps = deps + _ABSEIL,
         include_prefix = "headrace",
+        linkstatic = True,
         strip_include_prefix = "/",
         **(pch_arguments(pch, copts) | kwargs)
     )
@@ -127,6 +128,7 @@ def hr_proto_library(name, srcs, **kwargs):
         srcs = [name + "_generated"],
         hdrs = [name + "_generated"],
         includes = ["."],
+        linkstatic = True,
         deps = ["@com_google_protobuf//:protobuf"],
         **kwargs
     )

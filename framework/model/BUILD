@@ -1,4 +1,4 @@
-load("//tools:build_defs.bzl", "hr_library", "hr_test")
+load("//tools:build_defs.bzl", "hr_benchmark", "hr_library", "hr_test")
 
 package(default_visibility = ["//:above_framework"])
 
@@ -85,4 +85,10 @@ hr_test(
         ":model",
         ":snapshot_proto",
     ],
+)
+
+hr_benchmark(
+    name = "overhead_benchmark",
+    srcs = ["overhead_benchmark.cc"],
+    deps = [":model"],
 )

@@ -205,12 +205,18 @@ bool IsLockSaturated(const Snapshot& snapshot) {
   // In threads: those that run callbacks, and those that wait to.
   double running = 0;
   double waiting = 0;
+  double longest_call = 0;
   for (const StageSnapshot& stage : snapshot.stages) {
     running += stage.rate * stage.callback_nanos / 1e9;
     waiting += stage.rate * stage.lock_nanos / 1e9;
+    longest_call = std::max(longest_call, stage.callback_nanos);
   }
   // Code that releases the lock while it computes keeps more than one busy.
-  return running > 0.7 && running < 1.2 && waiting > 0.05;
+  if (running > 1.2) return false;
+  // On a busy machine the lock's holder does not get a whole CPU, but threads
+  // still queue for it behind long calls.
+  return (running > 0.7 && waiting > 0.05) ||
+         (running > 0.2 && waiting > 0.1 && longest_call > 1e6);
 }
 
 }  // namespace headrace::model

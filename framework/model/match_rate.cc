@@ -50,7 +50,7 @@ class RateMatcher {
     // A buffer only smooths, so it gives way before threads do.
     while (!FitsMemory(snapshot_, budgets_) && HalveBuffers()) {
     }
-    const double budget = static_cast<double>(budgets_.ram_bytes);
+    const double budget = std::max<double>(0, budgets_.ram_bytes);
     const double plannable = free_.size() > 1 ? kPlannedShare * budget : budget;
     if (free_.empty() || BufferedBytes(snapshot_) <= plannable)
       return std::move(snapshot_);

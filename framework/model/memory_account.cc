@@ -19,7 +19,8 @@ int64_t MemoryAccount::OwnAllowance(Need need) const {
 int64_t MemoryAccount::allowance() const {
   const int64_t own = OwnAllowance(Need::kEssential);
   if (parent_ == nullptr) return own;
-  return std::min(own, parent_->allowance() - parent_->charged() + charged());
+  return std::clamp<int64_t>(
+      parent_->allowance() - parent_->charged() + charged(), 0, own);
 }
 
 bool MemoryAccount::CanAfford(int64_t bytes, Need need) const {

@@ -12,6 +12,10 @@ namespace {
 constexpr int64_t kNever = std::numeric_limits<int64_t>::max();
 constexpr int kNoLowWater = std::numeric_limits<int>::max();
 
+// A stage whose settings come from the data has no end of them. The rest keep
+// their first values.
+constexpr size_t kMaxModelledParameters = 8;
+
 Totals TotalsOf(const Counters& counters) {
   Totals totals;
   totals.cpu = counters.cpu.value();
@@ -40,23 +44,20 @@ const Parameter& Node::AddParameter(std::string_view name, int64_t value,
   const Model::Options& options = model_.options_;
   if (name == kParallelism) min = std::clamp(options.min_parallelism, min, max);
   MutexLock lock(model_.mu_);
-  // Inner iterators of one stage may have been given different values.
-  for (const Parameter& known : parameters_) {
-    if (known.declared_.name == name && known.tunable() == tunable &&
-        known.declared_.max == max) {
-      return known;
-    }
-  }
   const int64_t first = name != kParallelism ? min
                         : options.initial_parallelism > 0
                             ? options.initial_parallelism
                             : options.budgets.cpus;
-  Parameter& parameter = parameters_.emplace_back(
+  // Inner iterators of one stage may have been given different values.
+  const auto [entry, is_new] = parameters_.try_emplace(
+      {std::string(name), tunable, max},
       ParameterSnapshot{std::string(name), std::clamp(first, min, max), min,
                         max, tunable, index_});
-  parameter.index_ = static_cast<int>(model_.parameters_.size());
-  model_.parameters_.push_back(&parameter);
-  return parameter;
+  if (is_new && parameters_.size() <= kMaxModelledParameters) {
+    entry->second.index_ = static_cast<int>(model_.parameters_.size());
+    model_.parameters_.push_back(&entry->second);
+  }
+  return entry->second;
 }
 
 void Node::SetQueue(const Parameter* parallelism,
@@ -75,8 +76,10 @@ void FixedBuffer::Set(int64_t bytes) {
 
 Model::Model(Options options)
     : options_(options),
-      memory_(options.budgets.ram_bytes > 0 ? options.budgets.ram_bytes
-                                            : MemoryAccount::Process().budget(),
+      memory_(std::min(options.budgets.ram_bytes > 0
+                           ? options.budgets.ram_bytes
+                           : std::numeric_limits<int64_t>::max(),
+                       MemoryAccount::Process().budget()),
               &MemoryAccount::Process()),
       root_(*this, "", nullptr, 0, -1),
       next_round_(kNever),
@@ -86,6 +89,11 @@ void Model::Start() {
   MutexLock lock(mu_);
   start_ = NowNanos();
   next_round_ = start_ + tuner_.period_nanos();
+}
+
+void Model::Stop() {
+  MutexLock lock(mu_);
+  if (stop_ == 0) stop_ = NowNanos();
 }
 
 void Model::BeginConsumerWait(int64_t now) {
@@ -99,7 +107,7 @@ void Model::EndConsumerWait(int64_t now) {
 }
 
 Reading Model::Read() {
-  const int64_t now = NowNanos();
+  const int64_t now = stop_ > 0 ? stop_ : NowNanos();
   Reading reading = {.nanos = start_ == 0 ? 0.0 : now - start_};
   for (const Parameter* parameter : parameters_) {
     reading.layout.parameters.push_back(parameter->declared_);

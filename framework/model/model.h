@@ -63,6 +63,8 @@ class Model {
 
   // Call this before the first request; time counts from then.
   void Start();
+  // Call this at the end of the sequence; time stops there.
+  void Stop();
   // The consumer calls these around a wait at a queue.
   void BeginConsumerWait(int64_t now) ABSL_LOCKS_EXCLUDED(mu_);
   void EndConsumerWait(int64_t now) ABSL_LOCKS_EXCLUDED(mu_);
@@ -90,6 +92,7 @@ class Model {
 
   Mutex mu_;
   int64_t start_ ABSL_GUARDED_BY(mu_) = 0;
+  int64_t stop_ ABSL_GUARDED_BY(mu_) = 0;
   int64_t waited_ ABSL_GUARDED_BY(mu_) = 0;
   int64_t waiting_since_ ABSL_GUARDED_BY(mu_) = 0;
   std::deque<Node> nodes_ ABSL_GUARDED_BY(mu_);  // Consumers first.

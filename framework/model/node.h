@@ -6,11 +6,11 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdint>
-#include <deque>
 #include <limits>
 #include <map>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <utility>
 
 #include "headrace/framework/model/snapshot.h"
@@ -86,7 +86,7 @@ class Parameter {
 
   const ParameterSnapshot declared_;
   std::atomic<int64_t> value_;
-  int index_ = 0;
+  int index_ = -1;
 };
 
 // One stage of a pipeline. All of the stage's iterators share it: those of each
@@ -150,7 +150,8 @@ class Node {
 
   // Guarded by the model's lock.
   std::map<std::pair<int, std::string>, Node*> inputs_;
-  std::deque<Parameter> parameters_;
+  // By name, whether it is tunable, and greatest value.
+  std::map<std::tuple<std::string, bool, int64_t>, Parameter> parameters_;
   bool is_queue_ = false;
   const Parameter* parallelism_ = nullptr;
   const Parameter* buffer_size_ = nullptr;

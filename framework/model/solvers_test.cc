@@ -134,8 +134,11 @@ TEST(Solvers, KeepTheMemoryBudget) {
       EXPECT_LE(
           BufferedBytes(Solve(algorithm, RandomSnapshot(seed), {64, 20'000})),
           20'000);
-      const Snapshot least = Solve(algorithm, RandomSnapshot(seed), {64, 1});
-      EXPECT_THAT(ParameterValues(least), testing::Each(1));
+      for (int64_t bytes : {1, 0, -5}) {
+        EXPECT_THAT(ParameterValues(
+                        Solve(algorithm, RandomSnapshot(seed), {64, bytes})),
+                    testing::Each(1));
+      }
     }
   }
 }

@@ -3,6 +3,7 @@
 #include <time.h>
 
 #include <algorithm>
+#include <fstream>
 
 namespace headrace::model {
 namespace {
@@ -15,6 +16,19 @@ constexpr int64_t kShortCallNanos = 50'000;
 constexpr int kCallsAfterLongOne = 16;
 thread_local int calls_to_measure = kCallsAfterLongOne;
 
+// A call that computes for this long may lose its CPU on the way, and is worth
+// the microseconds that it takes to find out.
+constexpr int64_t kComputingCallNanos = 1'000'000;
+thread_local bool computes = true;
+
+// How long this thread has been ready to run but had no CPU; 0 if it is not
+// known.
+int64_t RunDelayNanos() {
+  int64_t running = 0, delayed = 0;
+  std::ifstream("/proc/thread-self/schedstat") >> running >> delayed;
+  return delayed;
+}
+
 int64_t ThreadCpuNanos() {
   timespec time;
   clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
@@ -25,6 +39,7 @@ int64_t ThreadCpuNanos() {
 
 void CallbackScope::Locked() {
   locked_ = NowNanos();
+  if (computes) run_delay_ = RunDelayNanos();
   if (calls_to_measure > 0) cpu_clock_ = ThreadCpuNanos();
 }
 
@@ -36,13 +51,19 @@ CallbackScope::~CallbackScope() {
   const int64_t cpu = cpu_clock_ >= 0
                           ? std::min(wall, ThreadCpuNanos() - cpu_clock_)
                           : std::min(wall, kShortCallNanos);
+  const int64_t delay =
+      run_delay_ < 0
+          ? 0
+          : std::clamp<int64_t>(RunDelayNanos() - run_delay_, 0, wall - cpu);
+  computes = cpu >= kComputingCallNanos;
   // A pipeline that the callback ran has added times that are part of these.
   // `blocking_` is about to count the whole scope as blocked.
   ThreadTimes& times = ThreadTimes::Current();
   times = before_;
   times.lock_nanos += locked_ - start_;
   times.callback_nanos += cpu;
-  times.blocked_nanos -= locked_ - start_ + cpu;
+  times.foreign_nanos += delay;
+  times.blocked_nanos -= locked_ - start_ + cpu + delay;
 }
 
 }  // namespace headrace::model

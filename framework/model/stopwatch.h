@@ -66,6 +66,7 @@ class CallbackScope {
   const int64_t start_ = NowNanos();
   int64_t locked_ = start_;
   int64_t cpu_clock_ = -1;  // If the call's CPU time is being measured.
+  int64_t run_delay_ = -1;  // If its wait for a CPU is.
 };
 
 }  // namespace headrace::model

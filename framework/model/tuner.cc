@@ -98,8 +98,9 @@ Snapshot Tuner::Step(const Reading& reading, const Budgets& budgets) {
   // The governors are slow to narrow, but the budget cannot wait.
   if (!FitsMemory(now, budgets)) {
     for (int i : free) {
-      now.parameters[i].value =
-          std::min(now.parameters[i].value, wanted.parameters[i].value);
+      ParameterSnapshot& parameter = now.parameters[i];
+      parameter.value = std::clamp(wanted.parameters[i].value, parameter.min,
+                                   parameter.value);
     }
   }
   return now;

@@ -116,7 +116,9 @@ class Advisor {
     const bool is_part = snapshot_.stages[stage].name.starts_with('/');
     report_.set_bottleneck(
         stages[is_part ? snapshot_.stages[stage].consumer : stage].name());
-    report_.set_attainable_per_second(1e9 / cpu_interval);
+    report_.set_attainable_per_second(
+        1e9 / std::max(cpu_interval,
+                       IsLockBound(slowest) ? slowest.callback_nanos : 0));
 
     if (report_.consumer_waiting() < kContentConsumer) {
       report_.set_limited_by("consumer");
@@ -159,7 +161,6 @@ class Advisor {
 
   void AdviseOn(const Section& section) {
     const std::string& name = report_.bottleneck();
-    const bool waits = section.cpu_nanos < section.nanos / 2;
     const std::string most = Count(1e9 / Interval(section));
     if (IsLockBound(section)) {
       return Advise(
@@ -172,20 +173,14 @@ class Advisor {
     if (section.parallelism < 0) {
       return Advise(
           "%s runs on one thread, which allows %s elements a second. %s", name,
-          most,
-          waits ? "It mostly waits, so overlap its waits: give a map "
-                  "num_parallel_calls=AUTOTUNE, or read "
-                  "several files with interleave."
-                : "Give a map num_parallel_calls=AUTOTUNE, split a source with "
-                  "interleave, or batch first "
-                  "so that there are fewer elements.");
+          most, WayToSplit(section.costliest));
     }
     const model::ParameterSnapshot& threads =
         snapshot_.parameters[section.parallelism];
     if (!threads.tunable) {
       return Advise(
-          "%s has its parallelism set to %d, which allows %s elements a "
-          "second. Pass AUTOTUNE instead.",
+          "%s runs %d at once, which allows %s elements a second. Pass "
+          "AUTOTUNE as its parallelism.",
           name, threads.value, most);
     }
     if (threads.value == threads.max) {
@@ -195,6 +190,12 @@ class Advisor {
                     threads.max,
                     interleaves ? "Raise the cycle_length of its interleave."
                                 : "Fetch more in each call.");
+    }
+    if (report_.algorithm() != "DEFAULT") {
+      return Advise(
+          "%s runs %d at once, with autotuning %s. The default tuner may widen "
+          "it.",
+          name, threads.value, report_.algorithm());
     }
     Snapshot wider = snapshot_;
     ++wider.parameters[section.parallelism].value;
@@ -208,6 +209,24 @@ class Advisor {
         "%s runs %d calls at once. Unless the tuner is still settling, more "
         "were no faster, and what it waits for is the limit.",
         name, threads.value);
+  }
+
+  std::string WayToSplit(int stage) const {
+    const std::vector<StageSnapshot>& stages = snapshot_.stages;
+    for (int at = stages[stage].consumer; at >= 0 && !stages[at].is_async();
+         at = stages[at].consumer) {
+      if (stages[at].kind != model::Kind::kInterleave) continue;
+      return absl::StrFormat(
+          "Let %s read several at once, as an interleave with "
+          "num_parallel_calls=AUTOTUNE.",
+          report_.stages(at).name());
+    }
+    if (std::ranges::count(stages, stage, &StageSnapshot::consumer) == 0) {
+      return "Split it into several sources under a parallel interleave, or "
+             "move its work into a map.";
+    }
+    return "Do its work in a map with num_parallel_calls=AUTOTUNE, or batch "
+           "first so that it has fewer elements.";
   }
 
   void AdviseOnBuffers() {
@@ -261,10 +280,16 @@ proto::Report Analyze(const model::Inspection& inspection) {
   AddStages(inspection, snapshot, report);
   AddHistory(inspection, report);
   report.set_elements(reading.delivered);
-  if (reading.delivered == 0) return report;
+  if (reading.nanos <= 0) return report;
   report.set_elements_per_second(reading.delivered / report.seconds());
   report.set_consumer_waiting(
       std::clamp(reading.request_nanos / reading.nanos, 0.0, 1.0));
+  if (reading.delivered == 0) {
+    report.add_advice(
+        "No element has come. Look at the stage nearest the sources whose rate "
+        "is 0.");
+    return report;
+  }
   Advisor(snapshot, inspection.budgets, report).Run();
   return report;
 }

@@ -27,6 +27,7 @@ p { margin: .2em 0 }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: .25em .7em; text-align: right; border-bottom: 1px solid var(--line); white-space: nowrap }
 :is(th, td):is(:first-child, :last-child) { text-align: left }
+td:last-child { white-space: normal; min-width: 12em }
 .wide { overflow-x: auto }
 svg { font-size: 12px; fill: currentColor }
 .box { fill: none; stroke: var(--line); stroke-width: 1.5 }

@@ -48,9 +48,12 @@ class Pipeline {
   absl::StatusOr<bool> Next(Element& element) {
     if (ABSL_PREDICT_FALSE(!started_)) Start();
     absl::StatusOr<bool> result = running_->iterator->GetNext(element);
-    if (!result.ok() || *result)
+    if (!result.ok() || *result) {
       delivered_.store(delivered_.load(std::memory_order_relaxed) + 1,
                        std::memory_order_relaxed);
+    } else {
+      running_->model.Stop();
+    }
     return result;
   }
 

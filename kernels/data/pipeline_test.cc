@@ -174,6 +174,38 @@ TEST(Budgets, HoldForEveryBufferAndAdmitALargerElement) {
   }
 }
 
+TEST(Budgets, HoldWhenElementsGrowAndCountInputs) {
+  constexpr int64_t kBudget = 8 << 20;
+  proto::Options options;
+  options.mutable_autotune_options()->set_ram_budget(kBudget);
+  const auto growing = Start(R"(range(3300) | parallel_map(fn(x) {
+      Fill(Pack({SelectV2(Less(x, 3000), 1, 65536)}), x) }))",
+                             options);
+  Element element;
+  int64_t count = 0;
+  for (; growing->Next(element).value(); ++count)
+    ASSERT_EQ(element.components[0].flat<int64_t>().back(), count);
+  EXPECT_EQ(count, 3300);
+  EXPECT_LE(growing->Report().peak_buffered_bytes(), 2 * kBudget);
+
+  const auto shrinking = Start(
+      R"(range(40) | map(fn(x) { Fill([131072], x) }, force_synchronous=true)
+      | parallel_map(fn(x) { Max(x, 0) }))",
+      options);
+  ReadResults(*shrinking);
+  EXPECT_GE(shrinking->Report().peak_buffered_bytes(), 1 << 20);
+}
+
+TEST(Report, StopsAtTheEndAndHasFewParameters) {
+  const auto pipeline =
+      Start("range(50) | flat_map(fn(x) { range(2) | prefetch(AddV2(x, 1)) })");
+  EXPECT_EQ(ReadResults(*pipeline).size(), 100);
+  const double seconds = pipeline->Report().seconds();
+  Nap();
+  EXPECT_EQ(pipeline->Report().seconds(), seconds);
+  EXPECT_LE(pipeline->Report().snapshot().parameters_size(), 10);
+}
+
 TEST(Budgets, CountWhatTheUserSizedAndGetItBack) {
   const model::MemoryAccount& process = model::MemoryAccount::Process();
   const int64_t before = process.fixed() + process.charged();
@@ -197,7 +229,7 @@ TEST(Report, NamesTheBottleneckInEveryForm) {
   EXPECT_EQ(report.elements(), 20);
   EXPECT_EQ(report.bottleneck(), R"(<b>\"slow\xff)");
   EXPECT_EQ(report.limited_by(), "stage");
-  EXPECT_THAT(ReportAsText(report), HasSubstr("set to 1, which allows"));
+  EXPECT_THAT(ReportAsText(report), HasSubstr("runs 1 at once, which allows"));
   EXPECT_THAT(ReportAsText(report), HasSubstr("answer 42"));
   EXPECT_THAT(ReportAsJson(report), HasSubstr(R"("limited_by":"stage")"));
   EXPECT_THAT(ReportAsHtml(report), HasSubstr("&lt;b&gt;"));
