@@ -15,6 +15,7 @@ import importlib
 import itertools
 import json
 import os
+import statistics
 import subprocess
 import time
 from collections.abc import Callable, Sequence
@@ -149,9 +150,11 @@ def compare(tf: Any, pipelines: list[Callable[..., Any]], peer: dict[str, float]
     for pipeline in pipelines:
         rates = {values: measure(tf, pipeline, values, None) for values in itertools.product(*PIPELINES[pipeline][0])}
         values = max(rates, key=rates.__getitem__)
-        # The greatest of several noisy figures is too high, so the winner runs again.
-        best = measure(tf, pipeline, values, None)
-        shares = [f"{tuned(tf, pipeline, algorithm) / best:17.2f}" for algorithm in ALGORITHMS]
+        # The greatest of several noisy figures is too high, so the winner runs again, in turns with the default.
+        pairs = [(measure(tf, pipeline, values, None), tuned(tf, pipeline, "DEFAULT")) for _ in range(3)]
+        best = statistics.median(fixed for fixed, _ in pairs)
+        shares = [f"{statistics.median(default / fixed for fixed, default in pairs):17.2f}"]
+        shares += [f"{tuned(tf, pipeline, algorithm) / best:17.2f}" for algorithm in ALGORITHMS[1:]]
         theirs = f"{peer[pipeline.__name__] / best:8.2f}" if peer else ""
         print(f"{pipeline.__name__:18}{best:10,.0f}/s {values!s:>9}", *shares, theirs, flush=True)
 
@@ -160,7 +163,7 @@ def check_idle(tf: Any) -> None:
     batches = mixed(tf, Clock(), AUTOTUNE, AUTOTUNE).prefetch(AUTOTUNE).as_numpy_iterator()
     for _ in range(200):
         next(batches)
-    time.sleep(2)
+    time.sleep(4)  # Until its buffers are full and its idle threads have ended.
     before = time.process_time()
     time.sleep(2)
     print(f"While its consumer sleeps, a pipeline uses {(time.process_time() - before) / 2:.2%} of a core.")
@@ -176,11 +179,11 @@ def check_simulator(tf: Any, sweep: str) -> None:
         stages = {stage.name: stage for stage in batches.report().stages}
         del batches
         described = [
-            f"{stages[name].cpu_nanos / 1e6},{stages[name].blocked_nanos / 1e6},{max(width, 0)}"
-            for name, width in (("fetch", waits), ("compute", computes))
+            f"{stage.cpu_nanos / 1e6},{(stage.blocked_nanos + stage.gil_nanos) / 1e6},{max(width, 0)}"
+            for stage, width in ((stages["fetch"], waits), (stages["compute"], computes))
         ]
         simulated = float(subprocess.check_output([sweep, str(CPUS), "0", *described]))
-        real = measure(tf, mixed, (waits, computes), "DEFAULT" if waits == AUTOTUNE else None)
+        real = stages["compute"].elements_per_second
         print(f"mixed at {waits}, {computes}: {real:,.0f}/s real, {simulated:,.0f}/s simulated")
 
 

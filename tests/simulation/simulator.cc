@@ -201,6 +201,8 @@ class Simulation {
       const int64_t width = tuned.parameters[count - 1 - s].value;
       outcome_.late_changes += delivered_ > scenario_.warm_up_elements &&
                                width != outcome_.widths[s];
+      outcome_.late_narrowings +=
+          delivered_ > scenario_.warm_up_elements && width < outcome_.widths[s];
       outcome_.widths[s] = width;
       outcome_.oversubscribed |=
           scenario_.stages[s].wait_nanos == 0 && width > scenario_.budgets.cpus;

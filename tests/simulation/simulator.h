@@ -39,8 +39,10 @@ struct Scenario {
 struct Outcome {
   double rate = 0;  // Elements a second, after the warm-up.
   std::vector<int64_t> widths;
-  // How often a width changed after the warm-up.
+  // How often a width changed after the warm-up, and how often that was a
+  // narrowing.
   int late_changes = 0;
+  int late_narrowings = 0;
   // The most that the chosen widths ever needed, and that was ever in use.
   double planned_bytes = 0;
   int busy_cpus = 0;

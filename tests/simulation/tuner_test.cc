@@ -19,12 +19,12 @@ TEST(Simulator, AgreesWithArithmetic) {
   EXPECT_NEAR(RunFixed(Make(8, {{1e6}}, 5e6), {8}).rate, 200, 1);
 }
 
-TEST(Tuner, RunsAWaitingStageWideAndSettles) {
+TEST(Tuner, RunsAWaitingStageWideWithoutOscillating) {
   const Outcome outcome = RunTuned(Make(4, {{1e5, 2e7, 0.5}, {1.9e6, 0, 0.5}}));
   EXPECT_GT(outcome.rate, 0.95 * 2000);
   EXPECT_GT(outcome.widths[0], 40);
   EXPECT_LE(outcome.widths[1], 4);
-  EXPECT_LE(outcome.late_changes, 2);
+  EXPECT_EQ(outcome.late_narrowings, 0);
 }
 
 TEST(Tuner, UsesNoMoreThanASlowConsumerNeeds) {
