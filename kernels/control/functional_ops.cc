@@ -25,7 +25,7 @@ absl::StatusOr<bool> IsTrue(const Tensor& value) {
   if (value.rank() > 0) return value.size() > 0;
   if (value.dtype() == DataType::kBool) return value.scalar<bool>();
   if (value.dtype() == DataType::kString) {
-    return value.scalar<String>().size() > 0;
+    return !value.scalar<String>().empty();
   }
   return Dispatch<kRealTypes>(
       value.dtype(), [&]<typename T>() -> absl::StatusOr<bool> {

@@ -206,7 +206,7 @@ absl::Status ParseTensor(KernelContext& ctx) {
   const int64_t count = header.shape.num_elements();
   if (count > std::ssize(message) &&
       (!header.content.empty() ||
-       count > kMaxRepeatedBytes / int64_t(DataTypeSize(dtype)))) {
+       count > kMaxRepeatedBytes / static_cast<int64_t>(DataTypeSize(dtype)))) {
     return misfit();
   }
   HR_ASSIGN_OR_RETURN(Tensor * out, ctx.Allocate(0, header.shape));

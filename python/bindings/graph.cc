@@ -172,7 +172,7 @@ void BindValues(nb::module_& module) {
 }
 
 void BindOps(nb::module_& module) {
-  nb::class_<NodeHandle>(module, "Node");
+  const nb::class_<NodeHandle> node_class(module, "Node");
   nb::class_<OpHandle>(module, "Op")
       .def("__init__",
            [](OpHandle* self, const std::string& name) {
@@ -196,7 +196,7 @@ void BindOps(nb::module_& module) {
 }
 
 void BindFunctions(nb::module_& module) {
-  nb::class_<FunctionHandle>(module, "Function");
+  const nb::class_<FunctionHandle> function_class(module, "Function");
   module.def("next_sequence", &Node::NextSequence);
   module.def(
       "close_function",
