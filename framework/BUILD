@@ -138,6 +138,7 @@ hr_registering_library(
         "iterator.cc",
         "iterator_state.cc",
         "ordered_queue.cc",
+        "random_access.cc",
         "read_ahead.cc",
     ],
     hdrs = [
@@ -150,7 +151,9 @@ hr_registering_library(
         "iterator_state.h",
         "latency_stats.h",
         "ordered_queue.h",
+        "random_access.h",
         "read_ahead.h",
+        "source_log.h",
     ],
     deps = [
         ":base",

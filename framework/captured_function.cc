@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "headrace/framework/dataset_graph.h"
+
 namespace headrace {
 namespace {
 
@@ -17,6 +19,12 @@ absl::Status CapturedFunction::Initialize(const DatasetBase& dataset,
   HR_ASSIGN_OR_RETURN(program_, function->Compiled());
   captures_ = dataset.arguments(captures);
   traits_ = function->traits();
+  if (const AttrValue* numbering = dataset.node().attrs().Find(kNumberingAttr);
+      numbering != nullptr && numbering->kind() == AttrKind::kList &&
+      numbering->list().size() == 2) {
+    first_position_ = numbering->list()[0].i();
+    position_stride_ = numbering->list()[1].i();
+  }
   return absl::OkStatus();
 }
 
@@ -66,7 +74,10 @@ absl::Status FunctionCaller::Run(int64_t position, Origin& origin,
   for (const Tensor& capture : function_.captures_) {
     frame_.argument(index++) = capture;
   }
-  if (function_.Is(kRandom)) call_.random = random_.At(position);
+  if (function_.Is(kRandom)) {
+    call_.random = random_.At(function_.first_position_ +
+                              position * function_.position_stride_);
+  }
   call_.origin = &origin;
   absl::Status status = frame_.Run(call_, results, destinations);
   return ABSL_PREDICT_TRUE(status.ok()) ? status : origin.Blame(status);

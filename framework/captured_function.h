@@ -32,6 +32,9 @@ class CapturedFunction {
   const Program* program_ = nullptr;
   absl::Span<const Tensor> captures_;
   OpTraits traits_ = 0;
+  // See kNumberingAttr.
+  uint64_t first_position_ = 0;
+  uint64_t position_stride_ = 1;
 };
 
 // Calls a function for one stage, on one thread at a time. In each method,

@@ -21,6 +21,8 @@ namespace headrace {
 class DatasetBase;
 class IteratorBase;
 class KernelContext;
+class RandomAccess;
+struct RandomAccessOptions;
 using DatasetPtr = std::shared_ptr<const DatasetBase>;
 
 inline constexpr int64_t kInfiniteCardinality = -1;
@@ -74,6 +76,10 @@ class DatasetBase : public HasElementSpec {
   virtual bool IsNoOp() const { return false; }
   // Use IteratorBase::Create, which calls this.
   virtual std::unique_ptr<IteratorBase> NewIterator() const = 0;
+  // Use OpenRandomAccess (random_access.h), which calls this. By default only
+  // an op that passes its input through supports it.
+  virtual absl::StatusOr<std::unique_ptr<const RandomAccess>> NewRandomAccess(
+      const RandomAccessOptions& options) const;
 
   // What makes each pipeline over this dataset draw anew. It stands beside the
   // graph, and is the only part of a dataset that changes.

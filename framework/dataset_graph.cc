@@ -103,6 +103,7 @@ class GraphBuilder {
     AttrMap attrs = dataset.node().attrs();
     attrs.Erase(kSiteAttr);
     attrs.Erase(kIterationAttr);
+    attrs.Erase(kNumberingAttr);
     // A function's argument may be a random dataset, so any function counts.
     if (keys_ != nullptr &&
         (dataset.node().Is(kRandom) || dataset.node().function_depth() > 0)) {

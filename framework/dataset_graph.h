@@ -33,6 +33,10 @@ using PipelineKeys = std::vector<StageKey>;
 // pass that replaces a random stage gives the new node both.
 inline constexpr std::string_view kIterationAttr = "_iteration";
 
+// [offset, stride]: the stage's draws for its input's result i are those of
+// position offset + i * stride. It goes with the two above.
+inline constexpr std::string_view kNumberingAttr = "_numbering";
+
 // Makes a fused op do its work on its consumer's thread, like those it
 // replaced.
 inline constexpr std::string_view kSynchronousAttr = "_synchronous";

@@ -23,6 +23,12 @@ constexpr int kPatienceMillis = 20;
 
 }  // namespace
 
+RandomState StageRandom(const Node& node, const IteratorContext& context) {
+  const AttrValue* iteration = node.attrs().Find(kIterationAttr);
+  return context.random.Within(SiteOf(node))
+      .InEpoch(iteration == nullptr ? 0 : iteration->i());
+}
+
 absl::StatusOr<std::unique_ptr<IteratorBase>> IteratorBase::Create(
     DatasetPtr dataset, const IteratorContext& context) {
   if (context.depth >= kMaxPipelineDepth) {
@@ -31,12 +37,10 @@ absl::StatusOr<std::unique_ptr<IteratorBase>> IteratorBase::Create(
   }
   while (dataset->IsNoOp()) dataset = DatasetPtr(dataset->inputs()[0]);
   const Node& node = dataset->node();
-  const AttrValue* iteration = node.attrs().Find(kIterationAttr);
 
   std::unique_ptr<IteratorBase> iterator = dataset->NewIterator();
   iterator->context_ = context;
-  iterator->random_ = context.random.Within(SiteOf(node))
-                          .InEpoch(iteration == nullptr ? 0 : iteration->i());
+  iterator->random_ = StageRandom(node, context);
   iterator->model_node_ =
       &context.consumer->Input(context.slot, StageName(node));
   if (node.op().Is(kOneToOne)) iterator->model_node_->SetRatio(1);

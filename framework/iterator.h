@@ -21,6 +21,7 @@
 namespace headrace {
 
 class LatencyStats;
+class SourceLog;
 class ThreadPool;
 
 // Iterators are nested no deeper than this, which bounds their use of the
@@ -45,7 +46,11 @@ class IteratorContext {
   // The most threads that one piece of work may be split over; 0 for any.
   int intra_op_parallelism = 0;
   LatencyStats* latencies = nullptr;  // May be null.
+  SourceLog* sources = nullptr;       // May be null.
 };
+
+// The random state of the stage `node`, if its iterator has `context`.
+RandomState StageRandom(const Node& node, const IteratorContext& context);
 
 // Yields a sequence of results, each an element or an error. An error takes the
 // place of what failed, and the next call goes on after it.

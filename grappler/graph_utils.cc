@@ -113,7 +113,7 @@ NodeBuilder& NodeBuilder::Attr(std::string_view name, AttrValue value) {
 }
 
 NodeBuilder& NodeBuilder::DrawLike(const Node& node) {
-  for (std::string_view name : {kSiteAttr, kIterationAttr}) {
+  for (std::string_view name : {kSiteAttr, kIterationAttr, kNumberingAttr}) {
     attrs_.Erase(name);
     if (const AttrValue* key = node.attrs().Find(name)) attrs_.Set(name, *key);
   }

@@ -132,6 +132,8 @@ class Node {
   QueueGauges& queue() { return queue_; }
   // What the stage's buffers hold now.
   Counter& held_bytes() { return held_bytes_; }
+  // The errors that the stage has dropped.
+  Counter& skipped_errors() { return skipped_errors_; }
 
  private:
   friend class Model;
@@ -145,6 +147,7 @@ class Node {
   Counters work_;
   QueueGauges queue_;
   Counter held_bytes_;
+  Counter skipped_errors_;
   std::atomic<double> ratio_{-1};
   std::atomic<int64_t> cycle_{0};
 

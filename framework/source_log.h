@@ -1,0 +1,34 @@
+// Which files a part of a pipeline has read, so that a cache can tell later
+// whether they have changed.
+
+#ifndef HEADRACE_FRAMEWORK_SOURCE_LOG_H_
+#define HEADRACE_FRAMEWORK_SOURCE_LOG_H_
+
+#include <string_view>
+
+namespace headrace {
+
+// Thread-safe.
+class SourceLog {
+ public:
+  // An op calls this before it opens the file, so that a change while it reads
+  // is seen too. `log` may be null.
+  static void NoteFile(SourceLog* log, std::string_view path) {
+    if (log != nullptr) log->AddFile(path);
+  }
+  // The same, for a pattern whose matches it is about to list.
+  static void NotePattern(SourceLog* log, std::string_view pattern) {
+    if (log != nullptr) log->AddPattern(pattern);
+  }
+
+ protected:
+  ~SourceLog() = default;
+
+ private:
+  virtual void AddFile(std::string_view path) = 0;
+  virtual void AddPattern(std::string_view pattern) = 0;
+};
+
+}  // namespace headrace
+
+#endif  // HEADRACE_FRAMEWORK_SOURCE_LOG_H_
