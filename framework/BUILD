@@ -66,10 +66,12 @@ hr_library(
 hr_library(
     name = "file_system",
     srcs = [
+        "atomic_file.cc",
         "file_system.cc",
         "local_file_system.cc",
     ],
     hdrs = [
+        "atomic_file.h",
         "file_system.h",
         "local_file_system.h",
     ],

@@ -47,11 +47,27 @@ bool MeansAbsent(const absl::Status& status) {
 
 }  // namespace
 
+absl::Status FileSystem::Rename(std::string_view from, std::string_view) {
+  return Unimplemented(from, ": its file system cannot rename");
+}
+
+absl::Status FileSystem::Remove(std::string_view path) {
+  return Unimplemented(path, ": its file system cannot remove");
+}
+
+absl::Status FileSystem::MakeDirectories(std::string_view path) {
+  return Unimplemented(path, ": its file system cannot make directories");
+}
+
 void RegisterFileSystem(std::string scheme,
                         std::shared_ptr<FileSystem> file_system) {
   Schemes& schemes = RegisteredSchemes();
   MutexLock lock(schemes.mu);
   schemes.by_name[std::move(scheme)] = std::move(file_system);
+}
+
+void RegisterFallbackFileSystem(std::shared_ptr<FileSystem> file_system) {
+  RegisterFileSystem("", std::move(file_system));
 }
 
 absl::StatusOr<std::shared_ptr<FileSystem>> FileSystemFor(
@@ -64,7 +80,8 @@ absl::StatusOr<std::shared_ptr<FileSystem>> FileSystemFor(
   if (scheme.empty() || scheme == "file") return LocalFileSystem();
   Schemes& schemes = RegisteredSchemes();
   MutexLock lock(schemes.mu);
-  const auto found = schemes.by_name.find(scheme);
+  auto found = schemes.by_name.find(scheme);
+  if (found == schemes.by_name.end()) found = schemes.by_name.find("");
   if (found == schemes.by_name.end()) {
     return Unimplemented(path, ": no file system is registered for ", scheme,
                          kSchemeEnd);
@@ -82,6 +99,21 @@ absl::StatusOr<std::unique_ptr<WritableFile>> OpenForWriting(
     std::string_view path) {
   HR_ASSIGN_OR_RETURN(const auto file_system, FileSystemFor(path));
   return file_system->OpenForWriting(path);
+}
+
+absl::StatusOr<FileInfo> StatFile(std::string_view path) {
+  HR_ASSIGN_OR_RETURN(const auto file_system, FileSystemFor(path));
+  return file_system->Stat(path);
+}
+
+absl::Status RemoveFile(std::string_view path) {
+  HR_ASSIGN_OR_RETURN(const auto file_system, FileSystemFor(path));
+  return file_system->Remove(path);
+}
+
+absl::Status MakeDirectories(std::string_view path) {
+  HR_ASSIGN_OR_RETURN(const auto file_system, FileSystemFor(path));
+  return file_system->MakeDirectories(path);
 }
 
 absl::StatusOr<String> ReadWholeFile(std::string_view path) {

@@ -39,6 +39,8 @@ class WritableFile {
 
   // Not buffered.
   virtual absl::Status Append(std::string_view bytes) = 0;
+  // Waits until what was appended would survive a loss of power.
+  virtual absl::Status Sync() { return absl::OkStatus(); }
   virtual absl::Status Close() = 0;
 };
 
@@ -46,6 +48,9 @@ struct FileInfo {
   int64_t size = 0;
   int64_t modified_nanos = 0;
   bool is_directory = false;
+  // Changes with the contents, as an object's ETag does. Empty if the file
+  // system keeps no such thing.
+  std::string version;
 };
 
 // Thread-safe. Paths are whole, with their scheme.
@@ -62,11 +67,37 @@ class FileSystem {
   // The names in a directory, in any order.
   virtual absl::StatusOr<std::vector<std::string>> List(
       std::string_view path) = 0;
+
+  // Unless overridden, these three give Unimplemented.
+  //
+  // Replaces `to`, in one step and durably.
+  virtual absl::Status Rename(std::string_view from, std::string_view to);
+  // Removes a file or an empty directory.
+  virtual absl::Status Remove(std::string_view path);
+  // Makes the directory and its parents, unless they exist.
+  virtual absl::Status MakeDirectories(std::string_view path);
+
+  // The rest serves AtomicFile.
+  //
+  // Whether a file that is being written appears only at Close(), and never if
+  // it is destroyed first, as in an object store.
+  virtual bool PublishesOnClose() const { return false; }
+  // Creates a file that counts as held until the result is destroyed or the
+  // process dies.
+  virtual absl::StatusOr<std::unique_ptr<WritableFile>> CreateHeld(
+      std::string_view path) {
+    return OpenForWriting(path);
+  }
+  // Does nothing if it cannot tell.
+  virtual void RemoveUnlessHeld(std::string_view /*path*/) {}
 };
 
 // Serves paths that start with "<scheme>://" from now on.
 void RegisterFileSystem(std::string scheme,
                         std::shared_ptr<FileSystem> file_system);
+
+// Serves the schemes that have no file system of their own.
+void RegisterFallbackFileSystem(std::shared_ptr<FileSystem> file_system);
 
 // The file system for a path. One without a scheme is local.
 absl::StatusOr<std::shared_ptr<FileSystem>> FileSystemFor(
@@ -77,6 +108,9 @@ absl::StatusOr<std::unique_ptr<ReadableFile>> OpenForReading(
 absl::StatusOr<std::unique_ptr<WritableFile>> OpenForWriting(
     std::string_view path);
 absl::StatusOr<String> ReadWholeFile(std::string_view path);
+absl::StatusOr<FileInfo> StatFile(std::string_view path);
+absl::Status RemoveFile(std::string_view path);
+absl::Status MakeDirectories(std::string_view path);
 
 // The paths that match a pattern, sorted. Within each part of the path, `*`,
 // `?`, `[...]` and `\` mean what they do in a shell.

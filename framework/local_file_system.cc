@@ -3,11 +3,15 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstdio>
+#include <filesystem>
+#include <system_error>
 #include <utility>
 
 #include "absl/base/no_destructor.h"
@@ -115,8 +119,9 @@ class LocalReadableFile final : public ReadableFile {
 
 class LocalWritableFile final : public WritableFile {
  public:
-  LocalWritableFile(std::string_view path, Descriptor fd)
-      : path_(path), fd_(std::move(fd)) {}
+  LocalWritableFile(std::string_view path, Descriptor fd,
+                    Descriptor hold = Descriptor(-1))
+      : path_(path), fd_(std::move(fd)), hold_(std::move(hold)) {}
 
   absl::Status Append(std::string_view bytes) override {
     BlockingScope blocking;
@@ -131,6 +136,13 @@ class LocalWritableFile final : public WritableFile {
     return absl::OkStatus();
   }
 
+  absl::Status Sync() override {
+    BlockingScope blocking;
+    // EINVAL comes from files that have nothing to sync, such as pipes.
+    if (fsync(fd_.get()) != 0 && errno != EINVAL) return LastError(path_);
+    return absl::OkStatus();
+  }
+
   absl::Status Close() override {
     return fd_.Close() ? absl::OkStatus() : LastError(path_);
   }
@@ -138,6 +150,7 @@ class LocalWritableFile final : public WritableFile {
  private:
   const std::string path_;
   Descriptor fd_;
+  const Descriptor hold_;  // Keeps the lock after Close().
 };
 
 class Local final : public FileSystem {
@@ -183,6 +196,62 @@ class Local final : public FileSystem {
     }
     if (errno != 0) return LastError(path);
     return names;
+  }
+
+  absl::Status Rename(std::string_view from, std::string_view to) override {
+    BlockingScope blocking;
+    const std::filesystem::path target = SystemPath(to);
+    if (std::rename(SystemPath(from).c_str(), target.c_str()) != 0) {
+      return LastError(absl::StrCat(from, " -> ", to));
+    }
+    // The rename has happened, and not every directory can be opened or synced.
+    const Descriptor directory(
+        open(target.has_parent_path() ? target.parent_path().c_str() : ".",
+             O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    if (directory.get() >= 0) fsync(directory.get());
+    return absl::OkStatus();
+  }
+
+  absl::Status Remove(std::string_view path) override {
+    if (std::remove(SystemPath(path).c_str()) != 0) return LastError(path);
+    return absl::OkStatus();
+  }
+
+  absl::Status MakeDirectories(std::string_view path) override {
+    std::error_code error;
+    std::filesystem::create_directories(SystemPath(path), error);
+    return absl::ErrnoToStatus(error.value(), path);
+  }
+
+  // The hold is an flock on the file itself, which ends with the process
+  // however that dies.
+  absl::StatusOr<std::unique_ptr<WritableFile>> CreateHeld(
+      std::string_view path) override {
+    while (true) {
+      Descriptor fd(open(SystemPath(path).c_str(),
+                         O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+      if (fd.get() < 0) return LastError(path);
+      // Where locks are not supported, RemoveUnlessHeld() gets none either.
+      while (flock(fd.get(), LOCK_EX) != 0 && errno == EINTR) {
+      }
+      struct stat info;
+      if (fstat(fd.get(), &info) != 0) return LastError(path);
+      if (info.st_nlink == 0) continue;  // Removed just before the lock.
+      Descriptor hold(fcntl(fd.get(), F_DUPFD_CLOEXEC, 0));
+      if (hold.get() < 0) return LastError(path);
+      return std::make_unique<LocalWritableFile>(path, std::move(fd),
+                                                 std::move(hold));
+    }
+  }
+
+  void RemoveUnlessHeld(std::string_view path) override {
+    const std::string name = SystemPath(path);
+    const Descriptor fd(
+        open(name.c_str(), O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
+    if (fd.get() < 0 || flock(fd.get(), LOCK_EX | LOCK_NB) != 0) return;
+    // If it is gone already, the name may belong to a new file.
+    struct stat info;
+    if (fstat(fd.get(), &info) == 0 && info.st_nlink > 0) unlink(name.c_str());
   }
 };
 
