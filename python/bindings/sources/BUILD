@@ -1,0 +1,25 @@
+load("//tools:build_defs.bzl", "hr_registering_library")
+
+hr_registering_library(
+    name = "sources",
+    srcs = [
+        "arrow_dataset_ops.cc",
+        "interchange.cc",
+    ],
+    copts = ["-fvisibility=hidden"],
+    tags = ["python"],
+    visibility = ["//python:__subpackages__"],
+    deps = [
+        "//framework:base",
+        "//framework:dataset",
+        "//framework:op",
+        "//framework:tensor",
+        "//framework:thread_pool",
+        "//framework/proto:graph_def",
+        "//kernels/data:stage_util",
+        "//kernels/data/sources:arrow_rows",
+        "//python/bindings:convert",
+        "//python/bindings/callbacks",
+        "@headrace_python//:nanobind",
+    ],
+)

@@ -1,0 +1,178 @@
+// Handing tensors to other libraries, and pipelines to other processes.
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_set.h"
+#include "headrace/framework/dataset_graph.h"
+#include "headrace/framework/foreign_values.h"
+#include "headrace/framework/proto/graph_def.h"
+#include "headrace/framework/random.h"
+#include "headrace/framework/tensor_util.h"
+#include "headrace/python/bindings/callbacks/callback.h"
+#include "headrace/python/bindings/gil.h"
+#include "headrace/python/bindings/module.h"
+#include "nanobind/ndarray.h"
+#include "nanobind/stl/optional.h"
+#include "nanobind/stl/vector.h"
+
+namespace headrace::python {
+namespace {
+
+using Code = nb::dlpack::dtype_code;
+
+Code DlpackCode(DataType dtype) {
+  if (dtype == DataType::kBool) return Code::Bool;
+  if (dtype == DataType::kBFloat16) return Code::Bfloat;
+  if (IsIn(dtype, kSignedTypes)) return Code::Int;
+  if (IsIn(dtype, kUnsignedTypes)) return Code::UInt;
+  if (IsIn(dtype, kFloatTypes)) return Code::Float;
+  if (IsIn(dtype, kComplexTypes)) return Code::Complex;
+  throw nb::buffer_error(
+      absl::StrCat("DLPack has no form for a ", dtype, " tensor").c_str());
+}
+
+// A consumer may write to what it gets. So memory that anything else refers to,
+// such as a row of a dataset's source, is not shared.
+nb::ndarray<nb::array_api> Export(nb::object value, std::optional<bool> copy) {
+  Tensor* tensor = nb::cast<Tensor*>(value);
+  const nb::dlpack::dtype dtype = {
+      static_cast<uint8_t>(DlpackCode(tensor->dtype())),
+      static_cast<uint8_t>(8 * DataTypeSize(tensor->dtype())), 1};
+  if (!tensor->is_exclusive() && copy == false) {
+    throw nb::buffer_error(
+        "this tensor shares its memory with another, so it must be copied");
+  }
+  if (!tensor->is_exclusive() || copy == true) {
+    value = nb::cast(ValueOrRaise(DeepCopy(*tensor)));
+    tensor = nb::cast<Tensor*>(value);
+  }
+  const std::vector<size_t> shape(tensor->shape().dims().begin(),
+                                  tensor->shape().dims().end());
+  return {tensor->mutable_data(), shape.size(), shape.data(),          value,
+          /*strides=*/nullptr,    dtype,        nb::device::cpu::value};
+}
+
+nb::tuple Pack(const Tensor& value) {
+  ForeignValues foreign;
+  absl::StatusOr<std::string> graph;
+  {
+    const WithoutGil without_gil;
+    graph = ExportGraph(ValueToGraph(value));
+  }
+  const std::string bytes = ValueOrRaise(std::move(graph));
+  nb::list callbacks;
+  for (const Variant& each : foreign.values()) {
+    const auto* callback = dynamic_cast<const Callback*>(each.get());
+    if (callback != nullptr) {
+      callbacks.append(callback->Arguments());
+    } else if (each->Identity() == "") {
+      callbacks.append(nb::none());  // Such as a cache, which starts out empty.
+    } else {
+      throw nb::type_error(
+          absl::StrCat("a ", each->type_name(), " cannot be pickled").c_str());
+    }
+  }
+  return nb::make_tuple(nb::bytes(bytes.data(), bytes.size()), callbacks);
+}
+
+Tensor Unpack(const nb::bytes& bytes,
+              const std::vector<std::optional<Tensor>>& callbacks) {
+  std::vector<Variant> values;
+  for (const std::optional<Tensor>& callback : callbacks) {
+    if (callback && callback->dtype() != DataType::kResource)
+      throw nb::type_error("expected a callback");
+    if (callback) RaiseIfError(Callback::FromTensor(*callback).status());
+    values.push_back(callback ? callback->scalar<Variant>() : nullptr);
+  }
+  const ForeignValues foreign(std::move(values));
+  const std::string_view view(bytes.c_str(), bytes.size());
+  absl::StatusOr<Tensor> value;
+  {
+    const WithoutGil without_gil;
+    const absl::StatusOr<Output> graph = ImportGraph(view);
+    value = graph.ok() ? EvaluateGraph(*graph) : graph.status();
+  }
+  return ValueOrRaise(std::move(value));
+}
+
+// Every dataset that `last` reads, each after its inputs, and `last`.
+std::vector<const DatasetBase*> Stages(const DatasetBase& last) {
+  std::vector<const DatasetBase*> stages;
+  absl::flat_hash_set<const DatasetBase*> seen = {&last};
+  std::vector<std::pair<const DatasetBase*, size_t>> path = {{&last, 0}};
+  while (!path.empty()) {
+    auto& [stage, next] = path.back();
+    if (next == stage->inputs().size()) {
+      stages.push_back(stage);
+      path.pop_back();
+    } else if (const DatasetBase* input = stage->inputs()[next++].get();
+               seen.insert(input).second) {
+      path.emplace_back(input, 0);
+    }
+  }
+  return stages;
+}
+
+// The stages that come after a shard and before none.
+absl::flat_hash_set<const DatasetBase*> AfterShards(
+    absl::Span<const DatasetBase* const> stages) {
+  const auto is_shard = [](const DatasetBase* stage) {
+    return stage->node().op().name == "ShardDataset";
+  };
+  absl::flat_hash_set<const DatasetBase*> after;
+  for (const DatasetBase* stage : stages) {
+    for (const DatasetPtr& input : stage->inputs()) {
+      if (is_shard(input.get()) || after.contains(input.get()))
+        after.insert(stage);
+    }
+  }
+  absl::flat_hash_set<const DatasetBase*> before;
+  for (auto stage = stages.rbegin(); stage != stages.rend(); ++stage) {
+    if (!is_shard(*stage) && !before.contains(*stage)) continue;
+    after.erase(*stage);
+    for (const DatasetPtr& input : (*stage)->inputs())
+      before.insert(input.get());
+  }
+  return after;
+}
+
+// See _core.pyi.
+absl::StatusOr<Tensor> Keyed(const Tensor& value, uint64_t seed, uint64_t epoch,
+                             uint64_t shard) {
+  HR_ASSIGN_OR_RETURN(DatasetPtr copy, InstantiateDataset(ValueToGraph(value)));
+  const std::vector<const DatasetBase*> stages = Stages(*copy);
+  const absl::flat_hash_set<const DatasetBase*> own = AfterShards(stages);
+  for (size_t i = 0; i < stages.size(); ++i) {
+    DatasetBase::Lineage& lineage = stages[i]->lineage();
+    lineage.entropy = MixKeys(seed, i) | 1;  // Zero stands for undrawn.
+    lineage.iterators =
+        static_cast<int64_t>(MixKeys(MixKeys(seed, epoch),
+                                     own.contains(stages[i]) ? shard + 1 : 0) >>
+                             2);
+  }
+  return DatasetBase::ToTensor(std::move(copy));
+}
+
+}  // namespace
+
+void BindInterchange(nb::module_& module) {
+  module.def("export_array", Export, nb::arg(), nb::arg().none());
+  module.def("pack", Pack);
+  module.def("unpack", Unpack);
+  module.def("keyed", [](const Tensor& dataset, uint64_t seed, uint64_t epoch,
+                         uint64_t shard) {
+    absl::StatusOr<Tensor> keyed;
+    {
+      const WithoutGil without_gil;
+      keyed = Keyed(dataset, seed, epoch, shard);
+    }
+    return ValueOrRaise(std::move(keyed));
+  });
+}
+
+}  // namespace headrace::python
