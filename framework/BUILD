@@ -13,8 +13,23 @@ hr_library(
         "cancellation.h",
         "errors.h",
         "mutex.h",
+        "permutation.h",
         "random.h",
     ],
+)
+
+hr_library(
+    name = "limits",
+    srcs = ["limits.cc"],
+    hdrs = ["limits.h"],
+    deps = [":base"],
+)
+
+hr_library(
+    name = "waiting",
+    srcs = ["waiting.cc"],
+    hdrs = ["waiting.h"],
+    deps = [":base"],
 )
 
 hr_library(
@@ -36,6 +51,7 @@ hr_library(
     srcs = [
         "block_pool.cc",
         "buffer.cc",
+        "foreign_values.cc",
         "storable_value.cc",
         "tensor.cc",
         "tensor_shape.cc",
@@ -47,6 +63,7 @@ hr_library(
     hdrs = [
         "block_pool.h",
         "buffer.h",
+        "foreign_values.h",
         "storable_value.h",
         "tensor.h",
         "tensor_shape.h",
@@ -75,11 +92,19 @@ hr_library(
         "file_system.h",
         "local_file_system.h",
     ],
+    implementation_deps = [":waiting"],
     deps = [
         ":base",
         ":tensor",
         ":thread_pool",
     ],
+)
+
+hr_library(
+    name = "loop_chain",
+    srcs = ["loop_chain.cc"],
+    hdrs = ["loop_chain.h"],
+    deps = [":tensor"],
 )
 
 # Ops, graphs and functions: all that a kernel needs.
@@ -111,6 +136,10 @@ hr_registering_library(
         "origin.h",
         "program.h",
         "shape_inference.h",
+    ],
+    implementation_deps = [
+        ":limits",
+        ":loop_chain",
     ],
     deps = [
         ":base",
@@ -151,12 +180,14 @@ hr_registering_library(
         "element.h",
         "iterator.h",
         "iterator_state.h",
+        "kernel_sources.h",
         "latency_stats.h",
         "ordered_queue.h",
         "random_access.h",
         "read_ahead.h",
         "source_log.h",
     ],
+    implementation_deps = [":limits"],
     deps = [
         ":base",
         ":op",
@@ -181,6 +212,7 @@ hr_test(
     deps = [
         ":base",
         ":file_system",
+        ":limits",
         ":op",
         ":op_testing",
         ":tensor",

@@ -137,6 +137,10 @@ class SharedPool {
   size_t idle_bytes_ ABSL_GUARDED_BY(mu_) = 0;
 };
 
+// Fork handlers run from the newest to the oldest. The thread pool's waits for
+// tasks that may need this pool's lock, so it must be the newer.
+[[maybe_unused]] const SharedPool& made_early = SharedPool::Get();
+
 // The blocks that this thread returned last, newest first. A map function's
 // temporaries stay in its core's cache and take no lock.
 class ThreadCache {

@@ -5,6 +5,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "headrace/framework/errors.h"
+#include "headrace/framework/limits.h"
 #include "headrace/framework/op_kernel.h"
 #include "headrace/framework/program.h"
 
@@ -109,9 +110,10 @@ absl::StatusOr<Function::Closure> Function::Close(
     function->traits_ |= node->traits() & kInheritedTraits;
     function->depth_ = std::max(function->depth_, node->function_depth() + 1);
   }
-  if (function->depth_ > kMaxFunctionDepth) {
-    return InvalidArgument("functions are nested more than ", kMaxFunctionDepth,
-                           " deep");
+  if (Exceeds(Limit::kFunctionDepth, function->depth_)) {
+    return LimitError(
+        Limit::kFunctionDepth,
+        absl::StrCat("functions are nested ", function->depth_, " deep"));
   }
   captures = copier.TakeCaptures();
   function->args_ = std::move(args);

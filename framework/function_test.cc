@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "headrace/framework/limits.h"
 #include "headrace/framework/op.h"
 #include "headrace/framework/op_testing.h"
 #include "headrace/framework/program.h"
@@ -130,11 +131,11 @@ TEST(Function, ChecksArguments) {
 
 TEST(Function, PassesTraitsOutwardAndLimitsNesting) {
   FunctionPtr f = Create({}, {Make("Draw", {})});
-  while (f->depth() < kMaxFunctionDepth)
+  while (f->depth() < GetLimit(Limit::kFunctionDepth))
     f = Create({}, {Make("Nest", {}, {{"f", f}})});
   EXPECT_EQ(f->traits(), kRandom);
   EXPECT_THAT(Function::Create({"f", {}, {Make("Nest", {}, {{"f", f}})}}),
-              FailsWith(kInvalid, "nested more than"));
+              FailsWith(kInvalid, "function_depth=64"));
   EXPECT_THAT(f->Compiled(),
               FailsWith(absl::StatusCode::kUnimplemented,
                         "Nest (user.py:7): the op has no kernel"));

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "headrace/framework/dataset_graph.h"
+#include "headrace/framework/limits.h"
 #include "headrace/framework/model/model.h"
 #include "headrace/framework/model/stopwatch.h"
 #include "headrace/framework/op_kernel.h"
@@ -31,9 +32,10 @@ RandomState StageRandom(const Node& node, const IteratorContext& context) {
 
 absl::StatusOr<std::unique_ptr<IteratorBase>> IteratorBase::Create(
     DatasetPtr dataset, const IteratorContext& context) {
-  if (context.depth >= kMaxPipelineDepth) {
-    return ResourceExhausted("the pipeline is more than ", kMaxPipelineDepth,
-                             " stages deep");
+  if (Exceeds(Limit::kPipelineDepth, context.depth + 1)) {
+    return LimitError(Limit::kPipelineDepth,
+                      absl::StrCat("the pipeline is at least ",
+                                   context.depth + 1, " stages deep"));
   }
   while (dataset->IsNoOp()) dataset = DatasetPtr(dataset->inputs()[0]);
   const Node& node = dataset->node();

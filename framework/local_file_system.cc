@@ -16,9 +16,9 @@
 
 #include "absl/base/no_destructor.h"
 #include "absl/strings/strip.h"
-#include "headrace/framework/cancellation.h"
 #include "headrace/framework/errors.h"
 #include "headrace/framework/thread_pool.h"
+#include "headrace/framework/waiting.h"
 
 namespace headrace {
 namespace {
@@ -48,7 +48,8 @@ class Descriptor {
 
 class LocalReadableFile final : public ReadableFile {
  public:
-  LocalReadableFile(std::string_view path, Descriptor fd, int64_t size)
+  LocalReadableFile(std::string_view path, std::shared_ptr<const Descriptor> fd,
+                    int64_t size)
       : path_(path), fd_(std::move(fd)), size_(size) {}
 
   absl::StatusOr<size_t> Read(uint64_t offset, absl::Span<char> out) override {
@@ -60,8 +61,8 @@ class LocalReadableFile final : public ReadableFile {
         total += count;
       } else if (errno != EINTR) {
         return LastError(path_);
-      } else if (ThreadInterrupted()) {
-        return absl::CancelledError(absl::StrCat(path_, ": interrupted"));
+      } else if (const absl::Status stop = CheckStillWanted(); !stop.ok()) {
+        return Annotate(stop, absl::StrCat(path_, ": "));
       }
     }
     return total;
@@ -69,13 +70,17 @@ class LocalReadableFile final : public ReadableFile {
 
   int64_t size() const override { return size_; }
 
+  absl::StatusOr<std::unique_ptr<ReadableFile>> Duplicate() const override {
+    return std::make_unique<LocalReadableFile>(path_, fd_, size_);
+  }
+
  private:
   // A read from the page cache is CPU work and keeps its permit. Only one that
   // has to wait for the device gives it up.
   ssize_t ReadSome(uint64_t offset, absl::Span<char> out) {
     if (size_ >= 0 && can_poll_) {
       const iovec vector = {out.data(), out.size()};
-      const ssize_t count = preadv2(fd_.get(), &vector, 1, offset, RWF_NOWAIT);
+      const ssize_t count = preadv2(fd_->get(), &vector, 1, offset, RWF_NOWAIT);
       // Some kernels report 0 before the end of the file.
       if (count > 0 || (count == 0 && offset >= static_cast<uint64_t>(size_))) {
         return count;
@@ -86,7 +91,7 @@ class LocalReadableFile final : public ReadableFile {
     int error;
     {
       BlockingScope blocking;
-      count = size_ >= 0 ? pread(fd_.get(), out.data(), out.size(), offset)
+      count = size_ >= 0 ? pread(fd_->get(), out.data(), out.size(), offset)
                          : ReadPipe(offset, out);
       error = errno;
     }
@@ -94,24 +99,25 @@ class LocalReadableFile final : public ReadableFile {
     return count;
   }
 
-  // A silent writer gives EINTR now and then, so that Ctrl-C is noticed.
+  // A silent writer gives EINTR now and then, so that the wait can be ended.
   ssize_t ReadPipe(uint64_t offset, absl::Span<char> out) {
     if (offset != pipe_offset_) {
       errno = ESPIPE;
       return -1;
     }
-    pollfd readable = {.fd = fd_.get(), .events = POLLIN};
+    pollfd readable = {.fd = fd_->get(), .events = POLLIN};
     if (const int ready = poll(&readable, 1, /*timeout=*/50); ready <= 0) {
       if (ready == 0) errno = EINTR;
       return -1;
     }
-    const ssize_t count = read(fd_.get(), out.data(), out.size());
+    const ssize_t count = read(fd_->get(), out.data(), out.size());
     if (count > 0) pipe_offset_ += count;
+    if (count < 0 && errno == EAGAIN) errno = EINTR;
     return count;
   }
 
   const std::string path_;
-  const Descriptor fd_;
+  const std::shared_ptr<const Descriptor> fd_;
   const int64_t size_;
   bool can_poll_ = true;
   uint64_t pipe_offset_ = 0;
@@ -157,12 +163,15 @@ class Local final : public FileSystem {
  public:
   absl::StatusOr<std::unique_ptr<ReadableFile>> OpenForReading(
       std::string_view path) override {
-    Descriptor fd(open(SystemPath(path).c_str(), O_RDONLY | O_CLOEXEC));
+    // Otherwise opening a FIFO would wait for its writer, beyond cancellation.
+    Descriptor fd(
+        open(SystemPath(path).c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
     struct stat info;
     if (fd.get() < 0 || fstat(fd.get(), &info) != 0) return LastError(path);
     if (S_ISDIR(info.st_mode)) return absl::ErrnoToStatus(EISDIR, path);
     return std::make_unique<LocalReadableFile>(
-        path, std::move(fd), S_ISREG(info.st_mode) ? info.st_size : -1);
+        path, std::make_shared<Descriptor>(std::move(fd)),
+        S_ISREG(info.st_mode) ? info.st_size : -1);
   }
 
   absl::StatusOr<std::unique_ptr<WritableFile>> OpenForWriting(

@@ -5,15 +5,22 @@
 #include <algorithm>
 #include <chrono>
 #include <limits>
-#include <thread>
+#include <memory>
 #include <utility>
 
+#include "absl/log/absl_log.h"
+#include "absl/status/status.h"
 #include "headrace/framework/resource_limits.h"
 
 namespace headrace {
 namespace {
 
 constexpr auto kIdleThreadLifetime = std::chrono::seconds(2);
+// The limits on nesting count on this, whatever `ulimit -s` says.
+constexpr size_t kStackBytes = size_t{8} << 20;
+// The longest that a fork waits for tasks.
+constexpr int64_t kPauseNanos = 500'000'000;
+constexpr int64_t kAtOnce = std::numeric_limits<int64_t>::min();
 constexpr int64_t kNothingUrgent = std::numeric_limits<int64_t>::max();
 
 int64_t DueTime(int order) { return NowNanos() + int64_t{1'000'000} * order; }
@@ -22,6 +29,11 @@ thread_local ThreadPool* permit_source = nullptr;
 thread_local int blocking_depth = 0;
 
 std::atomic<ThreadPool*> shared_pool{nullptr};
+thread_local ThreadPool* paused_for_fork = nullptr;
+
+std::atomic<int> fork_count{0};
+[[maybe_unused]] const int counts_forks =
+    pthread_atfork(nullptr, nullptr, [] { ++fork_count; });
 
 }  // namespace
 
@@ -29,8 +41,15 @@ ThreadPool& ThreadPool::Shared() {
   ThreadPool* pool = shared_pool.load(std::memory_order_acquire);
   if (pool != nullptr) return *pool;
   // The parent's threads do not exist in a child, so its pool is abandoned.
-  [[maybe_unused]] static const int registered =
-      pthread_atfork(nullptr, nullptr, [] {
+  [[maybe_unused]] static const int registered = pthread_atfork(
+      [] {
+        paused_for_fork = shared_pool.load();
+        if (paused_for_fork != nullptr) paused_for_fork->Pause();
+      },
+      [] {
+        if (paused_for_fork != nullptr) paused_for_fork->Resume();
+      },
+      [] {
         shared_pool.store(nullptr);
         permit_source = nullptr;
       });
@@ -103,6 +122,11 @@ void ThreadPool::ParallelFor(int64_t count, int helpers,
 bool ThreadPool::HoldsPermit() { return permit_source != nullptr; }
 
 void ThreadPool::Dispatch() {
+  if (pauses_ > 0) {
+    most_urgent_.store(kAtOnce, std::memory_order_relaxed);
+    all_paused_.NotifyAll();
+    return;
+  }
   while (free_permits_ > 0) {
     Waiter* waiter = nullptr;
     if (!resuming_.empty()) {
@@ -121,15 +145,55 @@ void ThreadPool::Dispatch() {
     if (waiter != nullptr) {
       waiter->granted = true;
       waiter->wake.NotifyOne();
-    } else {
+    } else if (StartThread()) {
       ++threads_;
-      std::thread(&ThreadPool::Work, this).detach();
+    } else {
+      // The task stays queued for the threads that there are.
+      --starting_;
+      ++free_permits_;
+      break;
     }
   }
   int64_t due = kNothingUrgent;
   if (static_cast<int>(tasks_.size()) > starting_) due = tasks_.begin()->first;
   if (!resuming_.empty()) due = std::min(due, resuming_.front()->since);
   most_urgent_.store(due, std::memory_order_relaxed);
+}
+
+bool ThreadPool::StartThread() {
+  const auto run = [](void* pool) -> void* {
+    static_cast<ThreadPool*>(pool)->Work();
+    return nullptr;
+  };
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+  pthread_attr_setstacksize(&attributes, kStackBytes);
+  pthread_t thread;
+  const int error = pthread_create(&thread, &attributes, run, this);
+  pthread_attr_destroy(&attributes);
+  if (error != 0) {
+    ABSL_LOG_EVERY_N_SEC(WARNING, 60)
+        << absl::ErrnoToStatus(error, "cannot start another thread").message();
+  }
+  return error == 0;
+}
+
+void ThreadPool::Pause() {
+  const int64_t deadline = NowNanos() + kPauseNanos;
+  const int own = HoldsPermit() ? 1 : 0;
+  MutexLock lock(mu_);
+  ++pauses_;
+  Dispatch();
+  while (free_permits_ + own < permits_ && NowNanos() < deadline) {
+    all_paused_.WaitFor(mu_, std::chrono::nanoseconds(deadline - NowNanos()));
+  }
+}
+
+void ThreadPool::Resume() {
+  MutexLock lock(mu_);
+  --pauses_;
+  Dispatch();
 }
 
 // Begins with a permit, counted in `starting_`.
@@ -139,7 +203,7 @@ void ThreadPool::Work() {
   MutexLock lock(mu_);
   do {
     --starting_;
-    while (!tasks_.empty() && resuming_.empty()) {
+    while (!tasks_.empty() && resuming_.empty() && pauses_ == 0) {
       auto task = tasks_.extract(tasks_.begin());
       Dispatch();
       mu_.Unlock();
@@ -198,6 +262,8 @@ BlockingScope::~BlockingScope() {
   permit_source = pool_;
   times.foreign_nanos += NowNanos() - end;
 }
+
+int ForkCount() { return fork_count.load(std::memory_order_relaxed); }
 
 int64_t NowNanos() {
   return std::chrono::duration_cast<std::chrono::nanoseconds>(

@@ -20,7 +20,8 @@ namespace headrace {
 class ThreadPool {
  public:
   // The pool that all pipelines share, with a permit for each CPU that the
-  // process may use. A forked child gets a new one.
+  // process may use. A forked child gets a new one. So that the child inherits
+  // no lock that a task holds, fork() waits a moment for the tasks to pause.
   static ThreadPool& Shared();
 
   // With a `parent`, each task needs a permit of that pool too, so this one is
@@ -64,7 +65,11 @@ class ThreadPool {
     int64_t since = 0;
   };
 
+  bool StartThread();
   void Work();
+  // Takes the permits back, as far as that can be done soon.
+  void Pause();
+  void Resume();
   void ReleasePermit();
   void AcquirePermit();
   // Hands free permits to resuming threads, then to threads for queued tasks.
@@ -85,6 +90,8 @@ class ThreadPool {
   int threads_ ABSL_GUARDED_BY(mu_) = 0;
   bool stopping_ ABSL_GUARDED_BY(mu_) = false;
   CondVar all_stopped_;
+  int pauses_ ABSL_GUARDED_BY(mu_) = 0;
+  CondVar all_paused_;
 };
 
 // Gives up the calling thread's permit, if it holds one, until the end of the
@@ -101,6 +108,10 @@ class BlockingScope {
   ThreadPool* pool_;
   int64_t start_;
 };
+
+// Grows by one in the child of each fork(), where the threads that ran
+// pipelines are gone.
+int ForkCount();
 
 // A monotonic clock.
 int64_t NowNanos();

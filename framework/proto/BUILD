@@ -13,6 +13,11 @@ hr_proto_library(
 )
 
 hr_proto_library(
+    name = "checkpoint_proto",
+    srcs = ["checkpoint.proto"],
+)
+
+hr_proto_library(
     name = "model_proto",
     srcs = ["model.proto"],
 )
@@ -21,6 +26,7 @@ hr_library(
     name = "tensor_coding",
     srcs = ["tensor_coding.cc"],
     hdrs = ["tensor_coding.h"],
+    implementation_deps = ["//framework:limits"],
     deps = [
         ":graph_proto",
         "//framework:base",
@@ -40,6 +46,7 @@ hr_library(
         "graph_def.h",
         "upgrade.h",
     ],
+    implementation_deps = ["//framework:limits"],
     deps = [
         ":graph_proto",
         ":tensor_coding",

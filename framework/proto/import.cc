@@ -5,13 +5,17 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/functional/function_ref.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "google/protobuf/io/coded_stream.h"
 #include "google/protobuf/io/tokenizer.h"
 #include "google/protobuf/text_format.h"
+#include "google/protobuf/wire_format_lite.h"
 #include "headrace/framework/dataset_graph.h"
 #include "headrace/framework/function.h"
+#include "headrace/framework/limits.h"
 #include "headrace/framework/op.h"
 #include "headrace/framework/op_kernel.h"
 #include "headrace/framework/proto/graph_def.h"
@@ -56,6 +60,7 @@ class Library {
 
   absl::flat_hash_map<std::string_view, Entry> entries_;
   int depth_ = 0;
+  int64_t repeated_bytes_ = 0;
 };
 
 // Loads the nodes of the main graph or of one function.
@@ -207,7 +212,7 @@ absl::StatusOr<AttrValue> Library::DecodeAttr(const proto::AttrValue& attr) {
     case proto::AttrValue::kShape:
       return DecodeShape(attr.shape());
     case proto::AttrValue::kTensor:
-      return DecodeTensor(attr.tensor());
+      return DecodeTensor(attr.tensor(), repeated_bytes_);
     case proto::AttrValue::kFunc:
       return Find(attr.func());
     case proto::AttrValue::VALUE_NOT_SET:
@@ -230,7 +235,9 @@ absl::StatusOr<AttrValue> Library::DecodeAttr(const proto::AttrValue& attr) {
   };
   HR_RETURN_IF_ERROR(append(list.type(), DecodeType));
   HR_RETURN_IF_ERROR(append(list.shape(), DecodeShape));
-  HR_RETURN_IF_ERROR(append(list.tensor(), DecodeTensor));
+  HR_RETURN_IF_ERROR(append(list.tensor(), [&](const auto& tensor) {
+    return DecodeTensor(tensor, repeated_bytes_);
+  }));
   HR_RETURN_IF_ERROR(
       append(list.func(), [&](const auto& name) { return Find(name); }));
   return AttrValue(std::move(items));
@@ -246,9 +253,9 @@ absl::StatusOr<FunctionPtr> Library::Find(
   if (std::exchange(entry.loading, true)) {
     return InvalidArgument("function ", name, " calls itself");
   }
-  if (++depth_ > kMaxFunctionDepth) {
-    return InvalidArgument("functions are nested more than ", kMaxFunctionDepth,
-                           " deep");
+  if (Exceeds(Limit::kFunctionDepth, ++depth_)) {
+    return LimitError(Limit::kFunctionDepth,
+                      absl::StrCat("functions are nested ", depth_, " deep"));
   }
   absl::StatusOr<FunctionPtr> function = Load(*entry.def);
   if (!function.ok()) return Annotate(function.status(), name + ": ");
@@ -318,9 +325,67 @@ class FirstTextError final : public google::protobuf::io::ErrorCollector {
   absl::Status status;
 };
 
+// Calls `visit` with each field `number` of a message that is a message too.
+// It stops at damage, which the real parser then reports.
+void VisitMessages(std::string_view message, int number,
+                   absl::FunctionRef<void(std::string_view)> visit) {
+  using Wire = google::protobuf::internal::WireFormatLite;
+  google::protobuf::io::CodedInputStream input(
+      reinterpret_cast<const uint8_t*>(message.data()),
+      static_cast<int>(message.size()));
+  while (const uint32_t tag = input.ReadTag()) {
+    if (tag != Wire::MakeTag(number, Wire::WIRETYPE_LENGTH_DELIMITED)) {
+      if (!Wire::SkipField(&input, tag)) return;
+    } else if (int size; input.ReadVarintSizeAsInt(&size) && input.Skip(size)) {
+      visit(message.substr(input.CurrentPosition() - size, size));
+    } else {
+      return;
+    }
+  }
+}
+
+// A function counts as a node, besides those in it.
+int64_t CountStoredNodes(std::string_view graph) {
+  int64_t count = 0;
+  const auto add = [&](std::string_view) { ++count; };
+  VisitMessages(graph, proto::GraphDef::kNodeFieldNumber, add);
+  VisitMessages(graph, proto::GraphDef::kLibraryFieldNumber,
+                [&](std::string_view library) {
+                  VisitMessages(
+                      library, proto::FunctionDefLibrary::kFunctionFieldNumber,
+                      [&](std::string_view function) {
+                        ++count;
+                        VisitMessages(function,
+                                      proto::FunctionDef::kNodeDefFieldNumber,
+                                      add);
+                      });
+                });
+  return count;
+}
+
+int64_t CountNodes(const proto::GraphDef& graph) {
+  int64_t count = graph.node_size();
+  for (const proto::FunctionDef& function : graph.library().function()) {
+    count += 1 + function.node_def_size();
+  }
+  return count;
+}
+
+absl::Status CheckNodeCount(int64_t count) {
+  if (!Exceeds(Limit::kGraphNodes, count)) return absl::OkStatus();
+  return LimitError(Limit::kGraphNodes,
+                    absl::StrCat("the graph has ", count, " nodes"));
+}
+
 absl::Status Parse(std::string_view bytes, GraphEncoding encoding,
                    proto::GraphDef& graph) {
+  if (Exceeds(Limit::kGraphBytes, bytes.size())) {
+    return LimitError(Limit::kGraphBytes,
+                      absl::StrCat("the graph has ", bytes.size(), " bytes"));
+  }
   if (encoding == GraphEncoding::kBinary) {
+    // In memory a node takes a hundred times the least that it does here.
+    HR_RETURN_IF_ERROR(CheckNodeCount(CountStoredNodes(bytes)));
     return graph.ParseFromString(bytes)
                ? absl::OkStatus()
                : InvalidArgument("this is no GraphDef, or it is damaged");
@@ -330,11 +395,12 @@ absl::Status Parse(std::string_view bytes, GraphEncoding encoding,
   google::protobuf::TextFormat::Parser parser;
   parser.RecordErrorsTo(&error);
   parser.AllowUnknownField(true);
-  parser.SetRecursionLimit(100);
+  parser.SetRecursionLimit(static_cast<int>(GetLimit(Limit::kTextNesting)));
   if (!parser.ParseFromString(bytes, &graph)) {
     error.status.Update(InvalidArgument("this is no GraphDef"));
   }
-  return error.status;
+  HR_RETURN_IF_ERROR(error.status);
+  return CheckNodeCount(CountNodes(graph));
 }
 
 }  // namespace

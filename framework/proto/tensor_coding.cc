@@ -5,6 +5,8 @@
 #include <utility>
 
 #include "google/protobuf/io/coded_stream.h"
+#include "headrace/framework/foreign_values.h"
+#include "headrace/framework/limits.h"
 #include "headrace/framework/storable_value.h"
 #include "headrace/framework/tensor_util.h"
 #include "headrace/framework/type_dispatch.h"
@@ -12,7 +14,6 @@
 namespace headrace {
 namespace {
 
-constexpr int64_t kMaxDecodedBytes = int64_t{1} << 31;
 constexpr int kMaxVariantDepth = 16;
 
 using VariantProtos =
@@ -91,8 +92,8 @@ absl::StatusOr<Tensor> DecodeStrings(std::string_view content,
   return tensor;
 }
 
-absl::StatusOr<Tensor> DecodeAtDepth(const proto::TensorProto& proto,
-                                     int depth);
+absl::StatusOr<Tensor> DecodeAtDepth(const proto::TensorProto& proto, int depth,
+                                     int64_t& repeated_bytes);
 
 // TensorFlow's raw content is that of strings, each a serialized variant.
 absl::StatusOr<VariantProtos> ReadVariants(const proto::TensorProto& proto,
@@ -113,7 +114,7 @@ absl::StatusOr<VariantProtos> ReadVariants(const proto::TensorProto& proto,
 
 absl::StatusOr<Tensor> DecodeVariants(const proto::TensorProto& proto,
                                       DataType dtype, TensorShape shape,
-                                      int depth) {
+                                      int depth, int64_t& repeated_bytes) {
   HR_ASSIGN_OR_RETURN(const VariantProtos stored, ReadVariants(proto, shape));
   // TensorFlow gives each part of a sparse tensor a variant of its own.
   constexpr int kSparseParts = 3;
@@ -126,7 +127,8 @@ absl::StatusOr<Tensor> DecodeVariants(const proto::TensorProto& proto,
   std::vector<Tensor> parts;
   for (int i = 0; i < stored.size(); ++i) {
     for (const proto::TensorProto& part : stored[i].tensors()) {
-      HR_ASSIGN_OR_RETURN(parts.emplace_back(), DecodeAtDepth(part, depth + 1));
+      HR_ASSIGN_OR_RETURN(parts.emplace_back(),
+                          DecodeAtDepth(part, depth + 1, repeated_bytes));
     }
     if (sparse && (i + 1) % kSparseParts != 0) continue;
     const std::string type = sparse ? "sparse tensor" : stored[i].type_name();
@@ -141,8 +143,8 @@ absl::StatusOr<Tensor> DecodeVariants(const proto::TensorProto& proto,
   return tensor;
 }
 
-absl::StatusOr<Tensor> DecodeAtDepth(const proto::TensorProto& proto,
-                                     int depth) {
+absl::StatusOr<Tensor> DecodeAtDepth(const proto::TensorProto& proto, int depth,
+                                     int64_t& repeated_bytes) {
   if (depth > kMaxVariantDepth) {
     return InvalidArgument("variants are nested more than ", kMaxVariantDepth,
                            " deep");
@@ -151,13 +153,26 @@ absl::StatusOr<Tensor> DecodeAtDepth(const proto::TensorProto& proto,
   HR_ASSIGN_OR_RETURN(const TensorShape shape,
                       DecodeShape(proto.tensor_shape()));
   const int64_t size = shape.is_fully_defined() ? shape.num_elements() : -1;
-  if (size < 0 || size > kMaxDecodedBytes / DataTypeSize(dtype)) {
-    return InvalidArgument("a stored tensor needs a known shape and at most ",
-                           kMaxDecodedBytes, " bytes, but is ", dtype, shape);
+  if (size < 0) {
+    return InvalidArgument("a stored tensor needs a known shape, but is ",
+                           dtype, shape);
   }
   const std::string& content = proto.tensor_content();
+  const auto item_bytes = static_cast<int64_t>(DataTypeSize(dtype));
+  const bool is_listed = content.empty() || dtype == DataType::kResource;
+  // Each value that is listed takes at least a byte.
+  if (is_listed && size > proto.ByteSizeLong()) {
+    if (size >
+        (GetLimit(Limit::kRepeatedBytes) - repeated_bytes) / item_bytes) {
+      return LimitError(
+          Limit::kRepeatedBytes,
+          absl::StrCat("repeated values fill ", dtype, shape,
+                       repeated_bytes == 0 ? "" : " and earlier tensors"));
+    }
+    repeated_bytes += size * item_bytes;
+  }
   if (IsIn(dtype, kHandleTypes)) {
-    return DecodeVariants(proto, dtype, shape, depth);
+    return DecodeVariants(proto, dtype, shape, depth, repeated_bytes);
   }
   if (content.empty()) {
     HR_ASSIGN_OR_RETURN(Tensor tensor, Zeros(dtype, shape));
@@ -165,10 +180,10 @@ absl::StatusOr<Tensor> DecodeAtDepth(const proto::TensorProto& proto,
     return tensor;
   }
   if (dtype == DataType::kString) return DecodeStrings(content, shape);
-  HR_ASSIGN_OR_RETURN(Tensor tensor, Tensor::Allocate(dtype, shape));
-  if (content.size() != tensor.byte_size()) {
+  if (content.size() % item_bytes != 0 || content.size() / item_bytes != size) {
     return InvalidArgument(content.size(), " bytes do not make ", dtype, shape);
   }
+  HR_ASSIGN_OR_RETURN(Tensor tensor, Tensor::Allocate(dtype, shape));
   if (dtype == DataType::kBool) {
     HR_RETURN_IF_ERROR(Fill<bool>(content, tensor));
   } else {
@@ -182,6 +197,9 @@ absl::Status EncodeVariant(const Variant& value,
   if (value == nullptr) return absl::OkStatus();
   const auto* storable = dynamic_cast<const StorableValue*>(value.get());
   if (storable == nullptr) {
+    if (const Variant reference = ForeignValues::Refer(value)) {
+      return EncodeVariant(reference, proto);
+    }
     // Such a value, like a cache, is nothing that a reader would miss.
     if (value->Identity() == "") return absl::OkStatus();
     return FailedPrecondition("a ", value->type_name(), " cannot be stored");
@@ -220,7 +238,13 @@ void EncodeShape(const TensorShape& shape, proto::TensorShapeProto& proto) {
 }
 
 absl::StatusOr<Tensor> DecodeTensor(const proto::TensorProto& proto) {
-  return DecodeAtDepth(proto, 0);
+  int64_t repeated_bytes = 0;
+  return DecodeTensor(proto, repeated_bytes);
+}
+
+absl::StatusOr<Tensor> DecodeTensor(const proto::TensorProto& proto,
+                                    int64_t& repeated_bytes) {
+  return DecodeAtDepth(proto, 0, repeated_bytes);
 }
 
 absl::Status EncodeTensor(const Tensor& tensor, proto::TensorProto& proto) {

@@ -15,6 +15,7 @@ hr_library(
         "graph_text.h",
         "syntax.h",
     ],
+    implementation_deps = ["//framework:limits"],
     deps = [
         "//framework:base",
         "//framework:dataset",

@@ -9,6 +9,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
 #include "headrace/framework/errors.h"
+#include "headrace/framework/limits.h"
 #include "headrace/framework/text/graph_text.h"
 
 namespace headrace {
@@ -16,9 +17,6 @@ namespace text {
 namespace {
 
 using Kind = Syntax::Kind;
-
-// Bounds the recursion here and in whatever walks the tree.
-constexpr int kMaxNesting = 200;
 
 class Scanner {
  public:
@@ -106,9 +104,13 @@ class Scanner {
   absl::Status Expected(const std::string& what) const {
     return Locate(InvalidArgument("expected ", what), source_, offset());
   }
+  // Bounds the recursion here and in whatever walks the tree.
   absl::Status Enter() {
-    if (++depth_ <= kMaxNesting) return absl::OkStatus();
-    return Expected(absl::StrCat("no more than ", kMaxNesting, " levels"));
+    if (!Exceeds(Limit::kTextNesting, ++depth_)) return absl::OkStatus();
+    return Locate(
+        LimitError(Limit::kTextNesting,
+                   absl::StrCat("the text is nested ", depth_, " levels deep")),
+        source_, offset());
   }
 
   // A name or a number.
@@ -197,6 +199,11 @@ class Scanner {
     } else if (double number; absl::SimpleAtod(value.text, &number)) {
       value.kind = Kind::kNumber;
     } else if (Accept('(')) {
+      if (Exceeds(Limit::kGraphNodes, ++calls_)) {
+        return LimitError(
+            Limit::kGraphNodes,
+            absl::StrCat("the graph has at least ", calls_, " nodes"));
+      }
       value.kind = value.text == "fn" ? Kind::kFunction : Kind::kCall;
       HR_RETURN_IF_ERROR(value.kind == Kind::kCall ? Items(')', value.items)
                                                    : Function(value));
@@ -210,11 +217,16 @@ class Scanner {
   const std::string_view source_;
   std::string_view rest_;
   int depth_ = 0;
+  int64_t calls_ = 0;
 };
 
 }  // namespace
 
 absl::StatusOr<Syntax> ParseSyntax(std::string_view source) {
+  if (Exceeds(Limit::kGraphBytes, source.size())) {
+    return LimitError(Limit::kGraphBytes,
+                      absl::StrCat("the graph has ", source.size(), " bytes"));
+  }
   Scanner scanner(source);
   Syntax graph = {.kind = Kind::kFunction};
   HR_RETURN_IF_ERROR(scanner.Block(graph));

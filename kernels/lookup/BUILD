@@ -20,6 +20,7 @@ hr_registering_library(
     ],
     deps = [
         ":table",
+        "//framework:dataset",
         "//framework:file_system",
         "//framework:op",
         "//kernels/parsing:text",

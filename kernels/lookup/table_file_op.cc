@@ -8,6 +8,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "headrace/framework/file_system.h"
+#include "headrace/framework/kernel_sources.h"
 #include "headrace/framework/op.h"
 #include "headrace/framework/op_kernel.h"
 #include "headrace/framework/shape_inference.h"
@@ -105,6 +106,7 @@ absl::Status ReadColumns(KernelContext& ctx, std::string_view text) {
 
 absl::Status ReadTableFile(KernelContext& ctx) {
   HR_ASSIGN_OR_RETURN(const String path, ctx.ScalarInput<String>(0));
+  SourceLog::NoteFile(SourcesOf(ctx), path);
   HR_ASSIGN_OR_RETURN(const String text, ReadWholeFile(path));
   const absl::Status status = ReadColumns(ctx, text);
   return status.ok() ? status

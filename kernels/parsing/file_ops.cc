@@ -6,9 +6,11 @@
 
 #include "absl/strings/match.h"
 #include "headrace/framework/file_system.h"
+#include "headrace/framework/kernel_sources.h"
 #include "headrace/framework/op.h"
 #include "headrace/framework/op_kernel.h"
 #include "headrace/framework/shape_inference.h"
+#include "headrace/framework/waiting.h"
 
 namespace headrace {
 namespace {
@@ -23,6 +25,8 @@ absl::Status ScalarsOnly(InferenceContext& c) {
 absl::Status ReadFile(KernelContext& ctx) {
   HR_RETURN_IF_ERROR(ctx.InferShapes().status());
   const String& path = ctx.input(0).scalar<String>();
+  const WaitingFor waiting(ctx.call().cancellation);
+  SourceLog::NoteFile(SourcesOf(ctx), path);
   HR_ASSIGN_OR_RETURN(String contents, ReadWholeFile(path));
   if (Origin* origin = ctx.call().origin) *origin = {.file = path};
   ctx.output(0).SetScalar(std::move(contents));
@@ -57,6 +61,7 @@ absl::Status MatchingFiles(KernelContext& ctx) {
   HR_RETURN_IF_ERROR(ctx.InferShapes().status());
   std::vector<String> paths;
   for (const String& pattern : ctx.input(0).flat<String>()) {
+    SourceLog::NotePattern(SourcesOf(ctx), pattern);
     HR_ASSIGN_OR_RETURN(const std::vector<std::string> matches,
                         MatchFiles(pattern));
     for (const std::string& match : matches) paths.emplace_back(match);

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "headrace/framework/limits.h"
 #include "headrace/framework/op.h"
 #include "headrace/framework/op_kernel.h"
 #include "headrace/framework/shape_inference.h"
@@ -24,9 +25,6 @@ constexpr uint32_t kStringsField = 8;
 constexpr uint32_t kDimField = 2;
 constexpr uint32_t kUnknownRankField = 3;
 constexpr uint32_t kSizeField = 1;
-
-// A few bytes can describe a tensor of any size, by having a value repeated.
-constexpr int64_t kMaxRepeatedBytes = int64_t{1} << 31;
 
 // The repeated field that holds a dtype's values if `tensor_content` is empty.
 struct TypedList {
@@ -204,10 +202,16 @@ absl::Status ParseTensor(KernelContext& ctx) {
                            header.shape);
   };
   const int64_t count = header.shape.num_elements();
-  if (count > std::ssize(message) &&
-      (!header.content.empty() ||
-       count > kMaxRepeatedBytes / static_cast<int64_t>(DataTypeSize(dtype)))) {
-    return misfit();
+  if (count > std::ssize(message)) {
+    if (!header.content.empty()) return misfit();
+    // A few bytes can describe a tensor of any size, by having a value
+    // repeated.
+    if (count > GetLimit(Limit::kRepeatedBytes) / DataTypeSize(dtype)) {
+      return LimitError(
+          Limit::kRepeatedBytes,
+          absl::StrCat(message.size(), " bytes describe a tensor of ", dtype,
+                       header.shape));
+    }
   }
   HR_ASSIGN_OR_RETURN(Tensor * out, ctx.Allocate(0, header.shape));
   if (!header.content.empty()) {

@@ -1,4 +1,4 @@
-"""Devices and threads, as far as input code asks about them."""
+"""Limits on input; devices and threads, as far as input code asks about them."""
 
 from headrace._compat.devices import (
     LogicalDevice as LogicalDevice,
@@ -8,6 +8,7 @@ from headrace._compat.devices import (
     set_visible_devices as set_visible_devices,
 )
 from headrace._framework import unsupported as _unsupported
+from headrace._framework.limits import get_limits as get_limits, set_limits as set_limits
 from headrace._ops.control.function import run_functions_eagerly as run_functions_eagerly
 from headrace.config import experimental as experimental, threading as threading
 
