@@ -36,7 +36,9 @@ std::string_view SchemeOf(std::string_view path) {
   if (end == std::string_view::npos) return "";
   const std::string_view scheme = path.substr(0, end);
   const auto allowed = [](char c) {
-    return absl::ascii_isalnum(c) || c == '+' || c == '-';
+    // Colons chain schemes, as in "simplecache::s3".
+    return absl::ascii_isalnum(c) || c == '+' || c == '-' || c == '_' ||
+           c == ':';
   };
   return std::ranges::all_of(scheme, allowed) ? scheme : "";
 }
@@ -46,6 +48,37 @@ bool MeansAbsent(const absl::Status& status) {
 }
 
 }  // namespace
+
+absl::StatusOr<std::unique_ptr<ReadableFile>> ReadableFile::Duplicate() const {
+  return Unimplemented("the file system cannot duplicate an open file");
+}
+
+absl::StatusOr<String> FileSystem::ReadWhole(std::string_view path) {
+  HR_ASSIGN_OR_RETURN(const auto file, OpenForReading(path));
+  // The size is a hint: a pipe has none, and files under /proc claim zero.
+  size_t capacity = file->size() > 0 ? file->size() + 1 : 4096;
+  String contents;
+  size_t size = 0;
+  while (true) {
+    String larger;
+    char* bytes = larger.Allocate(capacity);
+    if (bytes == nullptr) return ResourceExhausted(path, ": out of memory");
+    std::copy_n(contents.data(), size, bytes);
+    HR_ASSIGN_OR_RETURN(
+        const size_t count,
+        file->Read(size, absl::MakeSpan(bytes + size, capacity - size)));
+    size += count;
+    contents = std::move(larger);
+    if (size < capacity) break;
+    capacity *= 2;
+  }
+  // Files under /sys claim a page, whatever they hold.
+  if (std::cmp_less(size, file->size()) && !path.starts_with("/sys/")) {
+    return DataLoss(path, " ends at byte ", size, ", but had ", file->size(),
+                    " bytes when it was opened");
+  }
+  return contents.Share(contents.view().substr(0, size));
+}
 
 absl::Status FileSystem::Rename(std::string_view from, std::string_view) {
   return Unimplemented(from, ": its file system cannot rename");
@@ -117,24 +150,8 @@ absl::Status MakeDirectories(std::string_view path) {
 }
 
 absl::StatusOr<String> ReadWholeFile(std::string_view path) {
-  HR_ASSIGN_OR_RETURN(const auto file, OpenForReading(path));
-  // The size is a hint: a pipe has none, and files under /proc claim zero.
-  size_t capacity = file->size() > 0 ? file->size() + 1 : 4096;
-  String contents;
-  size_t size = 0;
-  while (true) {
-    String larger;
-    char* bytes = larger.Allocate(capacity);
-    if (bytes == nullptr) return ResourceExhausted(path, ": out of memory");
-    std::copy_n(contents.data(), size, bytes);
-    HR_ASSIGN_OR_RETURN(
-        const size_t count,
-        file->Read(size, absl::MakeSpan(bytes + size, capacity - size)));
-    size += count;
-    contents = std::move(larger);
-    if (size < capacity) return contents.Share(contents.view().substr(0, size));
-    capacity *= 2;
-  }
+  HR_ASSIGN_OR_RETURN(const auto file_system, FileSystemFor(path));
+  return file_system->ReadWhole(path);
 }
 
 absl::StatusOr<std::vector<std::string>> MatchFiles(std::string_view pattern) {
@@ -171,6 +188,7 @@ absl::StatusOr<std::vector<std::string>> MatchFiles(std::string_view pattern) {
       return MeansAbsent(file_system->Stat(path).status());
     });
   }
+  if (paths.empty()) HR_RETURN_IF_ERROR(file_system->CheckReachable(pattern));
   std::ranges::sort(paths);
   return paths;
 }

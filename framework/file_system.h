@@ -30,6 +30,14 @@ class ReadableFile {
 
   // The size when the file was opened, or -1 if it has none, as with a pipe.
   virtual int64_t size() const = 0;
+
+  // Another handle, for another thread, on the same file even if its path has
+  // been replaced since. Any thread may call this. By default, Unimplemented.
+  virtual absl::StatusOr<std::unique_ptr<ReadableFile>> Duplicate() const;
+
+  // Whether a read waits for a network, so that several are best made at once.
+  // Such a file must support Duplicate().
+  virtual bool is_remote() const { return false; }
 };
 
 class WritableFile {
@@ -68,6 +76,9 @@ class FileSystem {
   virtual absl::StatusOr<std::vector<std::string>> List(
       std::string_view path) = 0;
 
+  // By default it opens and reads the file. A remote one may save a request.
+  virtual absl::StatusOr<String> ReadWhole(std::string_view path);
+
   // Unless overridden, these three give Unimplemented.
   //
   // Replaces `to`, in one step and durably.
@@ -76,6 +87,11 @@ class FileSystem {
   virtual absl::Status Remove(std::string_view path);
   // Makes the directory and its parents, unless they exist.
   virtual absl::Status MakeDirectories(std::string_view path);
+
+  // Says why nothing can exist near `path`, as when its bucket is missing.
+  virtual absl::Status CheckReachable(std::string_view /*path*/) {
+    return absl::OkStatus();
+  }
 
   // The rest serves AtomicFile.
   //

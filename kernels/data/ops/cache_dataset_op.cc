@@ -4,6 +4,8 @@
 //
 // The saved state has no elements. An iterator that is restored while the cache
 // is empty fills it again, with the random draws that it was first filled with.
+//
+// With a file's name the op is stored/file_cache_dataset.cc instead.
 
 #include <algorithm>
 #include <deque>
@@ -14,7 +16,10 @@
 
 #include "headrace/framework/dataset_op.h"
 #include "headrace/framework/mutex.h"
+#include "headrace/framework/random_access.h"
 #include "headrace/framework/tensor_util.h"
+#include "headrace/kernels/data/stored/file_cache_dataset.h"
+#include "headrace/kernels/data/stored/source_stamps.h"
 
 namespace headrace {
 namespace {
@@ -22,13 +27,20 @@ namespace {
 // The results of one pass over the input.
 class Pass {
  public:
-  Pass(const DatasetPtr& input, const RandomState& random)
-      : input_(input), random_(random), width_(input->element_spec()->size()) {}
+  // `context` is that of the input's iterator, whose sources this then logs.
+  Pass(const DatasetPtr& input, IteratorContext& context)
+      : input_(input),
+        random_(context.random),
+        width_(input->element_spec()->size()),
+        sources_(context.sources) {
+    context.sources = &sources_;
+  }
 
   int64_t size() const { return size_; }
   int64_t bytes() const { return bytes_; }
   bool has_errors() const { return !errors_.empty(); }
   const RandomState& random() const { return random_; }
+  const stored::SourceNames& sources() const { return sources_; }
   // Each pipeline has its own instance of a dataset.
   bool IsOf(const DatasetPtr& input) const { return input_.lock() == input; }
 
@@ -74,6 +86,7 @@ class Pass {
   const std::weak_ptr<const DatasetBase> input_;
   const RandomState random_;
   const size_t width_;
+  stored::SourceNames sources_;
   int64_t size_ = 0;
   int64_t bytes_ = 0;
   std::deque<Tensor> components_;
@@ -102,14 +115,23 @@ class MemoryCache final : public VariantValue {
   mutable std::shared_ptr<const Pass> pass_ ABSL_GUARDED_BY(mu_);
 };
 
+class PassAccess final : public StatelessAccess {
+ public:
+  explicit PassAccess(std::shared_ptr<const Pass> pass)
+      : pass_(std::move(pass)) {}
+
+  int64_t size() const override { return pass_->size(); }
+  absl::Status Read(int64_t index, Element& element) const override {
+    return pass_->Get(index, element).status();
+  }
+
+ private:
+  const std::shared_ptr<const Pass> pass_;
+};
+
 class CacheDataset final : public DatasetBase {
   absl::Status Initialize() override {
-    HR_ASSIGN_OR_RETURN(const String filename, Scalar<String>("filename"));
-    if (!filename.empty()) {
-      return Unimplemented("cannot cache in the file '", filename.view(),
-                           "': only caching in memory is supported. Call "
-                           "cache() without a name");
-    }
+    HR_RETURN_IF_ERROR(Scalar<String>("filename").status());
     HR_ASSIGN_OR_RETURN(const Variant cache, Scalar<Variant>("cache"));
     cache_ = dynamic_cast<const MemoryCache*>(cache.get());
     if (cache_ == nullptr) return InvalidArgument("expected a memory cache");
@@ -117,6 +139,36 @@ class CacheDataset final : public DatasetBase {
   }
 
   int64_t ComputeCardinality() const override { return input().cardinality(); }
+
+  absl::StatusOr<RandomAccessPtr> NewRandomAccess(
+      const RandomAccessOptions& options) const override {
+    if (input().Involves(kRandom)) {
+      return FailedPrecondition(
+          node().Describe(),
+          " does not support random access after a random stage, since "
+          "another run would hold other elements. Give it a file's name");
+    }
+    if (cache_->Get() == nullptr) HR_RETURN_IF_ERROR(Fill(options.context));
+    cache_->Get()->sources().Tell(options.context.sources);
+    return std::make_unique<PassAccess>(cache_->Get());
+  }
+
+  absl::Status Fill(IteratorContext context) const {
+    if (cardinality() == kInfiniteCardinality) {
+      return FailedPrecondition(node().Describe(), ": the input has no end");
+    }
+    const auto pass = std::make_shared<Pass>(inputs()[0], context);
+    HR_ASSIGN_OR_RETURN(const auto input,
+                        IteratorBase::Create(inputs()[0], context));
+    for (Element element;;) {
+      const absl::StatusOr<bool> result = input->GetNext(element);
+      if (input->cancelled()) return context.cancellation->Check();
+      if (result.ok() && !*result) break;
+      result.ok() ? pass->Add(element) : pass->Add(result.status());
+    }
+    cache_->Offer(pass);
+    return absl::OkStatus();
+  }
 
   class Iterator;
   std::unique_ptr<IteratorBase> NewIterator() const override;
@@ -135,11 +187,14 @@ class CacheDataset::Iterator final : public DatasetIterator<CacheDataset> {
     filling_.reset();
     pass_ = dataset().cache_->Get();
     held_->Set(pass_ == nullptr ? 0 : pass_->bytes());
-    if (pass_ != nullptr) return absl::OkStatus();
+    if (pass_ != nullptr) {
+      pass_->sources().Tell(context().sources);
+      return absl::OkStatus();
+    }
     IteratorContext context = InputContext();
     context.random = random;
+    pass_ = filling_ = std::make_shared<Pass>(source(), context);
     HR_ASSIGN_OR_RETURN(input_, Create(source(), context));
-    pass_ = filling_ = std::make_shared<Pass>(source(), random);
     return absl::OkStatus();
   }
 
@@ -206,6 +261,8 @@ std::unique_ptr<IteratorBase> CacheDataset::NewIterator() const {
 
 // Gives the dataset a new cache if it comes with none.
 absl::Status BuildCacheDataset(KernelContext& ctx) {
+  HR_ASSIGN_OR_RETURN(const String filename, ctx.ScalarInput<String>(1));
+  if (!filename.empty()) return stored::BuildFileCache(ctx);
   HR_ASSIGN_OR_RETURN(const Variant given, ctx.ScalarInput<Variant>(2));
   const Tensor cache = Tensor::Resource(
       given != nullptr ? given : std::make_shared<MemoryCache>());

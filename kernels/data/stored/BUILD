@@ -1,0 +1,62 @@
+load("//tools:build_defs.bzl", "hr_library", "hr_proto_library", "hr_registering_library")
+
+package(default_visibility = ["//:above_kernels"])
+
+hr_proto_library(
+    name = "manifest_proto",
+    srcs = ["manifest.proto"],
+)
+
+hr_library(
+    name = "format",
+    srcs = [
+        "element_coding.cc",
+        "stored_file.cc",
+        "writer.cc",
+    ],
+    hdrs = [
+        "element_coding.h",
+        "layout.h",
+        "stored_file.h",
+        "writer.h",
+    ],
+    deps = [
+        ":manifest_proto",
+        "//framework:base",
+        "//framework:dataset",
+        "//framework:file_system",
+        "//framework:tensor",
+        "//kernels/data/readers:remote_read_ahead",
+        "@isal",
+        "@xxhash",
+    ],
+)
+
+hr_registering_library(
+    name = "stored",
+    srcs = [
+        "cache_file.cc",
+        "file_cache_dataset.cc",
+        "file_handle.cc",
+        "save_and_load_ops.cc",
+        "source_stamps.cc",
+    ],
+    hdrs = [
+        "cache_file.h",
+        "file_cache_dataset.h",
+        "file_handle.h",
+        "source_stamps.h",
+    ],
+    deps = [
+        ":format",
+        ":manifest_proto",
+        "//framework:base",
+        "//framework:dataset",
+        "//framework:file_system",
+        "//framework:op",
+        "//framework:thread_pool",
+        "//framework:waiting",
+        "//kernels/data:hash_utils",
+        "//kernels/data/ops:util",
+    ],
+)
