@@ -162,6 +162,23 @@ TEST(Program, DropsWhatIsFoldedOrUnused) {
   EXPECT_EQ(Last(CallFunction(*f, {Filled(10)})->at(0)), 13);
 }
 
+TEST(Program, ComputesEqualValuesOnce) {
+  const Output x = Parameter();
+  const auto plus = [](const Output& y, int32_t value) {
+    return Plus(y, Node::Constant(Filled(value)));
+  };
+  const FunctionPtr f = Create(
+      {x}, {plus(plus(x, 1), 2), plus(plus(x, 1), 2), plus(plus(x, 1), 3)},
+      {Make("Log", {x}).node, Make("Log", {x}).node});
+  EXPECT_EQ(Compiled(f).num_instructions(), 3 + 2);
+  Frame frame(Compiled(f));
+  std::vector<int32_t> values;
+  for (const Tensor& result : Call(frame, Filled(10), 3)) {
+    values.push_back(Last(result));
+  }
+  EXPECT_THAT(values, ElementsAre(13, 13, 14));
+}
+
 TEST(Program, RunsEffectsAsTheyWereWritten) {
   const Output x = Parameter();
   const NodePtr first = Make("Log", {Plus(x, x)}).node;

@@ -52,7 +52,11 @@ char* String::Allocate(size_t size) {
 }
 
 void String::Compact() {
-  if (shared() && rep_.owner->size() / 2 > size()) *this = String(view());
+  if (!shared()) return;
+  // An owner that is smaller than the string only holds on to another library's
+  // memory, of which there may be any amount.
+  const size_t owned = rep_.owner->size();
+  if (owned / 2 > size() || owned < size()) *this = String(view());
 }
 
 }  // namespace headrace

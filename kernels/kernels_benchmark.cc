@@ -81,6 +81,17 @@ void Normalizing(benchmark::State& state) {
 }
 BENCHMARK(Normalizing)->Arg(32)->Arg(224);
 
+// A chain that ends in a transcendental function.
+void Applying(benchmark::State& state, std::string_view op) {
+  Run(state, Image(state), [op](const Output& image) {
+    const Output floats = Op("Cast", {image}, {{"DstT", DataType::kFloat32}});
+    return std::vector{Op(op, {Op("Mul", {floats, Constant(0.01f)})})};
+  });
+}
+BENCHMARK_CAPTURE(Applying, Exp, "Exp")->Arg(224);
+BENCHMARK_CAPTURE(Applying, Log, "Log")->Arg(224);
+BENCHMARK_CAPTURE(Applying, Tanh, "Tanh")->Arg(224);
+
 constexpr int kFeatures = 40;
 
 std::string Field(int number, std::string_view payload) {

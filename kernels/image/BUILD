@@ -1,4 +1,4 @@
-load("//tools:build_defs.bzl", "hr_benchmark", "hr_library", "hr_registering_library", "hr_test")
+load("//tools:build_defs.bzl", "hr_benchmark", "hr_library", "hr_registering_library", "hr_test", "hr_test_library")
 
 package(default_visibility = ["//:above_kernels"])
 
@@ -6,24 +6,41 @@ package(default_visibility = ["//:above_kernels"])
 hr_library(
     name = "codecs",
     srcs = [
+        "baseline_jpeg.cc",
         "bmp_decoder.cc",
         "codec.cc",
         "encoders.cc",
         "gif_decoder.cc",
         "jpeg_decoder.cc",
+        "jpeg_huffman.cc",
+        "jpeg_pixels.cc",
+        "plain_png.cc",
         "png_decoder.cc",
         "webp_decoder.cc",
     ],
     hdrs = [
+        "baseline_jpeg.h",
         "codec.h",
         "encoders.h",
         "jpeg_decoder.h",
         "jpeg_errors.h",
+        "jpeg_huffman.h",
+        "jpeg_pixels.h",
+        "plain_png.h",
         "png_errors.h",
+    ],
+    implementation_deps = ["//framework:limits"],
+    # Highway includes these once for each instruction set.
+    textual_hdrs = [
+        "baseline_jpeg.cc",
+        "jpeg_pixels.cc",
+        "plain_png.cc",
     ],
     deps = [
         "//framework:base",
+        "//kernels:simd",
         "@giflib//:gif",
+        "@isal",
         "@libjpeg_turbo//:jpeg",
         "@libpng//:png",
         "@libwebp//:webp",
@@ -78,19 +95,30 @@ hr_registering_library(
     ],
 )
 
+hr_test_library(
+    name = "jpeg_testing",
+    srcs = ["jpeg_testing.cc"],
+    hdrs = ["jpeg_testing.h"],
+    deps = ["@libjpeg_turbo//:jpeg"],
+)
+
 hr_test(
     name = "image_test",
     srcs = [
         "decode_ops_test.cc",
+        "fast_decoders_test.cc",
         "image_ops_test.cc",
         "loops_test.cc",
     ],
     deps = [
+        ":codecs",
         ":image",
+        ":jpeg_testing",
         ":loops",
         "//framework:op_testing",
         "//kernels:simd",
         "@libjpeg_turbo//:jpeg",
+        "@libpng//:png",
     ],
 )
 

@@ -2,6 +2,7 @@
 
 #include "absl/strings/escaping.h"
 #include "headrace/framework/errors.h"
+#include "headrace/framework/limits.h"
 
 namespace headrace::image {
 
@@ -26,28 +27,27 @@ std::string_view FormatName(Format format) {
 }
 
 absl::Status CheckLayout(const Layout& layout, size_t file_size) {
-  constexpr double kMaxSamples = 0x1p30;
   constexpr double kAlwaysPlausiblePixels = 0x1p24;
-  // More than the best compression of which JPEG, PNG or GIF is capable.
-  constexpr double kMaxPixelsPerByte = 10'000;
 
-  const auto refuse = [&](const auto&... reason) {
-    return InvalidArgument(
+  const auto claim = [&](const auto&... rest) {
+    return absl::StrCat(
         "the image claims ",
         layout.frames == 1 ? "" : absl::StrCat(layout.frames, " frames of "),
-        layout.height, " rows of ", layout.width, " pixels, ", reason...);
+        layout.height, " rows of ", layout.width, " pixels", rest...);
   };
   if (layout.frames <= 0 || layout.height <= 0 || layout.width <= 0) {
-    return refuse("so it is empty");
+    return InvalidArgument(claim(", so it is empty"));
   }
   const double pixels =
       static_cast<double>(layout.frames) * layout.height * layout.width;
-  if (pixels * layout.channels > kMaxSamples) {
-    return refuse("which is over the limit of 2^30 samples");
+  if (pixels * layout.channels > GetLimit(Limit::kImageSamples)) {
+    return LimitError(Limit::kImageSamples,
+                      claim(" in ", layout.channels, " channels"));
   }
   if (pixels > kAlwaysPlausiblePixels &&
-      pixels > kMaxPixelsPerByte * file_size) {
-    return refuse("which is too many for a file of ", file_size, " bytes");
+      pixels / file_size > GetLimit(Limit::kImagePixelsPerByte)) {
+    return LimitError(Limit::kImagePixelsPerByte,
+                      claim(" in a file of ", file_size, " bytes"));
   }
   return absl::OkStatus();
 }

@@ -29,8 +29,15 @@ struct Layout {
   bool animation = false;
 };
 
-// Refuses an empty image, one of more than 2^30 samples, and one that claims
-// more than both 2^24 pixels and 10,000 pixels for each byte of its file.
+struct Window {
+  int64_t top = 0;
+  int64_t left = 0;
+  int64_t height = 0;
+  int64_t width = 0;
+};
+
+// Refuses an empty image, one over Limit::kImageSamples, and one of more than
+// 2^24 pixels that is over Limit::kImagePixelsPerByte.
 absl::Status CheckLayout(const Layout& layout, size_t file_size);
 
 // A decoder calls this once, after CheckLayout, for the memory to fill.
@@ -40,9 +47,10 @@ using PixelAllocator =
 // In each of these, `channels` is 0 for the file's own number. A damaged file
 // gives InvalidArgument.
 
-// With `wide`, samples have 16 bits in the machine's byte order.
+// With `wide`, samples have 16 bits in the machine's byte order. `library_only`
+// turns off the fast path, to test and measure it.
 absl::Status DecodePng(std::string_view file, int channels, bool wide,
-                       PixelAllocator allocate);
+                       PixelAllocator allocate, bool library_only = false);
 absl::Status DecodeBmp(std::string_view file, int channels,
                        PixelAllocator allocate);
 absl::Status DecodeGif(std::string_view file, int channels,

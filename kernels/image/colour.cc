@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <type_traits>
 
+#include "absl/container/fixed_array.h"
 #include "headrace/kernels/simd_targets.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -144,6 +146,45 @@ void Mix(absl::Span<const T> matrix, absl::Span<const T> in, T* out) {
   columns == 1 ? ForEachPixel<1>(in, out, mix) : ForEachPixel<3>(in, out, mix);
 }
 
+template <typename T>
+void Stretch(absl::Span<const T> in, size_t channels, T factor, T* out) {
+  // A run is whole pixels and whole vectors of any length, so the sums are the
+  // same on every CPU.
+  const size_t run = 32 * channels;
+  const size_t whole = in.size() / run * run;
+  const hn::CappedTag<double, 32> wide;
+  const hn::CappedTag<T, 32> d;
+  absl::FixedArray<double, 128> sums(run, 0.0);
+  for (size_t i = 0; i < whole; i += run) {
+    for (size_t j = 0; j < run; j += hn::Lanes(wide)) {
+      auto sum = hn::LoadU(wide, &sums[j]);
+      const auto x = hn::LoadU(hn::Rebind<T, decltype(wide)>(), &in[i + j]);
+      if constexpr (std::is_same_v<T, double>) {
+        sum += x;
+      } else {
+        sum += hn::PromoteTo(wide, x);
+      }
+      hn::StoreU(sum, wide, &sums[j]);
+    }
+  }
+  for (size_t i = whole; i < in.size(); ++i) sums[i - whole] += in[i];
+  for (size_t j = channels; j < run; ++j) sums[j % channels] += sums[j];
+  absl::FixedArray<T, 128> means(run);
+  for (size_t j = 0; j < run; ++j) {
+    means[j] = sums[j % channels] * channels / in.size();
+  }
+  for (size_t i = 0; i < whole; i += run) {
+    for (size_t j = 0; j < run; j += hn::Lanes(d)) {
+      const auto mean = hn::LoadU(d, &means[j]);
+      hn::StoreU((hn::LoadU(d, &in[i + j]) - mean) * hn::Set(d, factor) + mean,
+                 d, out + i + j);
+    }
+  }
+  for (size_t i = whole; i < in.size(); ++i) {
+    out[i] = (in[i] - means[i - whole]) * factor + means[i - whole];
+  }
+}
+
 }  // namespace
 }  // namespace headrace::image::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -169,6 +210,16 @@ void MixChannels(absl::Span<const float> matrix, absl::Span<const float> in,
 void MixChannels(absl::Span<const double> matrix, absl::Span<const double> in,
                  double* out) {
   HWY_EXPORT_AND_DYNAMIC_DISPATCH_T(Mix<double>)(matrix, in, out);
+}
+
+void StretchContrast(absl::Span<const float> in, size_t channels, float factor,
+                     float* out) {
+  HWY_EXPORT_AND_DYNAMIC_DISPATCH_T(Stretch<float>)(in, channels, factor, out);
+}
+
+void StretchContrast(absl::Span<const double> in, size_t channels,
+                     double factor, double* out) {
+  HWY_EXPORT_AND_DYNAMIC_DISPATCH_T(Stretch<double>)(in, channels, factor, out);
 }
 
 }  // namespace headrace::image

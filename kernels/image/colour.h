@@ -1,8 +1,11 @@
-// Functions of each pixel's three channels. `in` holds whole pixels, and `out`
-// is either the same memory or apart from it.
+// Functions of each pixel's channels, of which there are three unless stated.
+// `in` holds whole pixels, and `out` is either the same memory or apart from
+// it.
 
 #ifndef HEADRACE_KERNELS_IMAGE_COLOUR_H_
 #define HEADRACE_KERNELS_IMAGE_COLOUR_H_
+
+#include <cstddef>
 
 #include "absl/types/span.h"
 
@@ -25,6 +28,12 @@ void MixChannels(absl::Span<const float> matrix, absl::Span<const float> in,
                  float* out);
 void MixChannels(absl::Span<const double> matrix, absl::Span<const double> in,
                  double* out);
+
+// Moves each sample of one image away from its channel's mean.
+void StretchContrast(absl::Span<const float> in, size_t channels, float factor,
+                     float* out);
+void StretchContrast(absl::Span<const double> in, size_t channels,
+                     double factor, double* out);
 
 }  // namespace headrace::image
 

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <utility>
 
-#include "absl/container/fixed_array.h"
 #include "headrace/framework/op.h"
 #include "headrace/framework/op_kernel.h"
 #include "headrace/framework/shape_inference.h"
@@ -107,38 +106,14 @@ HR_REGISTER_OP("_MixChannels(images: T, matrix: T) -> (output: T)")
     .Shape(MixedShape)
     .Compute(MixKernel);
 
-// Moves each sample of one image away from its channel's mean.
-template <typename T>
-void StretchContrast(absl::Span<const T> in, size_t channels, T factor,
-                     T* out) {
-  // Runs of several pixels give the compiler loops that it can vectorize.
-  const size_t run = std::min(in.size(), 32 * channels);
-  absl::FixedArray<double, 128> sums(run, 0.0);
-  for (size_t i = 0; i < in.size(); i += run) {
-    const size_t count = std::min(run, in.size() - i);
-    for (size_t j = 0; j < count; ++j) sums[j] += in[i + j];
-  }
-  for (size_t j = channels; j < run; ++j) sums[j % channels] += sums[j];
-  absl::FixedArray<T, 128> means(run);
-  for (size_t j = 0; j < run; ++j) {
-    means[j] = sums[j % channels] * channels / in.size();
-  }
-  for (size_t i = 0; i < in.size(); i += run) {
-    const size_t count = std::min(run, in.size() - i);
-    for (size_t j = 0; j < count; ++j) {
-      out[i + j] = (in[i + j] - means[j]) * factor + means[j];
-    }
-  }
-}
-
 absl::Status AdjustContrast(KernelContext& ctx) {
   HR_ASSIGN_OR_RETURN(const float factor, ctx.ScalarInput<float>(1));
   const TensorShape shape = ctx.input(0).shape();
   return ComputeInFloats(ctx, [&]<typename T>(absl::Span<const T> in, T* out) {
     const size_t samples = shape.dim(-3) * shape.dim(-2) * shape.dim(-1);
     for (size_t i = 0; i < in.size(); i += samples) {
-      StretchContrast<T>(in.subspan(i, samples), shape.dim(-1), factor,
-                         out + i);
+      StretchContrast(in.subspan(i, samples), shape.dim(-1), T{factor},
+                      out + i);
     }
   });
 }

@@ -223,7 +223,42 @@ absl::Status CopySlice(KernelContext& ctx, const Tensor& image) {
   return absl::OkStatus();
 }
 
+// Decodes `window` at the lowest resolution that leaves it as high and as wide
+// as input 3 says. Its edges move to the nearest ones that there are then.
+absl::Status ReadReduced(KernelContext& ctx, std::string_view file,
+                         JpegOptions options, const Layout& full,
+                         Window window) {
+  const absl::Span<const int32_t> least = ctx.input(3).flat<int32_t>();
+  int64_t ratio = 1;
+  while (least.size() == 2 && 2 * ratio * options.ratio <= 8 &&
+         window.height / (2 * ratio) >= std::max(least[0], 1) &&
+         window.width / (2 * ratio) >= std::max(least[1], 1)) {
+    ratio *= 2;
+  }
+  options.ratio *= static_cast<int>(ratio);
+  options.approximate = ratio > 1;
+  JpegDecoder& decoder = ctx.scratch<Scratch>().jpeg;
+  HR_ASSIGN_OR_RETURN(const Layout layout, decoder.Open(file, options));
+  // libjpeg does not reduce a lossless file.
+  if (layout.height == full.height) ratio = 1;
+  const auto reduce = [ratio](int64_t& first, int64_t& count, float& factor) {
+    const int64_t end = (first + count + ratio / 2) / ratio;
+    first = (first + ratio / 2) / ratio;
+    factor = static_cast<float>(count) / static_cast<float>(end - first);
+    count = end - first;
+  };
+  const absl::Span<float> shrinkage = ctx.output(1).mutable_flat<float>();
+  reduce(window.top, window.height, shrinkage[0]);
+  reduce(window.left, window.width, shrinkage[1]);
+  HR_ASSIGN_OR_RETURN(
+      Tensor * out,
+      ctx.Allocate(0, {window.height, window.width, layout.channels}));
+  return decoder.Read(window, /*to_the_end=*/false, BytesOf(*out));
+}
+
+template <bool kReduces>
 absl::Status DecodeSlice(KernelContext& ctx, const Request& request) {
+  if constexpr (kReduces) ctx.set_output(1, Tensor::Vector<float>({1, 1}));
   HR_ASSIGN_OR_RETURN(const std::string_view file, Contents(ctx));
   HR_ASSIGN_OR_RETURN(Format format, AcceptedFormat(file, request.formats));
   if (format == Format::kJpeg) {
@@ -236,10 +271,13 @@ absl::Status DecodeSlice(KernelContext& ctx, const Request& request) {
     // before a slicing error.
     if (box.ok() && box->size[0] > 0 && box->size[1] > 0 &&
         box->size[2] == layout.channels && decoder.HasEndMarker()) {
+      const Window window = {box->begin[0], box->begin[1], box->size[0],
+                             box->size[1]};
+      if (kReduces) {
+        return ReadReduced(ctx, file, request.options, layout, window);
+      }
       HR_ASSIGN_OR_RETURN(Tensor * out, ctx.Allocate(0, box->shape()));
-      return decoder.Read(
-          {box->begin[0], box->begin[1], box->size[0], box->size[1]},
-          /*to_the_end=*/false, BytesOf(*out));
+      return decoder.Read(window, /*to_the_end=*/false, BytesOf(*out));
     }
   }
   HR_ASSIGN_OR_RETURN(const Tensor image,
@@ -247,7 +285,14 @@ absl::Status DecodeSlice(KernelContext& ctx, const Request& request) {
   return CopySlice(ctx, image);
 }
 
+// Gives the image's sizes, or those of the slice if the op takes one.
 absl::Status SetShapeOutput(KernelContext& ctx, std::array<int64_t, 3> sizes) {
+  if (ctx.num_inputs() > 1) {
+    HR_ASSIGN_OR_RETURN(
+        const Box box,
+        ResolveSlice(TensorShape(sizes), ctx.input(1), ctx.input(2)));
+    sizes = box.size;
+  }
   HR_ASSIGN_OR_RETURN(ctx.output(0),
                       IndexTensor(ctx.node().output(0).spec.dtype, {3}, sizes));
   return absl::OkStatus();
@@ -356,7 +401,7 @@ absl::Status CropShape(InferenceContext& c) {
 }
 
 // Knows at least what Slice would, so that it can take the place of one.
-absl::Status SliceShape(InferenceContext& c) {
+absl::StatusOr<TensorShape> SlicedShape(InferenceContext& c) {
   HR_ASSIGN_OR_RETURN(const TensorShape image, FrameShape(c));
   TensorShape shape = TensorShape::UnknownOfRank(3);
   const auto entry = [&](int input, int axis) -> std::optional<int64_t> {
@@ -371,7 +416,19 @@ absl::Status SliceShape(InferenceContext& c) {
       shape.set_dim(axis, image.dim(axis) - *first);
     }
   }
+  return shape;
+}
+
+absl::Status SliceShape(InferenceContext& c) {
+  HR_ASSIGN_OR_RETURN(TensorShape shape, SlicedShape(c));
   c.set_output(0, std::move(shape));
+  return absl::OkStatus();
+}
+
+absl::Status ReducedShape(InferenceContext& c) {
+  HR_ASSIGN_OR_RETURN(const TensorShape shape, SlicedShape(c));
+  c.set_output(0, {kUnknownDim, kUnknownDim, shape.dim(2)});
+  c.set_output(1, {2});
   return absl::OkStatus();
 }
 
@@ -412,7 +469,31 @@ HR_REGISTER_OP(
     .Attr("Index: index")
     .With(JpegAttrs)
     .Shape(SliceShape)
-    .Factory(Decoding(DecodeSlice));
+    .Factory(Decoding(DecodeSlice<false>));
+
+// The same at a half, a quarter or an eighth of the size, if the result is then
+// still as high and as wide as `least` says. `shrinkage` has the slice's height
+// and width over the result's.
+HR_REGISTER_OP(
+    "_DecodeReducedJpegSlice(contents: string, begin: Index, size: Index, "
+    "least: int32) -> (image: uint8, shrinkage: float32)")
+    .Attr("Index: index")
+    .With(JpegAttrs)
+    .Shape(ReducedShape)
+    .Factory(Decoding(DecodeSlice<true>));
+
+// Shape(_DecodeJpegSlice(contents, begin, size)), from the header.
+HR_REGISTER_OP(
+    "_DecodeJpegSliceShape(contents: string, begin: Index, size: Index) -> "
+    "(shape: out_type)")
+    .Attr("Index: index")
+    .Attr("out_type: index = int32")
+    .With(JpegAttrs)
+    .Shape([](InferenceContext& c) {
+      c.set_output(0, {3});
+      return FrameShape(c).status();
+    })
+    .Factory(Decoding(DecodeShape));
 
 // Shape(DecodeJpeg(contents)), except that damage within the pixels may go
 // unseen.

@@ -1,6 +1,4 @@
 #include <algorithm>
-#include <cstdio>
-#include <cstdlib>
 #include <random>
 #include <string>
 #include <vector>
@@ -8,53 +6,12 @@
 #include "absl/strings/escaping.h"
 #include "headrace/framework/op_testing.h"
 #include "headrace/framework/tensor_util.h"
-#include "jpeglib.h"
+#include "headrace/kernels/image/jpeg_testing.h"
 
 namespace headrace::image {
 namespace {
 
 using ::testing::HasSubstr;
-
-struct JpegKind {
-  // The first component's sampling factors; the others have 1.
-  int across = 2, down = 2;
-  J_COLOR_SPACE space = JCS_RGB;
-  bool progressive = false;
-  int restart_interval = 0;
-};
-
-// Noise, so that a wrong neighbour shows in every pixel.
-std::string MakeJpeg(int height, int width, const JpegKind& kind = {}) {
-  jpeg_error_mgr errors;
-  jpeg_compress_struct info = {.err = jpeg_std_error(&errors)};
-  jpeg_create_compress(&info);
-  unsigned char* bytes = nullptr;
-  unsigned long size = 0;  // NOLINT
-  jpeg_mem_dest(&info, &bytes, &size);
-  info.image_height = height;
-  info.image_width = width;
-  info.in_color_space = kind.space;
-  info.input_components =
-      kind.space == JCS_RGB ? 3 : (kind.space == JCS_CMYK ? 4 : 1);
-  jpeg_set_defaults(&info);
-  if (kind.progressive) jpeg_simple_progression(&info);
-  info.restart_interval = kind.restart_interval;
-  info.comp_info[0].h_samp_factor = kind.across;
-  info.comp_info[0].v_samp_factor = kind.down;
-  jpeg_start_compress(&info, TRUE);
-  std::mt19937 random;
-  std::vector<JSAMPLE> row(width * info.input_components);
-  for (int y = 0; y < height; ++y) {
-    std::ranges::generate(row, std::ref(random));
-    JSAMPROW rows[] = {row.data()};
-    jpeg_write_scanlines(&info, rows, 1);
-  }
-  jpeg_finish_compress(&info);
-  jpeg_destroy_compress(&info);
-  const std::string file(reinterpret_cast<char*>(bytes), size);
-  std::free(bytes);
-  return file;
-}
 
 Tensor Ints(const std::vector<int32_t>& values) {
   return Tensor::Vector<int32_t>(values);
@@ -177,6 +134,25 @@ TEST(DecodeJpegSlice, TakesWhatSliceTakes) {
   EXPECT_THAT(slice({1, 0, 0}, {8, 1, 3}), HasSubstr("does not fit"));
   EXPECT_THAT(slice({-1, 0, 0}, {1, 1, 3}), HasSubstr("does not fit"));
   EXPECT_THAT(slice({0, 0}, {1, 1}), HasSubstr("shape [3]"));
+}
+
+TEST(DecodeReducedJpegSlice, StaysAtLeastAsLargeAsWanted) {
+  const auto reduce = [](const std::vector<int32_t>& begin,
+                         const std::vector<int32_t>& least, int ratio = 1) {
+    const std::vector<Tensor> outputs =
+        *RunOp("_DecodeReducedJpegSlice",
+               {Tensor::Scalar(MakeJpeg(64, 96)), Ints(begin),
+                Ints({-1, -1, -1}), Ints(least)},
+               {{"ratio", ratio}});
+    return absl::StrCat(outputs[0].shape(), " ", SummarizeValues(outputs[1]));
+  };
+  EXPECT_EQ(reduce({0, 0, 0}, {33, 4}), "[64,96,3] [1,1]");
+  EXPECT_EQ(reduce({0, 0, 0}, {32, 4}), "[32,48,3] [2,2]");
+  EXPECT_EQ(reduce({0, 0, 0}, {4, 24}), "[16,24,3] [4,4]");
+  EXPECT_EQ(reduce({0, 0, 0}, {1, 1}), "[8,12,3] [8,8]");
+  EXPECT_EQ(reduce({0, 0, 0}, {1, 1}, 4), "[8,12,3] [2,2]");
+  EXPECT_EQ(reduce({35, 78, 0}, {-1, 0}), "[4,2,3] [7.25,9]");
+  EXPECT_EQ(reduce({0, 0, 1}, {1, 1}), "[64,96,2] [1,1]");
 }
 
 TEST(DecodeAndCropJpeg, RefusesWindowOutsideImage) {

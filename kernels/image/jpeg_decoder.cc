@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "headrace/framework/errors.h"
+#include "headrace/kernels/image/baseline_jpeg.h"
 
 namespace headrace::image {
 namespace {
@@ -145,6 +146,12 @@ void JpegDecoder::Narrow(const Window& window, JDIMENSION& first_column) {
 }
 
 absl::Status JpegDecoder::Read(Window window, bool to_the_end, uint8_t* out) {
+  if (!options_.library_only && (options_.ratio == 1 || options_.approximate)) {
+    if (baseline_ == nullptr) baseline_ = std::make_unique<BaselineJpeg>();
+    if (baseline_->Decode(info_, after_header_, window, out)) {
+      return absl::OkStatus();
+    }
+  }
   if (options_.recover_truncated) {
     source_.at_end = Source::kInsertEndMarker;
   } else if (options_.acceptable_fraction < 1 && !HasEndMarker()) {

@@ -2,6 +2,7 @@
 #define HEADRACE_KERNELS_IMAGE_JPEG_DECODER_H_
 
 #include <cstdint>
+#include <memory>
 #include <string_view>
 #include <vector>
 
@@ -11,22 +12,22 @@
 
 namespace headrace::image {
 
+class BaselineJpeg;
+
 struct JpegOptions {
   int channels = 0;  // 1, 3, or 0 for 1 if the file is gray and otherwise 3.
   int ratio = 1;     // Divides both sizes: 1, 2, 4 or 8.
+  // Whether a reduced image may differ a little from libjpeg's, which is
+  // faster.
+  bool approximate = false;
+  // Turns off the fast path, to test and measure it.
+  bool library_only = false;
   bool fancy_upscaling = true;
   bool accurate_dct = false;
   // A truncated file is decoded as if the missing data were zero.
   bool recover_truncated = false;
   // A truncated file that has this share of its rows gets black for the rest.
   float acceptable_fraction = 1;
-};
-
-struct Window {
-  int64_t top = 0;
-  int64_t left = 0;
-  int64_t height = 0;
-  int64_t width = 0;
 };
 
 // Decodes one file after another, with results that never depend on the
@@ -78,6 +79,7 @@ class JpegDecoder {
   JpegOptions options_;
   std::string_view after_header_;
   std::vector<uint8_t> strip_;
+  std::unique_ptr<BaselineJpeg> baseline_;  // Made on first use.
 };
 
 }  // namespace headrace::image

@@ -107,30 +107,63 @@ TEST_P(Loops, BilinearMatchesPlainLoopBitForBit) {
   }
 }
 
-TEST_P(Loops, FiltersMatchPlainLoop) {
+TEST_P(Loops, FiltersMatchPlainLoopBitForBit) {
+  const auto make_filter = [&](int in, int out) {
+    Filter filter;
+    for (int i = 0; i < out; ++i) {
+      filter.AddOutput();
+      const int first = random_() % in;
+      const int end = std::min<int>(in, first + random_() % 6);
+      for (int k = first; k < end; ++k) filter.AddTap(k, random_() % 9 / 9.0f);
+    }
+    return filter;
+  };
+  const auto sum = [](const Filter& filter, Filter::Span span, auto value) {
+    float total = 0;
+    for (int64_t k = 0; k < span.count; ++k) {
+      total += value(span.first + k) * filter.weights[span.first_weight + k];
+    }
+    return total;
+  };
   for (int channels : {1, 3, 5}) {
-    for (int width : {2, 13, 40}) {
-      // Each output is a weighted sum of two rows and two columns.
-      Filter rows, columns;
-      rows.AddOutput();
-      rows.AddTap(0, 1);
-      rows.AddTap(1, 2);
-      const auto in = Noise<uint8_t>(2 * width * channels);
-      const auto down = [&](int i) {
-        return in[i] + 2 * in[i + in.size() / 2];
-      };
+    for (int width : {2, 13, 64, 70}) {
+      const auto bytes = Noise<uint8_t>(7 * width * channels);
+      const std::vector<float> floats(bytes.begin(), bytes.end());
+      const Filter rows = make_filter(7, width % 23);
+      const Filter columns = make_filter(width, 11);
       std::vector<float> plain;
-      for (int x = 0; x + 1 < width; ++x) {
-        columns.AddOutput();
-        columns.AddTap(x, 3);
-        columns.AddTap(x + 1, 4);
-        for (int i = x * channels; i < (x + 1) * channels; ++i) {
-          plain.push_back(3 * down(i) + 4 * down(i + channels));
+      for (const Filter::Span& row : rows.spans) {
+        for (const Filter::Span& column : columns.spans) {
+          for (int c = 0; c < channels; ++c) {
+            plain.push_back(sum(columns, column, [&](int64_t x) {
+              return sum(rows, row, [&](int64_t y) {
+                return floats[(y * width + x) * channels + c];
+              });
+            }));
+          }
         }
       }
       std::vector<float> fast(plain.size());
-      ApplyFilters(in.data(), width, channels, rows, columns, fast.data());
+      ApplyFilters(bytes.data(), width, channels, rows, columns, fast.data());
       ASSERT_EQ(fast, plain);
+      ApplyFilters(floats.data(), width, channels, rows, columns, fast.data());
+      ASSERT_EQ(fast, plain);
+    }
+  }
+}
+
+TEST_P(Loops, ContrastMatchesPlainLoop) {
+  for (size_t channels : {1, 3, 5}) {
+    for (size_t pixels : {1, 31, 32, 77}) {
+      std::vector<float> image = Noise<float>(pixels * channels), plain = image;
+      std::vector<double> sums(channels);
+      for (size_t i = 0; i < image.size(); ++i) sums[i % channels] += image[i];
+      for (size_t i = 0; i < image.size(); ++i) {
+        const float mean = sums[i % channels] / pixels;
+        plain[i] = (image[i] - mean) * 0.7f + mean;
+      }
+      StretchContrast(image, channels, 0.7f, image.data());
+      ASSERT_EQ(image, plain);
     }
   }
 }

@@ -4,6 +4,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "headrace/framework/errors.h"
 #include "headrace/kernels/image/codec.h"
+#include "headrace/kernels/image/plain_png.h"
 #include "headrace/kernels/image/png_errors.h"
 
 namespace headrace::image {
@@ -57,7 +58,7 @@ void WidenInPlace(uint8_t* samples, int64_t count) {
 }  // namespace
 
 absl::Status DecodePng(std::string_view file, int channels, bool wide,
-                       PixelAllocator allocate) {
+                       PixelAllocator allocate, bool library_only) {
   PngErrors errors;
   png_structp png =
       png_create_read_struct(PNG_LIBPNG_VER_STRING, nullptr, nullptr, nullptr);
@@ -83,7 +84,9 @@ absl::Status DecodePng(std::string_view file, int channels, bool wide,
 
   const bool read_wide = wide && png_get_bit_depth(png, info) == 16;
   const int64_t stride = layout.width * channels * (read_wide ? 2 : 1);
-  const bool ok = errors.Try([&] {
+  // libpng has stopped after the first IDAT chunk's length and type.
+  const std::string_view chunks = file.substr(file.size() - rest.size() - 8);
+  const auto read_with_library = [&] {
     RequestChannels(png, info, channels);
     if (!read_wide) {
       png_set_strip_16(png);
@@ -101,8 +104,11 @@ absl::Status DecodePng(std::string_view file, int channels, bool wide,
       }
     }
     png_read_end(png, nullptr);
-  });
-  if (!ok) return failure();
+  };
+  if ((library_only || !DecodePlainPng(png, info, chunks, layout, out)) &&
+      !errors.Try(read_with_library)) {
+    return failure();
+  }
   if (wide && !read_wide) WidenInPlace(out, layout.height * stride);
   return absl::OkStatus();
 }

@@ -133,45 +133,71 @@ void Bilinear(const Plan& plan, const T* in, absl::Span<const Blend> rows,
   }
 }
 
+// Sums kVectors vectors, at the same place in each of `count` rows.
+template <int kVectors, typename T>
+HWY_INLINE void SumBlock(const T* in, const float* weights, int64_t count,
+                         int64_t samples, float* HWY_RESTRICT out) {
+  const hn::ScalableTag<float> d;
+  hn::Vec<decltype(d)> sums[kVectors];
+  for (auto& sum : sums) sum = hn::Zero(d);
+  HWY_UNROLL(1)
+  for (int64_t k = 0; k < count; ++k, in += samples) {
+    const auto weight = hn::Set(d, weights[k]);
+    for (int i = 0; i < kVectors; ++i) {
+      sums[i] += LoadAsFloat(d, in + i * hn::Lanes(d)) * weight;
+    }
+  }
+  for (int i = 0; i < kVectors; ++i) {
+    hn::StoreU(sums[i], d, out + i * hn::Lanes(d));
+  }
+}
+
 // Sums `count` rows that are `samples` long.
 template <typename T>
 void SumRows(const T* in, const float* weights, int64_t count, int64_t samples,
              float* HWY_RESTRICT out) {
-  const hn::ScalableTag<float> d;
-  const int64_t lanes = hn::Lanes(d);
-  int64_t i = 0;
-  for (; i + 2 * lanes <= samples; i += 2 * lanes) {
-    auto first = hn::Zero(d), second = hn::Zero(d);
-    for (int64_t k = 0; k < count; ++k) {
-      const T* row = in + k * samples + i;
-      const auto weight = hn::Set(d, weights[k]);
-      first = hn::Add(first, hn::Mul(LoadAsFloat(d, row), weight));
-      second = hn::Add(second, hn::Mul(LoadAsFloat(d, row + lanes), weight));
+  constexpr int kVectors = 4;
+  const int64_t block = kVectors * hn::Lanes(hn::ScalableTag<float>());
+  if (samples < block) {
+    for (int64_t i = 0; i < samples; ++i) {
+      float sum = 0;
+      for (int64_t k = 0; k < count; ++k)
+        sum += in[k * samples + i] * weights[k];
+      out[i] = sum;
     }
-    hn::StoreU(first, d, out + i);
-    hn::StoreU(second, d, out + i + lanes);
+    return;
   }
-  for (; i < samples; ++i) {
-    float sum = 0;
-    for (int64_t k = 0; k < count; ++k) sum += in[k * samples + i] * weights[k];
-    out[i] = sum;
+  for (int64_t i = 0; i < samples; i += block) {
+    // The last block overlaps the one before.
+    const int64_t first = std::min(i, samples - block);
+    SumBlock<kVectors>(in + first, weights, count, samples, out + first);
   }
 }
 
-// May read and write three samples too many.
-void SumColumns(const float* row, const Filter& columns, int64_t channels,
-                float* HWY_RESTRICT out) {
+// Each sum along a row waits for its last term, and has a length that is hard
+// to predict. Rows that are filtered together share both costs.
+constexpr int kRowsTogether = 8;
+
+// The strides leave room to read and write three samples too many.
+void SumColumns(const float* rows, int64_t in_stride, const Filter& columns,
+                int64_t channels, float* HWY_RESTRICT out, int64_t out_stride) {
   const Pixel d;
   for (const Filter::Span& span : columns.spans) {
     const float* weights = columns.weights.data() + span.first_weight;
     for (int64_t c = 0; c < channels; c += 4) {
-      const float* in = row + span.first * channels + c;
-      auto sum = hn::Zero(d);
-      for (int64_t k = 0; k < span.count; ++k) {
-        sum = hn::Add(sum, hn::Mul(hn::LoadU(d, in + k * channels),
-                                   hn::Set(d, weights[k])));
+      const float* in = rows + span.first * channels + c;
+      hn::Vec<Pixel> sums[kRowsTogether];
+      for (auto& sum : sums) sum = hn::Zero(d);
+      HWY_UNROLL(1)
+      for (int64_t k = 0; k < span.count; ++k, in += channels) {
+        const auto weight = hn::Set(d, weights[k]);
+        for (int y = 0; y < kRowsTogether; ++y) {
+          sums[y] += hn::LoadU(d, in + y * in_stride) * weight;
+        }
       }
-      hn::StoreU(sum, d, out + c);
+      for (int y = 0; y < kRowsTogether; ++y) {
+        hn::StoreU(sums[y], d, out + y * out_stride + c);
+      }
     }
     out += channels;
   }
@@ -182,13 +208,26 @@ void Filtered(const T* in, int64_t width, int64_t channels, const Filter& rows,
               const Filter& columns, float* out) {
   const int64_t in_samples = width * channels;
   const int64_t out_samples = columns.spans.size() * channels;
-  std::vector<float> wide(in_samples + 3), narrow(out_samples + 3);
-  for (const Filter::Span& span : rows.spans) {
-    SumRows(in + span.first * in_samples,
-            rows.weights.data() + span.first_weight, span.count, in_samples,
-            wide.data());
-    SumColumns(wide.data(), columns, channels, narrow.data());
-    out = std::copy_n(narrow.data(), out_samples, out);
+  // An odd number of cache lines keeps the rows in different sets of the cache.
+  const auto stride = [](int64_t samples) {
+    return (samples + 18) / 16 * 16 | 16;
+  };
+  const int64_t in_stride = stride(in_samples);
+  const int64_t out_stride = stride(out_samples);
+  hwy::AlignedVector<float> buffers(kRowsTogether * (in_stride + out_stride));
+  float* const wide = buffers.data();
+  float* const narrow = wide + kRowsTogether * in_stride;
+  for (size_t first = 0; first < rows.spans.size(); first += kRowsTogether) {
+    const auto spans = absl::MakeSpan(rows.spans).subspan(first, kRowsTogether);
+    for (size_t y = 0; y < spans.size(); ++y) {
+      SumRows(in + spans[y].first * in_samples,
+              rows.weights.data() + spans[y].first_weight, spans[y].count,
+              in_samples, wide + y * in_stride);
+    }
+    SumColumns(wide, in_stride, columns, channels, narrow, out_stride);
+    for (size_t y = 0; y < spans.size(); ++y) {
+      out = std::copy_n(narrow + y * out_stride, out_samples, out);
+    }
   }
 }
 
@@ -206,12 +245,6 @@ constexpr int kGroupBytes = 16;
 // A row's length in whole cache lines, with room for the stores that overshoot.
 int64_t PaddedRow(int64_t samples) { return (samples + 8 + 15) / 16 * 16; }
 
-// The first of the two padded rows in `buffers`, on a cache line's boundary.
-float* AlignedRows(std::vector<float>& buffers) {
-  return buffers.data() +
-         -reinterpret_cast<uintptr_t>(buffers.data()) % 64 / sizeof(float);
-}
-
 }  // namespace
 
 void BilinearResampler::SetColumns(absl::Span<const Blend> columns,
@@ -226,7 +259,7 @@ void BilinearResampler::SetColumns(absl::Span<const Blend> columns,
     pixel.high *= channels;
   }
   if (!input_is_bytes || !PlanShuffles()) plan_.shuffles.clear();
-  row_buffers_.resize(2 * PaddedRow(plan_.out_samples) + 16);
+  row_buffers_.resize(2 * PaddedRow(plan_.out_samples));
 }
 
 bool BilinearResampler::PlanShuffles() {
@@ -261,14 +294,14 @@ bool BilinearResampler::PlanShuffles() {
 
 void BilinearResampler::Run(const uint8_t* in, absl::Span<const Blend> rows,
                             float* out) {
-  float* low = AlignedRows(row_buffers_);
+  float* low = row_buffers_.data();
   HWY_EXPORT_AND_DYNAMIC_DISPATCH_T(Bilinear<uint8_t>)
   (plan_, in, rows, low, low + PaddedRow(plan_.out_samples), out);
 }
 
 void BilinearResampler::Run(const float* in, absl::Span<const Blend> rows,
                             float* out) {
-  float* low = AlignedRows(row_buffers_);
+  float* low = row_buffers_.data();
   HWY_EXPORT_AND_DYNAMIC_DISPATCH_T(Bilinear<float>)
   (plan_, in, rows, low, low + PaddedRow(plan_.out_samples), out);
 }

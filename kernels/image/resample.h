@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/types/span.h"
+#include "hwy/aligned_allocator.h"
 
 namespace headrace::image {
 
@@ -47,7 +48,7 @@ class BilinearResampler {
   bool PlanShuffles();
 
   Plan plan_;
-  std::vector<float> row_buffers_;
+  hwy::AlignedVector<float> row_buffers_;
 };
 
 // For each output position, a weighted sum of adjacent input positions.

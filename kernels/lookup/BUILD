@@ -23,6 +23,7 @@ hr_registering_library(
         "//framework:dataset",
         "//framework:file_system",
         "//framework:op",
+        "//framework:waiting",
         "//kernels/parsing:text",
     ],
 )

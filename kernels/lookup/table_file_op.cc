@@ -13,6 +13,7 @@
 #include "headrace/framework/op_kernel.h"
 #include "headrace/framework/shape_inference.h"
 #include "headrace/framework/type_dispatch.h"
+#include "headrace/framework/waiting.h"
 #include "headrace/kernels/parsing/text.h"
 
 namespace headrace::lookup {
@@ -106,6 +107,7 @@ absl::Status ReadColumns(KernelContext& ctx, std::string_view text) {
 
 absl::Status ReadTableFile(KernelContext& ctx) {
   HR_ASSIGN_OR_RETURN(const String path, ctx.ScalarInput<String>(0));
+  const WaitingFor waiting(ctx.call().cancellation);
   SourceLog::NoteFile(SourcesOf(ctx), path);
   HR_ASSIGN_OR_RETURN(const String text, ReadWholeFile(path));
   const absl::Status status = ReadColumns(ctx, text);

@@ -15,6 +15,7 @@ hr_library(
     name = "elementwise",
     srcs = ["elementwise.cc"],
     hdrs = ["elementwise.h"],
+    implementation_deps = ["//framework:loop_chain"],
     deps = ["//framework:op"],
 )
 
@@ -22,6 +23,7 @@ hr_registering_library(
     name = "cast",
     srcs = ["cast.cc"],
     hdrs = ["cast.h"],
+    implementation_deps = ["//framework:loop_chain"],
     deps = [
         ":elementwise",
         ":simd_loops",
@@ -74,7 +76,10 @@ hr_registering_library(
 
 hr_test(
     name = "math_ops_test",
-    srcs = ["math_ops_test.cc"],
+    srcs = [
+        "chain_test.cc",
+        "math_ops_test.cc",
+    ],
     deps = [
         ":math",
         "//framework:op_testing",

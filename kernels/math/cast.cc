@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "headrace/framework/loop_chain.h"
 #include "headrace/framework/shape_inference.h"
 #include "headrace/kernels/math/elementwise.h"
 #include "headrace/kernels/math/simd_loops.h"
@@ -72,6 +73,16 @@ absl::StatusOr<Kernel> MakeCast(const Node& node) {
   HR_ASSIGN_OR_RETURN(const UnaryLoop loop, FindCastLoop(from, to));
   return UnaryKernel(loop);
 }
+
+std::optional<ElementwiseLoop> ChainedCast(const Node& node) {
+  const DataType from = node.attr("SrcT").type();
+  const DataType to = node.attr("DstT").type();
+  const absl::StatusOr<UnaryLoop> loop = FindCastLoop(from, to);
+  if (!loop.ok() || from == to || node.attr("Truncate").b()) return {};
+  return ElementwiseLoop{.unary = *loop};
+}
+
+[[maybe_unused]] const bool kCastIsChained = RegisterLoop("Cast", ChainedCast);
 
 HR_REGISTER_OP("Cast(x: SrcT) -> (y: DstT)")
     .Attr("Truncate: bool = false")

@@ -5,11 +5,13 @@
 #include <cstring>
 #include <memory>
 #include <numeric>
+#include <optional>
 #include <utility>
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
 #include "absl/strings/str_join.h"
+#include "headrace/framework/loop_chain.h"
 #include "headrace/framework/shape_inference.h"
 
 namespace headrace::math {
@@ -302,6 +304,14 @@ Kernel BinaryKernel(BinaryFunction function) {
 
 void DefineUnary(OpBuilder& op, TypeSet types, UnaryFinder find) {
   if (op.def().FindAttr("T") != nullptr) op.Attr(TypeAttr(types));
+  RegisterLoop(op.def().name,
+               [find](const Node& node) -> std::optional<ElementwiseLoop> {
+                 const absl::StatusOr<UnaryLoop> loop =
+                     find(node.input(0).dtype());
+                 if (!loop.ok() || !IsIn(node.input(0).dtype(), kPlainTypes))
+                   return {};
+                 return ElementwiseLoop{.unary = *loop};
+               });
   op.Traits(kElementwise | kInfallible)
       .Shape(UnchangedShape)
       .Factory([find](const Node& node) -> absl::StatusOr<Kernel> {
@@ -312,6 +322,16 @@ void DefineUnary(OpBuilder& op, TypeSet types, UnaryFinder find) {
 
 void DefineBinary(OpBuilder& op, TypeSet types, BinaryFinder find) {
   if (op.def().FindAttr("T") != nullptr) op.Attr(TypeAttr(types));
+  RegisterLoop(op.def().name,
+               [find](const Node& node) -> std::optional<ElementwiseLoop> {
+                 const DataType dtype = node.input(0).dtype();
+                 const absl::StatusOr<BinaryFunction> function = find(dtype);
+                 if (!function.ok() || !IsIn(dtype, kPlainTypes) ||
+                     (!function->error.empty() && IsIn(dtype, kIntegerTypes))) {
+                   return {};
+                 }
+                 return ElementwiseLoop{.binary = function->loop};
+               });
   op.Traits(kElementwise)
       .Shape(BroadcastShape)
       .Factory([find](const Node& node) -> absl::StatusOr<Kernel> {

@@ -218,6 +218,28 @@ void RoundFloats(const void* x, void* out, int64_t size) {
       [](Floats a) HWY_ATTR { return hn::Round(a); });
 }
 
+void MagnitudeFloats(const void* x, void* out, int64_t size) {
+  const hn::ScalableTag<double> doubles;
+  const hn::Rebind<uint64_t, decltype(doubles)> pairs;
+  const hn::Rebind<uint32_t, decltype(doubles)> words;
+  const hn::Rebind<float, decltype(doubles)> floats;
+  const auto square = [&](auto bits) HWY_ATTR {
+    const auto part = hn::PromoteTo(
+        doubles, hn::BitCast(floats, hn::TruncateTo(words, bits)));
+    return part * part;
+  };
+  const int64_t lanes = hn::Lanes(doubles);
+  for (int64_t i = 0; i < size; i += lanes) {
+    const size_t count = std::min(lanes, size - i);
+    const auto both = hn::BitCast(
+        pairs,
+        hn::LoadN(kFloats, static_cast<const float*>(x) + 2 * i, 2 * count));
+    const auto sum = square(both) + square(hn::ShiftRight<32>(both));
+    hn::StoreN(hn::DemoteTo(floats, hn::Sqrt(sum)), floats,
+               static_cast<float*>(out) + i, count);
+  }
+}
+
 void BytesToFloats(const void* x, void* out, int64_t size) {
   Map(kBytes, kFloats, x, out, size, [](auto bytes) HWY_ATTR {
     return hn::ConvertTo(kFloats, hn::PromoteTo(kInts, bytes));
@@ -324,6 +346,7 @@ HR_DISPATCH_UNARY(SigmoidFloats)
 HR_DISPATCH_UNARY(FloorFloats)
 HR_DISPATCH_UNARY(CeilFloats)
 HR_DISPATCH_UNARY(RoundFloats)
+HR_DISPATCH_UNARY(MagnitudeFloats)
 HR_DISPATCH_UNARY(BytesToFloats)
 HR_DISPATCH_UNARY(FloatsToBytes)
 HR_DISPATCH_UNARY(FloatsToBFloat16s)

@@ -32,6 +32,9 @@ void FloorFloats(const void* x, void* out, int64_t size);
 void CeilFloats(const void* x, void* out, int64_t size);
 void RoundFloats(const void* x, void* out, int64_t size);
 
+// Of complex floats. They are squared as doubles, which cannot overflow.
+void MagnitudeFloats(const void* x, void* out, int64_t size);
+
 // These give the same results as Convert in cast.h.
 void BytesToFloats(const void* x, void* out, int64_t size);
 void FloatsToBytes(const void* x, void* out, int64_t size);

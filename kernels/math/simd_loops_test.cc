@@ -138,6 +138,18 @@ TEST_P(SimdLoops, MultipliesMatrices) {
   EXPECT_EQ(got, want);
 }
 
+TEST_P(SimdLoops, MagnitudeMatchesPlainLoop) {
+  for (const int size : {0, 1, 7, 8, 9, 999}) {
+    const std::vector<float> parts = Samples(2 * size, 1);
+    std::vector<float> out(size);
+    MagnitudeFloats(parts.data(), out.data(), size);
+    for (size_t i = 0; i < out.size(); ++i) {
+      const double real = parts[2 * i], imag = parts[2 * i + 1];
+      ASSERT_EQ(Distance(out[i], std::sqrt(real * real + imag * imag)), 0);
+    }
+  }
+}
+
 TEST_P(SimdLoops, SumsTaps) {
   constexpr int kPeriod = 3, kSize = 87;
   const std::vector<int64_t> taps = {0, 6};

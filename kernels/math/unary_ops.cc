@@ -148,21 +148,19 @@ struct ImaginaryPart {
 };
 struct Magnitude {
   double operator()(Complex128 x) const { return std::abs(x); }
-  // Squares of floats cannot overflow a double, and hypot is slow.
-  float operator()(Complex64 x) const {
-    const double real = x.real();
-    const double imag = x.imag();
-    return std::sqrt(real * real + imag * imag);
-  }
 };
+absl::StatusOr<UnaryLoop> FindMagnitude(DataType dtype) {
+  return dtype == DataType::kComplex64 ? MagnitudeFloats
+                                       : MapUnary<Magnitude, Complex128>;
+}
 struct Angle {
   auto operator()(auto x) const { return std::arg(x); }
 };
 
-template <typename F>
+template <UnaryFinder kFind>
 void ComplexToReal(OpBuilder& op) {
-  op.With(Unary<F, kComplexTypes>)
-      .Attr("T: complex = complex64")
+  DefineUnary(op, kComplexTypes, kFind);
+  op.Attr("T: complex = complex64")
       .Attr("Tout: {float32, float64} = float32")
       .Shape([](InferenceContext& c) {
         const DataType out = c.attr("Tout").type();
@@ -175,11 +173,13 @@ void ComplexToReal(OpBuilder& op) {
 }
 
 HR_REGISTER_OP("Real(input: T) -> (output: Tout)")
-    .With(ComplexToReal<RealPart>);
+    .With(ComplexToReal<FindUnary<RealPart, kComplexTypes>>);
 HR_REGISTER_OP("Imag(input: T) -> (output: Tout)")
-    .With(ComplexToReal<ImaginaryPart>);
-HR_REGISTER_OP("Angle(input: T) -> (output: Tout)").With(ComplexToReal<Angle>);
-HR_REGISTER_OP("ComplexAbs(x: T) -> (y: Tout)").With(ComplexToReal<Magnitude>);
+    .With(ComplexToReal<FindUnary<ImaginaryPart, kComplexTypes>>);
+HR_REGISTER_OP("Angle(input: T) -> (output: Tout)")
+    .With(ComplexToReal<FindUnary<Angle, kComplexTypes>>);
+HR_REGISTER_OP("ComplexAbs(x: T) -> (y: Tout)")
+    .With(ComplexToReal<FindMagnitude>);
 
 }  // namespace
 }  // namespace headrace::math

@@ -45,6 +45,10 @@ hr_registering_library(
         "feature_list_parser.h",
         "value_list.h",
     ],
+    implementation_deps = [
+        "//framework:limits",
+        "//framework:waiting",
+    ],
     deps = [
         ":csv_fields",
         ":text",

@@ -84,6 +84,14 @@ FeatureLayout::FeatureLayout(const Node& node, std::string_view prefix) {
   ragged_values = output("ragged_values");
   ragged_row_splits = output("ragged_row_splits");
   dense_shapes = node.attr(absl::StrCat(prefix, "dense_shapes")).list();
+  if (const AttrValue* unused = node.attrs().Find("unused_keys")) {
+    unused_keys = unused->list();
+  }
+}
+
+bool FeatureLayout::IsUnused(std::string_view key) const {
+  return std::ranges::any_of(
+      unused_keys, [&](const AttrValue& unused) { return unused.s() == key; });
 }
 
 absl::Status CheckKeyCount(const InferenceContext& c, int index, int count,
@@ -122,11 +130,18 @@ absl::Status InferFeatureShapes(InferenceContext& c,
     c.set_output(layout.sparse_values.begin + i, {kUnknownDim});
     c.set_output(layout.sparse_shapes.begin + i, {sparse_rank});
   }
+  const Tensor* dense_keys = c.input_constant(layout.dense_keys);
+  if (dense_keys == nullptr && !layout.unused_keys.empty()) {
+    return InvalidArgument("with unused_keys, dense_keys must be a constant");
+  }
   for (int i = 0; i < num_dense; ++i) {
     const TensorShape& shape = layout.dense_shapes[i].shape();
     HR_RETURN_IF_ERROR(
         CheckDenseFeature(shape, c.input(layout.dense_defaults.begin + i)));
-    c.set_output(layout.dense_values.begin + i, batch.Concatenate(shape));
+    const bool unused =
+        dense_keys != nullptr && layout.IsUnused(dense_keys->flat<String>()[i]);
+    c.set_output(layout.dense_values.begin + i,
+                 unused ? TensorShape{0} : batch.Concatenate(shape));
   }
   for (int i = 0; i < num_ragged; ++i) {
     c.set_output(layout.ragged_values.begin + i, {kUnknownDim});
@@ -174,6 +189,12 @@ ExampleParser::ExampleParser(const KernelContext& ctx,
     variable_.push_back({Form::kRagged, i, slot(layout.ragged_keys, i),
                          dtype(layout.ragged_values, i)});
   }
+  for (FixedFeature& feature : fixed_) {
+    feature.unused = layout.IsUnused(finder_.key(feature.slot));
+  }
+  for (VariableFeature& feature : variable_) {
+    feature.unused = layout.IsUnused(finder_.key(feature.slot));
+  }
 }
 
 absl::Status ExampleParser::AllocateFixed(KernelContext& ctx,
@@ -182,6 +203,10 @@ absl::Status ExampleParser::AllocateFixed(KernelContext& ctx,
   for (FixedFeature& feature : fixed_) {
     feature.out = &ctx.output(feature.output);
     feature.fallback = &ctx.input(feature.default_input);
+    if (feature.unused) {
+      HR_RETURN_IF_ERROR(ctx.Allocate(feature.output, {0}).status());
+      continue;
+    }
     if (feature.is_scalar && !batched) continue;  // ReadLone makes it.
     HR_RETURN_IF_ERROR(
         ctx.Allocate(feature.output, records.Shape(feature.shape)).status());
@@ -195,6 +220,11 @@ ABSL_ATTRIBUTE_ALWAYS_INLINE inline bool ExampleParser::ReadLone(
     int64_t row) const {
   Tensor& out = *feature.out;
   const std::string_view found = finder_.found(feature.slot);
+  if (feature.unused) {
+    T value = {};
+    return found.empty() ? feature.fallback->size() != 0
+                         : ReadLoneValue(record, found, value);
+  }
   if (feature.is_scalar && !batched) out.SetScalar(T());
   T& value = out.mutable_flat<T>()[row];
   if (!found.empty()) return ReadLoneValue(record, found, value);
@@ -214,6 +244,7 @@ absl::Status ExampleParser::ReadFixed(const String& record,
     if (fallback.size() == 0) {
       return InvalidArgument("is missing, and has no default value");
     }
+    if (feature.unused) return absl::OkStatus();
     CopyElements(fallback, 0, out, row * feature.size, feature.size);
     return absl::OkStatus();
   }
@@ -223,7 +254,8 @@ absl::Status ExampleParser::ReadFixed(const String& record,
     return InvalidArgument("has ", list.size(), " values, but shape ",
                            feature.shape, " needs ", feature.size);
   }
-  return list.CopyTo(out, row * feature.size);
+  return feature.unused ? list.Check(feature.dtype)
+                        : list.CopyTo(out, row * feature.size);
 }
 
 absl::Status ExampleParser::OpenVariable(const String& record, int64_t row,
@@ -261,6 +293,18 @@ absl::Status ExampleParser::OutputPadded(KernelContext& ctx,
   return absl::OkStatus();
 }
 
+absl::Status ExampleParser::OutputSparseShape(
+    KernelContext& ctx, const Records& records,
+    const VariableFeature& feature) const {
+  const int rank = records.batched() ? 2 : 1;
+  HR_ASSIGN_OR_RETURN(absl::Span<int64_t> shape,
+                      ctx.Allocate<int64_t>(
+                          layout_.sparse_shapes.begin + feature.index, {rank}));
+  shape.front() = records.size();
+  shape.back() = LargestSize(feature.rows);
+  return absl::OkStatus();
+}
+
 absl::Status ExampleParser::OutputSparse(KernelContext& ctx,
                                          const Records& records,
                                          const VariableFeature& feature) const {
@@ -276,19 +320,39 @@ absl::Status ExampleParser::OutputSparse(KernelContext& ctx,
       *index++ = i;
     }
   }
-  HR_ASSIGN_OR_RETURN(absl::Span<int64_t> shape,
-                      ctx.Allocate<int64_t>(
-                          layout_.sparse_shapes.begin + feature.index, {rank}));
-  shape.front() = records.size();
-  shape.back() = LargestSize(feature.rows);
+  HR_RETURN_IF_ERROR(OutputSparseShape(ctx, records, feature));
   return OutputValues(ctx, layout_.sparse_values.begin + feature.index,
                       feature.rows);
+}
+
+absl::Status ExampleParser::OutputUnused(KernelContext& ctx,
+                                         const Records& records,
+                                         const VariableFeature& feature) const {
+  using Form = VariableFeature::Form;
+  for (const ValueList& list : feature.rows) {
+    HR_RETURN_IF_ERROR(list.Check(feature.dtype));
+  }
+  const auto make = [&](ArgRange outputs, TensorShape shape) {
+    return ctx.Allocate(outputs.begin + feature.index, std::move(shape))
+        .status();
+  };
+  if (feature.form == Form::kPadded) return make(layout_.dense_values, {0});
+  if (feature.form == Form::kRagged) {
+    HR_RETURN_IF_ERROR(make(layout_.ragged_values, {0}));
+    return OutputRowSplits(ctx, layout_.ragged_row_splits.begin + feature.index,
+                           feature.rows);
+  }
+  HR_RETURN_IF_ERROR(
+      make(layout_.sparse_indices, {0, records.batched() ? 2 : 1}));
+  HR_RETURN_IF_ERROR(make(layout_.sparse_values, {0}));
+  return OutputSparseShape(ctx, records, feature);
 }
 
 absl::Status ExampleParser::OutputVariable(
     KernelContext& ctx, const Records& records,
     const VariableFeature& feature) const {
   using Form = VariableFeature::Form;
+  if (feature.unused) return OutputUnused(ctx, records, feature);
   if (feature.form == Form::kPadded) return OutputPadded(ctx, records, feature);
   if (feature.form == Form::kSparse) return OutputSparse(ctx, records, feature);
   HR_RETURN_IF_ERROR(OutputRowSplits(

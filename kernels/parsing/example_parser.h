@@ -52,6 +52,10 @@ struct FeatureLayout {
   // `prefix` starts the name of each argument and attribute.
   FeatureLayout(const Node& node, std::string_view prefix);
 
+  // Whether the features with this key are only checked. The outputs for their
+  // values and indices are then empty.
+  bool IsUnused(std::string_view key) const;
+
   // Inputs.
   int sparse_keys;
   int dense_keys;
@@ -66,6 +70,7 @@ struct FeatureLayout {
   ArgRange ragged_row_splits;
 
   absl::Span<const AttrValue> dense_shapes;
+  absl::Span<const AttrValue> unused_keys;
 };
 
 // Checks that input `index` has `count` elements, where that is known.
@@ -99,6 +104,7 @@ class ExampleParser {
     int default_input;
     int output;
     bool is_scalar;
+    bool unused = false;
     // Set in each call, to spare each row the way through the context.
     Tensor* out = nullptr;
     const Tensor* fallback = nullptr;
@@ -113,6 +119,7 @@ class ExampleParser {
     int slot;
     DataType dtype;
     int64_t step = 1;  // The number of values is a multiple of this.
+    bool unused = false;
     std::vector<ValueList> rows = {};
   };
 
@@ -127,6 +134,10 @@ class ExampleParser {
                             VariableFeature& feature) const;
   absl::Status OutputVariable(KernelContext& ctx, const Records& records,
                               const VariableFeature& feature) const;
+  absl::Status OutputUnused(KernelContext& ctx, const Records& records,
+                            const VariableFeature& feature) const;
+  absl::Status OutputSparseShape(KernelContext& ctx, const Records& records,
+                                 const VariableFeature& feature) const;
   absl::Status OutputPadded(KernelContext& ctx, const Records& records,
                             const VariableFeature& feature) const;
   absl::Status OutputSparse(KernelContext& ctx, const Records& records,

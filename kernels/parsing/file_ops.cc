@@ -1,10 +1,10 @@
 // Ops on whole files.
 
-#include <filesystem>
+#include <algorithm>
 #include <string>
 #include <vector>
 
-#include "absl/strings/match.h"
+#include "headrace/framework/atomic_file.h"
 #include "headrace/framework/file_system.h"
 #include "headrace/framework/kernel_sources.h"
 #include "headrace/framework/op.h"
@@ -41,12 +41,9 @@ HR_REGISTER_OP("ReadFile(filename: string) -> (contents: string)")
 absl::Status WriteFile(KernelContext& ctx) {
   HR_RETURN_IF_ERROR(ctx.InferShapes().status());
   const std::string_view path = ctx.input(0).scalar<String>();
-  if (!absl::StrContains(path, "://")) {
-    // If this fails, so does opening the file, with a better message.
-    std::error_code ignored;
-    std::filesystem::create_directories(
-        std::filesystem::path(path).parent_path(), ignored);
-  }
+  const WaitingFor waiting(ctx.call().cancellation);
+  // If this fails, so does opening the file, with a better message.
+  MakeDirectories(DirectoryOf(path)).IgnoreError();
   HR_ASSIGN_OR_RETURN(std::unique_ptr<WritableFile> file, OpenForWriting(path));
   HR_RETURN_IF_ERROR(file->Append(ctx.input(1).scalar<String>()));
   return file->Close();
@@ -59,6 +56,7 @@ HR_REGISTER_OP("WriteFile(filename: string, contents: string) -> ()")
 
 absl::Status MatchingFiles(KernelContext& ctx) {
   HR_RETURN_IF_ERROR(ctx.InferShapes().status());
+  const WaitingFor waiting(ctx.call().cancellation);
   std::vector<String> paths;
   for (const String& pattern : ctx.input(0).flat<String>()) {
     SourceLog::NotePattern(SourcesOf(ctx), pattern);

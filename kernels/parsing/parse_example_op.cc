@@ -1,5 +1,7 @@
 #include <optional>
+#include <string_view>
 
+#include "absl/strings/str_cat.h"
 #include "headrace/framework/op.h"
 #include "headrace/kernels/parsing/example_parser.h"
 
@@ -22,22 +24,32 @@ absl::StatusOr<Kernel> MakeParseExample(const Node& node) {
   };
 }
 
-HR_REGISTER_OP(
-    "ParseExampleV2(serialized: string, names: string, sparse_keys: string, "
+constexpr std::string_view kSignature =
+    "(serialized: string, names: string, sparse_keys: string, "
     "dense_keys: string, ragged_keys: string, dense_defaults: [Tdense]) -> ("
     "sparse_indices: num_sparse*int64, sparse_values: [sparse_types], "
     "sparse_shapes: num_sparse*int64, dense_values: [Tdense], "
     "ragged_values: [ragged_value_types], "
-    "ragged_row_splits: [ragged_split_types])")
-    .Attr("Tdense: list({float32, int64, string})")
-    .Attr("sparse_types: list({float32, int64, string})")
-    .Attr("ragged_value_types: list({float32, int64, string})")
-    .Attr("ragged_split_types: list(index)")
-    .Attr("dense_shapes: list(shape)")
-    .Shape([](InferenceContext& c) {
-      return InferFeatureShapes(c, FeatureLayout(c.node(), ""));
-    })
-    .Factory(MakeParseExample);
+    "ragged_row_splits: [ragged_split_types])";
+
+void ParsesExamples(OpBuilder& op) {
+  op.Attr("Tdense: list({float32, int64, string})")
+      .Attr("sparse_types: list({float32, int64, string})")
+      .Attr("ragged_value_types: list({float32, int64, string})")
+      .Attr("ragged_split_types: list(index)")
+      .Attr("dense_shapes: list(shape)")
+      .Shape([](InferenceContext& c) {
+        return InferFeatureShapes(c, FeatureLayout(c.node(), ""));
+      })
+      .Factory(MakeParseExample);
+}
+
+HR_REGISTER_OP(absl::StrCat("ParseExampleV2", kSignature)).With(ParsesExamples);
+
+// See FeatureLayout::IsUnused.
+HR_REGISTER_OP(absl::StrCat("_ParseUsedFeatures", kSignature))
+    .Attr("unused_keys: list(string)")
+    .With(ParsesExamples);
 
 }  // namespace
 }  // namespace headrace

@@ -85,6 +85,15 @@ absl::Status ValueList::CopyTo(Tensor& out, int64_t offset) const {
   return absl::OkStatus();
 }
 
+absl::Status ValueList::Check(DataType dtype) const {
+  if (dtype != DataType::kInt64) return absl::OkStatus();
+  wire::Reader reader(list_);
+  for (wire::Field field; reader.Next(field);) {
+    if (!wire::HasOnlyValidVarints(field.payload)) return Malformed();
+  }
+  return absl::OkStatus();
+}
+
 int64_t TotalSize(absl::Span<const ValueList> lists) {
   int64_t total = 0;
   for (const ValueList& list : lists) total += list.size();

@@ -28,6 +28,8 @@ class ValueList {
   // Writes the values to `out`, which has their dtype, from element `offset`.
   // Strings share the record's buffer.
   absl::Status CopyTo(Tensor& out, int64_t offset) const;
+  // Fails where CopyTo would, but decodes nothing.
+  absl::Status Check(DataType dtype) const;
 
  private:
   const String* record_ = nullptr;

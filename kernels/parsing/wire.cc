@@ -117,6 +117,23 @@ bool DecodeVarints(std::string_view packed, int64_t* out) {
   return true;
 }
 
+bool HasOnlyValidVarints(std::string_view packed) {
+  // Eleven bytes or more cover an aligned group of four that all go on.
+  constexpr size_t kGroup = sizeof(uint32_t);
+  constexpr auto kAllGoOn = static_cast<uint32_t>(kHighBits);
+  uint32_t suspects = 0;
+  for (size_t i = 0; i + kGroup <= packed.size(); i += kGroup) {
+    uint32_t group;
+    std::memcpy(&group, packed.data() + i, kGroup);
+    suspects |= (group & kAllGoOn) == kAllGoOn;
+  }
+  if (suspects == 0) return true;
+  const char* p = packed.data();
+  const char* const end = p + packed.size();
+  for (uint64_t value; p != end && p != nullptr;) p = ReadVarint(p, end, value);
+  return p != nullptr;
+}
+
 void AppendVarint(uint64_t value, std::string& out) {
   for (; value >= 0x80; value >>= 7) out += static_cast<char>(value | 0x80);
   out += static_cast<char>(value);

@@ -91,6 +91,9 @@ int64_t CountVarints(std::string_view packed);
 // False if one of them is longer than ten bytes.
 bool DecodeVarints(std::string_view packed, int64_t* out);
 
+// Whether DecodeVarints would succeed.
+bool HasOnlyValidVarints(std::string_view packed);
+
 void AppendVarint(uint64_t value, std::string& out);
 void AppendVarintField(uint32_t number, uint64_t value, std::string& out);
 void AppendBytesField(uint32_t number, std::string_view bytes,

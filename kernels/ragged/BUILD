@@ -13,6 +13,7 @@ hr_registering_library(
     srcs = [
         "conversion_ops.cc",
         "gather_op.cc",
+        "map_rows_op.cc",
         "partition_ops.cc",
         "row_splits.cc",
         "variant_ops.cc",

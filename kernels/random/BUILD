@@ -1,6 +1,18 @@
-load("//tools:build_defs.bzl", "hr_registering_library", "hr_test")
+load("//tools:build_defs.bzl", "hr_library", "hr_registering_library", "hr_test")
 
 package(default_visibility = ["//:above_kernels"])
+
+hr_library(
+    name = "uniform_loops",
+    srcs = ["uniform_loops.cc"],
+    hdrs = ["uniform_loops.h"],
+    # Highway includes the source once for each instruction set.
+    textual_hdrs = ["uniform_loops.cc"],
+    deps = [
+        "//framework:base",
+        "//kernels:simd",
+    ],
+)
 
 hr_registering_library(
     name = "random",
@@ -11,6 +23,7 @@ hr_registering_library(
     ],
     hdrs = ["samplers.h"],
     deps = [
+        ":uniform_loops",
         "//framework:op",
         "//kernels/math:cast",
         "//kernels/math:simd_loops",
@@ -22,6 +35,8 @@ hr_test(
     srcs = ["random_ops_test.cc"],
     deps = [
         ":random",
+        ":uniform_loops",
         "//framework:op_testing",
+        "//kernels:simd",
     ],
 )

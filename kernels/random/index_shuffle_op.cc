@@ -1,38 +1,16 @@
 // A random permutation of [0, max_index], evaluated at single places.
 
-#include <algorithm>
-#include <bit>
 #include <cstdint>
 #include <utility>
 
 #include "headrace/framework/op.h"
 #include "headrace/framework/op_kernel.h"
+#include "headrace/framework/permutation.h"
 #include "headrace/framework/random.h"
 #include "headrace/framework/shape_inference.h"
 
 namespace headrace::sampling {
 namespace {
-
-// A Feistel network permutes a range of 2^bits numbers. Applying it until the
-// result is small enough again permutes any shorter one.
-uint64_t Permute(uint64_t index, uint64_t max_index, uint64_t key) {
-  constexpr int kRounds = 6;
-  // Narrower halves would make some permutations much likelier than others.
-  constexpr int kMinHalfBits = 4;
-  const int half =
-      std::max<int>((std::bit_width(max_index) + 1) / 2, kMinHalfBits);
-  const uint64_t mask = (uint64_t{1} << half) - 1;
-  do {
-    uint64_t left = index >> half;
-    uint64_t right = index & mask;
-    for (int round = 0; round < kRounds; ++round) {
-      left ^= MixKeys(key, right * kRounds + round) & mask;
-      std::swap(left, right);
-    }
-    index = left << half | right;
-  } while (index > max_index);
-  return index;
-}
 
 absl::Status IndexShuffleShape(InferenceContext& c) {
   HR_ASSIGN_OR_RETURN(TensorShape shape, c.input(0).Merge(c.input(2)));

@@ -15,6 +15,7 @@
 #include "headrace/framework/type_dispatch.h"
 #include "headrace/kernels/math/cast.h"
 #include "headrace/kernels/random/samplers.h"
+#include "headrace/kernels/random/uniform_loops.h"
 
 namespace headrace::sampling {
 namespace {
@@ -130,8 +131,15 @@ T UnitInterval(RandomStream& stream) {
   }
 }
 
+// Fewer draws than this are not worth a call to a vector loop.
+constexpr int64_t kManyDraws = 16;
+
 absl::Status SampleUniform(KernelContext& ctx, RandomStream stream) {
   HR_ASSIGN_OR_RETURN(Tensor * out, AllocateGiven(ctx));
+  if (out->dtype() == DataType::kFloat32 && out->size() >= kManyDraws) {
+    FillUnitFloats(stream, out->mutable_flat<float>());
+    return absl::OkStatus();
+  }
   return Dispatch<kFloatTypes>(out->dtype(), [&]<typename T>() {
     for (T& value : out->mutable_flat<T>()) value = UnitInterval<T>(stream);
     return absl::OkStatus();
@@ -194,6 +202,12 @@ absl::Status SampleRange(KernelContext& ctx, RandomStream stream) {
     }
     const uint64_t first = low;
     const uint64_t count = static_cast<uint64_t>(high) - first;
+    if (sizeof(T) == sizeof(uint32_t) && out->size() >= kManyDraws) {
+      FillRange(stream, first, count,
+                {reinterpret_cast<uint32_t*>(out->mutable_data()),
+                 static_cast<size_t>(out->size())});
+      return absl::OkStatus();
+    }
     for (T& value : out->mutable_flat<T>()) {
       value = first + stream.NextBelow(count);
     }

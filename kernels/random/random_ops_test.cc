@@ -7,6 +7,9 @@
 
 #include "headrace/framework/op_testing.h"
 #include "headrace/kernels/random/samplers.h"
+#include "headrace/kernels/random/uniform_loops.h"
+#include "headrace/kernels/simd_targets.h"
+#include "hwy/targets.h"
 
 namespace headrace::sampling {
 namespace {
@@ -49,6 +52,27 @@ TEST(Samplers, HaveTheirMoments) {
         return values[0] + values[1] + values[2];
       },
       0, 3);
+}
+
+TEST(UniformLoops, GiveTheDrawsOfAStream) {
+  for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
+    hwy::SetSupportedTargetsForTest(target);
+    for (const size_t size : {0, 1, 16, 999}) {
+      RandomStream stream(size);
+      std::vector<float> floats(size);
+      FillUnitFloats(stream, absl::MakeSpan(floats));
+      for (const float value : floats) EXPECT_EQ(value, stream.NextFloat());
+      for (const uint32_t bound : {1u, 31996u, ~0u}) {
+        RandomStream own(bound);
+        std::vector<uint32_t> words(size);
+        FillRange(own, -5u, bound, absl::MakeSpan(words));
+        for (const uint32_t word : words) {
+          EXPECT_EQ(word + 5, own.NextBelow(bound));
+        }
+      }
+    }
+  }
+  hwy::SetSupportedTargetsForTest(0);
 }
 
 TEST(Samplers, EndForAnyParameters) {

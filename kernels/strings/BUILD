@@ -31,6 +31,7 @@ hr_registering_library(
         "unicode_ops.cc",
     ],
     hdrs = ["elementwise.h"],
+    implementation_deps = ["//framework:limits"],
     deps = [
         ":hashes",
         ":unicode",

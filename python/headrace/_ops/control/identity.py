@@ -13,6 +13,7 @@ import ast
 import enum
 import functools
 import hashlib
+import pickle
 import types
 from collections.abc import Iterator
 from typing import Any
@@ -27,7 +28,7 @@ from headrace._ops.control.function import Function
 def identity_of(value: Any) -> bytes | None:
     try:
         return _Digests().of(value)
-    except (TypeError, ValueError, RecursionError):
+    except (TypeError, ValueError, RecursionError, ImportError, pickle.PicklingError):
         return None
 
 

@@ -127,3 +127,38 @@ def test_suppression():
 def test_likeness_of_an_image_to_itself():
     assert tf.image.psnr(BYTES, BYTES, 255) == np.inf
     np.testing.assert_allclose(tf.image.ssim(BYTES, BYTES, 255, filter_size=5), 1, atol=1e-5)
+
+
+def _window_of(file):
+    return tf.slice(tf.io.decode_jpeg(file, 3), [33, 17, 0], [200, 301, -1])
+
+
+@pytest.mark.parametrize(
+    "decode",
+    [
+        lambda file: tf.io.decode_jpeg(file, 3),
+        lambda file: tf.io.decode_and_crop_jpeg(file, [33, 17, 200, 301], 3),
+        lambda file: tf.image.convert_image_dtype(_window_of(file), tf.float32) * 255,
+    ],
+)
+@pytest.mark.parametrize("antialias", [False, True])
+@pytest.mark.parametrize("progressive", [False, True])
+def test_reduced_jpeg_decoding_gives_nearly_the_same_picture(decode, antialias, progressive):
+    y, x = np.mgrid[:301, :403]
+    photo = (127 + 100 * np.stack([np.sin(x / 50), np.cos(y / 40), np.sin((x + y) / 70)], -1)).astype(np.uint8)
+    files = tf.data.Dataset.from_tensors(tf.io.encode_jpeg(photo, progressive=progressive))
+    options = tf.data.Options()
+    options.experimental_optimization.reduced_jpeg_decoding = True
+
+    def distance(side):
+        def prepare(file):
+            image = decode(file)
+            return tf.image.resize(image, [side, side], antialias=antialias), tf.shape(image)
+
+        exact, shape = next(files.map(prepare).as_numpy_iterator())
+        reduced, same_shape = next(files.map(prepare).with_options(options).as_numpy_iterator())
+        assert (reduced.shape, same_shape.tolist()) == (exact.shape, shape.tolist())
+        return np.abs(reduced - exact).mean()
+
+    assert all(0 < distance(side) < 3 for side in (20, 45, 90))
+    assert distance(160) == 0
