@@ -37,10 +37,13 @@ hr_library(
     name = "vectorization",
     srcs = [
         "batching_rules.cc",
+        "ragged_rules.cc",
+        "run_builder.cc",
         "vectorization.cc",
     ],
     hdrs = [
         "batching_rules.h",
+        "run_builder.h",
         "vectorization.h",
     ],
     deps = [

@@ -4,25 +4,31 @@
 #ifndef HEADRACE_GRAPPLER_BATCHING_RULES_H_
 #define HEADRACE_GRAPPLER_BATCHING_RULES_H_
 
-#include "absl/status/statusor.h"
+#include <vector>
+
 #include "absl/types/span.h"
 #include "headrace/framework/node.h"
+#include "headrace/grappler/run_builder.h"
 
 namespace headrace::grappler {
 
-// `node` works on one element. It has at most one output, all its shapes are
-// fully defined and not empty, and not all its inputs are constants.
+using RunInputs = absl::Span<const RunValue>;
+using RunOutputs = std::vector<RunValue>;
+
+// `node` works on one element, and `in` has its inputs for a run, of which not
+// all are uniform. The rule returns the outputs likewise: stacked if their
+// shape in `node` is fixed, and otherwise ragged. Each element must get the
+// bits that `node` gives it, and the run must fail if `node` fails on any.
 //
-// `runs` has an entry for each input: the constant, or else the values of all
-// the elements along a new first dimension. The rule returns the node that
-// gives the outputs likewise. Each row must get the bits that `node` gives it,
-// and the run must fail if `node` fails on any row. An error says why the node
-// cannot be batched.
-using BatchingRule = absl::StatusOr<NodePtr> (*)(const Node& node,
-                                                 absl::Span<const Output> runs);
+// A rule that does not apply returns nothing, or declines through the builder.
+using BatchingRule = RunOutputs (*)(const Node& node, RunInputs in,
+                                    RunBuilder& builder);
 
 // Null if the op has none.
 BatchingRule FindBatchingRule(const OpDef& op);
+
+// The part of that for ops that make or measure values of varying length.
+BatchingRule FindRaggedRule(const OpDef& op);
 
 }  // namespace headrace::grappler
 

@@ -95,6 +95,26 @@ bool AnyNodeWithin(const Node& node,
   return false;
 }
 
+absl::flat_hash_set<const Node*> NodesReadByIndex(
+    absl::Span<const NodePtr> nodes) {
+  const auto reads_by_index = [](const Node& node) {
+    return IsOp(node, ops::kGlobalShuffle) || IsOp(node, ops::kGlobalShard) ||
+           IsOp(node, "GetElementAtIndex");
+  };
+  absl::flat_hash_set<const Node*> read;
+  for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
+    // A cache reads its input in order, whoever reads it.
+    if (!Argument(**node, "cache").empty()) continue;
+    if (read.contains(node->get()) ||
+        ((*node)->Is(kDataset | kRandom | kExternal) &&
+         AnyNodeWithin(**node, reads_by_index))) {
+      for (const Output& input : (*node)->inputs())
+        read.insert(input.node.get());
+    }
+  }
+  return read;
+}
+
 absl::flat_hash_set<const Node*> LiveNodes(absl::Span<const Output> results,
                                            absl::Span<const NodePtr> effects) {
   absl::flat_hash_set<const Node*> live;

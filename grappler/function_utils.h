@@ -23,6 +23,11 @@ bool MayDraw(const Function& function);
 bool AnyNodeWithin(const Node& node,
                    absl::FunctionRef<bool(const Node&)> wanted);
 
+// Those of `nodes`, which are sorted, that `global_shuffle` or `at` may read by
+// index. Fusing them could take away their random access.
+absl::flat_hash_set<const Node*> NodesReadByIndex(
+    absl::Span<const NodePtr> nodes);
+
 // The nodes that run: the effects, and what they and the results need besides
 // values that are known statically.
 absl::flat_hash_set<const Node*> LiveNodes(absl::Span<const Output> results,

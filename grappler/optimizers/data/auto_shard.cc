@@ -58,7 +58,8 @@ absl::StatusOr<Output> ShardNames(const Output& names, const Share& share) {
   for (const NodePtr& shuffle : shuffles) {
     HR_ASSIGN_OR_RETURN(
         sharded,
-        NodeBuilder(ops::kShuffle)
+        NodeBuilder(IsOp(*shuffle, ops::kGlobalShuffle) ? ops::kGlobalShuffle
+                                                        : ops::kShuffle)
             .Like(*shuffle)
             .Set("input_dataset", sharded)
             .Set("seed_generator", Node::Constant(Tensor::Resource(nullptr)))

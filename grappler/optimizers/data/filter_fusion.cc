@@ -1,5 +1,6 @@
 // filter(p) | filter(q) becomes one filter, which calls q only where p holds.
 
+#include "headrace/framework/limits.h"
 #include "headrace/grappler/optimizers/data/pass.h"
 
 namespace headrace::grappler {
@@ -47,7 +48,8 @@ absl::StatusOr<Output> Fuse(const NodePtr& node, Rewriter& rewriter) {
   if (!p->results()[0].shape().is_scalar()) {
     return rewriter.Decline(second, "the first may not return a scalar");
   }
-  if (p->body().size() > kMaxFusedNodes || q->depth() == kMaxFunctionDepth) {
+  if (p->body().size() > kMaxFusedNodes ||
+      Exceeds(Limit::kFunctionDepth, q->depth() + 1)) {
     return rewriter.Decline(second, "the predicates are too large to gain");
   }
   HR_ASSIGN_OR_RETURN(FunctionPtr both, Conjunction(*p, q));

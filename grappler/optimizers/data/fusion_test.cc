@@ -204,6 +204,29 @@ TEST(DecodeAndCropFusion, DecodesOnlyTheCrop) {
   }
 }
 
+TEST(ReducedJpegDecoding, TakesImagesThatAreOnlyResized) {
+  const auto map = [](std::string_view body) {
+    return absl::StrCat(Jpeg(), " | map(fn(x) { ", body, " })");
+  };
+  ExpectRewrite(
+      "reduced_jpeg_decoding",
+      map("y = DecodeJpeg(x); "
+          "ResizeBilinear(ExpandDims(y, int32(0)), int32([5, 5])), Shape(y)"),
+      map("y = _DecodeReducedJpegSlice(x, int32([0, 0, 0]), "
+          "int32([-1, -1, -1]), int32([5, 5])); "
+          "ResizeBilinear(ExpandDims(y, int32(0)), int32([5, 5])), "
+          "_DecodeJpegSliceShape(x, int32([0, 0, 0]), int32([-1, -1, -1]))"));
+  for (const char* uses :
+       {"ResizeBilinear(y, s), y", "ResizeNearestNeighbor(y, s)",
+        "ResizeBilinear(y, s), ResizeArea(y, s)",
+        "ResizeBilinear(Cast(y, DstT=int8), s)"}) {
+    ExpectUnchanged("reduced_jpeg_decoding",
+                    map(absl::StrCat("y = ExpandDims(DecodeJpeg(x), 0); "
+                                     "s = int32([5, 5]); ",
+                                     uses)));
+  }
+}
+
 // Each of these is a defect of TensorFlow's optimizer.
 
 TEST(Pitfall, FusionsDoNotIgnoreFanOut) {

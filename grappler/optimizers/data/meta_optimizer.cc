@@ -17,8 +17,12 @@ constexpr std::string_view kOrder[] = {
     "disable_intra_op_parallelism",
     "use_private_thread_pool",
     "shuffle_and_repeat_fusion",
+    "selection_hoisting",
+    "unchecked_selection_hoisting",
+    "window_and_batch_fusion",
     "unbatch_and_batch_fusion",
     "batch_vectorization",
+    "map_vectorization",
     "map_fusion",
     "filter_fusion",
     "map_and_filter_fusion",
@@ -36,7 +40,9 @@ constexpr std::string_view kOrder[] = {
     "disable_prefetch_legacy_autotune",
     "enable_gradient_descent",
     "make_deterministic",
+    "unused_feature_elimination",
     "decode_and_crop_fusion",
+    "reduced_jpeg_decoding",
     // Last, since the nodes that it adds would block every fusion.
     "latency_all_edges",
 };
@@ -77,19 +83,31 @@ class MetaOptimizer {
   }
 
   absl::Status Run(MutableGraphView& graph) {
+    const bool reads_by_index = !NodesReadByIndex(graph.nodes()).empty();
     for (Step& step : steps_) {
       if (step.skipped ||
           (graph.is_function() && step.pass->Is(kMainGraphOnly))) {
         continue;
       }
-      if (absl::Status status = RunStep(step, graph); !status.ok()) {
+      if (absl::Status status = RunStep(step, graph, reads_by_index);
+          !status.ok()) {
         return Annotate(status, step.pass->name + ": ");
       }
     }
     if (!config_.rewrite_functions) return absl::OkStatus();
-    return graph.Sweep([this](const NodePtr& node) {
+    absl::flat_hash_set<const Node*> indexed;
+    if (reads_by_index) indexed = NodesReadByIndex(graph.nodes());
+    return graph.Sweep([&](const NodePtr& node) {
+      const bool is_indexed = indexed.contains(&graph.visited_original());
       return RewriteFunctions(
-          *node, [this](const FunctionPtr& inner) { return Rewrite(inner); });
+          *node, [&](const FunctionPtr& inner) -> absl::StatusOr<FunctionPtr> {
+            // The datasets that it returns are read by index too.
+            if (is_indexed &&
+                std::ranges::count(inner->results(), DataType::kVariant,
+                                   &Output::dtype) > 0)
+              return inner;
+            return Rewrite(inner);
+          });
     });
   }
 
@@ -124,7 +142,8 @@ class MetaOptimizer {
     return absl::OkStatus();
   }
 
-  absl::Status RunStep(Step& step, MutableGraphView& graph) const {
+  absl::Status RunStep(Step& step, MutableGraphView& graph,
+                       bool reads_by_index) const {
     const auto start = std::chrono::steady_clock::now();
     const MutableGraphView::Version before = graph.version();
     const int64_t changes = step.report.changes;
@@ -135,7 +154,7 @@ class MetaOptimizer {
         });
     Rewriter rewriter(graph,
                       {&step.settings, config_.deadline, config_.take_notes,
-                       &step.report, parallelizes_maps});
+                       &step.report, parallelizes_maps, reads_by_index});
     HR_RETURN_IF_ERROR(rewriter.CheckDeadline());
     absl::Status status = step.pass->run(rewriter);
     if (absl::IsAborted(status)) {

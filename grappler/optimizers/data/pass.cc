@@ -18,8 +18,14 @@ std::map<std::string, Pass, std::less<>>& Registry() {
 
 absl::Status Rewriter::Sweep(MutableGraphView::Visitor visit) {
   int64_t visited = 0;
+  absl::flat_hash_set<const Node*> indexed;
+  if (environment_.reads_by_index) indexed = NodesReadByIndex(graph_.nodes());
   return graph_.Sweep([&](const NodePtr& node) -> absl::StatusOr<Output> {
     if (++visited % 256 == 0) HR_RETURN_IF_ERROR(CheckDeadline());
+    if (node->op().Is(kDataset) && !node->op().Is(kOneToOne) &&
+        indexed.contains(&graph_.visited_original())) {
+      return Output();
+    }
     HR_ASSIGN_OR_RETURN(Output replacement, visit(node));
     if (replacement.node == nullptr) return replacement;
     ++environment_.report->changes;

@@ -55,6 +55,9 @@ class Rewriter {
     PassReport* report;
     // Whether map_parallelization is to run on this graph.
     bool parallelizes_maps;
+    // Whether anything in it reads a dataset by index. Sweeps then leave alone
+    // the stages that it reads, but for those that are kOneToOne.
+    bool reads_by_index = false;
   };
 
   Rewriter(MutableGraphView& graph, const Environment& environment)

@@ -1,13 +1,11 @@
-// The passes that make batches from runs of elements.
-
-#include "headrace/grappler/vectorization.h"
+// The passes that work on runs of elements, or on fewer of them.
 
 #include <string>
 #include <string_view>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "headrace/framework/text/graph_text.h"
+#include "absl/strings/substitute.h"
 #include "headrace/grappler/optimizers/data/rewrite_testing.h"
 
 namespace headrace::grappler {
@@ -130,43 +128,47 @@ TEST(BatchVectorization, KeepsErrorsAndBoundaries) {
   }
 }
 
-// The op falls back on elements, which would hide a rule whose runs all fail.
-void ExpectRule(std::string_view body) {
-  SCOPED_TRACE(body);
-  const std::string map = absl::StrCat(
-      "range(40) | batch(4, true) | map(fn(x) { Sum(x, 0), x }, name=\"a\") | "
-      "map(fn(s, v) { ",
-      body, " })");
-  ExpectFires(kVectorize, map + " | batch(8)");
-
-  HR_ASSERT_OK_AND_ASSIGN(const Output graph, ParseGraph(map));
-  HR_ASSERT_OK_AND_ASSIGN(const Vectorized vectorized,
-                          Vectorize(*graph.node->attr("f").function(),
-                                    *graph.node->input(0).spec().element));
-  // With as many rows as `v` has entries, a wrong broadcast would succeed.
-  HR_ASSERT_OK_AND_ASSIGN(
-      const NodePtr runs,
-      Node::Create(
-          "BatchDatasetV2",
-          {graph.node->input(0), Node::Constant(Tensor::Scalar(int64_t{4})),
-           Node::Constant(Tensor::Scalar(false))}));
-  HR_ASSERT_OK_AND_ASSIGN(
-      const NodePtr mapped,
-      Node::Create("MapDataset", {Output{runs}}, {{"f", vectorized.function}}));
-  EXPECT_EQ(RunAsIs({mapped}),
-            RunAsIs(ParseGraph(map + " | batch(4)").value()));
+TEST(BatchVectorization, KeepsDraws) {
+  for (std::string_view stages : {
+           "map($0) | batch(8)",
+           "map($0) | filter(fn(x) { Less(9, x) }) | batch(8)",
+           "filter(fn(x) { Less(9, x) }) | map($0) | batch(8)",
+           "map($0) | map($0) | batch(8) | repeat(2)",
+           "map(fn(x) { Div(99, Sub(x, 11)) }) | map($0) | batch(8)",
+       }) {
+    ExpectFires(
+        kVectorize,
+        "range(30) | " +
+            absl::Substitute(
+                stages,
+                "fn(x) { Add(x, RandomUniformInt([], 0, 9, seed=1)) }"));
+  }
 }
 
-TEST(BatchingRules, GiveEachRowItsResult) {
-  ExpectRule("Sub(v, s), Mul(s, [1, 2, 3, 4]), Add(v, [[1], [2]])");
-  ExpectRule("SelectV2(Less(s, 50), v, 7), Cast(v, DstT=float32)");
-  ExpectRule("NotEqual(v, s, incompatible_shape_error=false)");
-  ExpectRule("Add(Reshape(v, [2, -1]), ExpandDims(s, 0))");
-  ExpectRule("Squeeze(EnsureShape(ExpandDims(v, 1), shape=[4, 1]))");
-  ExpectRule("Pack({v, Neg(v)}), Pack({v, v}, axis=1), Pack({s, s}, axis=-1)");
-  ExpectRule("ClipByValue(v, 3, 20)");
-  ExpectRule("CheckNumerics(Cast(v, DstT=float32), message=\"m\")");
-  ExpectRule("Assert(Less(s, 999), {v}); Add(Size(v, out_type=int64), s)");
+TEST(BatchVectorization, TakesSequences) {
+  const std::string words = absl::StrCat(
+      "text_line(",
+      QuotedTempFile("lines", "a bc\n\nd e f\na line of many long words\ng\n"),
+      ") | repeat(7) | filter(fn(x) { NotEqual(x, \"g\") }) | "
+      "parallel_map(fn(x) { _StringSplitToRagged(x, \"\") }) | ");
+  for (std::string_view batch :
+       {"padded_batch(8, {[-1]}, {\"-\"})", "padded_batch(9, {[3]}, {\"\"})",
+        "filter(fn(x) { Equal(Size(x), 3) }) | batch(8)", "batch(8)"}) {
+    ExpectFires(kVectorize, absl::StrCat(words, batch));
+  }
+}
+
+TEST(BatchVectorization, UsesThreadsForCostlyStagesThatMayHaveThem) {
+  const auto expect = [](std::string_view stage, std::string_view parallelism) {
+    ExpectRewrite(
+        kVectorize, absl::StrCat("range(20) | ", stage, " | batch(8)"),
+        absl::StrCat("range(20) | _vectorized_batch(8, filters=[false], "
+                     "functions=[fn(x) { AsString(x) }], parallelism=",
+                     parallelism, ")"));
+  };
+  expect("map(fn(x) { AsString(x) })", "0");
+  expect("parallel_map(fn(x) { AsString(x) }, 3)", "3");
+  expect("parallel_map(fn(x) { AsString(x) })", "-1");
 }
 
 TEST(BatchVectorization, Guards) {
@@ -177,17 +179,10 @@ TEST(BatchVectorization, Guards) {
            "map(fn(x, y) { Add(x, y) }, {1}) | batch(8)",
            "parallel_map(fn(x) { Neg(x) }, 0) | batch(8)",
            "map(fn(x) { Touch(x) }) | batch(8)",
-           "map(fn(x) { Add(x, RandomUniformInt([], 0, 9, seed=1)) }) | "
-           "batch(8)",
-           "map(fn(x) { x, 1 }) | batch(8)",
-           "map(fn(x) { AsString(x) }) | batch(8)",
-           "map(fn(x) { Pack({x, 1}) }) | batch(8)",
-           "map(fn(x) { ClipByValue(x, 0, x) }) | batch(8)",
+           "map(fn(x) { Range(0, x, 1) }) | batch(8)",
            "map(fn(x) { Add(x, int64([], [0])) }) | batch(8)",
            "batch(2) | map(fn(x) { Neg(x) }) | batch(8)",
            "batch(600, true) | map(fn(x) { Neg(x) }) | batch(8)",
-           "batch(2, true) | map(fn(x) { Equal(x, [1, 2, 3], "
-           "incompatible_shape_error=false) }) | batch(8)",
            // What was read ahead of an error would be lost to the next epoch.
            "map(fn(x) { Touch(x) }) | map(fn(x) { Div(1, x) }) | batch(8) | "
            "take(1) | repeat(2)",
@@ -197,6 +192,131 @@ TEST(BatchVectorization, Guards) {
   ExpectUnchanged(
       kVectorize,
       "s = range(20) | map(fn(x) { Neg(x) }); zip({s, s | batch(8)})");
+}
+
+constexpr std::string_view kVectorizeMaps = "map_vectorization";
+constexpr std::string_view kManyOps =
+    "fn(x) { Div(Mul(Add(Neg(x), 3), 99), Sub(x, 21)) }";
+
+TEST(MapVectorization, TakesAChainThatNoBatchFollows) {
+  ExpectRewrite(
+      kVectorizeMaps,
+      absl::Substitute("range(50) | map($0) | filter(fn(x) { Less(x, 0) }) | "
+                       "shuffle(4, 1)",
+                       kManyOps),
+      absl::Substitute("range(50) | _vectorized_map(filters=[false, true], "
+                       "functions=[$0, fn(x) { Less(x, 0) }]) | shuffle(4, 1)",
+                       kManyOps));
+  for (std::string_view stages : {
+           "map($0) | take(30) | repeat(2)",
+           "map($0) | parallel_map(fn(x) { AsString(x) }) | shuffle(4, 1)",
+           "map($0) | map(fn(x) { Add(x, RandomUniformInt([], 0, 9, seed=1)) "
+           "})",
+       }) {
+    ExpectFires(kVectorizeMaps,
+                "range(50) | " + absl::Substitute(stages, kManyOps));
+  }
+}
+
+TEST(MapVectorization, Guards) {
+  for (std::string_view stages : {
+           "map(fn(x) { Neg(x) })",
+           "map($0, name=\"a\")",
+           "map(fn(x) { Touch(x) }) | take(9) | map($0)",
+           "map(fn(x, y) { Add(x, y) }, {1}) | map($0)",
+           "batch(2) | map($0)",
+           "map($0) | global_shuffle(1, 2)",
+       }) {
+    ExpectUnchanged(kVectorizeMaps,
+                    "range(20) | " + absl::Substitute(stages, kManyOps));
+  }
+}
+
+constexpr std::string_view kWindows = "window_and_batch_fusion";
+
+TEST(WindowAndBatchFusion, JoinsTheTwo) {
+  ExpectRewrite(
+      kWindows,
+      "range(9) | window(3, 2, 1, true) | flat_map(fn(w) { w | batch(3) })",
+      "range(9) | _window_and_batch(3, 2, 1, whole_windows=true)");
+  for (std::string_view body :
+       {"zip({v | batch(2), w | batch(2)})", "zip({v, w}) | batch(2, true)"}) {
+    ExpectFires(kWindows,
+                absl::StrCat("range(7) | map(fn(x) { x, AsString(x) }) | "
+                             "window(2, 1, 1) | flat_map(fn(v, w) { ",
+                             body, " })"));
+  }
+}
+
+TEST(WindowAndBatchFusion, KeepsErrorsAndBoundaries) {
+  for (std::string_view rows : {
+           "range(41)",
+           "range(12) | map(fn(x) { Div(60, Sub(FloorMod(x, 6), 4)) })",
+           "range(12) | map(fn(x) { Range(0, FloorDiv(x, 5), 1) })",
+       }) {
+    for (std::string_view window :
+         {"3, 1, 1", "3, 1, 1, true", "3, 2, 2", "3, 7, 2, true", "3, 3, 1"}) {
+      for (std::string_view batch : {"batch(3)", "batch(3, true)"}) {
+        ExpectFires(kWindows,
+                    absl::StrCat(rows, " | window(", window,
+                                 ") | flat_map(fn(w) { w | ", batch, " })"));
+      }
+    }
+  }
+}
+
+TEST(WindowAndBatchFusion, Guards) {
+  for (std::string_view stages : {
+           "window(3, 1, 1) | flat_map(fn(w) { w | batch(2) })",
+           "window(3, 1, 1) | flat_map(fn(w) { w | skip(1) | batch(3) })",
+           "window(3, 1, 1) | flat_map(fn(w) { w | batch(3, name=\"a\") })",
+           "window(3, 1, 1, name=\"a\") | flat_map(fn(w) { w | batch(3) })",
+           "window(3, 1, 1) | flat_map(fn(w) { Touch(1); w | batch(3) })",
+           "map(fn(x) { x, Neg(x) }) | window(3, 1, 1) | "
+           "flat_map(fn(v, w) { zip({w, v}) | batch(3) })",
+           "map(fn(x) { x, Neg(x) }) | window(3, 1, 1) | "
+           "flat_map(fn(v, w) { zip({v | batch(3), w | batch(3, true)}) })",
+       }) {
+    ExpectUnchanged(kWindows, absl::StrCat("range(9) | ", stages));
+  }
+}
+
+constexpr std::string_view kHoist = "selection_hoisting";
+
+TEST(SelectionHoisting, DropsElementsBeforeTheyAreMapped) {
+  for (std::string_view selection : {"take(4)", "skip(2)", "shard(3, 1)"}) {
+    // The first map fails once, and stays.
+    const std::string source = "range(12) | map(fn(x) { Div(60, Sub(x, 1)) })";
+    constexpr std::string_view kMaps =
+        "map(fn(x) { Neg(x) }) | parallel_map(fn(x) { x, Neg(x) })";
+    ExpectRewrite(
+        kHoist,
+        absl::StrJoin({std::string_view(source), kMaps, selection}, " | "),
+        absl::StrJoin({std::string_view(source), selection, kMaps}, " | "));
+  }
+  ExpectRewrite(kHoist, "range(9) | map(fn(x) { Neg(x) }) | skip(2) | take(3)",
+                "range(9) | skip(2) | take(3) | map(fn(x) { Neg(x) })");
+}
+
+TEST(SelectionHoisting, Guards) {
+  for (std::string_view graph : {
+           "range(9) | map(fn(x) { Div(1, x) }) | skip(2)",
+           "range(9) | map(fn(x) { Div(1, x); x }) | take(2)",
+           "range(9) | map(fn(x) { Touch(x) }) | skip(2)",
+           "range(9) | map(fn(x) { RandomUniformInt([], 0, 9) }) | shard(2, 1)",
+           "range(9) | parallel_map(fn(x) { Neg(x) }, deterministic=\"false\") "
+           "| take(2)",
+           "s = range(9) | map(fn(x) { Neg(x) }); zip({s, s | skip(1)})",
+       }) {
+    ExpectUnchanged(kHoist, graph);
+  }
+}
+
+TEST(SelectionHoisting, PassesMapsThatCanFailOnlyAsAnOption) {
+  constexpr std::string_view kUnchecked = "unchecked_selection_hoisting";
+  ExpectRewrite(kUnchecked, "range(9) | map(fn(x) { Div(1, x) }) | skip(2)",
+                "range(9) | skip(2) | map(fn(x) { Div(1, x) })");
+  ExpectUnchanged(kUnchecked, "range(9) | map(fn(x) { Touch(x) }) | skip(2)");
 }
 
 }  // namespace
