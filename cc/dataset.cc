@@ -9,6 +9,7 @@
 #include "headrace/kernels/data/explain.h"
 #include "headrace/kernels/data/hash_utils.h"
 #include "headrace/kernels/data/pipeline.h"
+#include "headrace/kernels/data/resume.h"
 
 namespace headrace::data {
 namespace {
@@ -35,6 +36,16 @@ Iterator::~Iterator() = default;
 
 absl::StatusOr<bool> Iterator::Next(Element& element) {
   return pipeline_->Next(element);
+}
+
+absl::StatusOr<std::string> Iterator::Save() {
+  return SaveCheckpoint(*pipeline_);
+}
+
+absl::Status Iterator::Restore(std::string_view checkpoint, bool check_files) {
+  HR_ASSIGN_OR_RETURN(pipeline_, Resume(pipeline_->provenance().dataset,
+                                        checkpoint, check_files));
+  return absl::OkStatus();
 }
 
 proto::Report Iterator::Report() const { return pipeline_->Report(); }
@@ -143,6 +154,17 @@ Dataset Dataset::Shuffle(const Value& buffer_size, std::optional<int64_t> seed,
       "ShuffleDatasetV3",
       {value_, buffer_size, seeds.seed, seeds.seed2, Tensor::Resource(nullptr)},
       {{"reshuffle_each_iteration", reshuffle_each_iteration}}));
+}
+
+Dataset Dataset::GlobalShuffle(std::optional<int64_t> seed,
+                               bool reshuffle_each_iteration,
+                               const std::string& index_directory) const {
+  const Seeds seeds = SeedsFor(seed);
+  return Dataset(
+      Apply("GlobalShuffleDataset",
+            {value_, seeds.seed, seeds.seed2, Tensor::Resource(nullptr)},
+            {{"reshuffle_each_iteration", reshuffle_each_iteration},
+             {"index_directory", index_directory}}));
 }
 
 Dataset Dataset::Repeat(const Value& count) const {

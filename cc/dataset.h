@@ -39,6 +39,13 @@ namespace headrace::data {
 using ::headrace::kAutoTune;
 using Options = proto::Options;
 
+struct SaveOptions {
+  // "" for none, or "AUTO".
+  std::string compression;
+  // Gives each element the int64 number of its shard.
+  std::optional<Fn> shard = std::nullopt;
+};
+
 // A running pipeline. One caller at a time, except for Cancel.
 class Iterator {
  public:
@@ -51,6 +58,14 @@ class Iterator {
   absl::StatusOr<bool> Next(Element& element);
   // Makes the current call of Next, and every later one, fail soon.
   void Cancel();
+
+  // The position, as bytes from which any process can go on. It works after
+  // Cancel too.
+  absl::StatusOr<std::string> Save();
+  // Goes to a saved position. If that fails, nothing has changed. With
+  // `check_files` false, the caller vouches that the files are the same. No
+  // other call may run meanwhile.
+  absl::Status Restore(std::string_view checkpoint, bool check_files = true);
 
   // The present value of each AUTOTUNE parameter, by "stage.parameter".
   std::vector<std::pair<std::string, int64_t>> TunedValues() const;
@@ -91,6 +106,11 @@ class Dataset {
   static Dataset TextLines(const Value& files,
                            const std::string& compression = "");
   static Dataset Zip(const std::vector<Dataset>& datasets);
+  // What Save wrote in the directory `path`.
+  static Dataset Load(const std::string& path);
+  // The same, as one dataset for each shard.
+  static absl::StatusOr<std::vector<Dataset>> LoadShards(
+      const std::string& path);
   // A graph from ToGraphDef, from Python or from TensorFlow.
   static Dataset FromGraphDef(std::string_view bytes);
 
@@ -105,17 +125,27 @@ class Dataset {
   Dataset Batch(const Value& size, bool drop_remainder = false) const;
   Dataset Shuffle(const Value& buffer_size, std::optional<int64_t> seed = {},
                   bool reshuffle_each_iteration = true) const;
+  // Offset indexes of TFRecord files are kept in `index_directory`, if any.
+  Dataset GlobalShuffle(std::optional<int64_t> seed = {},
+                        bool reshuffle_each_iteration = true,
+                        const std::string& index_directory = "") const;
   Dataset Repeat(const Value& count = -1) const;
   Dataset Take(const Value& count) const;
   Dataset Skip(const Value& count) const;
   Dataset Shard(const Value& num_shards, const Value& index) const;
   Dataset Prefetch(const Value& buffer_size = kAutoTune) const;
+  // In memory, unless there is a `filename`.
+  Dataset Cache(const Value& filename = "") const;
+  Dataset Snapshot(const Value& path,
+                   const std::string& compression = "AUTO") const;
   Dataset WithOptions(const Options& options) const;
 
   absl::Status status() const { return value_.status(); }
 
   // These are not for a dataset that depends on a function's parameters.
   absl::StatusOr<Iterator> MakeIterator() const;
+  absl::Status Save(const std::string& path,
+                    const SaveOptions& options = {}) const;
   absl::StatusOr<int64_t> Cardinality() const;
   absl::StatusOr<uint64_t> Fingerprint() const;
   absl::StatusOr<std::string> Explain() const;

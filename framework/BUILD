@@ -100,6 +100,18 @@ hr_library(
     ],
 )
 
+hr_test_library(
+    name = "faulty_file_system",
+    srcs = ["faulty_file_system.cc"],
+    hdrs = ["faulty_file_system.h"],
+    deps = [
+        ":base",
+        ":file_system",
+        ":thread_pool",
+        ":waiting",
+    ],
+)
+
 hr_library(
     name = "loop_chain",
     srcs = ["loop_chain.cc"],

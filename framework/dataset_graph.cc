@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/functional/any_invocable.h"
 #include "headrace/framework/dataset_op.h"
 #include "headrace/framework/function.h"
 #include "headrace/framework/program.h"
@@ -46,20 +47,21 @@ bool HoldsDatasets(const Tensor& value) {
          std::ranges::all_of(value.flat<Variant>(), AsDataset);
 }
 
-StageKey NextKey(const DatasetBase& dataset) {
+uint64_t EntropyOf(const DatasetBase& dataset) {
   DatasetBase::Lineage& lineage = dataset.lineage();
   uint64_t undrawn = 0;
   if (lineage.entropy.load() == undrawn) {
     lineage.entropy.compare_exchange_strong(undrawn, DrawEntropy());
   }
-  return {lineage.entropy.load(), lineage.iterators.fetch_add(1)};
+  return lineage.entropy.load();
 }
 
 class GraphBuilder {
  public:
-  // With null `keys` nothing is stamped.
-  explicit GraphBuilder(PipelineKeys* keys)
-      : keys_(keys), drawing_(keys != nullptr && keys->empty()) {}
+  using KeyOf = absl::AnyInvocable<StageKey(const DatasetBase&)>;
+
+  // With a null `key_of` nothing is stamped.
+  explicit GraphBuilder(KeyOf key_of) : key_of_(std::move(key_of)) {}
 
   // Does not recurse, since a pipeline may be thousands of datasets deep.
   Output Build(const Tensor& value) {
@@ -79,8 +81,6 @@ class GraphBuilder {
     }
     return Use(value);
   }
-
-  bool UsedAllKeys() const { return next_key_ == keys_->size(); }
 
  private:
   struct Built {
@@ -105,15 +105,11 @@ class GraphBuilder {
     attrs.Erase(kIterationAttr);
     attrs.Erase(kNumberingAttr);
     // A function's argument may be a random dataset, so any function counts.
-    if (keys_ != nullptr &&
+    if (key_of_ != nullptr &&
         (dataset.node().Is(kRandom) || dataset.node().function_depth() > 0)) {
-      if (drawing_) keys_->push_back(NextKey(dataset));
-      if (next_key_ < keys_->size()) {
-        const StageKey& key = (*keys_)[next_key_];
-        attrs.Set(kSiteAttr, static_cast<int64_t>(key.entropy));
-        attrs.Set(kIterationAttr, key.iteration);
-      }
-      ++next_key_;
+      const StageKey key = key_of_(dataset);
+      attrs.Set(kSiteAttr, static_cast<int64_t>(key.entropy));
+      attrs.Set(kIterationAttr, key.iteration);
     }
     built_[&dataset].output = {
         dataset.node().CopyWith(std::move(inputs), std::move(attrs))};
@@ -125,7 +121,7 @@ class GraphBuilder {
     for (const Variant& item : value.flat<Variant>()) {
       Built& built = built_[AsDataset(item)];
       items.push_back(built.output);
-      if (built.uses++ > 0 && keys_ != nullptr &&
+      if (built.uses++ > 0 && key_of_ != nullptr &&
           AsDataset(item)->Involves(kRandom)) {
         items.back() = {*Node::Create("_ReuseDataset", {built.output},
                                       {{"use", built.uses - 1}})};
@@ -136,9 +132,7 @@ class GraphBuilder {
     return packed.ok() ? Output{*packed} : Node::Constant(value);
   }
 
-  PipelineKeys* const keys_;
-  const bool drawing_;
-  size_t next_key_ = 0;
+  KeyOf key_of_;
   absl::flat_hash_map<const DatasetBase*, Built> built_;
 };
 
@@ -162,12 +156,34 @@ absl::StatusOr<DatasetPtr> InstantiateDataset(const Output& graph) {
 
 absl::StatusOr<Output> GraphForIterator(const DatasetPtr& dataset,
                                         PipelineKeys& keys) {
-  GraphBuilder builder(&keys);
-  Output graph = builder.Build(DatasetBase::ToTensor(dataset));
-  if (!builder.UsedAllKeys()) {
+  const bool drawing = keys.empty();
+  size_t used = 0;
+  Output graph =
+      GraphBuilder([&](const DatasetBase& stage) {
+        if (drawing)
+          keys.push_back({EntropyOf(stage), stage.lineage().iterators++});
+        return ++used <= keys.size() ? keys[used - 1] : StageKey{};
+      }).Build(DatasetBase::ToTensor(dataset));
+  if (used != keys.size()) {
     return FailedPrecondition("the saved state is of another pipeline");
   }
   return graph;
+}
+
+Output GraphForPeeking(const DatasetPtr& dataset) {
+  return GraphBuilder([](const DatasetBase& stage) {
+           return StageKey{EntropyOf(stage), 0};
+         })
+      .Build(DatasetBase::ToTensor(dataset));
+}
+
+std::vector<DatasetBase::Lineage*> LineagesOf(const DatasetPtr& dataset) {
+  std::vector<DatasetBase::Lineage*> lineages;
+  GraphBuilder([&](const DatasetBase& stage) {
+    lineages.push_back(&stage.lineage());
+    return StageKey{};
+  }).Build(DatasetBase::ToTensor(dataset));
+  return lineages;
 }
 
 }  // namespace headrace

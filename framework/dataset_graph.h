@@ -50,6 +50,12 @@ inline constexpr std::string_view kMapNameAttr = "_map_name";
 absl::StatusOr<Output> GraphForIterator(const DatasetPtr& dataset,
                                         PipelineKeys& keys);
 
+// The graph of the dataset's first iterator. It does not count as one.
+Output GraphForPeeking(const DatasetPtr& dataset);
+
+// The lineage behind each of a pipeline's keys, in their order.
+std::vector<DatasetBase::Lineage*> LineagesOf(const DatasetPtr& dataset);
+
 }  // namespace headrace
 
 #endif  // HEADRACE_FRAMEWORK_DATASET_GRAPH_H_

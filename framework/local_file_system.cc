@@ -135,6 +135,10 @@ class LocalWritableFile final : public WritableFile {
       const ssize_t count = write(fd_.get(), bytes.data(), bytes.size());
       if (count >= 0) {
         bytes.remove_prefix(count);
+      } else if (errno == EAGAIN) {  // A pipe is full.
+        pollfd writable = {.fd = fd_.get(), .events = POLLOUT};
+        poll(&writable, 1, /*timeout=*/50);
+        HR_RETURN_IF_ERROR(CheckStillWanted());
       } else if (errno != EINTR) {
         return LastError(path_);
       }
@@ -176,10 +180,25 @@ class Local final : public FileSystem {
 
   absl::StatusOr<std::unique_ptr<WritableFile>> OpenForWriting(
       std::string_view path) override {
-    Descriptor fd(open(SystemPath(path).c_str(),
-                       O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
-    if (fd.get() < 0) return LastError(path);
-    return std::make_unique<LocalWritableFile>(path, std::move(fd));
+    const std::string name = SystemPath(path);
+    while (true) {
+      Descriptor fd(open(name.c_str(),
+                         O_WRONLY | O_CREAT | O_TRUNC | O_NONBLOCK | O_CLOEXEC,
+                         0666));
+      if (fd.get() >= 0)
+        return std::make_unique<LocalWritableFile>(path, std::move(fd));
+      const int error = errno;
+      std::error_code ignored;
+      if (error != EAGAIN &&
+          (error != ENXIO || !std::filesystem::is_fifo(name, ignored))) {
+        errno = error;
+        return LastError(path);
+      }
+      // A FIFO has no reader yet, or another process has a lease on the file.
+      const BlockingScope blocking;
+      poll(nullptr, 0, /*timeout=*/10);
+      HR_RETURN_IF_ERROR(CheckStillWanted());
+    }
   }
 
   absl::StatusOr<FileInfo> Stat(std::string_view path) override {

@@ -23,6 +23,8 @@ constexpr milliseconds kLongestWait(32);
 // A run may outgrow its charge by this much before the account hears of it.
 constexpr int64_t kUnchargedBytes = 256 << 10;
 
+thread_local bool restoring = false;
+
 int64_t BytesOf(const Element& element) {
   size_t bytes = sizeof(Element);
   for (const Tensor& component : element.components)
@@ -108,6 +110,14 @@ absl::StatusOr<bool> OrderedQueue::Deliver(Element& element) {
 }
 
 absl::StatusOr<bool> OrderedQueue::FetchNext(Element& element) {
+  if (!started_ && restoring && !options_.transform_blocks) {
+    if (options_.make_transform && own_transform_ == nullptr) {
+      own_transform_ = options_.make_transform(context_);
+    }
+    absl::StatusOr<bool> result = Produce(element);
+    uncounted_ = 0;
+    return result;
+  }
   started_ = true;
   {
     MutexLock lock(mu_);
@@ -538,6 +548,9 @@ void OrderedQueue::Finish(Run& run) {
                         1.0 * run.bytes / std::max(1, done), sizeof(Element)});
   policy_.RecordRun(size, run.nanos, bytes);
 }
+
+RestoreScope::RestoreScope() : outer_(std::exchange(restoring, true)) {}
+RestoreScope::~RestoreScope() { restoring = outer_; }
 
 IteratorState UnorderedState() {
   static const auto* const state = new IteratorState{

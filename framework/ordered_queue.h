@@ -201,6 +201,21 @@ class OrderedQueue {
   bool demanded_ ABSL_GUARDED_BY(mu_) = false;
 };
 
+// While it lives, the queues that this thread reads do not start to work ahead.
+// Restoring reads some results again and discards the many between them, which
+// would otherwise all be computed. Queues of work that waits still start, since
+// their width gains more than that costs.
+class RestoreScope {
+ public:
+  RestoreScope();
+  RestoreScope(const RestoreScope&) = delete;
+  RestoreScope& operator=(const RestoreScope&) = delete;
+  ~RestoreScope();
+
+ private:
+  const bool outer_;
+};
+
 // The state of a stage whose order depends on timing, which is a refusal.
 IteratorState UnorderedState();
 

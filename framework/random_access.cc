@@ -1,5 +1,7 @@
 #include "headrace/framework/random_access.h"
 
+#include "headrace/framework/limits.h"
+
 namespace headrace {
 
 std::unique_ptr<ElementReader> StatelessAccess::NewReader(
@@ -21,21 +23,27 @@ std::unique_ptr<ElementReader> StatelessAccess::NewReader(
 absl::StatusOr<RandomAccessPtr> OpenRandomAccess(
     const DatasetBase& dataset, const RandomAccessOptions& options) {
   IteratorContext context = options.context;
-  if (++context.depth >= kMaxPipelineDepth) {
-    return ResourceExhausted("the pipeline is more than ", kMaxPipelineDepth,
-                             " stages deep");
+  if (Exceeds(Limit::kPipelineDepth, ++context.depth)) {
+    return LimitError(Limit::kPipelineDepth,
+                      absl::StrCat("the pipeline is at least ", context.depth,
+                                   " stages deep"));
   }
   HR_RETURN_IF_ERROR(context.cancellation->Check());
-  return dataset.NewRandomAccess({context, options.index_directory});
+  return dataset.NewRandomAccess(
+      {context, options.index_directory, options.any_order});
 }
 
 absl::StatusOr<RandomAccessPtr> DatasetBase::NewRandomAccess(
     const RandomAccessOptions& options) const {
-  if (IsNoOp() || (node().op().Is(kPassThrough) && node().op().Is(kOneToOne))) {
+  const OpDef& op = node().op();
+  const bool only_reorders = op.Is(kRandom) && op.Is(kRearranges) &&
+                             inputs().size() == 1 && arguments("count").empty();
+  if (IsNoOp() || op.Is(kPassThrough) || (only_reorders && options.any_order)) {
     return OpenRandomAccess(input(), options);
   }
   return FailedPrecondition(node().Describe(),
-                            " does not support random access");
+                            " does not support random access. Put it after the "
+                            "stage that needs that, or follow it with cache()");
 }
 
 }  // namespace headrace

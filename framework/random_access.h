@@ -27,7 +27,14 @@ struct RandomAccessOptions {
   // That of the stage which reads. It lasts only as long as the call.
   const IteratorContext& context;
   // Where offset indexes of files are kept between runs; nowhere if empty.
-  std::string index_directory;
+  std::string index_directory = {};
+  // Whether the elements may be numbered in another order than an iterator's,
+  // so long as it is always the same. Then shuffles and interleaves, too,
+  // support random access.
+  bool any_order = false;
+
+  // For the input of an op that picks or groups by position.
+  RandomAccessOptions InOrder() const { return {context, index_directory}; }
 };
 
 // What DatasetBase::NewRandomAccess makes. It does the work that all readers

@@ -2,11 +2,23 @@ load("//tools:build_defs.bzl", "hr_binary", "hr_library", "hr_test")
 
 hr_library(
     name = "cli",
-    srcs = ["cli.cc"],
-    hdrs = ["cli.h"],
+    srcs = [
+        "cli.cc",
+        "feature_census.cc",
+        "inspect.cc",
+        "printable.cc",
+    ],
+    hdrs = [
+        "cli.h",
+        "feature_census.h",
+        "inspect.h",
+        "printable.h",
+    ],
     visibility = ["//python/bindings:__pkg__"],
     deps = [
         "//framework:dataset",
+        "//framework:file_system",
+        "//framework:limits",
         "//framework:tensor",
         "//framework:thread_pool",
         "//framework/model:snapshot_proto",
@@ -21,7 +33,11 @@ hr_library(
         "//kernels/data:hash_utils",
         "//kernels/data:pipeline",
         "//kernels/data:rewrite_config",
+        "//kernels/data/readers:streams",
+        "//kernels/parsing",
+        "//kernels/parsing:wire",
         "@com_googlesource_code_re2//:re2",
+        "@utf8proc",
     ],
 )
 

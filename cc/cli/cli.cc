@@ -6,8 +6,8 @@
 #include <istream>
 #include <limits>
 #include <map>
+#include <optional>
 #include <ostream>
-#include <sstream>
 #include <utility>
 #include <vector>
 
@@ -17,7 +17,9 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "headrace/cc/cli/inspect.h"
 #include "headrace/framework/dataset_graph.h"
+#include "headrace/framework/limits.h"
 #include "headrace/framework/model/snapshot_proto.h"
 #include "headrace/framework/model/solvers.h"
 #include "headrace/framework/proto/graph_def.h"
@@ -37,6 +39,7 @@ namespace headrace {
 namespace {
 
 constexpr std::string_view kUsage = R"(Usage: headrace COMMAND GRAPH [FLAGS]
+       headrace inspect FILES... [FLAGS]
 
 GRAPH is a file, or - for standard input. It holds a GraphDef, binary or as
 text, or a pipeline in headrace's text form such as `range(9) | batch(2)`.
@@ -60,9 +63,15 @@ text, or a pipeline in headrace's text form such as `range(9) | batch(2)`.
     --algorithm=NAME      an AutotuneAlgorithm; DEFAULT by default
     --cpus=N              in place of the snapshot's CPU budget
     --ram-bytes=N         in place of its memory budget
+  inspect       Verifies and counts TFRecord files, given by name or pattern,
+                and prints the feature spec that parses them.
+    --compression=TYPE    GZIP, ZLIB or nothing; by default it is detected
+
+Every command takes --set-limit=NAME=N, for a limit such as record_bytes.
 )";
 
 constexpr int64_t kMaxCpus = 4096;
+constexpr std::string_view kSetLimit = "set-limit";
 
 // Flags are per command and must be parsed many times in one process, which
 // rules out Abseil's.
@@ -96,6 +105,7 @@ struct Invocation {
   }
 
   Flags flags;
+  std::vector<std::string> paths;
   std::ostream* progress = nullptr;
   std::string input;
   Output graph;
@@ -110,9 +120,16 @@ absl::Status ReadInput(const std::string& path, std::istream& in,
     file.peek();
     if (file.fail()) return absl::ErrnoToStatus(errno, "cannot read the file");
   }
-  std::stringstream contents;
-  contents << (path == "-" ? in : file).rdbuf();
-  call.input = std::move(contents).str();
+  std::istream& source = path == "-" ? in : file;
+  for (std::string chunk(1 << 16, '\0'); source;) {
+    source.read(chunk.data(), std::ssize(chunk));
+    call.input.append(chunk, 0, source.gcount());
+    if (Exceeds(Limit::kGraphBytes, call.input.size())) {
+      return LimitError(
+          Limit::kGraphBytes,
+          absl::StrCat("the file has at least ", call.input.size(), " bytes"));
+    }
+  }
   return absl::OkStatus();
 }
 
@@ -278,6 +295,30 @@ absl::Status TuneCommand(const Invocation& call, std::ostream& out) {
   return absl::OkStatus();
 }
 
+absl::Status InspectCommand(const Invocation& call, std::ostream& out) {
+  std::optional<Compression> compression;
+  if (call.flags.contains("compression")) {
+    HR_ASSIGN_OR_RETURN(compression,
+                        ParseCompression(call.Flag("compression", "")));
+  }
+  return InspectRecords(call.paths, compression, out);
+}
+
+absl::Status SetLimits(const Flags& flags) {
+  for (const auto& [flag, setting] : flags) {
+    if (flag != kSetLimit) continue;
+    const std::pair<std::string, std::string> parts =
+        absl::StrSplit(setting, absl::MaxSplits('=', 1));
+    HR_ASSIGN_OR_RETURN(const Limit limit, FindLimit(parts.first));
+    int64_t value;
+    if (!absl::SimpleAtoi(parts.second, &value)) {
+      return InvalidArgument("--set-limit takes NAME=N, not '", setting, "'");
+    }
+    HR_RETURN_IF_ERROR(SetLimit(limit, value));
+  }
+  return absl::OkStatus();
+}
+
 struct Command {
   std::string_view name;
   absl::Status (*run)(const Invocation&, std::ostream&);
@@ -294,17 +335,16 @@ constexpr Command kCommands[] = {
      {"limit", "seconds", "report", "output"},
      {"print"}},
     {"tune", TuneCommand, {"algorithm", "cpus", "ram-bytes"}, {}},
+    {"inspect", InspectCommand, {"compression"}, {}},
 };
 
-// Returns the graph's path.
-absl::StatusOr<std::string> ParseArguments(
-    const Command& command, absl::Span<const std::string> arguments,
-    Flags& flags) {
-  std::vector<std::string> paths;
+absl::Status ParseArguments(const Command& command,
+                            absl::Span<const std::string> arguments,
+                            Invocation& call) {
   for (size_t i = 0; i < arguments.size(); ++i) {
     std::string_view argument = arguments[i];
     if (!absl::ConsumePrefix(&argument, "--")) {
-      paths.emplace_back(argument);
+      call.paths.emplace_back(argument);
       continue;
     }
     std::pair<std::string, std::string> flag =
@@ -312,7 +352,8 @@ absl::StatusOr<std::string> ParseArguments(
     if (argument.empty() ||
         std::ranges::count(command.switches, argument) == 0) {
       if (flag.first.empty() ||
-          std::ranges::count(command.flags, flag.first) == 0) {
+          (flag.first != kSetLimit &&
+           std::ranges::count(command.flags, flag.first) == 0)) {
         return InvalidArgument(command.name, " has no flag ", arguments[i]);
       }
       if (flag.first == argument) {
@@ -321,11 +362,14 @@ absl::StatusOr<std::string> ParseArguments(
         flag.second = arguments[i];
       }
     }
-    flags.insert(std::move(flag));
+    call.flags.insert(std::move(flag));
   }
-  if (paths.size() != 1)
+  if (command.run == InspectCommand) {
+    if (call.paths.empty()) return InvalidArgument("inspect needs a file");
+  } else if (call.paths.size() != 1) {
     return InvalidArgument(command.name, " takes one file");
-  return paths[0];
+  }
+  return SetLimits(call.flags);
 }
 
 }  // namespace
@@ -341,21 +385,25 @@ int RunCommand(absl::Span<const std::string> arguments, std::istream& in,
   const Command* command = std::ranges::find(
       kCommands, arguments.empty() ? "" : arguments[0], &Command::name);
   Invocation call = {.progress = &errors};
-  const absl::StatusOr<std::string> path =
+  absl::Status status =
       command == std::end(kCommands)
           ? InvalidArgument("expected a command")
-          : ParseArguments(*command, arguments.subspan(1), call.flags);
-  if (!path.ok()) {
-    errors << "headrace: " << path.status().message() << "\n\n" << kUsage;
+          : ParseArguments(*command, arguments.subspan(1), call);
+  if (!status.ok()) {
+    errors << "headrace: " << status.message() << "\n\n" << kUsage;
     return 2;
   }
-  absl::Status status = ReadInput(*path, in, call);
-  if (status.ok() && command->run != TuneCommand) status = LoadGraph(call);
+  std::string subject;
+  if (command->run != InspectCommand) {
+    subject = call.paths[0] + ": ";
+    status = ReadInput(call.paths[0], in, call);
+    if (status.ok() && command->run != TuneCommand) status = LoadGraph(call);
+  }
   if (status.ok()) status = command->run(call, out);
   if (!out.flush())
     status.Update(absl::UnavailableError("cannot write the output"));
   if (status.ok()) return 0;
-  errors << "headrace: " << *path << ": " << status.message() << "\n";
+  errors << "headrace: " << subject << status.message() << "\n";
   return 1;
 }
 

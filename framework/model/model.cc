@@ -213,6 +213,7 @@ Inspection Model::Inspect() {
         {node.held_bytes_.value(),
          gauges.buffered.value() / std::max<double>(1, gauges.takes.value()),
          gauges.is_inline, gauges.legacy_limit});
+    inspection.skipped_errors.push_back(node.skipped_errors_.value());
   }
   return inspection;
 }

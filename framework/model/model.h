@@ -26,8 +26,9 @@ struct Inspection {
   };
 
   Reading reading;
-  std::optional<Algorithm> algorithm;  // None if tuning is off.
-  std::vector<Buffers> buffers;        // By stage.
+  std::optional<Algorithm> algorithm;   // None if tuning is off.
+  std::vector<Buffers> buffers;         // By stage.
+  std::vector<int64_t> skipped_errors;  // By stage.
   Budgets budgets;
   int64_t peak_bytes = 0;  // In the buffers that the engine sizes.
   std::vector<History::Moment> moments;

@@ -47,6 +47,7 @@ void AddStages(const model::Inspection& inspection, const Snapshot& snapshot,
     out.set_stalled(std::min(1.0, stage.stalled));
     out.set_mean_buffered_elements(buffers.mean_elements);
     out.set_buffered_bytes(buffers.held_bytes);
+    out.set_skipped_errors(inspection.skipped_errors[i]);
     if (buffers.legacy_limit == 0) continue;
     proto::Report::Parameter& limit = *out.add_parameters();
     limit.set_name(model::kBufferSize);

@@ -71,6 +71,12 @@ std::vector<std::string> Summary(const proto::Report& report) {
       "%.0f elements in %s, %s a second. The consumer waited %s of the time.",
       report.elements(), Duration(report.seconds() * 1e9),
       Count(report.elements_per_second()), Percent(report.consumer_waiting()))};
+  for (const proto::Report::Stage& stage : report.stages()) {
+    if (stage.skipped_errors() == 0) continue;
+    lines.push_back(absl::StrFormat("%s skipped %.0f error%s.", stage.name(),
+                                    stage.skipped_errors(),
+                                    stage.skipped_errors() == 1 ? "" : "s"));
+  }
   if (report.bottleneck().empty()) return lines;
   lines.push_back(absl::StrFormat(
       "Bottleneck: %s. With no waiting, %d %s could reach %s a second.",

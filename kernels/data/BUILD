@@ -13,10 +13,12 @@ DATASET_DEPS = [
 hr_library(
     name = "stage_util",
     srcs = [
+        "access_util.cc",
         "batch_util.cc",
         "function_stage.cc",
     ],
     hdrs = [
+        "access_util.h",
         "batch_util.h",
         "function_stage.h",
         "row_source.h",
@@ -30,7 +32,9 @@ hr_registering_library(
     srcs = [
         "batch_dataset_op.cc",
         "dataset_cardinality_op.cc",
+        "element_packer.cc",
         "filter_dataset_op.cc",
+        "global_shuffle_dataset_ops.cc",
         "interleave_dataset_ops.cc",
         "latency_stats_dataset_op.cc",
         "map_dataset_op.cc",
@@ -51,6 +55,7 @@ hr_registering_library(
         "zip_dataset_op.cc",
     ],
     hdrs = [
+        "element_packer.h",
         "repeat_dataset_op.h",
         "shuffle_dataset_op.h",
     ],
@@ -96,10 +101,43 @@ hr_library(
 )
 
 hr_library(
+    name = "global_order",
+    srcs = ["global_order.cc"],
+    hdrs = ["global_order.h"],
+    deps = DATASET_DEPS + [
+        ":hash_utils",
+        ":rewrite_config",
+        "//grappler",
+        "//grappler:options",
+    ],
+)
+
+hr_library(
+    name = "checkpoint",
+    srcs = [
+        "checkpoint.cc",
+        "input_files.cc",
+    ],
+    hdrs = [
+        "checkpoint.h",
+        "input_files.h",
+    ],
+    deps = DATASET_DEPS + [
+        "//framework:file_system",
+        "//framework:thread_pool",
+        "//framework/proto:checkpoint_proto",
+        "//framework/proto:tensor_coding",
+        "//grappler",
+        "@xxhash",
+    ],
+)
+
+hr_library(
     name = "plan",
     srcs = ["plan.cc"],
     hdrs = ["plan.h"],
     deps = DATASET_DEPS + [
+        ":global_order",
         ":rewrite_config",
         ":rewrite_utils",
         "//grappler:options",
@@ -120,10 +158,19 @@ hr_library(
 
 hr_library(
     name = "pipeline",
-    srcs = ["pipeline.cc"],
-    hdrs = ["pipeline.h"],
+    srcs = [
+        "pipeline.cc",
+        "resume.cc",
+    ],
+    hdrs = [
+        "pipeline.h",
+        "resume.h",
+    ],
     deps = DATASET_DEPS + [
+        ":checkpoint",
         ":core_ops",
+        ":global_order",
+        ":hash_utils",
         ":plan",
         "//framework:thread_pool",
         "//framework/proto:model_proto",
@@ -160,7 +207,10 @@ hr_test(
     name = "core_ops_test",
     srcs = [
         "core_ops_test.cc",
+        "element_packer_test.cc",
+        "global_shuffle_test.cc",
         "pipeline_test.cc",
+        "resume_test.cc",
     ],
     deps = [
         ":dataset_testing",

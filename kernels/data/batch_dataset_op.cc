@@ -32,6 +32,11 @@ class BatchDataset final : public BatchingDataset {
     Element row_;
   };
 
+  absl::StatusOr<RandomAccessPtr> NewRandomAccess(
+      const RandomAccessOptions& options) const override {
+    return StackedAccess(options);
+  }
+
   std::unique_ptr<IteratorBase> NewIterator() const override {
     return std::make_unique<Iterator>();
   }

@@ -1,10 +1,12 @@
 #include "headrace/kernels/data/batch_util.h"
 
 #include <algorithm>
+#include <limits>
 #include <utility>
 
 #include "headrace/framework/tensor_util.h"
 #include "headrace/framework/thread_pool.h"
+#include "headrace/kernels/data/access_util.h"
 
 namespace headrace {
 namespace {
@@ -28,9 +30,41 @@ absl::Status BatchingDataset::Initialize() {
 }
 
 int64_t BatchingDataset::ComputeCardinality() const {
-  const int64_t size = input().cardinality();
-  if (size < 0) return size;
-  return size / batch_size_ + (!drop_remainder_ && size % batch_size_ != 0);
+  return BatchesOf(input().cardinality());
+}
+
+int64_t BatchingDataset::BatchesOf(int64_t rows) const {
+  if (rows < 0) return rows;
+  return rows / batch_size_ + (!drop_remainder_ && rows % batch_size_ != 0);
+}
+
+absl::StatusOr<RandomAccessPtr> BatchingDataset::StackedAccess(
+    const RandomAccessOptions& options) const {
+  HR_ASSIGN_OR_RETURN(RandomAccessPtr rows,
+                      OpenRandomAccess(input(), options.InOrder()));
+  const int64_t size = BatchesOf(rows->size());
+  const int64_t end =
+      size < 0 ? std::numeric_limits<int64_t>::max() : rows->size();
+  return MakeAccess(
+      size,
+      [this, end,
+       rows = std::move(rows)](const IteratorContext& context) -> ReadFunction {
+        return [this, end, reader = rows->NewReader(context)](int64_t index,
+                                                              Element& batch) {
+          const int64_t first = MultiplyDims(index, batch_size_);
+          if (first < 0 || first == end)
+            return OutOfRange("the index is too large");
+          const int64_t count = std::min(batch_size_, end - first);
+          BatchBuilder builder;
+          builder.Start(count);
+          Element row;
+          while (builder.rows() < count) {
+            HR_RETURN_IF_ERROR(reader->Read(first + builder.rows(), row));
+            builder.Add(row);
+          }
+          return builder.Finish(batch);
+        };
+      });
 }
 
 ElementSpec BatchedElement(const InferenceContext& c, ElementSpec element) {

@@ -8,6 +8,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "headrace/framework/dataset_op.h"
+#include "headrace/framework/random_access.h"
 
 namespace headrace {
 
@@ -22,8 +23,13 @@ class BatchingDataset : public DatasetBase {
  protected:
   absl::Status Initialize() override;
   int64_t ComputeCardinality() const override;
+  // For NewRandomAccess, in an op that does nothing to its rows but stack them.
+  absl::StatusOr<RandomAccessPtr> StackedAccess(
+      const RandomAccessOptions& options) const;
 
  private:
+  int64_t BatchesOf(int64_t rows) const;
+
   int64_t batch_size_ = 1;
   bool drop_remainder_ = false;
 };

@@ -29,13 +29,13 @@ std::string TensorText(const Tensor& tensor) {
 constexpr int kNumSettings = 6;
 
 std::unique_ptr<Pipeline> Start(const DatasetPtr& dataset, int setting,
-                                const Pipeline::Checkpoint* checkpoint) {
+                                const PipelinePosition* checkpoint) {
   static ThreadPool* const kPools[] = {new ThreadPool(1), new ThreadPool(2),
                                        new ThreadPool(5)};
   absl::StatusOr<std::unique_ptr<Pipeline>> pipeline =
       Pipeline::Create(dataset, {.pool = kPools[setting / 2 % 3],
                                  .rewrite = setting % 2 == 1,
-                                 .checkpoint = checkpoint});
+                                 .position = checkpoint});
   EXPECT_THAT(pipeline, IsOk());
   return pipeline.ok() ? *std::move(pipeline) : nullptr;
 }
@@ -100,7 +100,7 @@ std::vector<std::string> CheckedResults(const DatasetPtr& dataset) {
   std::unique_ptr<Pipeline> first = Start(dataset, 0, nullptr);
   if (first == nullptr) return {};
   // Starting from this gives every run the same random draws.
-  const Pipeline::Checkpoint start = first->Save().value();
+  const PipelinePosition start = first->Save().value();
   const std::vector<std::string> results = ReadResults(*first);
   first = Start(dataset, 0, &start);
   if (first != nullptr) CheckSpec(*first, *dataset);
@@ -113,7 +113,7 @@ std::vector<std::string> CheckedResults(const DatasetPtr& dataset) {
       // A long dataset's positions are shared out among the settings.
       if (count <= 24 || at % (kNumSettings + 1) == setting) {
         SCOPED_TRACE(absl::StrCat("resumed after ", at, " results"));
-        const absl::StatusOr<Pipeline::Checkpoint> saved = saver->Save();
+        const absl::StatusOr<PipelinePosition> saved = saver->Save();
         EXPECT_THAT(saved, IsOk());
         if (!saved.ok()) return results;
         const auto resumed = Start(dataset, setting + at, &*saved);

@@ -58,12 +58,14 @@ bool KeepsOrder(const Node& node) {
   return deterministic == nullptr || deterministic->s() != "false";
 }
 
+int64_t MostCalls(const model::Node& node, bool calls_may_wait) {
+  return calls_may_wait ? kMaxWaitingCalls : node.model().budgets().cpus;
+}
+
 OrderedQueue::Options ParallelCalls(const CapturedFunction& function,
                                     const IteratorBase& stage,
                                     model::Node& node, int64_t parallelism) {
-  const int64_t most = function.Is(kBlocking | kExternal)
-                           ? kMaxWaitingCalls
-                           : node.model().budgets().cpus;
+  const int64_t most = MostCalls(node, function.Is(kBlocking | kExternal));
   return {
       .node = &node,
       .make_transform =

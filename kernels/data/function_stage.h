@@ -27,6 +27,9 @@ absl::StatusOr<ElementSpec> ReturnedElement(InferenceContext& c,
 void DeterministicAttr(OpBuilder& op);
 bool KeepsOrder(const Node& node);
 
+// The most calls that the tuner may let a stage make at once.
+int64_t MostCalls(const model::Node& node, bool calls_may_wait);
+
 // Options for a queue that applies `function` on behalf of `stage`, with up to
 // `parallelism` (or kAutoTune) calls at once. The parameter goes on `node`.
 OrderedQueue::Options ParallelCalls(const CapturedFunction& function,

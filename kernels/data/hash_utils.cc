@@ -48,8 +48,8 @@ class Digest {
 
 // The attributes that say how to run a stage, and not what it yields.
 constexpr std::string_view kSpeedAttrs[] = {
-    "force_synchronous", "parallel_copy", "preserve_cardinality",
-    "replicate_on_split", "use_inter_op_parallelism"};
+    "force_synchronous",    "index_directory",    "parallel_copy",
+    "preserve_cardinality", "replicate_on_split", "use_inter_op_parallelism"};
 
 class Hasher {
  public:

@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "headrace/kernels/data/access_util.h"
 #include "headrace/kernels/data/function_stage.h"
 #include "headrace/kernels/data/stream.h"
 
@@ -52,6 +53,14 @@ class InterleaveDataset final : public DatasetBase {
     if (open_ahead_ == kAutoTune) open_ahead_ = 1 + cycle_ / 8;
     ordered_ = KeepsOrder(node());
     return absl::OkStatus();
+  }
+
+  absl::StatusOr<RandomAccessPtr> NewRandomAccess(
+      const RandomAccessOptions& options) const override {
+    if (cycle_ > 1 && !options.any_order) {
+      return DatasetBase::NewRandomAccess(options);
+    }
+    return FlattenedAccess(*this, function_, options);
   }
 
   class Iterator;

@@ -1,5 +1,6 @@
 #include <optional>
 
+#include "headrace/kernels/data/access_util.h"
 #include "headrace/kernels/data/function_stage.h"
 
 namespace headrace {
@@ -24,6 +25,11 @@ class MapDataset final : public DatasetBase {
 
     std::optional<FunctionCaller> caller_;
   };
+
+  absl::StatusOr<RandomAccessPtr> NewRandomAccess(
+      const RandomAccessOptions& options) const override {
+    return MappedAccess(*this, function_, options);
+  }
 
   std::unique_ptr<IteratorBase> NewIterator() const override {
     return std::make_unique<Iterator>();

@@ -209,6 +209,13 @@ class ParallelBatchDataset final : public BatchingDataset {
     Element row_;
   };
 
+  absl::StatusOr<RandomAccessPtr> NewRandomAccess(
+      const RandomAccessOptions& options) const override {
+    if (node().function_depth() > 0)
+      return DatasetBase::NewRandomAccess(options);
+    return StackedAccess(options);
+  }
+
   std::unique_ptr<IteratorBase> NewIterator() const override {
     return std::make_unique<Iterator>();
   }

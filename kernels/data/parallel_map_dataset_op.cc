@@ -1,5 +1,6 @@
 #include <utility>
 
+#include "headrace/kernels/data/access_util.h"
 #include "headrace/kernels/data/function_stage.h"
 
 namespace headrace {
@@ -20,6 +21,11 @@ class ParallelMapDataset final : public DatasetBase {
       return OpenQueue(std::move(options));
     }
   };
+
+  absl::StatusOr<RandomAccessPtr> NewRandomAccess(
+      const RandomAccessOptions& options) const override {
+    return MappedAccess(*this, function_, options);
+  }
 
   std::unique_ptr<IteratorBase> NewIterator() const override {
     return std::make_unique<Iterator>();

@@ -16,25 +16,37 @@
 #include "headrace/framework/model/model.h"
 #include "headrace/framework/proto/model.pb.h"
 #include "headrace/framework/thread_pool.h"
+#include "headrace/kernels/data/checkpoint.h"
+#include "headrace/kernels/data/global_order.h"
 
 namespace headrace {
+
+struct PipelineIdentity {
+  std::optional<uint64_t> output_key;
+  absl::StatusOr<ElasticPipeline> elastic;
+};
 
 // A whole running pipeline, which is what the front ends call an iterator. It
 // rewrites the dataset's graph, and owns the iterators, their model and their
 // cancellation. One caller at a time, except for Cancel.
 class Pipeline {
  public:
-  struct Checkpoint {
-    PipelineKeys keys;
-    std::vector<std::string> passes;  // See Plan::state_passes.
-    IteratorState state;
-  };
-
   struct Options {
     ThreadPool* pool = nullptr;  // By default, the shared one.
     bool rewrite = true;
     // Where to start. It may come from a pipeline with other options.
-    const Checkpoint* checkpoint = nullptr;
+    const PipelinePosition* position = nullptr;
+    // What to do if the position's state has another layout than this
+    // pipeline's: discard its results from the start, or else fail.
+    bool replay_if_need_be = false;
+  };
+
+  // What the pipeline was made from, for checkpoints to be tied to.
+  struct Provenance {
+    DatasetPtr dataset;
+    Output written;
+    InputFiles* files = nullptr;
+    std::optional<PipelineIdentity> identity;  // Hashed when first needed.
   };
 
   static absl::StatusOr<std::unique_ptr<Pipeline>> Create(
@@ -46,21 +58,30 @@ class Pipeline {
 
   // As IteratorBase::GetNext.
   absl::StatusOr<bool> Next(Element& element) {
-    if (ABSL_PREDICT_FALSE(!started_)) Start();
+    if (ABSL_PREDICT_FALSE(inherited())) return InheritedError();
+    if (ABSL_PREDICT_FALSE(--until_mark_ < 0)) Mark();
     absl::StatusOr<bool> result = running_->iterator->GetNext(element);
-    if (!result.ok() || *result) {
-      delivered_.store(delivered_.load(std::memory_order_relaxed) + 1,
-                       std::memory_order_relaxed);
+    if (ABSL_PREDICT_TRUE(result.ok() && *result)) {
+      CountResult();
     } else {
-      running_->model.Stop();
+      OnErrorOrEnd(result.status());
     }
     return result;
   }
 
+  // Whether it was made before a fork() whose child this is. Its threads are
+  // then gone, so Next fails. So does Save, unless Next was never called.
+  bool inherited() const { return forks_ != ForkCount(); }
+  static absl::Status InheritedError();
+
   // Makes the current call of Next, and every later one, fail soon.
   void Cancel() { running_->cancellation.Cancel(); }
 
-  absl::StatusOr<Checkpoint> Save();
+  // The position after the last result. Cancellation is no result, so this
+  // works after Ctrl-C. `within_next` is for a signal handler that a waiting
+  // call of Next has run. See resume.h for the stored form.
+  absl::StatusOr<PipelinePosition> Save(bool within_next = false);
+  Provenance& provenance() { return provenance_; }
 
   // Where the time has gone so far. Any thread may call these three.
   proto::Report Report() const;
@@ -83,16 +104,28 @@ class Pipeline {
     std::optional<ThreadPool> share;
     model::Model model;
     LatencyStats latencies;
+    InputFiles files;
     std::unique_ptr<IteratorBase> iterator;
   };
 
   Pipeline() = default;
-  void Start();
+  absl::Status Restore(const PipelinePosition& from, bool may_replay);
+  void Mark();
+  void OnErrorOrEnd(const absl::Status& status);
+  void CountResult() {
+    delivered_.store(delivered_.load(std::memory_order_relaxed) + 1,
+                     std::memory_order_relaxed);
+  }
 
-  PipelineKeys keys_;
-  std::vector<std::string> state_passes_;
+  Provenance provenance_;
+  Output rewritten_;
+  // Cancellation leaves the iterators' own state useless, so it is taken every
+  // few results. This is the last one.
+  PipelinePosition mark_;
+  int until_mark_ = 0;
+  int64_t first_result_ = 0;  // How many came before it was restored.
   bool may_be_stuck_ = false;
-  int process_ = 0;
+  const int forks_ = ForkCount();
   bool started_ = false;
   std::atomic<int64_t> delivered_{0};
   std::unique_ptr<Running> running_;

@@ -267,9 +267,9 @@ TEST(Inline, KeepsResultsAndPositions) {
   Element element;
   for (int64_t i = 0; i < 60000; ++i) {
     if (i % 19001 == 19000) {
-      const Pipeline::Checkpoint saved = pipeline->Save().value();
+      const PipelinePosition saved = pipeline->Save().value();
       pipeline =
-          Pipeline::Create(dataset, {.rewrite = false, .checkpoint = &saved})
+          Pipeline::Create(dataset, {.rewrite = false, .position = &saved})
               .value();
     }
     ASSERT_TRUE(pipeline->Next(element).value());

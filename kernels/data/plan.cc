@@ -4,7 +4,13 @@
 #include <limits>
 #include <utility>
 
+#include "absl/container/flat_hash_map.h"
+#include "headrace/framework/function.h"
+#include "headrace/framework/node_attrs.h"
+#include "headrace/framework/random.h"
+#include "headrace/grappler/asynchrony.h"
 #include "headrace/grappler/options.h"
+#include "headrace/kernels/data/global_order.h"
 #include "headrace/kernels/data/rewrite_config.h"
 #include "headrace/kernels/data/rewrite_utils.h"
 
@@ -74,6 +80,47 @@ absl::StatusOr<model::Model::Options> ReadTuning(
   return tuning;
 }
 
+// A sum over the stages that have state, each told by its op and by those that
+// it reads. Where a map stands, or whether it was fused, makes no difference.
+class LayoutHasher {
+ public:
+  uint64_t Of(absl::Span<const NodePtr> nodes) {
+    absl::flat_hash_map<const Node*, uint64_t> chains;
+    uint64_t sum = 0;
+    for (const NodePtr& node : nodes) {
+      for (const FunctionPtr& function : FunctionsIn(node->attrs())) {
+        if (!functions_.contains(function.get())) {
+          const uint64_t layout = Of(function->body());
+          functions_[function.get()] = layout;
+        }
+        sum += functions_[function.get()];
+      }
+      if (!node->op().Is(kDataset)) continue;
+      uint64_t chain = 0;
+      if (node->op().Is(kOneToOne)) {
+        chain = chains[node->input(0).node.get()];
+      } else {
+        for (const char c : SequentialName(*node)) chain = MixKeys(chain, c);
+        for (const Output& input : grappler::InputDatasets(*node)) {
+          chain = MixKeys(chain, chains[input.node.get()]);
+        }
+        sum += chain;
+      }
+      chains[node.get()] = chain;
+    }
+    return sum;
+  }
+
+ private:
+  static std::string_view SequentialName(const Node& node) {
+    const absl::StatusOr<Output> plain = grappler::MakeSequential(node);
+    return plain.ok() && plain->node != nullptr ? plain->node->op().name
+                                                : node.op().name;
+  }
+
+  absl::flat_hash_map<const Function*, uint64_t> functions_;
+};
+
 }  // namespace
 
 absl::StatusOr<Plan> PlanPipeline(const Output& graph,
@@ -87,8 +134,10 @@ absl::StatusOr<Plan> PlanPipeline(const Output& graph,
     std::ranges::copy(*request.state_passes,
                       std::back_inserter(config.optimizers));
   }
+  HR_ASSIGN_OR_RETURN(const Output bound,
+                      BindGlobalShards(graph, request.global_start));
   HR_ASSIGN_OR_RETURN(grappler::Optimized optimized,
-                      RewriteGraph(graph, config));
+                      RewriteGraph(bound, config));
 
   Plan plan = {.graph = std::move(optimized.graph),
                .reports = std::move(optimized.reports)};
@@ -105,6 +154,10 @@ absl::StatusOr<Plan> PlanPipeline(const Output& graph,
   HR_ASSIGN_OR_RETURN(plan.tuning,
                       ReadTuning(options.autotune_options(), plan.graph));
   return plan;
+}
+
+uint64_t StateLayout(const Output& graph) {
+  return LayoutHasher().Of(SortedNodes({graph.node}));
 }
 
 }  // namespace headrace

@@ -19,6 +19,7 @@ struct PlanRequest {
   // If set, Plan::state_passes of the pipeline whose state will be restored.
   const std::vector<std::string>* state_passes = nullptr;
   bool take_notes = false;
+  int64_t global_start = 0;  // See global_order.h.
 };
 
 struct Plan {
@@ -32,6 +33,10 @@ struct Plan {
 
 absl::StatusOr<Plan> PlanPipeline(const Output& graph,
                                   const PlanRequest& request);
+
+// Equal for two rewritten graphs if their iterators lay out their states alike.
+// Checkpoints store it.
+uint64_t StateLayout(const Output& graph);
 
 }  // namespace headrace
 

@@ -3,6 +3,7 @@
 
 #include "headrace/framework/dataset_op.h"
 #include "headrace/framework/type_dispatch.h"
+#include "headrace/kernels/data/access_util.h"
 #include "headrace/kernels/data/row_source.h"
 
 namespace headrace {
@@ -14,6 +15,13 @@ T Convert(int64_t value) {
 }
 
 class RangeDataset final : public DatasetBase {
+ public:
+  void Get(int64_t index, Element& element) const {
+    set_(static_cast<int64_t>(start_ + step_ * index), element);
+    element.origin.Clear();
+  }
+
+ private:
   absl::Status Initialize() override {
     HR_ASSIGN_OR_RETURN(const int64_t start, Scalar<int64_t>("start"));
     HR_ASSIGN_OR_RETURN(const int64_t stop, Scalar<int64_t>("stop"));
@@ -52,11 +60,8 @@ class RangeDataset final : public DatasetBase {
     int64_t size() const override { return dataset().count_; }
 
     absl::StatusOr<bool> Next(Element& element) override {
-      const RangeDataset& range = dataset();
-      if (position() >= range.count_) return false;
-      range.set_(static_cast<int64_t>(range.start_ + range.step_ * position()),
-                 element);
-      element.origin.Clear();
+      if (position() >= size()) return false;
+      dataset().Get(position(), element);
       return true;
     }
 
@@ -69,6 +74,11 @@ class RangeDataset final : public DatasetBase {
       return count;
     }
   };
+
+  absl::StatusOr<RandomAccessPtr> NewRandomAccess(
+      const RandomAccessOptions&) const override {
+    return AccessByGet(*this, cardinality());
+  }
 
   std::unique_ptr<IteratorBase> NewIterator() const override {
     return std::make_unique<Iterator>();

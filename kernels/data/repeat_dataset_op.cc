@@ -1,8 +1,10 @@
 #include "headrace/kernels/data/repeat_dataset_op.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "headrace/framework/dataset_op.h"
+#include "headrace/kernels/data/access_util.h"
 
 namespace headrace {
 
@@ -29,7 +31,11 @@ absl::StatusOr<bool> RepeatIterator::Next(Element& element) {
   if (dataset().count() == 0) return false;
   while (true) {
     absl::StatusOr<bool> result = current_->GetNext(element);
-    if (!result.ok() || *result) return result;
+    if (!result.ok()) return result;
+    if (*result) return has_yielded_ = true;
+    if (dataset().count() < 0 && !has_yielded_ && has_discarded_) {
+      has_yielded_ = EpochHasElements();
+    }
     HR_ASSIGN_OR_RETURN(const bool more, NextEpoch());
     if (!more) return false;
   }
@@ -40,21 +46,40 @@ absl::StatusOr<int64_t> RepeatIterator::Skip(int64_t count) {
   for (int64_t skipped = 0;;) {
     const int64_t before = current_->position();
     HR_RETURN_IF_ERROR(current_->Discard(count - skipped));
+    has_discarded_ |= current_->position() > before;
     skipped += current_->position() - before;
     if (skipped == count) return skipped;
+    // A position that is being returned to lies beyond this epoch.
+    has_yielded_ |= has_discarded_;
     HR_ASSIGN_OR_RETURN(const bool more, NextEpoch());
     if (!more) return skipped;
   }
 }
 
+bool RepeatIterator::EpochHasElements() const {
+  if (dataset().Involves(kSideEffect | kBlocking)) return true;
+  const auto again = Open(epoch_);
+  if (!again.ok()) return true;
+  for (Element element; !cancelled();) {
+    const absl::StatusOr<bool> result = (*again)->GetNext(element);
+    if (result.ok()) return *result;
+  }
+  return true;
+}
+
 int64_t RepeatIterator::PeekRows(absl::Span<Tensor> stacks, int64_t first,
                                  int64_t limit) const {
   const auto* source = dynamic_cast<const RowSource*>(current_.get());
-  return source != nullptr ? source->PeekRows(stacks, first, limit) : 0;
+  const int64_t rows =
+      source != nullptr ? source->PeekRows(stacks, first, limit) : 0;
+  has_yielded_ |= rows > 0;
+  return rows;
 }
 
 void RepeatIterator::State(Archive& archive) {
   archive.Field("epoch", epoch_);
+  archive.Field("has_yielded", has_yielded_);
+  archive.Field("has_discarded", has_discarded_);
   if (archive.restoring() && !archive.Update(Initialize())) return;
   archive.Input(*current_);
 }
@@ -69,7 +94,7 @@ absl::StatusOr<std::unique_ptr<IteratorBase>> RepeatIterator::Open(
 
 bool RepeatIterator::HasNextEpoch() const {
   const int64_t count = dataset().count();
-  return count < 0 ? current_->position() > 0 : epoch_ + 1 < count;
+  return count < 0 ? has_yielded_ : epoch_ + 1 < count;
 }
 
 IteratorBase* RepeatIterator::PeekNextEpoch() {
@@ -82,6 +107,7 @@ IteratorBase* RepeatIterator::PeekNextEpoch() {
 absl::StatusOr<bool> RepeatIterator::NextEpoch() {
   if (!HasNextEpoch()) return false;
   ++epoch_;
+  has_yielded_ = has_discarded_ = false;
   if (next_ == nullptr) {
     HR_ASSIGN_OR_RETURN(next_, Open(epoch_));
   }
@@ -91,8 +117,50 @@ absl::StatusOr<bool> RepeatIterator::NextEpoch() {
 
 namespace {
 
+class EpochReader {
+ public:
+  EpochReader(const RandomAccess& input, const IteratorContext& context)
+      : input_(input), context_(context) {}
+
+  absl::Status operator()(int64_t index, Element& element) {
+    const int64_t epoch = input_.size() < 0 ? 0 : index / input_.size();
+    if (reader_ == nullptr || epoch != epoch_) {
+      IteratorContext context = context_;
+      context.random = context.random.InEpoch(epoch);
+      reader_ = input_.NewReader(context);
+      epoch_ = epoch;
+    }
+    return reader_->Read(index - epoch * input_.size(), element);
+  }
+
+ private:
+  const RandomAccess& input_;
+  const IteratorContext context_;
+  int64_t epoch_ = 0;
+  std::unique_ptr<ElementReader> reader_;
+};
+
 class RepeatDataset final : public RepeatingDataset {
   bool IsNoOp() const override { return count() == 1; }
+
+  absl::StatusOr<RandomAccessPtr> NewRandomAccess(
+      const RandomAccessOptions& options) const override {
+    HR_ASSIGN_OR_RETURN(RandomAccessPtr epoch,
+                        OpenRandomAccess(input(), options));
+    const int64_t size = count() == 0 ? 0 : epoch->size();
+    if (count() == 1) return epoch;
+    // What is too long to count is endless for every purpose.
+    const int64_t total =
+        size == 0 ? 0
+        : size < 0 || count() < 0
+            ? kInfiniteCardinality
+            : std::max(MultiplyDims(size, count()), kInfiniteCardinality);
+    return MakeAccess(total,
+                      [epoch = std::move(epoch)](
+                          const IteratorContext& context) -> ReadFunction {
+                        return EpochReader(*epoch, context);
+                      });
+  }
 
   std::unique_ptr<IteratorBase> NewIterator() const override {
     return std::make_unique<RepeatIterator>();

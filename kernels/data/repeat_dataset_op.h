@@ -12,7 +12,8 @@
 
 namespace headrace {
 
-// Reads epoch() `count` times, or if that is negative until an epoch is empty.
+// Reads epoch() `count` times, or if that is negative until an epoch has no
+// elements: errors alone would be repeated for ever.
 class RepeatingDataset : public DatasetBase {
  public:
   int64_t count() const { return count_; }
@@ -44,10 +45,15 @@ class RepeatIterator : public DatasetIterator<RepeatingDataset>,
                    int64_t limit) const final;
 
   absl::StatusOr<std::unique_ptr<IteratorBase>> Open(int64_t epoch) const;
+  // Finds out by reading it again, if that would go unnoticed.
+  bool EpochHasElements() const;
   bool HasNextEpoch() const;
   absl::StatusOr<bool> NextEpoch();
 
   int64_t epoch_ = 0;
+  // Whether this epoch has given an element, and results that may have been.
+  mutable bool has_yielded_ = false;
+  bool has_discarded_ = false;
   std::unique_ptr<IteratorBase> current_;
   std::unique_ptr<IteratorBase> next_;
 };

@@ -1,4 +1,5 @@
 #include "headrace/framework/dataset_op.h"
+#include "headrace/kernels/data/access_util.h"
 
 namespace headrace {
 namespace {
@@ -60,6 +61,12 @@ class ShardDataset final : public DatasetBase {
 
     int64_t seen_ = 0;
   };
+
+  absl::StatusOr<RandomAccessPtr> NewRandomAccess(
+      const RandomAccessOptions& options) const override {
+    if (shards_ == kShardHint) return DatasetBase::NewRandomAccess(options);
+    return StridedAccess(input(), options, index_, shards_);
+  }
 
   std::unique_ptr<IteratorBase> NewIterator() const override {
     return std::make_unique<Iterator>();

@@ -16,12 +16,15 @@
 
 #include "absl/base/prefetch.h"
 #include "headrace/framework/dataset_op.h"
-#include "headrace/framework/tensor_util.h"
+#include "headrace/kernels/data/element_packer.h"
 
 namespace headrace {
 namespace {
 
 constexpr int64_t kWeighingInterval = 61;
+// A smaller buffer is in a near cache anyway.
+constexpr size_t kMinPrefetchedSlots = 256;
+constexpr int64_t kPrefetchDistance = 4;
 
 class ShuffleDataset final : public DatasetBase {
   absl::Status Initialize() override {
@@ -49,9 +52,9 @@ class ShuffleDataset final : public DatasetBase {
 // Elements are numbered as they enter. Errors are passed on at once, and get no
 // number.
 class ShuffleDataset::Iterator final : public ShuffleIterator {
-  struct Slot {
-    int64_t number;
-    Element element;
+  struct alignas(ABSL_CACHELINE_SIZE) Slot {
+    int64_t number = 0;
+    ElementPacker::Packed element;
   };
   // The input's state before element `number`, a multiple of the stride.
   struct Mark {
@@ -78,37 +81,37 @@ class ShuffleDataset::Iterator final : public ShuffleIterator {
     return !input_ended_ && consumed_ - produced_ < dataset().capacity_;
   }
 
-  absl::Status ReadOne(Element& element) {
+  absl::Status ReadOne() {
     MarkIfDue(consumed_);
-    const absl::StatusOr<bool> result = input().GetNext(element);
+    const absl::StatusOr<bool> result = input().GetNext(incoming_);
     if (!result.ok()) {
       errors_.push_back(input().position() - 1);
       return result.status();
     }
     input_ended_ = !*result;
-    if (*result) Keep(buffer_.emplace_back(), consumed_++, element);
+    if (*result) Keep(buffer_.emplace_back(), consumed_++);
     return absl::OkStatus();
   }
 
   bool is_draining() const override { return input_ended_; }
 
   void FillAhead() override {
-    Element element;
-    if (early_error_.ok() && HasRoom()) early_error_ = ReadOne(element);
+    if (early_error_.ok() && HasRoom()) early_error_ = ReadOne();
   }
 
   absl::StatusOr<bool> Next(Element& element) override {
     if (!early_error_.ok()) return std::exchange(early_error_, {});
-    while (HasRoom()) HR_RETURN_IF_ERROR(ReadOne(element));
+    while (HasRoom()) HR_RETURN_IF_ERROR(ReadOne());
     if (buffer_.empty()) return false;
 
     Slot& slot = buffer_[Choice(produced_++, buffer_.size())];
-    element = std::move(slot.element);
+    const absl::Status status = packer_.Unpack(slot.element, element);
     --MarkOf(slot.number).buffered;
     if (&slot != &buffer_.back()) slot = std::move(buffer_.back());
     buffer_.pop_back();
     DropStaleMarks();
-    PrefetchNextChoice();
+    PrefetchChoices();
+    HR_RETURN_IF_ERROR(status);
     return true;
   }
 
@@ -116,35 +119,32 @@ class ShuffleDataset::Iterator final : public ShuffleIterator {
     return RandomStream::Below(draws_.At(output), size);
   }
 
-  // Assumes that the buffer will be filled up first.
-  void PrefetchNextChoice() const {
-    const size_t index = Choice(produced_, buffer_.size() + 1);
-    if (index == buffer_.size()) return;
-    const auto* slot = reinterpret_cast<const char*>(&buffer_[index]);
-    for (size_t i = 0; i < sizeof(Slot); i += ABSL_CACHELINE_SIZE) {
-      absl::PrefetchToLocalCache(slot + i);
-    }
+  // A slot is fetched first, and later what it points to. This assumes that the
+  // buffer stays full.
+  void PrefetchChoices() const {
+    if (buffer_.size() < kMinPrefetchedSlots) return;
+    const auto slot = [&](int64_t ahead) {
+      const size_t size = buffer_.size();
+      return &buffer_[std::min(Choice(produced_ + ahead, size + 1), size - 1)];
+    };
+    absl::PrefetchToLocalCache(slot(2 * kPrefetchDistance));
+    slot(kPrefetchDistance)->element.Prefetch();
   }
 
-  void Keep(Slot& slot, int64_t number, Element& element) {
-    for (Tensor& component : element.components) {
-      // A slice of data that the dataset itself holds pins nothing.
-      if (component.dtype() == DataType::kString || component.is_exclusive()) {
-        Compact(component);
-      }
-    }
-    if (number % kWeighingInterval == 0 || number < kWeighingInterval ||
-        number == dataset().capacity_ - 1)
-      Weigh(element);
-    slot = {number, std::move(element)};
+  // Takes `incoming_`.
+  void Keep(Slot& slot, int64_t number) {
+    slot.number = number;
+    packer_.Pack(incoming_, slot.element);
     ++MarkOf(number).buffered;
+    if (number % kWeighingInterval == 0 || number < kWeighingInterval ||
+        number == dataset().capacity_ - 1) {
+      Weigh(slot);
+    }
   }
 
   // Tells the model what the buffer holds, from a sample of the elements.
-  void Weigh(const Element& element) {
-    sampled_bytes_ += sizeof(Slot);
-    for (const Tensor& component : element.components)
-      sampled_bytes_ += MemorySize(component);
+  void Weigh(const Slot& slot) {
+    sampled_bytes_ += sizeof(Slot) + slot.element.MemorySize();
     held_->Set(sampled_bytes_ / ++samples_ * buffer_.size());
   }
 
@@ -228,7 +228,6 @@ class ShuffleDataset::Iterator final : public ShuffleIterator {
       return input().Discard(position - input().position());
     };
     MarkIfDue(first);
-    Element element;
     for (int64_t number = first; number < consumed_; ++number, ++position) {
       if (StartsStride(number)) {
         HR_RETURN_IF_ERROR(catch_up());
@@ -240,9 +239,9 @@ class ShuffleDataset::Iterator final : public ShuffleIterator {
       }
       if (next_wanted == wanted.end() || next_wanted->first != number) continue;
       HR_RETURN_IF_ERROR(catch_up());
-      HR_ASSIGN_OR_RETURN(const bool found, input().GetNext(element));
+      HR_ASSIGN_OR_RETURN(const bool found, input().GetNext(incoming_));
       if (!found) return changed;
-      Keep(buffer_[next_wanted++->second], number, element);
+      Keep(buffer_[next_wanted++->second], number);
     }
     position = end_position;
     return next_wanted == wanted.end() ? catch_up() : changed;
@@ -250,6 +249,8 @@ class ShuffleDataset::Iterator final : public ShuffleIterator {
 
   RandomStream draws_{0};
   int stride_bits_ = 0;
+  Element incoming_;
+  ElementPacker packer_;
   std::vector<Slot> buffer_;
   std::optional<model::FixedBuffer> held_;
   int64_t sampled_bytes_ = 0;

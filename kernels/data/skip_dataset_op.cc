@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "headrace/framework/dataset_op.h"
+#include "headrace/kernels/data/access_util.h"
 
 namespace headrace {
 namespace {
@@ -38,6 +39,12 @@ class SkipDataset final : public DatasetBase {
 
     int64_t skipped_ = 0;
   };
+
+  absl::StatusOr<RandomAccessPtr> NewRandomAccess(
+      const RandomAccessOptions& options) const override {
+    return StridedAccess(input(), options, std::max<int64_t>(count_, 0),
+                         /*stride=*/1, /*limit=*/count_ < 0 ? 0 : -1);
+  }
 
   std::unique_ptr<IteratorBase> NewIterator() const override {
     return std::make_unique<Iterator>();

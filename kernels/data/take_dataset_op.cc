@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "headrace/framework/dataset_op.h"
+#include "headrace/kernels/data/access_util.h"
 
 namespace headrace {
 namespace {
@@ -37,6 +38,11 @@ class TakeDataset final : public DatasetBase {
 
     int64_t taken_ = 0;
   };
+
+  absl::StatusOr<RandomAccessPtr> NewRandomAccess(
+      const RandomAccessOptions& options) const override {
+    return StridedAccess(input(), options, /*first=*/0, /*stride=*/1, count_);
+  }
 
   std::unique_ptr<IteratorBase> NewIterator() const override {
     return std::make_unique<Iterator>();

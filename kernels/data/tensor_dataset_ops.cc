@@ -4,12 +4,20 @@
 
 #include "headrace/framework/dataset_op.h"
 #include "headrace/framework/tensor_util.h"
+#include "headrace/kernels/data/access_util.h"
 #include "headrace/kernels/data/row_source.h"
 
 namespace headrace {
 namespace {
 
 class TensorDataset final : public DatasetBase {
+ public:
+  void Get(int64_t /*index*/, Element& element) const {
+    element.components.assign(arguments().begin(), arguments().end());
+    element.origin.Clear();
+  }
+
+ private:
   int64_t ComputeCardinality() const override { return 1; }
 
   class Iterator final : public IndexedIterator<TensorDataset> {
@@ -17,12 +25,15 @@ class TensorDataset final : public DatasetBase {
 
     absl::StatusOr<bool> Next(Element& element) override {
       if (position() > 0) return false;
-      const absl::Span<const Tensor> components = dataset().arguments();
-      element.components.assign(components.begin(), components.end());
-      element.origin.Clear();
+      dataset().Get(0, element);
       return true;
     }
   };
+
+  absl::StatusOr<RandomAccessPtr> NewRandomAccess(
+      const RandomAccessOptions&) const override {
+    return AccessByGet(*this, 1);
+  }
 
   std::unique_ptr<IteratorBase> NewIterator() const override {
     return std::make_unique<Iterator>();
@@ -52,6 +63,16 @@ absl::Status MergeRows(const TensorShape& shape, int64_t& rows) {
 }
 
 class TensorSliceDataset final : public DatasetBase {
+ public:
+  void Get(int64_t index, Element& element) const {
+    element.components.clear();
+    for (const Tensor& component : arguments()) {
+      element.components.push_back(component.Row(index));
+    }
+    element.origin.Clear();
+  }
+
+ private:
   absl::Status Initialize() override {
     for (const Tensor& component : arguments()) {
       HR_RETURN_IF_ERROR(MergeRows(component.shape(), rows_));
@@ -67,11 +88,7 @@ class TensorSliceDataset final : public DatasetBase {
 
     absl::StatusOr<bool> Next(Element& element) override {
       if (position() >= dataset().rows_) return false;
-      element.components.clear();
-      for (const Tensor& component : dataset().arguments()) {
-        element.components.push_back(component.Row(position()));
-      }
-      element.origin.Clear();
+      dataset().Get(position(), element);
       return true;
     }
 
@@ -87,6 +104,11 @@ class TensorSliceDataset final : public DatasetBase {
       return count;
     }
   };
+
+  absl::StatusOr<RandomAccessPtr> NewRandomAccess(
+      const RandomAccessOptions&) const override {
+    return AccessByGet(*this, rows_);
+  }
 
   std::unique_ptr<IteratorBase> NewIterator() const override {
     return std::make_unique<Iterator>();

@@ -2,9 +2,22 @@
 #include <vector>
 
 #include "headrace/framework/dataset_op.h"
+#include "headrace/kernels/data/access_util.h"
 
 namespace headrace {
 namespace {
+
+// Either may be kInfiniteCardinality.
+int64_t Shorter(int64_t a, int64_t b) {
+  return a < 0 ? b : b < 0 ? a : std::min(a, b);
+}
+
+void Append(Element& part, Element& element) {
+  for (Tensor& component : part.components) {
+    element.components.push_back(std::move(component));
+  }
+  if (element.origin.file.empty()) element.origin = part.origin;
+}
 
 // Joins the components of its inputs' elements, until one of them ends. When
 // one fails the others still advance, so that they stay in step.
@@ -14,7 +27,7 @@ class ZipDataset final : public DatasetBase {
     for (const DatasetPtr& input : inputs()) {
       const int64_t size = input->cardinality();
       if (size == kUnknownCardinality) return size;
-      if (size >= 0) shortest = shortest < 0 ? size : std::min(shortest, size);
+      shortest = Shorter(shortest, size);
     }
     return shortest;
   }
@@ -39,13 +52,20 @@ class ZipDataset final : public DatasetBase {
         if (!result.ok()) continue;
         // An error comes first. Later calls find the input ended again.
         if (!*result) return status.ok() ? result : status;
-        for (Tensor& component : part_.components) {
-          element.components.push_back(std::move(component));
-        }
-        if (element.origin.file.empty()) element.origin = part_.origin;
+        Append(part_, element);
       }
       HR_RETURN_IF_ERROR(status);
       return true;
+    }
+
+    absl::StatusOr<int64_t> Skip(int64_t count) override {
+      int64_t skipped = count;
+      for (const std::unique_ptr<IteratorBase>& input : inputs_) {
+        const int64_t before = input->position();
+        HR_RETURN_IF_ERROR(input->Discard(count));
+        skipped = std::min(skipped, input->position() - before);
+      }
+      return skipped;
     }
 
     void State(Archive& archive) override {
@@ -57,6 +77,36 @@ class ZipDataset final : public DatasetBase {
     std::vector<std::unique_ptr<IteratorBase>> inputs_;
     Element part_;
   };
+
+  absl::StatusOr<RandomAccessPtr> NewRandomAccess(
+      const RandomAccessOptions& options) const override {
+    std::vector<RandomAccessPtr> parts;
+    int64_t size = kInfiniteCardinality;
+    for (const DatasetPtr& input : inputs()) {
+      HR_ASSIGN_OR_RETURN(parts.emplace_back(),
+                          OpenRandomAccess(*input, options.InOrder()));
+      size = Shorter(size, parts.back()->size());
+    }
+    return MakeAccess(
+        size,
+        [parts =
+             std::move(parts)](const IteratorContext& context) -> ReadFunction {
+          std::vector<std::unique_ptr<ElementReader>> readers;
+          readers.reserve(parts.size());
+          for (const RandomAccessPtr& part : parts)
+            readers.push_back(part->NewReader(context));
+          return
+              [readers = std::move(readers)](int64_t index, Element& element) {
+                element = {};
+                for (const std::unique_ptr<ElementReader>& reader : readers) {
+                  Element part;
+                  HR_RETURN_IF_ERROR(reader->Read(index, part));
+                  Append(part, element);
+                }
+                return absl::OkStatus();
+              };
+        });
+  }
 
   std::unique_ptr<IteratorBase> NewIterator() const override {
     return std::make_unique<Iterator>();

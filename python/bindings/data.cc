@@ -1,14 +1,19 @@
 // Datasets and their iterators for Python.
 
+#include <atomic>
+#include <chrono>
 #include <exception>
 #include <memory>
 #include <mutex>
 #include <new>
 #include <string>
+#include <string_view>
+#include <thread>
 #include <utility>
 
 #include "headrace/framework/report/report.h"
 #include "headrace/kernels/data/pipeline.h"
+#include "headrace/kernels/data/resume.h"
 #include "headrace/python/bindings/gil.h"
 #include "headrace/python/bindings/module.h"
 #include "headrace/python/bindings/numpy.h"
@@ -17,6 +22,48 @@
 
 namespace headrace::python {
 namespace {
+
+// A lock for whose turn Ctrl-C can stop waiting. Take it only without the GIL.
+class Turn {
+ public:
+  struct Releaser {
+    void operator()(Turn* turn) const { turn->Release(); }
+  };
+  using Lock = std::unique_ptr<Turn, Releaser>;
+
+  absl::StatusOr<Lock> Take() {
+    if (ABSL_PREDICT_FALSE(!mu_.try_lock())) HR_RETURN_IF_ERROR(Wait());
+    holder_.store(std::this_thread::get_id(), std::memory_order_relaxed);
+    return Lock(this);
+  }
+
+  // As in a signal handler or a callback that the holder has run.
+  bool IsHeldByThisThread() const {
+    return holder_.load(std::memory_order_relaxed) ==
+           std::this_thread::get_id();
+  }
+
+ private:
+  absl::Status Wait() {
+    if (IsHeldByThisThread()) {
+      return FailedPrecondition(
+          "the iterator is used from within its own call");
+    }
+    const BlockingScope blocking;
+    while (!mu_.try_lock_for(std::chrono::milliseconds(20))) {
+      if (ThreadInterrupted()) return absl::CancelledError("interrupted");
+    }
+    return absl::OkStatus();
+  }
+
+  void Release() {
+    holder_.store({}, std::memory_order_relaxed);
+    mu_.unlock();
+  }
+
+  std::timed_mutex mu_;
+  std::atomic<std::thread::id> holder_;
+};
 
 // Python threads may share it; they take turns.
 class Iterator {
@@ -59,18 +106,53 @@ class Iterator {
     return pack_(arrays);
   }
 
-  nb::dict TunedValues() const {
+  nb::bytes Save() {
+    NoticeFork();
+    absl::StatusOr<std::string> saved;
+    {
+      const WithoutGil without_gil;
+      if (turn_.IsHeldByThisThread()) {
+        saved = SaveCheckpoint(*pipeline_, /*within_next=*/true);
+      } else {
+        const absl::StatusOr<Turn::Lock> turn = turn_.Take();
+        saved = turn.ok() ? SaveCheckpoint(*pipeline_) : turn.status();
+      }
+    }
+    const std::string bytes = ValueOrRaise(std::move(saved));
+    return nb::bytes(bytes.data(), bytes.size());
+  }
+
+  void Restore(const nb::bytes& checkpoint, bool check_files) {
+    NoticeFork();
+    const std::string_view bytes(checkpoint.c_str(), checkpoint.size());
+    absl::StatusOr<Turn::Lock> turn;
+    absl::StatusOr<std::unique_ptr<Pipeline>> other;
+    {
+      const WithoutGil without_gil;
+      turn = turn_.Take();
+      other = turn.ok()
+                  ? Resume(pipeline_->provenance().dataset, bytes, check_files)
+                  : turn.status();
+    }
+    RaiseIfError(other.status());
+    pipeline_.swap(*other);
+    turn->reset();
+    const ReleasedGil released;
+    other->reset();
+  }
+
+  nb::dict TunedValues() {
     nb::dict values;
-    for (const auto& [name, value] : pipeline_->TunedValues())
+    for (const auto& [name, value] : OwnPipeline().TunedValues())
       values[ToPythonText(name)] = value;
     return values;
   }
 
-  proto::Report Report() const { return pipeline_->Report(); }
+  proto::Report Report() { return OwnPipeline().Report(); }
 
-  nb::dict Latencies() const {
+  nb::dict Latencies() {
     nb::dict histograms;
-    for (const auto& [tag, histogram] : pipeline_->Latencies()) {
+    for (const auto& [tag, histogram] : OwnPipeline().Latencies()) {
       histograms[ToPythonText(tag)] = nb::make_tuple(
           std::vector(histogram.buckets.begin(), histogram.buckets.end()),
           histogram.total_nanos);
@@ -79,20 +161,48 @@ class Iterator {
   }
 
  private:
+  void NoticeFork() {
+    if (ABSL_PREDICT_TRUE(forks_ == ForkCount())) return;
+    forks_ = ForkCount();
+    if (turn_.IsHeldByThisThread()) return;
+    // The thread whose turn it was does not exist here.
+    std::construct_at(&turn_);
+    // A pipeline that had not started loses nothing by being made again.
+    const absl::StatusOr<PipelinePosition> start = pipeline_->Save();
+    if (!start.ok()) return;
+    const absl::StatusOr<Turn::Lock> turn = turn_.Take();  // It is free.
+    absl::StatusOr<std::unique_ptr<Pipeline>> own;
+    {
+      const WithoutGil without_gil;
+      own = Pipeline::Create(pipeline_->provenance().dataset,
+                             {.position = &*start});
+    }
+    pipeline_ = ValueOrRaise(std::move(own));
+  }
+
+  const Pipeline& OwnPipeline() {
+    NoticeFork();
+    if (pipeline_->inherited()) RaiseIfError(Pipeline::InheritedError());
+    return *pipeline_;
+  }
+
   Element Next() {
+    NoticeFork();
     Element element;
     absl::StatusOr<bool> found;
     {
       const WithoutGil without_gil;
-      const std::lock_guard<std::mutex> turn(turn_);
-      found = pipeline_->Next(element);
+      const absl::StatusOr<Turn::Lock> turn = turn_.Take();
+      found = turn.ok() ? pipeline_->Next(element) : turn.status();
     }
     if (!ValueOrRaise(std::move(found))) throw nb::stop_iteration();
     return element;
   }
 
   const nb::object pack_;
-  std::mutex turn_;  // Taken only without the GIL.
+  int forks_ = ForkCount();  // Guarded by the GIL.
+  Turn turn_;
+  // Replacing it takes both the turn and the GIL, and using it either.
   std::unique_ptr<Pipeline> pipeline_;
 };
 
@@ -126,6 +236,8 @@ void BindData(nb::module_& module) {
   nb::class_<Iterator>(module, "Iterator", nb::type_slots(kIteratorSlots))
       .def(nb::init<const Tensor&, nb::object>(), nb::arg(), nb::arg().none())
       .def("_next_values", &Iterator::NextValues)
+      .def("_save", &Iterator::Save)
+      .def("_restore", &Iterator::Restore)
       .def("_tuned_values", &Iterator::TunedValues)
       .def("_report", &Iterator::Report)
       .def("_latencies", &Iterator::Latencies);

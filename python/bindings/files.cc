@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "headrace/framework/atomic_file.h"
 #include "headrace/framework/errors.h"
 #include "headrace/framework/file_system.h"
 #include "headrace/kernels/data/readers/record_format.h"
@@ -81,6 +82,11 @@ void BindFiles(nb::module_& module) {
   });
   module.def("open_for_writing", [](const nb::bytes& path) {
     return ValueOrRaise(Unlocked([&] { return OpenForWriting(View(path)); }));
+  });
+  module.def("write_file_atomically", [](const nb::bytes& path,
+                                         const nb::bytes& bytes) {
+    RaiseIfError(
+        Unlocked([&] { return WriteFileAtomically(View(path), View(bytes)); }));
   });
   module.def("stat", Stat);
   module.def("list_directory", List);

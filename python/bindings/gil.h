@@ -3,6 +3,8 @@
 
 #include <unistd.h>
 
+#include <atomic>
+
 #include "headrace/framework/cancellation.h"
 #include "nanobind/nanobind.h"
 
@@ -40,6 +42,33 @@ class ReleasedGil {
   PyThreadState* thread_;
 };
 
+// Says for a scope whether this Python thread runs the engine's code, where it
+// may hold locks, or else waits for the GIL or runs Python's. A fork waits for
+// those in the engine, as it does for the pool's threads.
+class InEngine {
+ public:
+  explicit InEngine(bool inside) : outer_(Set(inside)) {}
+  InEngine(const InEngine&) = delete;
+  InEngine& operator=(const InEngine&) = delete;
+  ~InEngine() { Set(outer_); }
+
+  static bool AnyOtherThread() { return threads_ > (inside_ ? 1 : 0); }
+  static void ForgetOtherThreads() { threads_ = inside_ ? 1 : 0; }
+
+ private:
+  static bool Set(bool inside) {
+    if (inside == inside_) return inside;
+    inside_ = inside;
+    threads_ += inside ? 1 : -1;
+    return !inside;
+  }
+
+  static inline std::atomic<int> threads_{0};
+  static inline thread_local bool inside_ = false;
+
+  const bool outer_;
+};
+
 // Releases the GIL for a scope in which Ctrl-C still works: a signal handler
 // that raises cancels the work, and leaves its exception set for Raise.
 class WithoutGil {
@@ -48,6 +77,7 @@ class WithoutGil {
 
  private:
   static bool SignalHandlerRaised() {
+    const InEngine in_engine(false);
     bool raised = false;
     ParkIfEnded([&] {
       const PyGILState_STATE state = PyGILState_Ensure();
@@ -58,6 +88,7 @@ class WithoutGil {
   }
 
   ReleasedGil released_;
+  InEngine in_engine_{true};
   InterruptScope interrupts_;
 };
 

@@ -10,5 +10,8 @@ NB_MODULE(_core, module) {
   headrace::python::BindData(module);
   headrace::python::BindRewriting(module);
   headrace::python::BindCallbacks(module);
+  headrace::python::BindInterchange(module);
   headrace::python::BindFiles(module);
+  headrace::python::BindRemoteFiles(module);
+  headrace::python::BindLimits(module);
 }

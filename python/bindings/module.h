@@ -12,7 +12,10 @@ void BindGraph(nanobind::module_& module);
 void BindData(nanobind::module_& module);
 void BindRewriting(nanobind::module_& module);
 void BindCallbacks(nanobind::module_& module);
+void BindInterchange(nanobind::module_& module);
 void BindFiles(nanobind::module_& module);
+void BindRemoteFiles(nanobind::module_& module);
+void BindLimits(nanobind::module_& module);
 
 }  // namespace headrace::python
 

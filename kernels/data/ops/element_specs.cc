@@ -53,6 +53,19 @@ absl::Status DeclaredOutputs(InferenceContext& c) {
   return absl::OkStatus();
 }
 
+absl::Status OneElementShape(InferenceContext& c) {
+  if (c.input_spec(0).element == nullptr) return DeclaredOutputs(c);
+  ElementSpec declared;
+  for (const DataType dtype : c.attr("output_types").types()) {
+    declared.push_back({dtype});
+  }
+  HR_RETURN_IF_ERROR(CommonElement(declared, InputElement(c)).status());
+  for (int i = 0; i < c.num_outputs(); ++i) {
+    c.set_output_spec(i, InputElement(c)[i]);
+  }
+  return absl::OkStatus();
+}
+
 absl::Status SetCheckedOutputs(KernelContext& ctx,
                                absl::Span<const Tensor> values) {
   ElementSpec specs;

@@ -33,6 +33,9 @@ absl::Status DeclaredOutputs(InferenceContext& c);
 absl::Status SetCheckedOutputs(KernelContext& ctx,
                                absl::Span<const Tensor> values);
 
+// The shape function of an op that yields an element of the dataset at input 0.
+absl::Status OneElementShape(InferenceContext& c);
+
 }  // namespace headrace
 
 #endif  // HEADRACE_KERNELS_DATA_OPS_ELEMENT_SPECS_H_

@@ -1,16 +1,28 @@
 #include "absl/log/absl_log.h"
 #include "headrace/framework/dataset_op.h"
+#include "headrace/framework/limits.h"
 
 namespace headrace {
 namespace {
 
-// Drops its input's errors, except for the pipeline's own cancellation.
+// Drops its input's errors, except for the pipeline's own cancellation. An
+// input that may be endless must not fail for ever: that would look like a
+// hang.
 class IgnoreErrorsDataset final : public DatasetBase {
   class Iterator final : public UnaryIterator<IgnoreErrorsDataset> {
     absl::StatusOr<bool> Next(Element& element) override {
-      while (true) {
+      for (int64_t dropped = 0;; ++dropped) {
         absl::StatusOr<bool> result = input().GetNext(element);
         if (result.ok() || cancelled()) return result;
+        if (Exceeds(Limit::kErrorsInARow, dropped + 1) &&
+            dataset().input().cardinality() < 0) {
+          const absl::Status error = LimitError(
+              Limit::kErrorsInARow,
+              absl::StrCat(dropped + 1, " results in a row were errors"));
+          return Describe(Annotate(
+              result.status(), absl::StrCat(error.message(), ". The last: ")));
+        }
+        model_node().skipped_errors().Add(1);
         if (dataset().attr("log_warning").b()) {
           ABSL_LOG(WARNING)
               << "Ignoring an error: " << result.status().message();

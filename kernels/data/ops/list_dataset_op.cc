@@ -1,4 +1,5 @@
 #include "headrace/framework/dataset_op.h"
+#include "headrace/kernels/data/access_util.h"
 #include "headrace/kernels/data/ops/element_specs.h"
 
 namespace headrace {
@@ -6,6 +7,14 @@ namespace {
 
 // Its inputs are the components of one element after another.
 class ListDataset final : public DatasetBase {
+ public:
+  void Get(int64_t index, Element& element) const {
+    const auto values = arguments().subspan(index * width(), width());
+    element.components.assign(values.begin(), values.end());
+    element.origin.Clear();
+  }
+
+ private:
   size_t width() const { return element_spec()->size(); }
 
   int64_t ComputeCardinality() const override {
@@ -17,14 +26,15 @@ class ListDataset final : public DatasetBase {
 
     absl::StatusOr<bool> Next(Element& element) override {
       if (position() >= size()) return false;
-      const size_t width = dataset().width();
-      const auto values =
-          dataset().arguments().subspan(position() * width, width);
-      element.components.assign(values.begin(), values.end());
-      element.origin.Clear();
+      dataset().Get(position(), element);
       return true;
     }
   };
+
+  absl::StatusOr<RandomAccessPtr> NewRandomAccess(
+      const RandomAccessOptions&) const override {
+    return AccessByGet(*this, cardinality());
+  }
 
   std::unique_ptr<IteratorBase> NewIterator() const override {
     return std::make_unique<Iterator>();

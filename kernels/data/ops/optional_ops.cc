@@ -3,19 +3,41 @@
 #include <memory>
 #include <optional>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "headrace/framework/op.h"
+#include "headrace/framework/storable_value.h"
 #include "headrace/kernels/data/ops/element_specs.h"
 
 namespace headrace {
 namespace {
 
-struct OptionalValue final : VariantValue {
+struct OptionalValue final : StorableValue {
   std::string_view type_name() const override { return "optional"; }
+
+  // None without a value, and otherwise the components and a last `true`.
+  std::vector<Tensor> Parts() const override {
+    if (!components) return {};
+    std::vector<Tensor> parts = *components;
+    parts.push_back(Tensor::Scalar(true));
+    return parts;
+  }
+
+  static absl::StatusOr<Variant> FromParts(std::vector<Tensor> parts) {
+    auto optional = std::make_shared<OptionalValue>();
+    if (!parts.empty()) {
+      parts.pop_back();
+      optional->components = std::move(parts);
+    }
+    return optional;
+  }
 
   std::optional<std::vector<Tensor>> components;
 };
+
+const bool kLoadable =
+    StorableValue::Register("optional", OptionalValue::FromParts);
 
 absl::StatusOr<const OptionalValue*> OptionalInput(const KernelContext& ctx) {
   HR_ASSIGN_OR_RETURN(const Variant value, ctx.ScalarInput<Variant>(0));

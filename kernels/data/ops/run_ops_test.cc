@@ -69,12 +69,31 @@ TEST(VectorizedBatch, TakesElementsThatBelieTheirDeclaredShape) {
 }
 
 TEST(VectorizedBatch, RefusesWhatItCannotRunAgain) {
-  EXPECT_THAT(FirstError(Vectorized("range(5)",
-                                    "fn(x) { RandomUniformInt([], 0, 9) }", 4)),
-              FailsWith(absl::StatusCode::kInvalidArgument, "random"));
+  EXPECT_THAT(FirstError(Vectorized(
+                  "range(5)", "fn(x) { WriteFile(\"\", AsString(x)); x }", 4)),
+              FailsWith(absl::StatusCode::kInvalidArgument, "side effects"));
   EXPECT_THAT(FirstError("range(5) | _vectorized_batch(4, filters=[true], "
                          "functions=[fn(x) { x }])"),
               FailsWith(absl::StatusCode::kInvalidArgument, "scalar bool"));
+}
+
+TEST(VectorizedMap, YieldsEachResultOnAnyThreads) {
+  for (const int parallelism : {0, 2, -1}) {
+    ExpectDataset(
+        absl::StrCat("range(12) | _vectorized_map(filters=[false, true], "
+                     "functions=[fn(x) { Div(60, Sub(x, 2)) }, "
+                     "fn(x) { NotEqual(x, 12) }], parallelism=",
+                     parallelism, ")"),
+        "-30 -60 !INVALID_ARGUMENT 60 30 20 15 10 8 7 6");
+  }
+}
+
+TEST(WindowAndBatch, YieldsOverlappingSlices) {
+  ExpectDataset("range(6) | _window_and_batch(3, 2, 1)",
+                "[0,1,2] [2,3,4] [4,5]");
+  ExpectDataset("range(9) | _window_and_batch(2, 4, 2, true)", "[0,2] [4,6]");
+  EXPECT_THAT(FirstError("range(6) | _window_and_batch(2, 0, 1)"),
+              FailsWith(absl::StatusCode::kInvalidArgument, "shift"));
 }
 
 TEST(RunOps, BlameTheRecordThatFailed) {
@@ -84,6 +103,8 @@ TEST(RunOps, BlameTheRecordThatFailed) {
   constexpr std::string_view kFailAtSeven = "map(fn(x) { Div(1, Sub(x, 7)) })";
   for (std::string_view stages : {
            "$0 | batch(8)",
+           "shuffle(5, 1) | $0 | padded_batch(8, {int64([], [0])}, {0})",
+           "map(fn(x) { Neg(Neg(Neg(Neg(x)))) }) | shuffle(5, 1) | $0",
            "filter(fn(x) { Less(2, x) }) | batch(8) | unbatch() | $0",
            "map(fn(x) { Pack({x, x}) }) | unbatch() | batch(5) | unbatch() | "
            "$0",

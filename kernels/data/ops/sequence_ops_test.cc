@@ -22,8 +22,8 @@ int64_t Cardinality(std::string_view text) {
 }
 
 std::unique_ptr<Pipeline> Start(const DatasetPtr& dataset,
-                                const Pipeline::Checkpoint* from = nullptr) {
-  return Pipeline::Create(dataset, {.checkpoint = from}).value();
+                                const PipelinePosition* from = nullptr) {
+  return Pipeline::Create(dataset, {.position = from}).value();
 }
 
 TEST(Concatenate, ReadsOneAfterTheOther) {
@@ -40,8 +40,15 @@ TEST(Concatenate, ReadsOneAfterTheOther) {
 
 TEST(Concatenate, AChainMayBeLongerThanAPipelineIsDeep) {
   std::string text = "none = range(0); range(2)";
-  for (int i = 0; i < kMaxPipelineDepth; ++i) text += "| concatenate(none)";
+  for (int i = 0; i < 2500; ++i) text += "| concatenate(none)";
   ExpectDataset(text + "| concatenate(range(1))", "0 1 0");
+}
+
+TEST(Concatenate, SkipsAcrossItsParts) {
+  ExpectDataset(
+      "a = range(2) | concatenate(range(5, 7)); "
+      "a | concatenate(range(0) | concatenate(a)) | skip(5)",
+      "1 5 6");
 }
 
 TEST(Concatenate, HasNoCardinalityBeyondInt64) {
@@ -140,8 +147,6 @@ TEST(Cache, KeepsElementsAndErrors) {
   ExpectDataset(R"(range(0) | cache(""))", "");
   ExpectDataset(kFailing + R"(| cache("") | repeat(2))",
                 "0 1 !INVALID_ARGUMENT 3 4 0 1 !INVALID_ARGUMENT 3 4");
-  EXPECT_THAT(FirstError(R"(range(1) | cache("name"))"),
-              FailsWith(absl::StatusCode::kUnimplemented, "'name'"));
 }
 
 TEST(Cache, IsNewInEachCallOfAFunction) {
@@ -164,7 +169,7 @@ TEST(Cache, IsSharedOnceItsLastElementIsRead) {
 TEST(Cache, IsFilledAgainWithTheSameDraws) {
   const std::string text = R"(range(6) | shuffle(6) | cache("") | repeat(3))";
   const auto first = Start(MakeDataset(text).value());
-  std::vector<Pipeline::Checkpoint> checkpoints;
+  std::vector<PipelinePosition> checkpoints;
   std::vector<std::string> results;
   for (int i = 0; i < 18; ++i) {
     checkpoints.push_back(first->Save().value());

@@ -5,19 +5,6 @@
 namespace headrace {
 namespace {
 
-absl::Status SingleElementShape(InferenceContext& c) {
-  if (c.input_spec(0).element == nullptr) return DeclaredOutputs(c);
-  ElementSpec declared;
-  for (const DataType dtype : c.attr("output_types").types()) {
-    declared.push_back({dtype});
-  }
-  HR_RETURN_IF_ERROR(CommonElement(declared, InputElement(c)).status());
-  for (int i = 0; i < c.num_outputs(); ++i) {
-    c.set_output_spec(i, InputElement(c)[i]);
-  }
-  return absl::OkStatus();
-}
-
 absl::Status SingleElement(KernelContext& ctx) {
   HR_ASSIGN_OR_RETURN(DatasetPtr dataset,
                       DatasetBase::FromTensor(ctx.input(0)));
@@ -39,7 +26,7 @@ HR_REGISTER_OP(
     .Attr("output_shapes: list(shape)?")
     .Attr("metadata: string = ''")
     .Traits(kExternal)
-    .Shape(SingleElementShape)
+    .Shape(OneElementShape)
     .Compute(SingleElement);
 
 }  // namespace

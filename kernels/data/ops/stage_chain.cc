@@ -1,13 +1,22 @@
 #include "headrace/kernels/data/ops/stage_chain.h"
 
 #include <algorithm>
+#include <bit>
+#include <numeric>
 #include <utility>
 
+#include "headrace/framework/tensor_util.h"
 #include "headrace/framework/type_dispatch.h"
 #include "headrace/grappler/vectorization.h"
 
 namespace headrace {
 namespace {
+
+// A shorter run is cheaper element by element.
+constexpr int64_t kMinRunRows = 4;
+// What a run computes stays in a core's own cache.
+constexpr int64_t kMaxRunBytes = 512 << 10;
+constexpr int64_t kMaxRunRows = 4096;
 
 absl::StatusOr<Tensor> GatherRows(const Tensor& from,
                                   absl::Span<const int64_t> rows) {
@@ -29,6 +38,51 @@ absl::StatusOr<Tensor> GatherRows(const Tensor& from,
   return to;
 }
 
+absl::StatusOr<Column> GatherRows(const Column& from,
+                                  absl::Span<const int64_t> rows) {
+  Column to;
+  if (!from.is_ragged()) {
+    HR_ASSIGN_OR_RETURN(to.values, GatherRows(from.values, rows));
+    return to;
+  }
+  HR_RETURN_IF_ERROR(
+      to.splits.Reallocate(DataType::kInt64, {std::ssize(rows) + 1}));
+  const absl::Span<const int64_t> splits = from.splits.flat<int64_t>();
+  const absl::Span<int64_t> kept = to.splits.mutable_flat<int64_t>();
+  kept[0] = 0;
+  for (size_t i = 0; i < rows.size(); ++i) {
+    kept[i + 1] = kept[i] + splits[rows[i] + 1] - splits[rows[i]];
+  }
+  TensorShape shape = from.values.shape();
+  const int64_t width = shape.Subshape(1).num_elements();
+  shape.set_dim(0, kept.back());
+  HR_RETURN_IF_ERROR(to.values.Reallocate(from.values.dtype(), shape));
+  for (size_t i = 0; i < rows.size(); ++i) {
+    CopyElements(from.values, splits[rows[i]] * width, to.values,
+                 kept[i] * width, (kept[i + 1] - kept[i]) * width);
+  }
+  return to;
+}
+
+// Whether a function's result holds `count` elements.
+bool Holds(const Column& column, int64_t count) {
+  if (column.values.rank() == 0) return false;
+  if (!column.is_ragged()) return column.values.dim(0) == count;
+  return column.splits.size() == count + 1 &&
+         column.splits.flat<int64_t>().back() == column.values.dim(0);
+}
+
+// Passes a run to a vectorized function. It takes the columns.
+void SetArguments(Frame& frame, Rows& rows) {
+  int index = 0;
+  frame.argument(index++) = rows.positions;
+  for (Column& column : rows.columns) {
+    const bool ragged = column.is_ragged();
+    frame.argument(index++) = std::move(column.values);
+    if (ragged) frame.argument(index++) = std::move(column.splits);
+  }
+}
+
 }  // namespace
 
 absl::StatusOr<ElementSpec> StageChain::ResultElement(InferenceContext& c) {
@@ -41,8 +95,8 @@ absl::StatusOr<ElementSpec> StageChain::ResultElement(InferenceContext& c) {
   ElementSpec element = InputElement(c);
   for (size_t i = 0; i < functions.size(); ++i) {
     const FunctionPtr function = functions[i].function();
-    if (function->Is(kSideEffect | kRandom)) {
-      return InvalidArgument("function ", i, " has side effects or is random");
+    if (function->Is(kSideEffect)) {
+      return InvalidArgument("function ", i, " has side effects");
     }
     HR_RETURN_IF_ERROR(function->CheckArguments(element));
     ElementSpec results = function->result_specs();
@@ -72,25 +126,38 @@ absl::StatusOr<std::shared_ptr<const StageChain>> StageChain::Compile(
 }
 
 void StageChain::Vectorize(const ElementSpec& element) {
+  if (!std::ranges::all_of(element, &TensorShape::is_fully_defined,
+                           &TensorSpec::shape)) {
+    return;
+  }
   ElementSpec row = element;
+  int64_t bytes = 1;
   for (Stage& stage : stages_) {
     absl::StatusOr<grappler::Vectorized> vectorized =
         grappler::Vectorize(*stage.on_element, row);
     if (!vectorized.ok() || !vectorized->function->Compiled().ok()) return;
     if (stage.filters && !vectorized->results[0].shape.is_scalar()) return;
+    for (const TensorSpec& result : vectorized->results) {
+      stage.ragged_results.push_back(!result.shape.is_fully_defined());
+    }
     if (!stage.filters) row = std::move(vectorized->results);
     stage.on_run = std::move(vectorized->function);
+    bytes = std::max(bytes, vectorized->cost.bytes);
   }
-  if (!stages_.empty()) row_spec_ = element;
+  if (stages_.empty()) return;
+  row_spec_ = element;
+  // A power of two divides the usual batch sizes.
+  max_rows_ = static_cast<int64_t>(std::bit_floor<uint64_t>(
+      std::clamp(kMaxRunBytes / bytes, kMinRunRows, kMaxRunRows)));
 }
 
 bool StageChain::has_filter() const {
   return std::ranges::any_of(stages_, &Stage::filters);
 }
 
-ChainCaller::ChainCaller(const StageChain& chain,
+ChainCaller::ChainCaller(const StageChain& chain, const RandomState& random,
                          const IteratorContext& context)
-    : chain_(chain) {
+    : chain_(chain), random_(random) {
   call_.cancellation = context.cancellation;
   for (const StageChain::Stage& stage : chain.stages_) {
     element_frames_.emplace_back(**stage.on_element->Compiled());
@@ -99,15 +166,58 @@ ChainCaller::ChainCaller(const StageChain& chain,
   }
 }
 
-absl::StatusOr<bool> ChainCaller::ApplyToElement(Element& element) {
+void ChainCaller::Apply(InputRun& run, std::vector<Piece>& pieces) {
+  pieces.clear();
+  int64_t done = 0;
+  if (Rows rows; run.rows() >= kMinRunRows && ApplyToRun(run, rows).ok()) {
+    if (rows.size() > 0) pieces.push_back({absl::OkStatus(), std::move(rows)});
+    done = run.rows();
+  }
+  for (; done < run.size(); ++done) {
+    Piece& piece = pieces.emplace_back();
+    piece.rows.positions = Tensor::Vector<int64_t>({run.position() + done});
+    piece.status = ApplyToElement(run, done, piece.rows);
+    if (piece.rows.size() == 0) pieces.pop_back();
+  }
+  run.Release();
+}
+
+absl::Status ChainCaller::ApplyToElement(InputRun& run, int64_t index,
+                                         Rows& rows) {
+  HR_RETURN_IF_ERROR(run.Get(index, element_));
+  call_.random = random_.At(run.position() + index);
+  const absl::StatusOr<bool> passes = CallStages(element_.components);
+  if (!passes.ok()) return element_.origin.Blame(passes.status());
+  if (!*passes) {
+    rows = {};
+    return absl::OkStatus();
+  }
+  for (Tensor& component : element_.components) {
+    if (component.rank() == kMaxRank) {
+      return InvalidArgument("a batch's rank would be too high");
+    }
+    rows.columns.push_back(
+        {component.Reshaped(TensorShape{1}.Concatenate(component.shape()))});
+    component.Reset();
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<bool> ChainCaller::CallStages(Components& components) {
   auto frame = element_frames_.begin();
   for (const StageChain::Stage& stage : chain_.stages_) {
+    int index = 0;
     if (!stage.filters) {
-      HR_RETURN_IF_ERROR(Map(*frame++, *stage.on_element, element.components));
+      for (Tensor& value : components) {
+        frame->argument(index++) = std::move(value);
+      }
+      components.resize(stage.on_element->results().size());
+      HR_RETURN_IF_ERROR(frame++->Run(call_, absl::MakeSpan(components)));
       continue;
     }
-    HR_ASSIGN_OR_RETURN(const Tensor verdict,
-                        Test(*frame++, element.components));
+    for (const Tensor& value : components) frame->argument(index++) = value;
+    Tensor verdict;
+    HR_RETURN_IF_ERROR(frame++->Run(call_, {&verdict, 1}));
     if (verdict.rank() != 0) {
       return InvalidArgument("a predicate must return a scalar, not shape ",
                              verdict.shape());
@@ -117,40 +227,44 @@ absl::StatusOr<bool> ChainCaller::ApplyToElement(Element& element) {
   return true;
 }
 
-absl::Status ChainCaller::ApplyToRun(Components& run,
-                                     std::vector<Origin>& origins) {
+absl::Status ChainCaller::ApplyToRun(const InputRun& run, Rows& rows) {
+  HR_RETURN_IF_ERROR(rows.positions.Reallocate(DataType::kInt64, {run.rows()}));
+  const absl::Span<int64_t> positions = rows.positions.mutable_flat<int64_t>();
+  std::iota(positions.begin(), positions.end(), run.position());
+  for (const Tensor& stack : run.stacks()) {
+    rows.columns.push_back({stack.Rows(0, run.rows())});
+  }
+  call_.random = random_;
   auto frame = run_frames_.begin();
   for (const StageChain::Stage& stage : chain_.stages_) {
-    if (run[0].dim(0) == 0) break;
-    if (stage.filters) {
-      HR_ASSIGN_OR_RETURN(const Tensor verdicts, Test(*frame++, run));
-      HR_RETURN_IF_ERROR(Keep(verdicts, run, origins));
-    } else {
-      HR_RETURN_IF_ERROR(Map(*frame++, *stage.on_run, run));
-    }
+    if (rows.size() == 0) break;
+    HR_RETURN_IF_ERROR(stage.filters ? FilterRun(*frame++, rows)
+                                     : MapRun(stage, *frame++, rows));
   }
   return absl::OkStatus();
 }
 
-absl::Status ChainCaller::Map(Frame& frame, const Function& function,
-                              Components& values) {
-  int index = 0;
-  for (Tensor& value : values) frame.argument(index++) = std::move(value);
-  values.resize(function.results().size());
-  return frame.Run(call_, absl::MakeSpan(values));
+absl::Status ChainCaller::MapRun(const StageChain::Stage& stage, Frame& frame,
+                                 Rows& rows) {
+  SetArguments(frame, rows);
+  results_.resize(stage.on_run->results().size());
+  HR_RETURN_IF_ERROR(frame.Run(call_, absl::MakeSpan(results_)));
+  rows.columns.clear();
+  auto result = results_.begin();
+  for (const bool ragged : stage.ragged_results) {
+    Column& column = rows.columns.emplace_back(Column{std::move(*result++)});
+    if (ragged) column.splits = std::move(*result++);
+    if (!Holds(column, rows.size())) return Internal("a run lost its rows");
+  }
+  return absl::OkStatus();
 }
 
-absl::StatusOr<Tensor> ChainCaller::Test(Frame& frame,
-                                         const Components& values) {
-  int index = 0;
-  for (const Tensor& value : values) frame.argument(index++) = value;
-  Tensor verdict;
-  HR_RETURN_IF_ERROR(frame.Run(call_, {&verdict, 1}));
-  return verdict;
-}
-
-absl::Status ChainCaller::Keep(const Tensor& verdicts, Components& run,
-                               std::vector<Origin>& origins) {
+absl::Status ChainCaller::FilterRun(Frame& frame, Rows& rows) {
+  Rows arguments = rows;
+  SetArguments(frame, arguments);
+  Tensor verdicts;
+  HR_RETURN_IF_ERROR(frame.Run(call_, {&verdicts, 1}));
+  if (verdicts.size() != rows.size()) return Internal("a run lost its rows");
   const absl::Span<const uint8_t> passes = verdicts.bits<uint8_t>();
   if (kept_.size() < passes.size()) kept_.resize(passes.size());
   // Without a branch, since verdicts are often unpredictable.
@@ -161,12 +275,11 @@ absl::Status ChainCaller::Keep(const Tensor& verdicts, Components& run,
     count += passes[row] != 0;
   }
   if (count == passes.size()) return absl::OkStatus();
-  for (Tensor& component : run) {
-    HR_ASSIGN_OR_RETURN(component, GatherRows(component, {kept, count}));
+  for (Column& column : rows.columns) {
+    HR_ASSIGN_OR_RETURN(column, GatherRows(column, {kept, count}));
   }
-  if (origins.empty()) return absl::OkStatus();
-  for (size_t i = 0; i < count; ++i) std::swap(origins[i], origins[kept[i]]);
-  origins.resize(count);
+  HR_ASSIGN_OR_RETURN(rows.positions,
+                      GatherRows(rows.positions, {kept, count}));
   return absl::OkStatus();
 }
 

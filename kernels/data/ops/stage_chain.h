@@ -12,11 +12,14 @@
 #include "headrace/framework/dataset_op.h"
 #include "headrace/framework/element.h"
 #include "headrace/framework/program.h"
+#include "headrace/kernels/data/ops/row_batcher.h"
+#include "headrace/kernels/data/ops/run_reader.h"
 
 namespace headrace {
 
 // The stages are a node's `functions`. Those marked in its `filters` are
-// predicates, and the others are maps. Immutable.
+// predicates, and the others are maps. Each draws by the position that the
+// element had in the chain's input. Immutable.
 class StageChain {
  public:
   // The ElementFunction of the chain.
@@ -29,6 +32,8 @@ class StageChain {
   // The shapes that the rows of a run must have. Empty if the functions cannot
   // be vectorized, so that there are no runs.
   const ElementSpec& row_spec() const { return row_spec_; }
+  // The most rows for which a run and what is computed from it stay in a cache.
+  int64_t max_rows() const { return max_rows_; }
 
  private:
   friend class ChainCaller;
@@ -37,41 +42,54 @@ class StageChain {
     bool filters;
     FunctionPtr on_element;
     FunctionPtr on_run = nullptr;
+    std::vector<bool> ragged_results = {};
   };
 
   void Vectorize(const ElementSpec& element);
 
   std::vector<Stage> stages_;
   ElementSpec row_spec_;
+  int64_t max_rows_ = 1;
+};
+
+// Consecutive results of a chain: one or more elements, or an error. That has a
+// position too, but no columns.
+struct Piece {
+  absl::Status status;
+  Rows rows;
 };
 
 // Calls a chain, on one thread at a time.
 class ChainCaller {
  public:
+  // `random` is the stage's own. The chain must outlive the caller.
+  ChainCaller(const StageChain& chain, const RandomState& random,
+              const IteratorContext& context);
+
+  // Sets `pieces` to the results for `run`, whose rows it releases. If the run
+  // fails as a whole, its elements go through the functions one by one.
+  void Apply(InputRun& run, std::vector<Piece>& pieces);
+
+ private:
   using Components = decltype(Element::components);
 
-  // Both arguments must outlive the caller.
-  ChainCaller(const StageChain& chain, const IteratorContext& context);
+  // Each leaves `rows` empty if the filters let nothing pass.
+  absl::Status ApplyToElement(InputRun& run, int64_t index, Rows& rows);
+  absl::Status ApplyToRun(const InputRun& run, Rows& rows);
 
   // Replaces the components with the results, or returns false if a filter
   // drops the element.
-  absl::StatusOr<bool> ApplyToElement(Element& element);
-
-  // Replaces the components with the results of the rows that pass, of which
-  // there may be none. Unless it is empty, `origins` has an entry for each row,
-  // and keeps those of the rows that pass. An error does not say which failed.
-  absl::Status ApplyToRun(Components& run, std::vector<Origin>& origins);
-
- private:
-  absl::Status Map(Frame& frame, const Function& function, Components& values);
-  absl::StatusOr<Tensor> Test(Frame& frame, const Components& values);
-  absl::Status Keep(const Tensor& verdicts, Components& run,
-                    std::vector<Origin>& origins);
+  absl::StatusOr<bool> CallStages(Components& components);
+  absl::Status MapRun(const StageChain::Stage& stage, Frame& frame, Rows& rows);
+  absl::Status FilterRun(Frame& frame, Rows& rows);
 
   const StageChain& chain_;
+  const RandomState random_;
   CallContext call_;
   std::deque<Frame> element_frames_;
   std::deque<Frame> run_frames_;
+  Element element_;
+  std::vector<Tensor> results_;
   std::vector<int64_t> kept_;
 };
 

@@ -9,6 +9,8 @@ namespace {
 
 // With its header, a block of this size just fills one of the pool's.
 constexpr size_t kDefaultBlockBytes = (size_t{256} << 10) - 64;
+// A larger buffer_size would gain nothing.
+constexpr size_t kMaxBlockBytes = size_t{1} << 31;
 
 // A record of this size is worth a system call and a block of its own. Then no
 // part of it is copied from one block to the next, and it pins nothing else.
@@ -21,19 +23,17 @@ constexpr size_t kLookAheadBytes = 16;
 BlockReader::BlockReader(std::unique_ptr<InputStream> stream, size_t block_size)
     : stream_(std::move(stream)), block_size_(block_size) {}
 
-absl::StatusOr<bool> BlockReader::Extend() {
+absl::StatusOr<bool> BlockReader::Extend(size_t most) {
   const size_t size = available_.size() + 1;
-  if (size > kMaxRecordBytes) {
-    return DataLoss("the record at byte ", offset_, " is longer than ",
-                    kMaxRecordBytes, " bytes");
-  }
-  return Refill(size, /*room=*/2 * size);
+  // No last step of a few bytes, for which all would be moved once more.
+  return Refill(size,
+                /*room=*/3 * size > most ? std::max(size, most) : 2 * size);
 }
 
 absl::Status BlockReader::StartBlock(size_t size, size_t room) {
   size_t capacity = room + kLookAheadBytes;
   if (block_size_ > 0) {
-    capacity = std::max(capacity, std::min(block_size_, kMaxRecordBytes));
+    capacity = std::max(capacity, std::min(block_size_, kMaxBlockBytes));
   } else if (room < kLargeRecordBytes) {
     capacity = kDefaultBlockBytes;
   }
@@ -53,16 +53,18 @@ absl::Status BlockReader::StartBlock(size_t size, size_t room) {
 }
 
 absl::StatusOr<bool> BlockReader::Refill(size_t size, size_t room) {
+  failed_ = true;
   if (available_.size() + free_.size() < size) {
     HR_RETURN_IF_ERROR(StartBlock(size, room));
   }
   while (available_.size() < size) {
     HR_ASSIGN_OR_RETURN(const size_t count, stream_->Read(free_));
-    if (count == 0) return false;
+    if (count == 0) break;
     available_ = {available_.data(), available_.size() + count};
     free_.remove_prefix(count);
   }
-  return true;
+  failed_ = false;
+  return available_.size() >= size;
 }
 
 absl::Status BlockReader::Skip(uint64_t size) {

@@ -15,9 +15,6 @@
 
 namespace headrace {
 
-// The longest record or line that a reader accepts.
-inline constexpr size_t kMaxRecordBytes = size_t{1} << 31;
-
 // Reads a stream in blocks, and hands out slices of them without copying.
 class BlockReader {
  public:
@@ -34,8 +31,17 @@ class BlockReader {
     return Refill(size, /*room=*/size);
   }
   // The same for one more byte, for a record whose length is not known. The
-  // blocks grow geometrically, so a record is moved only a few times.
-  absl::StatusOr<bool> Extend();
+  // blocks grow geometrically up to about `most` bytes, so a record is moved
+  // only a few times.
+  absl::StatusOr<bool> Extend(size_t most);
+
+  // At least the next `size` bytes, as far as they can be had. A stream that
+  // fails here fails again when what is intact has been consumed.
+  std::string_view Peek(size_t size) {
+    Ensure(size).IgnoreError();
+    failed_ = false;
+    return available_;
+  }
 
   // Shares `part`, which lies within available().
   String Share(std::string_view part) const {
@@ -54,6 +60,11 @@ class BlockReader {
   // How many have not, or -1 if that is not known.
   int64_t remaining() const;
 
+  // Whether the last attempt to get more bytes failed, or GiveUp was called.
+  bool failed() const { return failed_; }
+  // For a format that will not find the next record after this error.
+  void GiveUp() { failed_ = true; }
+
  private:
   // As Ensure. If that takes a new block, it has space for `room` bytes.
   absl::StatusOr<bool> Refill(size_t size, size_t room);
@@ -65,6 +76,7 @@ class BlockReader {
   std::string_view available_;
   absl::Span<char> free_;  // The rest of the block, after `available_`.
   uint64_t offset_ = 0;
+  bool failed_ = false;
 };
 
 }  // namespace headrace

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "headrace/framework/source_log.h"
+#include "headrace/kernels/data/access_util.h"
+
 namespace headrace {
 
 absl::Status FileDataset::Initialize() {
@@ -29,6 +32,22 @@ bool FileDataset::HasArgument(std::string_view name) const {
   return std::ranges::count(node().op().inputs, name, &ArgDef::name) != 0;
 }
 
+absl::StatusOr<RandomAccessPtr> FileDataset::AccessFiles(
+    const RandomAccessOptions& options,
+    absl::FunctionRef<absl::StatusOr<RandomAccessPtr>(std::string_view)>
+        open_file) const {
+  if (compression_ != Compression::kNone) {
+    return FailedPrecondition(
+        node().Describe(),
+        " reads compressed files, which have no random access. Store them "
+        "uncompressed, or follow it with cache()");
+  }
+  return ChainedAccess(std::ssize(filenames_), options, [&](int64_t file) {
+    SourceLog::NoteFile(options.context.sources, filenames_[file]);
+    return open_file(filenames_[file]);
+  });
+}
+
 absl::StatusOr<bool> FileIterator::Next(Element& element) {
   while (file_ < std::ssize(dataset().filenames_)) {
     if (!reader_) {
@@ -46,7 +65,7 @@ absl::StatusOr<bool> FileIterator::Next(Element& element) {
     }
     const absl::Status status = origin_.Blame(Describe(result.status()));
     ++origin_.record;
-    if (!absl::IsInvalidArgument(status) || reader_->offset() == offset) {
+    if (status.ok() || reader_->failed() || reader_->offset() == offset) {
       NextFile();
     }
     HR_RETURN_IF_ERROR(status);
@@ -57,8 +76,10 @@ absl::StatusOr<bool> FileIterator::Next(Element& element) {
 absl::Status FileIterator::Open() {
   // A copy of the name, so that open files do not share a reference count.
   origin_ = {String(dataset().filenames_[file_].view())};
-  HR_ASSIGN_OR_RETURN(auto stream,
-                      InputStream::Open(origin_.file, dataset().compression_));
+  SourceLog::NoteFile(context().sources, origin_.file);
+  HR_ASSIGN_OR_RETURN(
+      auto stream,
+      InputStream::Open(origin_.file, dataset().compression_, InputContext()));
   reader_.emplace(std::move(stream), dataset().block_size_);
   HR_RETURN_IF_ERROR(origin_.Blame(Begin(*reader_)));
   origin_.record = 0;

@@ -7,7 +7,9 @@
 #include <optional>
 #include <string_view>
 
+#include "absl/functional/function_ref.h"
 #include "headrace/framework/dataset_op.h"
+#include "headrace/framework/random_access.h"
 #include "headrace/kernels/data/readers/block_reader.h"
 
 namespace headrace {
@@ -19,6 +21,11 @@ class FileDataset : public DatasetBase {
   absl::Status Initialize() override;
   // For a class that serves several versions of its op.
   bool HasArgument(std::string_view name) const;
+  // For NewRandomAccess: the records of each file, as `open_file` gives them.
+  absl::StatusOr<RandomAccessPtr> AccessFiles(
+      const RandomAccessOptions& options,
+      absl::FunctionRef<absl::StatusOr<RandomAccessPtr>(std::string_view)>
+          open_file) const;
 
  private:
   friend class FileIterator;
@@ -38,7 +45,7 @@ class FileIterator : public DatasetIterator<FileDataset> {
 
   // Sets the element's components from the next record, or returns false at the
   // end of the file. After an error the rest of the file is given up, unless
-  // the reader has consumed the bad record and the code is InvalidArgument.
+  // the reader has consumed the bad record.
   virtual absl::StatusOr<bool> Read(BlockReader& reader, Element& element) = 0;
 
  private:

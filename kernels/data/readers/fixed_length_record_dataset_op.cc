@@ -1,7 +1,10 @@
 #include <cstdint>
 #include <string_view>
 
+#include "headrace/framework/file_system.h"
+#include "headrace/framework/limits.h"
 #include "headrace/kernels/data/readers/file_dataset.h"
+#include "headrace/kernels/data/readers/record_access.h"
 
 namespace headrace {
 namespace {
@@ -17,9 +20,11 @@ class FixedLengthRecordDataset final : public FileDataset {
 
   absl::StatusOr<int64_t> Size(std::string_view name, int64_t min) const {
     HR_ASSIGN_OR_RETURN(const int64_t size, Scalar<int64_t>(name));
-    if (size >= min && size <= int64_t{kMaxRecordBytes}) return size;
-    return InvalidArgument(name, " must be between ", min, " and ",
-                           kMaxRecordBytes, ", not ", size);
+    if (size < min) {
+      return InvalidArgument(name, " must be at least ", min, ", not ", size);
+    }
+    if (!Exceeds(Limit::kRecordBytes, size)) return size;
+    return LimitError(Limit::kRecordBytes, absl::StrCat(name, " is ", size));
   }
 
   std::string Mismatch(int64_t file_size) const {
@@ -38,9 +43,18 @@ class FixedLengthRecordDataset final : public FileDataset {
     absl::Status Begin(BlockReader& reader) override {
       const int64_t header = format().header_;
       const int64_t size = reader.remaining();
+      const std::string_view head = reader.Peek(kSignatureBytes);
+      // Records of one byte are a way to read any file as it is, and a header
+      // may be that of a zip file which only stores its member.
+      const bool as_it_is = header == 0
+                                ? format().record_ == 1
+                                : GuessCompression(head) == Compression::kNone;
+      if (!as_it_is && IsCompressed(head)) {
+        return InvalidArgument("not a file of records", CompressionHint(head));
+      }
       const int64_t body = size - header - format().footer_;
       if (size >= 0 && (body < 0 || body % format().record_ != 0)) {
-        return InvalidArgument(format().Mismatch(size));
+        return InvalidArgument(format().Mismatch(size), CompressionHint(head));
       }
       // Without a known end, a record is one that has a footer's worth after
       // it.
@@ -75,6 +89,19 @@ class FixedLengthRecordDataset final : public FileDataset {
     int64_t end_ = -1;
     int64_t look_ahead_ = 0;
   };
+
+  absl::StatusOr<RandomAccessPtr> NewRandomAccess(
+      const RandomAccessOptions& options) const override {
+    return AccessFiles(
+        options, [&](std::string_view path) -> absl::StatusOr<RandomAccessPtr> {
+          HR_ASSIGN_OR_RETURN(const FileInfo info, StatFile(path));
+          const int64_t body = info.size - header_ - footer_;
+          if (body < 0 || body % record_ != 0) {
+            return InvalidArgument(path, ": ", Mismatch(info.size));
+          }
+          return FixedLengthAccess(path, header_, record_, body / record_);
+        });
+  }
 
   std::unique_ptr<IteratorBase> NewIterator() const override {
     return std::make_unique<Iterator>();

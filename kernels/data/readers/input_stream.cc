@@ -8,6 +8,8 @@
 #include "absl/strings/escaping.h"
 #include "headrace/framework/errors.h"
 #include "headrace/framework/file_system.h"
+#include "headrace/framework/waiting.h"
+#include "headrace/kernels/data/readers/remote_read_ahead.h"
 #include "isa-l/igzip_lib.h"
 
 namespace headrace {
@@ -15,24 +17,36 @@ namespace {
 
 constexpr size_t kChunkBytes = size_t{64} << 10;
 
-Compression Recognize(std::string_view head) {
-  if (head.starts_with("\x1f\x8b\x08")) return Compression::kGzip;
-  // Deflate with a 32 KiB window, and one of the four headers that zlib writes.
-  if (head.size() >= 2 && head[0] == 0x78 &&
-      std::string_view("\x01\x5e\x9c\xda").find(head[1]) !=
-          std::string_view::npos) {
-    return Compression::kZlib;
+// The name of a format that no reader inflates, or empty.
+std::string_view UnsupportedFormat(std::string_view head) {
+  using namespace std::string_view_literals;
+  constexpr std::pair<std::string_view, std::string_view> kSignatures[] = {
+      {"\x28\xb5\x2f\xfd", "zstd"},
+      {"\xfd\x37zXZ\0"sv, "xz"},
+      {"\x04\x22\x4d\x18", "LZ4"},
+      {"\xff\x06\0\0sNaPpY"sv, "Snappy"},
+      {"PK\x03\x04", "zip"}};
+  for (const auto& [signature, name] : kSignatures) {
+    if (head.starts_with(signature)) return name;
   }
-  return Compression::kNone;
+  return head.starts_with("BZh") && head.find("1AY&SY") == 4 ? "bzip2" : "";
 }
 
 class FileStream final : public InputStream {
  public:
-  explicit FileStream(std::unique_ptr<ReadableFile> file)
-      : file_(std::move(file)) {}
+  FileStream(std::unique_ptr<ReadableFile> file,
+             const Cancellation* cancellation)
+      : file_(std::move(file)), cancellation_(cancellation) {}
 
   absl::StatusOr<size_t> Read(absl::Span<char> out) override {
-    HR_ASSIGN_OR_RETURN(const size_t count, file_->Read(offset_, out));
+    const WaitingFor waiting(cancellation_);
+    HR_RETURN_IF_ERROR(CheckStillWanted());
+    HR_ASSIGN_OR_RETURN(const size_t count,
+                        file_->Read(offset_, out.subspan(0, kMaxReadBytes)));
+    if (count == 0 && !out.empty() && offset_ < file_->size()) {
+      return DataLoss("the file ends at byte ", offset_, ", but had ",
+                      file_->size(), " bytes when it was opened");
+    }
     offset_ += count;
     return count;
   }
@@ -49,7 +63,11 @@ class FileStream final : public InputStream {
   }
 
  private:
+  // So that a slow device still leaves time to notice cancellation.
+  static constexpr size_t kMaxReadBytes = size_t{16} << 20;
+
   const std::unique_ptr<ReadableFile> file_;
+  const Cancellation* const cancellation_;
   int64_t offset_ = 0;
 };
 
@@ -101,6 +119,7 @@ class InflatingStream final : public InputStream {
     HR_ASSIGN_OR_RETURN(const size_t count,
                         source_->Read(absl::MakeSpan(in_).subspan(kept)));
     state_.avail_in += count;
+    fetched_ += count;
     return absl::OkStatus();
   }
 
@@ -128,27 +147,32 @@ class InflatingStream final : public InputStream {
     return DataLoss("the compressed data ",
                     code == ISAL_DECOMP_OK            ? "is truncated"
                     : code == ISAL_INCORRECT_CHECKSUM ? "has a wrong checksum"
-                                                      : "is damaged");
+                                                      : "is damaged",
+                    " at byte ", fetched_ - state_.avail_in);
   }
 
   // Gzip files that were concatenated, or written in parallel, have several.
   absl::Status StartMember() {
     if (!std::exchange(started_, true)) {
-      found_ = Recognize({in_, state_.avail_in});
+      found_ = GuessCompression({in_, state_.avail_in});
+      if (!UnsupportedFormat({in_, state_.avail_in}).empty()) {
+        return DataLoss("the data cannot be inflated",
+                        CompressionHint({in_, state_.avail_in}));
+      }
     } else if (compression_ == Compression::kGzip) {
       isal_inflate_reset(&state_);
     } else {
-      return DataLoss("there are more bytes after the compressed data");
+      return DataLoss(
+          "there are more bytes after the compressed data, at byte ",
+          fetched_ - state_.avail_in - state_.read_in_length / 8);
     }
     return absl::OkStatus();
   }
 
   absl::Status WrongCompression() const {
-    constexpr std::string_view kNames[] = {"", "ZLIB", "GZIP"};
     return DataLoss("the data is not compressed with ",
-                    kNames[static_cast<int>(compression_)],
-                    ". Try compression_type='",
-                    kNames[static_cast<int>(found_)], "'");
+                    CompressionName(compression_), ". Try compression_type='",
+                    CompressionName(found_), "'");
   }
 
   const std::unique_ptr<InputStream> source_;
@@ -156,10 +180,17 @@ class InflatingStream final : public InputStream {
   Compression found_ = Compression::kNone;
   char in_[kChunkBytes];
   inflate_state state_;
+  uint64_t fetched_ = 0;
   bool started_ = false;
   bool ended_ = false;
   absl::Status failure_;
 };
+
+std::unique_ptr<InputStream> Inflated(std::unique_ptr<InputStream> stream,
+                                      Compression compression) {
+  if (compression == Compression::kNone) return stream;
+  return std::make_unique<InflatingStream>(std::move(stream), compression);
+}
 
 }  // namespace
 
@@ -171,8 +202,29 @@ absl::StatusOr<Compression> ParseCompression(std::string_view name) {
                          absl::Utf8SafeCEscape(name), "'");
 }
 
-std::string_view CompressionHint(std::string_view head) {
-  switch (Recognize(head)) {
+std::string_view CompressionName(Compression compression) {
+  constexpr std::string_view kNames[] = {"", "ZLIB", "GZIP"};
+  return kNames[static_cast<int>(compression)];
+}
+
+Compression GuessCompression(std::string_view head) {
+  if (head.starts_with("\x1f\x8b\x08")) return Compression::kGzip;
+  // Deflate with a 32 KiB window, and one of the four headers that zlib writes.
+  if (head.size() >= 2 && head[0] == 0x78 &&
+      std::string_view("\x01\x5e\x9c\xda").find(head[1]) !=
+          std::string_view::npos) {
+    return Compression::kZlib;
+  }
+  return Compression::kNone;
+}
+
+std::string CompressionHint(std::string_view head) {
+  if (const std::string_view other = UnsupportedFormat(head); !other.empty()) {
+    return absl::StrCat(
+        ". The file looks compressed with ", other,
+        ", which no compression_type reads: unpack it, or use gzip");
+  }
+  switch (GuessCompression(head)) {
     case Compression::kGzip:
       return ". The file looks compressed: pass compression_type='GZIP'";
     case Compression::kZlib:
@@ -182,19 +234,53 @@ std::string_view CompressionHint(std::string_view head) {
   }
 }
 
+bool IsCompressed(std::string_view head) {
+  head = head.substr(0, kSignatureBytes);
+  const Compression compression = GuessCompression(head);
+  if (compression == Compression::kNone)
+    return !UnsupportedFormat(head).empty();
+  // These signatures are short enough to occur by chance: zlib's may be "x^".
+  struct Trial {
+    inflate_state state;
+    uint8_t out[kChunkBytes];
+  };
+  const auto trial = std::make_unique<Trial>();
+  inflate_state& state = trial->state;
+  isal_inflate_init(&state);
+  state.crc_flag = compression == Compression::kGzip ? ISAL_GZIP : ISAL_ZLIB;
+  state.next_in = reinterpret_cast<uint8_t*>(const_cast<char*>(head.data()));
+  state.avail_in = head.size();
+  state.next_out = trial->out;
+  state.avail_out = sizeof(trial->out);
+  if (isal_inflate(&state) != ISAL_DECOMP_OK) return false;
+  const auto is_binary = [](unsigned char c) { return c < '\t'; };
+  return state.block_state == ISAL_BLOCK_FINISH ||
+         std::ranges::any_of(head, is_binary);
+}
+
 absl::StatusOr<std::unique_ptr<InputStream>> InputStream::Open(
-    std::string_view path, Compression compression) {
+    std::string_view path, Compression compression,
+    const Cancellation* cancellation) {
+  const WaitingFor waiting(cancellation);
   HR_ASSIGN_OR_RETURN(auto file, OpenForReading(path));
-  auto stream = std::make_unique<FileStream>(std::move(file));
-  if (compression == Compression::kNone) return stream;
-  return std::make_unique<InflatingStream>(std::move(stream), compression);
+  return Inflated(std::make_unique<FileStream>(std::move(file), cancellation),
+                  compression);
+}
+
+absl::StatusOr<std::unique_ptr<InputStream>> InputStream::Open(
+    std::string_view path, Compression compression,
+    const IteratorContext& context) {
+  const WaitingFor waiting(context.cancellation);
+  HR_ASSIGN_OR_RETURN(auto file, OpenForReading(path));
+  return Inflated(
+      std::make_unique<FileStream>(WithReadAhead(std::move(file), context),
+                                   context.cancellation),
+      compression);
 }
 
 std::unique_ptr<InputStream> InputStream::Over(std::string_view bytes,
                                                Compression compression) {
-  auto stream = std::make_unique<MemoryStream>(bytes);
-  if (compression == Compression::kNone) return stream;
-  return std::make_unique<InflatingStream>(std::move(stream), compression);
+  return Inflated(std::make_unique<MemoryStream>(bytes), compression);
 }
 
 absl::Status InputStream::Skip(uint64_t count) {

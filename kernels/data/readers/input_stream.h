@@ -6,26 +6,47 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <string>
 #include <string_view>
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
+#include "headrace/framework/cancellation.h"
 
 namespace headrace {
+
+class IteratorContext;
 
 enum class Compression { kNone, kZlib, kGzip };
 
 // From "", "ZLIB" or "GZIP".
 absl::StatusOr<Compression> ParseCompression(std::string_view name);
+std::string_view CompressionName(Compression compression);
+
+// What a file that starts with `head` may be compressed with.
+Compression GuessCompression(std::string_view head);
 
 // If `head`, the start of a file, is that of a compressed one: a sentence that
-// says which compression_type to pass, after ". ". Otherwise empty.
-std::string_view CompressionHint(std::string_view head);
+// says which compression_type to pass, after ". ". Otherwise empty. It goes by
+// the first few bytes, so it is for a file that has proved unreadable.
+std::string CompressionHint(std::string_view head);
+
+// Whether a file that starts with `head` is compressed, beyond fair doubt. It
+// looks at kSignatureBytes, or at fewer if the file has no more.
+inline constexpr size_t kSignatureBytes = 256;
+bool IsCompressed(std::string_view head);
 
 class InputStream {
  public:
+  // Reads fail once `cancellation`, which must outlast the stream, says so.
   static absl::StatusOr<std::unique_ptr<InputStream>> Open(
-      std::string_view path, Compression compression);
+      std::string_view path, Compression compression,
+      const Cancellation* cancellation = nullptr);
+  // The same for a stage that will read on, and whose InputContext() this is. A
+  // remote file is read ahead.
+  static absl::StatusOr<std::unique_ptr<InputStream>> Open(
+      std::string_view path, Compression compression,
+      const IteratorContext& context);
   // Reads `bytes`, which must outlast the stream.
   static std::unique_ptr<InputStream> Over(std::string_view bytes,
                                            Compression compression);

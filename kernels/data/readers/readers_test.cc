@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "headrace/framework/limits.h"
 #include "headrace/kernels/data/dataset_testing.h"
 #include "headrace/kernels/data/readers/record_format.h"
 #include "zlib.h"
@@ -117,6 +118,21 @@ TEST(TFRecord, NoticesEveryFlippedBit) {
     damaged[bit / 8] ^= 1 << bit % 8;
     EXPECT_THAT(ResultsOf(Records(File(damaged))), ElementsAre("!DATA_LOSS"));
   }
+}
+
+TEST(TFRecord, LosesOneRecordToDamagedBytesAndTheRestToADamagedLength) {
+  const auto damaged = [](size_t at) {
+    std::string file = Framed({"a", "b", "c"});
+    file[at] ^= 1;
+    return file;
+  };
+  ExpectDataset(Records(File(damaged(29))), R"("a" !DATA_LOSS "c")");
+  ExpectDataset(Records(File(Zlib(damaged(29))), "ZLIB"),
+                R"("a" !DATA_LOSS "c")");
+  EXPECT_THAT(FirstError(Records(File(damaged(29)))),
+              IsDamaged("wrong checksum for the record at byte 17"));
+  ExpectDataset(Records(Files(damaged(17), Framed({"z"}))),
+                R"("a" !DATA_LOSS "z")");
 }
 
 TEST(TFRecord, ResumesAroundErrors) {
@@ -276,6 +292,41 @@ TEST(Csv, NamesTheLikelyCause) {
                              "1\0,\0"s)),
               IsInvalid("UTF-16"));
   EXPECT_THAT(FirstError(Csv("", {.header = true})), IsInvalid("no header"));
+}
+
+TEST(Readers, NameACompressionThatWasNotDeclared) {
+  const std::string zlib = File(Zlib("1,a\n2,b\n"));
+  const std::string zstd = File("\x28\xb5\x2f\xfd and then the frame");
+  for (const std::string& text :
+       {Lines(zlib), Csv(Zlib("1,a\n")), Fixed(zlib, "0,2,0")}) {
+    EXPECT_THAT(FirstError(text), IsInvalid("compression_type='ZLIB'"));
+  }
+  EXPECT_THAT(FirstError(Lines(zstd)), IsInvalid("zstd"));
+  EXPECT_THAT(FirstError(Lines(zstd, "GZIP")), IsDamaged("zstd"));
+  EXPECT_THAT(FirstError(Records(zstd)), IsDamaged("zstd"));
+}
+
+TEST(Readers, ReadTextThatStartsLikeACompressedFile) {
+  ExpectDataset(Lines(Files("x^2 + y^2\n", "BZh\nPK")),
+                R"("x^2 + y^2" "BZh" "PK")");
+  ExpectDataset(Fixed(File("x^ab"), "0,2,0"), R"("x^" "ab")");
+}
+
+TEST(Readers, AcceptARecordAtTheLimitAndRefuseOneOver) {
+  const ScopedLimit records(Limit::kRecordBytes, 3);
+  const ScopedLimit lines(Limit::kLineBytes, 3);
+  const std::string expected = R"("abc" !INVALID_ARGUMENT "z")";
+  ExpectDataset(Records(Files(Framed({"abc", "abcd"}), Framed({"z"}))),
+                expected);
+  for (const char* contents : {"abc\nabcd\n", "abc\r\nabcd", "abc\nabcdefgh"}) {
+    for (const int buffer_size : {0, 1}) {
+      ExpectDataset(Lines(Files(contents, "z"), "", buffer_size), expected);
+    }
+  }
+  EXPECT_THAT(FirstError(Csv("1,a\n2,\"b\n\n\n")),
+              IsInvalid("line at byte 4 has more than 3 bytes"));
+  EXPECT_THAT(FirstError(Fixed(File("abcd"), "0,4,0")),
+              IsInvalid("record_bytes=3"));
 }
 
 TEST(Readers, ReadRandomTextAlikeAtAnyBlockSize) {

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "headrace/framework/errors.h"
+#include "headrace/framework/limits.h"
 #include "isa-l/crc.h"
 
 namespace headrace {
@@ -12,7 +13,7 @@ namespace {
 
 constexpr size_t kLengthBytes = 8;
 constexpr size_t kChecksumBytes = 4;
-constexpr size_t kHeaderBytes = kLengthBytes + kChecksumBytes;
+constexpr size_t kHeaderBytes = kRecordHeaderBytes;
 
 template <typename T>
 T Load(std::string_view bytes, size_t offset) {
@@ -48,32 +49,51 @@ absl::Status Damaged(const BlockReader& reader, std::string_view what) {
 
 }  // namespace
 
+std::optional<uint64_t> RecordLength(std::string_view bytes) {
+  if (bytes.size() < kHeaderBytes || Checksum(bytes.substr(0, kLengthBytes)) !=
+                                         Load<uint32_t>(bytes, kLengthBytes)) {
+    return std::nullopt;
+  }
+  return Load<uint64_t>(bytes, 0);
+}
+
+std::optional<std::string_view> UnframeRecord(std::string_view framed) {
+  if (framed.size() < kRecordFramingBytes) return std::nullopt;
+  const std::string_view record =
+      framed.substr(kHeaderBytes, framed.size() - kRecordFramingBytes);
+  if (RecordLength(framed) != record.size() ||
+      Checksum(record) !=
+          Load<uint32_t>(framed, framed.size() - kChecksumBytes)) {
+    return std::nullopt;
+  }
+  return record;
+}
+
 absl::StatusOr<bool> ReadRecord(BlockReader& reader, String& record) {
   HR_ASSIGN_OR_RETURN(const bool has_header, reader.Ensure(kHeaderBytes));
   if (!has_header) {
     if (reader.available().empty()) return false;
     return Damaged(reader, "truncated record");
   }
-  const std::string_view header = reader.available();
-  if (Checksum(header.substr(0, kLengthBytes)) !=
-      Load<uint32_t>(header, kLengthBytes)) {
+  const std::optional<uint64_t> header = RecordLength(reader.available());
+  if (!header) {
     return Damaged(reader,
                    reader.offset() == 0
                        ? "not a TFRecord file, or a damaged record length"
                        : "damaged record length");
   }
-  const auto length = Load<uint64_t>(header, 0);
+  const uint64_t length = *header;
   if (length > reader.available().size()) {
     // Nothing is allocated for a length that cannot be right.
     const int64_t remaining = reader.remaining();
     if (remaining >= 0 && length > static_cast<uint64_t>(remaining)) {
       return Damaged(reader, "truncated record");
     }
-    if (length > kMaxRecordBytes) {
-      return Damaged(reader, absl::StrCat("a record of ", length,
-                                          " bytes, above the limit of ",
-                                          kMaxRecordBytes, ","));
-    }
+  }
+  if (Exceeds(Limit::kRecordBytes, length)) {
+    return LimitError(Limit::kRecordBytes,
+                      absl::StrCat("the record at byte ", reader.offset(),
+                                   " claims ", length, " bytes"));
   }
   const size_t framed = kHeaderBytes + length + kChecksumBytes;
   HR_ASSIGN_OR_RETURN(const bool whole, reader.Ensure(framed));
@@ -82,7 +102,10 @@ absl::StatusOr<bool> ReadRecord(BlockReader& reader, String& record) {
       reader.available().substr(kHeaderBytes, length);
   if (Checksum(bytes) !=
       Load<uint32_t>(reader.available(), kHeaderBytes + length)) {
-    return DataLoss("wrong checksum for the record at byte ", reader.offset());
+    // The length has its own checksum, so the next record can still be found.
+    reader.Consume(framed);
+    return DataLoss("wrong checksum for the record at byte ",
+                    reader.offset() - framed);
   }
   record = reader.Share(bytes);
   reader.Consume(framed);

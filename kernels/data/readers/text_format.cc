@@ -2,6 +2,7 @@
 
 #include "absl/strings/strip.h"
 #include "headrace/framework/errors.h"
+#include "headrace/framework/limits.h"
 #include "headrace/kernels/parsing/text.h"
 
 namespace headrace {
@@ -61,6 +62,17 @@ Extent FindCsvRecord(std::string_view text, const CsvDialect& dialect) {
   return {};
 }
 
+// The limit may have been passed before the record's end is in sight.
+absl::Status CheckLength(BlockReader& reader, size_t size) {
+  if (ABSL_PREDICT_TRUE(!Exceeds(Limit::kLineBytes, size)))
+    return absl::OkStatus();
+  reader.GiveUp();
+  return LimitError(
+      Limit::kLineBytes,
+      absl::StrCat("the line at byte ", reader.offset(), " has more than ",
+                   GetLimit(Limit::kLineBytes), " bytes"));
+}
+
 template <typename Find>
 absl::StatusOr<bool> ReadUntil(BlockReader& reader, Find find,
                                std::string_view& record) {
@@ -68,16 +80,24 @@ absl::StatusOr<bool> ReadUntil(BlockReader& reader, Find find,
   // A blank line counts only once something is seen to follow it.
   while (extent.size == kNone ||
          (extent.size == 0 && extent.framed == reader.available().size())) {
-    HR_ASSIGN_OR_RETURN(const bool extended, reader.Extend());
+    // A record has a break of at most two bytes, and one more must follow.
+    constexpr size_t kSlack = 3;
+    const size_t size = reader.available().size();
+    if (size >= kSlack)
+      HR_RETURN_IF_ERROR(CheckLength(reader, size - kSlack + 1));
+    HR_ASSIGN_OR_RETURN(const bool extended,
+                        reader.Extend(GetLimit(Limit::kLineBytes) + kSlack));
     const std::string_view text = reader.available();
     if (!extended) {
       if (extent.size == 0) return false;
       record = absl::StripSuffix(text, "\r");
+      HR_RETURN_IF_ERROR(CheckLength(reader, record.size()));
       reader.Consume(text.size());
       return !record.empty();
     }
     extent = find(text);
   }
+  HR_RETURN_IF_ERROR(CheckLength(reader, extent.size));
   record = reader.available().substr(0, extent.size);
   reader.Consume(extent.framed);
   return true;
@@ -86,15 +106,12 @@ absl::StatusOr<bool> ReadUntil(BlockReader& reader, Find find,
 }  // namespace
 
 absl::Status BeginText(BlockReader& reader) {
-  // A stream that fails here fails again after what is intact has been read.
-  reader.Ensure(kHeadBytes).IgnoreError();
-  const std::string_view head = reader.available();
+  const std::string_view head = reader.Peek(kSignatureBytes);
   if (StartsAsWideText(head)) {
     return InvalidArgument(
         "the text is in UTF-16 or UTF-32; convert it to UTF-8");
   }
-  // The signature of zlib could also be the start of a text.
-  if (head.starts_with("\x1f\x8b\x08")) {
+  if (IsCompressed(head)) {
     return InvalidArgument("not a text file", CompressionHint(head));
   }
   if (head.starts_with(kUtf8ByteOrderMark)) {

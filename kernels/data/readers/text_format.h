@@ -12,7 +12,8 @@
 namespace headrace {
 
 // Consumes a UTF-8 byte order mark. Fails on a file that would otherwise be
-// misread without any error: one in UTF-16 or UTF-32, or an undeclared gzip.
+// misread without any error: one in UTF-16 or UTF-32, or one that is still
+// compressed.
 absl::Status BeginText(BlockReader& reader);
 
 // These consume a record with its line break, and set `record` to it without.

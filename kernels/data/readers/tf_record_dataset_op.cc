@@ -1,6 +1,7 @@
 #include <utility>
 
 #include "headrace/kernels/data/readers/file_dataset.h"
+#include "headrace/kernels/data/readers/record_access.h"
 #include "headrace/kernels/data/readers/record_format.h"
 
 namespace headrace {
@@ -15,6 +16,13 @@ class TFRecordDataset final : public FileDataset {
       return found;
     }
   };
+
+  absl::StatusOr<RandomAccessPtr> NewRandomAccess(
+      const RandomAccessOptions& options) const override {
+    return AccessFiles(options, [&](std::string_view path) {
+      return TFRecordAccess(path, options);
+    });
+  }
 
   std::unique_ptr<IteratorBase> NewIterator() const override {
     return std::make_unique<Iterator>();

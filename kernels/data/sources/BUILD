@@ -32,3 +32,24 @@ hr_registering_library(
         "//kernels/data/readers:streams",
     ],
 )
+
+hr_library(
+    name = "shares",
+    srcs = ["shares.cc"],
+    hdrs = ["shares.h"],
+    deps = [
+        "//framework:base",
+        "//framework:dataset",
+        "//framework:op",
+        "//grappler",
+    ],
+)
+
+hr_test(
+    name = "sources_test",
+    srcs = ["shares_test.cc"],
+    deps = [
+        ":shares",
+        "//kernels/data:dataset_testing",
+    ],
+)

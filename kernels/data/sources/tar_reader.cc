@@ -98,8 +98,11 @@ absl::StatusOr<std::unique_ptr<TarReader>> TarReader::Open(
     std::string_view path, const Options& options) {
   std::unique_ptr<TarReader> reader;
   const auto open = [&](Compression compression) -> absl::Status {
-    HR_ASSIGN_OR_RETURN(auto stream, InputStream::Open(path, compression,
-                                                       options.cancellation));
+    HR_ASSIGN_OR_RETURN(
+        auto stream,
+        options.stage != nullptr
+            ? InputStream::Open(path, compression, *options.stage)
+            : InputStream::Open(path, compression, options.cancellation));
     reader =
         absl::WrapUnique(new TarReader(std::move(stream), options.block_size,
                                        compression != Compression::kNone));

@@ -36,6 +36,8 @@ class TarReader {
     uint64_t offset = 0;
     // Spares the read of the file's start that would tell.
     bool known_plain = false;
+    // The InputContext() of a stage that reads on, for reading ahead.
+    const IteratorContext* stage = nullptr;
   };
 
   // The file may be compressed with gzip.

@@ -233,10 +233,10 @@ class WebDataset final : public DatasetBase {
     absl::Status Open(uint64_t offset) {
       origin_ = {String(dataset().filenames_[file_].view()), 0};
       SourceLog::NoteFile(context().sources, origin_.file);
+      const IteratorContext stage = InputContext();
       HR_ASSIGN_OR_RETURN(
           tar_,
-          TarReader::Open(origin_.file, {.cancellation = context().cancellation,
-                                         .offset = offset}));
+          TarReader::Open(origin_.file, {.offset = offset, .stage = &stage}));
       return absl::OkStatus();
     }
 

@@ -1,4 +1,4 @@
-load("//tools:build_defs.bzl", "hr_library", "hr_proto_library", "hr_registering_library")
+load("//tools:build_defs.bzl", "hr_library", "hr_proto_library", "hr_registering_library", "hr_test")
 
 package(default_visibility = ["//:above_kernels"])
 
@@ -58,5 +58,21 @@ hr_registering_library(
         "//framework:waiting",
         "//kernels/data:hash_utils",
         "//kernels/data/ops:util",
+    ],
+)
+
+hr_test(
+    name = "stored_test",
+    srcs = [
+        "faults_test.cc",
+        "stored_test.cc",
+        "stored_testing.h",
+    ],
+    deps = [
+        ":format",
+        "//framework:faulty_file_system",
+        "//kernels/data:dataset_testing",
+        "//kernels/data/readers:remote_read_ahead",
+        "//kernels/data/readers:streams",
     ],
 )

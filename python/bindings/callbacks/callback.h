@@ -27,6 +27,11 @@ class Callback final : public VariantValue {
   std::string_view type_name() const override { return "Python callback"; }
   std::optional<std::string> Identity() const override;
 
+  // What it was made from. Requires the GIL.
+  nb::tuple Arguments() const {
+    return nb::make_tuple(function_.get(), identify_.get(), takes_numpy_);
+  }
+
   // Only within RunInPython.
   nb::object Invoke(absl::Span<const Tensor* const> arguments) const;
 

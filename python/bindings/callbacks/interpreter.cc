@@ -44,6 +44,17 @@ void CloseGate() {
   while (passing > 0) std::this_thread::sleep_for(std::chrono::milliseconds(1));
 }
 
+// os.fork() holds the GIL, so each of the other threads stops when it next asks
+// for that: to return, or to look for a signal.
+void WaitForThreadsInEngine() {
+  using std::chrono::milliseconds;
+  const auto deadline = std::chrono::steady_clock::now() + milliseconds(500);
+  while (InEngine::AnyOtherThread() &&
+         std::chrono::steady_clock::now() < deadline) {
+    std::this_thread::sleep_for(milliseconds(1));
+  }
+}
+
 void Release(PyObject* object) {
   ParkIfEnded([object] { Py_DECREF(object); });
 }
@@ -139,11 +150,15 @@ absl::Status Catching(absl::FunctionRef<absl::Status()> body) {
 
 void WatchForExit() {
   nb::module_::import_("atexit").attr("register")(nb::cpp_function(&CloseGate));
-  pthread_atfork(nullptr, nullptr, [] { passing = 0; });
+  pthread_atfork(WaitForThreadsInEngine, nullptr, [] {
+    passing = 0;
+    InEngine::ForgetOtherThreads();
+  });
 }
 
 absl::Status RunInPython(absl::FunctionRef<absl::Status()> body) {
   model::CallbackScope scope;
+  const InEngine in_engine(false);
   PyGILState_STATE state;
   {
     const Gate gate;

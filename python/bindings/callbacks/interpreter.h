@@ -12,7 +12,8 @@
 namespace headrace::python {
 
 // Call once, with the GIL. From the start of the interpreter's exit,
-// RunInPython refuses every thread but the one that is exiting.
+// RunInPython refuses every thread but the one that is exiting. It also makes
+// fork() wait for the threads that are InEngine.
 void WatchForExit();
 
 // Runs `body` with the GIL, and without the thread's CPU permit: the GIL may be

@@ -7,12 +7,11 @@
 #include <utility>
 #include <vector>
 
-#include "absl/container/flat_hash_set.h"
 #include "headrace/framework/dataset_graph.h"
 #include "headrace/framework/foreign_values.h"
 #include "headrace/framework/proto/graph_def.h"
-#include "headrace/framework/random.h"
 #include "headrace/framework/tensor_util.h"
+#include "headrace/kernels/data/sources/shares.h"
 #include "headrace/python/bindings/callbacks/callback.h"
 #include "headrace/python/bindings/gil.h"
 #include "headrace/python/bindings/module.h"
@@ -84,8 +83,9 @@ Tensor Unpack(const nb::bytes& bytes,
               const std::vector<std::optional<Tensor>>& callbacks) {
   std::vector<Variant> values;
   for (const std::optional<Tensor>& callback : callbacks) {
-    if (callback && callback->dtype() != DataType::kResource)
+    if (callback && callback->dtype() != DataType::kResource) {
       throw nb::type_error("expected a callback");
+    }
     if (callback) RaiseIfError(Callback::FromTensor(*callback).status());
     values.push_back(callback ? callback->scalar<Variant>() : nullptr);
   }
@@ -100,62 +100,16 @@ Tensor Unpack(const nb::bytes& bytes,
   return ValueOrRaise(std::move(value));
 }
 
-// Every dataset that `last` reads, each after its inputs, and `last`.
-std::vector<const DatasetBase*> Stages(const DatasetBase& last) {
-  std::vector<const DatasetBase*> stages;
-  absl::flat_hash_set<const DatasetBase*> seen = {&last};
-  std::vector<std::pair<const DatasetBase*, size_t>> path = {{&last, 0}};
-  while (!path.empty()) {
-    auto& [stage, next] = path.back();
-    if (next == stage->inputs().size()) {
-      stages.push_back(stage);
-      path.pop_back();
-    } else if (const DatasetBase* input = stage->inputs()[next++].get();
-               seen.insert(input).second) {
-      path.emplace_back(input, 0);
-    }
+// Applies a function from a dataset to a dataset, which may call Python.
+template <typename Function>
+Tensor Derive(const Tensor& value, const Function& function) {
+  const DatasetPtr dataset = ValueOrRaise(DatasetBase::FromTensor(value));
+  absl::StatusOr<DatasetPtr> derived;
+  {
+    const WithoutGil without_gil;
+    derived = function(dataset);
   }
-  return stages;
-}
-
-// The stages that come after a shard and before none.
-absl::flat_hash_set<const DatasetBase*> AfterShards(
-    absl::Span<const DatasetBase* const> stages) {
-  const auto is_shard = [](const DatasetBase* stage) {
-    return stage->node().op().name == "ShardDataset";
-  };
-  absl::flat_hash_set<const DatasetBase*> after;
-  for (const DatasetBase* stage : stages) {
-    for (const DatasetPtr& input : stage->inputs()) {
-      if (is_shard(input.get()) || after.contains(input.get()))
-        after.insert(stage);
-    }
-  }
-  absl::flat_hash_set<const DatasetBase*> before;
-  for (auto stage = stages.rbegin(); stage != stages.rend(); ++stage) {
-    if (!is_shard(*stage) && !before.contains(*stage)) continue;
-    after.erase(*stage);
-    for (const DatasetPtr& input : (*stage)->inputs())
-      before.insert(input.get());
-  }
-  return after;
-}
-
-// See _core.pyi.
-absl::StatusOr<Tensor> Keyed(const Tensor& value, uint64_t seed, uint64_t epoch,
-                             uint64_t shard) {
-  HR_ASSIGN_OR_RETURN(DatasetPtr copy, InstantiateDataset(ValueToGraph(value)));
-  const std::vector<const DatasetBase*> stages = Stages(*copy);
-  const absl::flat_hash_set<const DatasetBase*> own = AfterShards(stages);
-  for (size_t i = 0; i < stages.size(); ++i) {
-    DatasetBase::Lineage& lineage = stages[i]->lineage();
-    lineage.entropy = MixKeys(seed, i) | 1;  // Zero stands for undrawn.
-    lineage.iterators =
-        static_cast<int64_t>(MixKeys(MixKeys(seed, epoch),
-                                     own.contains(stages[i]) ? shard + 1 : 0) >>
-                             2);
-  }
-  return DatasetBase::ToTensor(std::move(copy));
+  return DatasetBase::ToTensor(ValueOrRaise(std::move(derived)));
 }
 
 }  // namespace
@@ -164,14 +118,19 @@ void BindInterchange(nb::module_& module) {
   module.def("export_array", Export, nb::arg(), nb::arg().none());
   module.def("pack", Pack);
   module.def("unpack", Unpack);
-  module.def("keyed", [](const Tensor& dataset, uint64_t seed, uint64_t epoch,
-                         uint64_t shard) {
-    absl::StatusOr<Tensor> keyed;
-    {
-      const WithoutGil without_gil;
-      keyed = Keyed(dataset, seed, epoch, shard);
-    }
-    return ValueOrRaise(std::move(keyed));
+  module.def("share", [](const Tensor& value, int64_t count, int64_t index) {
+    return Derive(value, [&](const DatasetPtr& dataset) {
+      return ShareOf(dataset, count, index);
+    });
+  });
+  module.def("count_parts", [](const Tensor& value) {
+    return CountParts(*ValueOrRaise(DatasetBase::FromTensor(value)));
+  });
+  module.def("keyed", [](const Tensor& value, uint64_t seed, uint64_t epoch,
+                         uint64_t share) {
+    return Derive(value, [&](const DatasetPtr& dataset) {
+      return Keyed(dataset, seed, epoch, share);
+    });
   });
 }
 
