@@ -72,4 +72,4 @@ from headrace._ops.sparse.top_level import *
 from headrace._ops.strings.top_level import *
 
 __version__ = "0.1.0"
-_unsupported.explain_missing_names(__name__)
+_unsupported.explain_missing_names(__name__, lazy=["tfds"])

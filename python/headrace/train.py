@@ -1,5 +1,11 @@
-"""The messages that TFRecord files usually hold."""
+"""Checkpoints of iterators, and the messages that TFRecord files usually hold."""
 
+from headrace._data.checkpoints import (
+    Checkpoint as Checkpoint,
+    CheckpointManager as CheckpointManager,
+    CheckpointOptions as CheckpointOptions,
+    latest_checkpoint as latest_checkpoint,
+)
 from headrace._framework import unsupported as _unsupported
 from headrace._io.example import (
     BytesList as BytesList,

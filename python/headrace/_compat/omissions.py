@@ -6,24 +6,16 @@ import fnmatch
 # only names that are missing.
 REASONS = (
     (
-        "data.Dataset.save data.Dataset.load data.Dataset.snapshot data.experimental.save data.experimental.load "
-        "data.experimental.snapshot",
-        "Saving a dataset is not written yet. Write its elements with tf.io.TFRecordWriter and read them with "
-        "tf.data.TFRecordDataset.",
-    ),
-    (
-        "data.experimental.at",
-        "Random access is not written yet. Use dataset.skip(index).take(1).",
-    ),
-    (
-        "train.Checkpoint train.CheckpointManager train.CheckpointOptions "
         "data.experimental.make_saveable_from_iterator",
-        "Iterator checkpoints are not written yet. Seed the pipeline, count the elements read, and resume with "
-        "dataset.skip(count).",
+        "It served TensorFlow 1's Saver. Use tf.train.Checkpoint or iterator.save().",
     ),
     (
         "data.experimental.service data.experimental.distributed_save",
-        "The data service needs several hosts. Give each host its part with dataset.shard.",
+        "There is no dispatcher to run. Use dataset.distribute on Ray, or give each host its part with dataset.shard.",
+    ),
+    (
+        "tfds.* tfds.core.* tfds.features.* tfds.decode.*",
+        "headrace.tfds only reads prepared TFRecord directories. For anything else, use tensorflow-datasets.",
     ),
     (
         "data.experimental.SqlDataset",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from typing import Any
 
@@ -16,12 +17,17 @@ from headrace._data import (
     options as _options,
     reductions,
     sources,
+    stored,
 )
 from headrace._data.base import AUTOTUNE, INFINITE_CARDINALITY, DatasetBase, deterministic_attr, make, require_dataset
-from headrace._framework import context, dtypes, random_seed, unsupported
+from headrace._framework import context, dtypes, random_seed
 from headrace._framework.ops import apply
 from headrace._framework.specs import TensorSpec
 from headrace._framework.tensor import Tensor
+from headrace._processes import mapping
+from headrace._ray import methods as _ray
+from headrace._sources import indexable
+from headrace._trainers import methods as _trainers
 
 
 class Dataset(DatasetBase):
@@ -34,6 +40,7 @@ class Dataset(DatasetBase):
     from_tensors = staticmethod(sources.from_tensors)
     from_tensor_slices = staticmethod(sources.from_tensor_slices)
     from_generator = staticmethod(generators.from_generator)
+    from_indexable = staticmethod(indexable.from_indexable)
     range = staticmethod(sources.range_)
     counter = staticmethod(sources.counter)
     random = staticmethod(sources.random)
@@ -66,9 +73,25 @@ class Dataset(DatasetBase):
     fingerprint = graphs.fingerprint
     explain = graphs.explain
 
-    save = unsupported.Attribute("tf.data.Dataset")
-    load = unsupported.Attribute("tf.data.Dataset")
-    snapshot = unsupported.Attribute("tf.data.Dataset")
+    cache = stored.cache
+    snapshot = stored.snapshot
+    save = stored.save
+    load = staticmethod(stored.load)
+
+    map_in_processes = mapping.map_in_processes
+    distribute = _ray.distribute
+
+    as_jax_iterator = _trainers.as_jax_iterator
+    as_torch_iterator = _trainers.as_torch_iterator
+    as_torch_dataset = _trainers.as_torch_dataset
+    as_keras_dataset = _trainers.as_keras_dataset
+
+    @staticmethod
+    def from_arrow(table: Any, columns: Any = None, defaults: Any = None, name: str | None = None) -> Dataset:
+        """The rows of anything that `pyarrow.table` takes. The other arguments are those of ParquetDataset."""
+        from headrace._sources.arrow import from_arrow
+
+        return from_arrow(table, columns, defaults, name)
 
     def apply(self, transformation_func: Callable[[Dataset], Dataset]) -> Dataset:
         """Returns `transformation_func(self)`, so that functions of datasets can be chained like methods."""
@@ -145,6 +168,29 @@ class Dataset(DatasetBase):
         reshuffle = reshuffle_each_iteration
         return make("ShuffleDatasetV3", self.element_spec, *arguments, reshuffle_each_iteration=reshuffle, name=name)
 
+    def global_shuffle(
+        self,
+        seed: Any = None,
+        reshuffle_each_iteration: bool = True,
+        name: str | None = None,
+        *,
+        index_directory: str | os.PathLike[str] | None = None,
+    ) -> Dataset:
+        """Yields all elements in a random order, with no buffer. The stages before it must support random access.
+
+        Uncompressed TFRecord files are indexed when first read. `index_directory` keeps the indexes for later runs.
+        """
+        return make(
+            "GlobalShuffleDataset",
+            self.element_spec,
+            self,
+            *random_seed.get_seeds(seed),
+            apply("DummySeedGenerator"),
+            reshuffle_each_iteration=reshuffle_each_iteration,
+            index_directory=os.fsencode(index_directory or ""),
+            name=name,
+        )
+
     def repeat(self, count: Any = None, name: str | None = None) -> Dataset:
         """Yields the elements `count` times; without end if that is None or -1."""
         return make("RepeatDataset", self.element_spec, self, -1 if count is None else count, name=name)
@@ -181,13 +227,6 @@ class Dataset(DatasetBase):
     def ignore_errors(self, log_warning: bool = False, name: str | None = None) -> Dataset:
         """Drops the elements that fail. With `log_warning`, each error is written to stderr."""
         return make("IgnoreErrorsDataset", self.element_spec, self, log_warning=bool(log_warning), name=name)
-
-    def cache(self, filename: Any = "", name: str | None = None) -> Dataset:
-        """Keeps the elements of the first complete iteration in memory, and yields those from then on.
-
-        Caching in a file is not supported, so `filename` must be empty.
-        """
-        return make("CacheDatasetV2", self.element_spec, self, filename, apply("DummyMemoryCache"), name=name)
 
     def cardinality(self) -> Tensor:
         """The number of elements, INFINITE_CARDINALITY or UNKNOWN_CARDINALITY. Reads no data."""

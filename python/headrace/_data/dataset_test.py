@@ -52,7 +52,6 @@ def test_shuffle_differs_between_iterations_unless_told_not_to():
         (lambda ds: ds.take([1, 2]), tf.errors.InvalidArgumentError, "scalar"),
         (lambda ds: ds.take(1.5), TypeError, "int64"),
         (lambda ds: ds.enumerate().unique(), TypeError, "single"),
-        (lambda ds: ds.cache("name"), tf.errors.UnimplementedError, "in memory"),
         (lambda ds: ds.apply(lambda _: None), TypeError, "must be a Dataset"),
     ],
 )

@@ -33,11 +33,9 @@ def _strings(values: Iterable[str] | None, name: str) -> list[str]:
     return listed
 
 
-def _flat_spec(components: list[_core.Spec]) -> Any:
+def flat_spec(components: list[_core.Spec]) -> Any:
     specs = tuple(
-        TensorSpec(each.shape, each.dtype)
-        if each.element is None
-        else DatasetSpec(_flat_spec(each.element), each.shape)
+        TensorSpec(each.shape, each.dtype) if each.element is None else DatasetSpec(flat_spec(each.element), each.shape)
         for each in components
     )
     return specs[0] if len(specs) == 1 else specs
@@ -52,11 +50,11 @@ def from_graph_def(graph_def: bytes, element_spec: Any = None) -> Dataset:
     variant = _core.load_graph(_bytes(graph_def))
     components = variant.spec.element or []
     if element_spec is None:
-        return wrap(Tensor(variant), _flat_spec(components))
+        return wrap(Tensor(variant), flat_spec(components))
     found = [TensorSpec(each.shape, each.dtype) for each in components]
     wanted = [TensorSpec(each.shape, each.dtype) for each in structure.native_specs(element_spec)]
     if len(found) != len(wanted) or not all(a.is_compatible_with(b) for a, b in zip(found, wanted)):
-        raise ValueError(f"The graph yields {_flat_spec(components)}, which does not fit {element_spec}")
+        raise ValueError(f"The graph yields {flat_spec(components)}, which does not fit {element_spec}")
     return wrap(Tensor(variant), element_spec)
 
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import base64
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from headrace import _core, errors
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 # Stops list(dataset) and the like, which would never end in a traced function.
 _MAX_TRACED_ELEMENTS = 1000
+_STATE_KEY = "headrace_checkpoint"
 
 
 def _packer(spec: Any) -> Callable[[tuple[Any, ...]], Any] | None:
@@ -43,7 +45,7 @@ class LatencyHistogram:
     buckets: dict[int, int]
 
 
-class _Running(_core.Iterator):
+class RunningIterator(_core.Iterator):
     def __init__(self, dataset: DatasetBase) -> None:
         if not context.executing_eagerly():
             raise RuntimeError(
@@ -62,6 +64,32 @@ class _Running(_core.Iterator):
     def _next_tensors(self) -> Any:
         return structure.decode(self.element_spec, list(map(Tensor, self._next_values())))
 
+    def save(self) -> bytes:
+        """The position, as a small checkpoint. It works after Ctrl-C and within a signal handler too."""
+        return self._save()
+
+    def restore(self, state: bytes | Tensor, *, check_files: bool = True) -> None:
+        """Goes to a position that any iterator of the same pipeline saved. If that fails, nothing has changed.
+
+        `check_files=False` accepts input files whose sizes or times differ, as those of copies may.
+        """
+        value = state.numpy() if isinstance(state, Tensor) else state
+        if not isinstance(value, (bytes, bytearray, memoryview)):
+            raise TypeError(f"Expected the bytes that save() returned, not a {type(value).__name__}")
+        self._restore(bytes(value), bool(check_files))
+
+    def state_dict(self) -> dict[str, str]:
+        """The same as save(), in a dict that JSON can hold."""
+        return {_STATE_KEY: base64.b64encode(self._save()).decode()}
+
+    def load_state_dict(self, state_dict: Mapping[str, str], *, check_files: bool = True) -> None:
+        """The same as restore(), for what state_dict() returned."""
+        try:
+            state = base64.b64decode(state_dict[_STATE_KEY], validate=True)
+        except (KeyError, TypeError, ValueError):
+            raise ValueError(f"Expected what an iterator's state_dict() returned, not {state_dict!r:.80}") from None
+        self.restore(state, check_files=check_files)
+
     def report(self) -> Report:
         """Where the time has gone so far: each stage's figures, the bottleneck and advice."""
         return Report(self._report())
@@ -78,7 +106,7 @@ class _Running(_core.Iterator):
         }
 
 
-class Iterator(_Running):
+class Iterator(RunningIterator):
     """Yields a dataset's elements as tensors. After an error it goes on with the next element."""
 
     def __next__(self) -> Any:
@@ -156,7 +184,7 @@ class IteratorSpec:
         return IteratorSpec(value.element_spec)
 
 
-class NumpyIterator(_Running):
+class NumpyIterator(RunningIterator):
     """Yields a dataset's elements as NumPy arrays, which the caller owns and may write to."""
 
 

@@ -32,7 +32,7 @@ def stream_arguments(compression_type: Any, buffer_size: Any) -> tuple[Any, Any]
     return "" if compression_type is None else compression_type, 0 if buffer_size is None else buffer_size
 
 
-def _read_files(read: Callable[[Any], Dataset], filenames: Any, num_parallel_reads: Any) -> Dataset:
+def read_files(read: Callable[[Any], Dataset], filenames: Any, num_parallel_reads: Any) -> Dataset:
     """Applies `read`, which takes a scalar or a vector of names, to paths or to a dataset of them."""
     if isinstance(filenames, Dataset):
         if not _RECORD.is_compatible_with(filenames.element_spec):
@@ -66,7 +66,7 @@ class TFRecordDataset(VariantDataset):
         def read(names: Any) -> Dataset:
             return make("TFRecordDataset", _RECORD, names, *stream_arguments(compression_type, buffer_size), name=name)
 
-        super().__init__(_read_files(read, filenames, num_parallel_reads)._variant_tensor, _RECORD)
+        super().__init__(read_files(read, filenames, num_parallel_reads)._variant_tensor, _RECORD)
 
 
 class TextLineDataset(VariantDataset):
@@ -86,7 +86,7 @@ class TextLineDataset(VariantDataset):
         def read(names: Any) -> Dataset:
             return make("TextLineDataset", _RECORD, names, *stream_arguments(compression_type, buffer_size), name=name)
 
-        super().__init__(_read_files(read, filenames, num_parallel_reads)._variant_tensor, _RECORD)
+        super().__init__(read_files(read, filenames, num_parallel_reads)._variant_tensor, _RECORD)
 
 
 class FixedLengthRecordDataset(VariantDataset):
@@ -109,4 +109,4 @@ class FixedLengthRecordDataset(VariantDataset):
         def read(names: Any) -> Dataset:
             return make("FixedLengthRecordDatasetV2", _RECORD, names, *sizes, buffer_size, compression, name=name)
 
-        super().__init__(_read_files(read, filenames, num_parallel_reads)._variant_tensor, _RECORD)
+        super().__init__(read_files(read, filenames, num_parallel_reads)._variant_tensor, _RECORD)

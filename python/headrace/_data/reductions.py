@@ -67,6 +67,13 @@ def get_single_element(self: Dataset, name: str | None = None) -> Any:
     return structure.decode(self.element_spec, tensors)
 
 
+def at(dataset: Dataset, index: Any) -> Any:
+    """The element at `index`, of a dataset that supports random access."""
+    types = [native.dtype for native in structure.native_specs(dataset.element_spec)]
+    tensors = apply("GetElementAtIndex", dataset._variant_tensor, index, output_types=types)
+    return structure.decode(dataset.element_spec, tensors)
+
+
 @dataclasses.dataclass(frozen=True)
 class Reducer:
     """How to reduce a group: `init_func(key)`, then `reduce_func(state, element)`, then `finalize_func(state)`."""

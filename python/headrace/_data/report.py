@@ -27,10 +27,11 @@ class StageReport:
     mean_buffered_elements: float
     buffered_bytes: int
     parameters: dict[str, int]
+    skipped_errors: int = 0  # Those that it has dropped, as ignore_errors does.
 
 
 def _stage(figures: dict[str, Any]) -> StageReport:
-    whole = {name: round(figures[name]) for name in ("elements", "buffered_bytes")}
+    whole = {name: round(figures[name]) for name in ("elements", "buffered_bytes", "skipped_errors")}
     parameters = {parameter["name"]: round(parameter["value"]) for parameter in figures["parameters"]}
     return StageReport(**{**figures, **whole, "parameters": parameters})
 
@@ -52,6 +53,7 @@ class Report:
         self.attainable_per_second: float = figures["attainable_per_second"]
         self.consumer_waiting: float = figures["consumer_waiting"]
         self.peak_buffered_bytes: int = round(figures["peak_buffered_bytes"])
+        self.skipped_errors: int = sum(stage.skipped_errors for stage in self.stages)
         self.algorithm: str = figures["algorithm"]
         self.advice: list[str] = figures["advice"]
 

@@ -94,3 +94,11 @@ def test_a_snapshot_replays_for_another_machine(tmp_path):
     (tmp_path / "snapshot").write_bytes(report_after(dataset, 200).to_snapshot())
     command = [sys.executable, "-m", "headrace", "tune", tmp_path / "snapshot", "--algorithm=MAX_PARALLELISM"]
     assert subprocess.check_output([*command, "--cpus=7"], text=True) == "sum.parallelism = 7\n"
+
+
+def test_skipped_errors_are_counted():
+    iterator = iter(tf.data.Dataset.range(9).map(lambda x: 1 // (x % 3)).ignore_errors(name="lenient"))
+    assert len(list(iterator)) == 6
+    report = iterator.report()
+    assert report.skipped_errors == 3
+    assert "lenient skipped 3 errors." in str(report)

@@ -14,6 +14,8 @@ from headrace._framework.context import Trace, current_trace
 from headrace._framework.operators import Operators
 from headrace._framework.tensor_shape import TensorShape
 
+DLPACK_CPU = 1, 0  # A device's type and number.
+
 
 class OperatorNotAllowedInGraphError(TypeError):
     """Python asked for the value of a tensor that has none yet."""
@@ -94,6 +96,14 @@ class Tensor(Operators):
             )
         return np.asarray(self.numpy(), object if dtype is None and self.dtype is dtypes.string else dtype)
 
+    def __dlpack__(self, *, copy: bool | None = None, **options: Any) -> Any:
+        if not isinstance(self._handle, _core.Value):
+            raise BufferError("A tensor has no value while its function is being traced, so it cannot be exported")
+        return _core.export_array(self._handle, copy).__dlpack__(**options)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return DLPACK_CPU
+
     def __bool__(self) -> bool:
         if self._is_eager:
             return bool(self.numpy())
@@ -167,6 +177,10 @@ class Tensor(Operators):
     def __reduce__(self) -> tuple[Any, ...]:
         from headrace._framework.convert import convert_to_tensor
 
+        if isinstance(self._handle, _core.Value) and self.dtype in (dtypes.variant, dtypes.resource):
+            from headrace._framework.pickling import reduce_handle
+
+            return reduce_handle(self._handle)
         return convert_to_tensor, (self._value("pickled"), self.dtype)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import sys
 from collections.abc import Callable, Iterable
 from typing import Any, NoReturn
@@ -22,10 +23,12 @@ def _error(owner: str, name: str, known: Iterable[str] = ()) -> AttributeError:
     return AttributeError(message, name=name, obj=None)
 
 
-def module_getattr(module_name: str) -> Callable[[str], Any]:
-    """A `__getattr__` for a public module, whose error offers a way out."""
+def module_getattr(module_name: str, lazy: Iterable[str] = ()) -> Callable[[str], Any]:
+    """A `__getattr__` for a public module, whose error offers a way out. It imports the `lazy` submodules."""
 
     def missing(name: str) -> Any:
+        if name in lazy:
+            return importlib.import_module(f"{module_name}.{name}")
         if name.startswith("_"):
             raise AttributeError(f"module {module_name!r} has no attribute {name!r}")
         raise _error("tf" + module_name.removeprefix("headrace"), name, dir(sys.modules[module_name]))
@@ -33,9 +36,9 @@ def module_getattr(module_name: str) -> Callable[[str], Any]:
     return missing
 
 
-def explain_missing_names(module_name: str) -> None:
+def explain_missing_names(module_name: str, lazy: Iterable[str] = ()) -> None:
     """Gives a module that `__getattr__`, unseen by type checkers, so that they still report missing names."""
-    vars(sys.modules[module_name])["__getattr__"] = module_getattr(module_name)
+    vars(sys.modules[module_name])["__getattr__"] = module_getattr(module_name, lazy)
 
 
 class Attribute:

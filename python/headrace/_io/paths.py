@@ -1,4 +1,4 @@
-"""Operations on paths. Those that only look go through the file system that the path's scheme names."""
+"""Operations on local paths and on URLs."""
 
 from __future__ import annotations
 
@@ -6,8 +6,10 @@ import contextlib
 import errno
 import os
 import posixpath
+import re
 import shutil
 from collections.abc import Callable, Iterator
+from types import ModuleType
 from typing import Any, NamedTuple
 
 from headrace import _core, errors
@@ -24,7 +26,7 @@ _ERRORS = {
     errno.ENOTDIR: errors.FailedPreconditionError,
     errno.ENOTEMPTY: errors.FailedPreconditionError,
 }
-_COPY_BYTES = 1 << 20
+_COPY_BYTES = 8 << 20
 
 
 class FileStatistics(NamedTuple):
@@ -45,11 +47,23 @@ def decoded(path: Any) -> str:
     return os.fsdecode(encoded(path))
 
 
+def is_remote(path: Any) -> bool:
+    """Whether a path is a URL, with a scheme other than file://."""
+    return re.match(r"(?!file://)[\w+:-]+://", decoded(path), re.ASCII) is not None
+
+
+def _remote() -> ModuleType:
+    # Importing asyncio would slow every program's start.
+    from headrace._io import remote
+
+    return remote
+
+
 @contextlib.contextmanager
 def local(path: Any, action: str) -> Iterator[str]:
     """Gives the operating system's name for a path, and raises its errors as those of `tf.errors`."""
     name = decoded(path).removeprefix("file://")
-    if "://" in name:
+    if is_remote(path):
         raise errors.UnimplementedError(None, None, f"Only a local path can be {action}, not {name}")
     try:
         yield name
@@ -123,6 +137,9 @@ def walk(
 
 def mkdir(path: Any) -> None:
     """Creates a directory unless it exists. Its parent must."""
+    if is_remote(path):
+        makedirs(path)
+        return
     with local(path, "created") as name:
         if not os.path.isdir(name):
             os.mkdir(name)
@@ -130,23 +147,37 @@ def mkdir(path: Any) -> None:
 
 def makedirs(path: Any) -> None:
     """Creates a directory and those that lead to it, unless they exist."""
+    if is_remote(path):
+        _remote().make_directories(encoded(path))
+        return
     with local(path, "created") as name:
         os.makedirs(name or os.curdir, exist_ok=True)
 
 
 def remove(path: Any) -> None:
     """Deletes a file."""
+    if is_remote(path):
+        _remote().remove(encoded(path))
+        return
     with local(path, "removed") as name:
         os.remove(name)
 
 
 def rmtree(path: Any) -> None:
     """Deletes a file, or a directory with all that is in it."""
-    with local(path, "removed") as name:
-        if os.path.isdir(name) and not os.path.islink(name):
-            shutil.rmtree(name)
-        else:
-            os.remove(name)
+    if not is_remote(path):
+        with local(path, "removed") as name:
+            if os.path.isdir(name) and not os.path.islink(name):
+                shutil.rmtree(name)
+            else:
+                os.remove(name)
+    elif isdir(path):
+        # fsspec's own takes names for patterns, and would remove a bucket too.
+        for name in listdir(path):
+            rmtree(join(path, name))
+        _remote().remove_empty_directory(encoded(path))
+    else:
+        remove(path)
 
 
 def _check_target(path: Any, overwrite: bool) -> None:
@@ -155,10 +186,25 @@ def _check_target(path: Any, overwrite: bool) -> None:
 
 
 def rename(src: Any, dst: Any, overwrite: bool = False) -> None:
-    """Moves a file or directory."""
+    """Moves a file or directory. To or from a URL, that copies each file and then removes it."""
     _check_target(dst, overwrite)
-    with local(dst, "renamed") as target, local(src, "renamed") as source:
-        os.replace(source, target)
+    if not is_remote(src) and not is_remote(dst):
+        with local(dst, "renamed") as target, local(src, "renamed") as source:
+            os.replace(source, target)
+    elif join(dst, "").startswith(join(src, "")):
+        raise errors.InvalidArgumentError(None, None, f"Cannot move {decoded(src)} into itself")
+    else:
+        _copy_tree(src, dst)
+        rmtree(src)
+
+
+def _copy_tree(src: Any, dst: Any) -> None:
+    if not isdir(src):
+        copy(src, dst, overwrite=True)
+        return
+    makedirs(dst)
+    for name in listdir(src):
+        _copy_tree(join(src, name), join(dst, name))
 
 
 def copy(src: Any, dst: Any, overwrite: bool = False) -> None:

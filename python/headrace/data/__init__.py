@@ -15,6 +15,9 @@ from headrace._data.readers import (
     TFRecordDataset as TFRecordDataset,
 )
 from headrace._framework import unsupported as _unsupported
+from headrace._sources.arrow import ArrowDataset as ArrowDataset, ParquetDataset as ParquetDataset
+from headrace._sources.image_folder import ImageFolderDataset as ImageFolderDataset
+from headrace._sources.web_dataset import WebDataset as WebDataset
 from headrace.data import experimental as experimental
 
 _unsupported.explain_missing_names(__name__)

@@ -31,8 +31,13 @@ from headrace._data.records import (
     make_batched_features_dataset as make_batched_features_dataset,
     parse_example_dataset as parse_example_dataset,
 )
-from headrace._data.reductions import Reducer as Reducer
+from headrace._data.reductions import Reducer as Reducer, at as at
 from headrace._data.sources import counter as _counter, from_list as from_list
+from headrace._data.stored import (
+    experimental_load as _load,
+    experimental_save as _save,
+    experimental_snapshot as _snapshot,
+)
 from headrace._data.tables import (
     DatasetInitializer as DatasetInitializer,
     index_table_from_dataset as index_table_from_dataset,
@@ -70,5 +75,8 @@ from headrace._data.transformations import (
 from headrace._framework import unsupported as _unsupported
 
 Counter = _counter
+load = _load
+save = _save
+snapshot = _snapshot
 
 _unsupported.explain_missing_names(__name__)

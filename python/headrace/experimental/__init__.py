@@ -2,5 +2,6 @@
 
 from headrace._data.optional import Optional as Optional
 from headrace._framework import unsupported as _unsupported
+from headrace.experimental import dlpack as dlpack
 
 _unsupported.explain_missing_names(__name__)

@@ -1,0 +1,29 @@
+"""Pickling the tensors that hold datasets and tables, and so the objects that own them."""
+
+from __future__ import annotations
+
+import pickle
+from typing import Any
+
+from headrace import _core
+from headrace._framework import extras
+from headrace._framework.convert import from_value
+from headrace._framework.tensor import Tensor
+
+
+def dump_code(value: Any, purpose: str) -> bytes:
+    """A pickle that may hold lambdas, and the functions and classes of a script."""
+    pickled: bytes = extras.require("cloudpickle", "pickle", purpose).dumps(value)
+    return pickled
+
+
+def reduce_handle(value: _core.Value) -> tuple[Any, ...]:
+    graph, callbacks = _core.pack(value)
+    code = dump_code(callbacks, "Pickling a dataset that calls Python") if any(callbacks) else pickle.dumps(callbacks)
+    return load_handle, (graph, code)
+
+
+# Pickles refer to this function by name.
+def load_handle(graph: bytes, code: bytes) -> Tensor:
+    callbacks = [arguments and _core.callback(*arguments) for arguments in pickle.loads(code)]
+    return from_value(_core.unpack(graph, callbacks))

@@ -1,0 +1,151 @@
+"""What runs in the cluster. Neither actor knows what has been delivered: only a trainer can."""
+
+from __future__ import annotations
+
+import collections
+import pickle
+import time
+from typing import Any, NamedTuple
+
+import ray
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from headrace import _core, errors
+from headrace._data.base import wrap
+from headrace._data.dataset import Dataset
+from headrace._framework import nest, ops
+from headrace._framework.specs import TensorSpec
+from headrace._framework.tensor import Tensor
+
+# A call costs about a millisecond, so elements travel in chunks of about this size or age.
+_CHUNK_BYTES = 4 << 20
+_CHUNK_SECONDS = 0.1
+
+
+class Job(NamedTuple):
+    dataset: Dataset
+    num_splits: int
+    seed: int
+
+
+class Position(NamedTuple):
+    """A place in a split: `skip` results after the checkpoint `state`, or after the start if there is none."""
+
+    epoch: int
+    split: int
+    state: bytes | None = None
+    skip: int = 0
+
+
+class Chunk(NamedTuple):
+    results: list[Any]  # Elements and OpErrors.
+    after: Position | None  # None if the split has ended.
+
+
+def _size(leaf: Any) -> int:
+    if isinstance(leaf, bytes):
+        return len(leaf)
+    if getattr(leaf, "dtype", None) == "O":
+        return sum(map(len, leaf.flat))
+    return getattr(leaf, "nbytes", 0)
+
+
+class _Split:
+    """Reads on from a position. Any process gets the same results."""
+
+    def __init__(self, job: Job, position: Position) -> None:
+        share = _core.share(ops.value_of(job.dataset._variant_tensor), job.num_splits, position.split)
+        spec = job.dataset.element_spec
+        dataset = wrap(Tensor(_core.keyed(share, job.seed, position.epoch, position.split)), spec)
+        self._is_dense = all(isinstance(leaf, TensorSpec) for leaf in nest.general.flatten(spec))
+        self._iterator: Any = dataset.as_numpy_iterator() if self._is_dense else iter(dataset)
+        self._position, self._can_save = position, True
+        if position.state is not None:
+            self._iterator.restore(position.state)
+        for _ in range(position.skip):
+            self._next()
+
+    def _next(self) -> Any:
+        try:
+            return next(self._iterator)
+        except errors.OpError as error:
+            return error
+
+    def _advance(self, count: int) -> Position:
+        self._position = self._position._replace(skip=self._position.skip + count)
+        if self._can_save:
+            try:
+                self._position = self._position._replace(state=self._iterator.save(), skip=0)
+            except errors.OpError:
+                self._can_save = False  # As with a generator. A replay then counts from the last checkpoint.
+        return self._position
+
+    def read(self) -> Chunk:
+        results: list[Any] = []
+        size, deadline = 0, time.monotonic() + _CHUNK_SECONDS
+        while size < _CHUNK_BYTES and (not results or time.monotonic() < deadline):
+            try:
+                results.append(result := self._next())
+            except StopIteration:
+                return Chunk(results, None)
+            if self._is_dense:
+                size += sum(map(_size, nest.general.flatten(result)))
+        return Chunk(results, self._advance(len(results)))
+
+
+class Worker:
+    """Reads one split at a time for each of its trainer's passes. Ray runs a caller's calls in order."""
+
+    def __init__(self) -> None:
+        self._job: Job | None = None
+        self._splits: dict[int, _Split] = {}
+        _core.set_op_determinism(True)  # Or a replay would not give what came before.
+
+    def load(self, job: bytes) -> None:
+        if self._job is None:
+            self._job = pickle.loads(job)
+
+    def read(self, epoch: int, start: Position | None) -> Chunk | None:
+        """The next chunk of the split that the last `start` named, or None after its last."""
+        if start is not None:
+            assert self._job is not None
+            self.stop(epoch)
+            self._splits[epoch] = _Split(self._job, start)
+        if epoch not in self._splits:
+            return None
+        chunk = self._splits[epoch].read()
+        if chunk.after is None:
+            self.stop(epoch)
+        return chunk
+
+    def stop(self, epoch: int) -> None:
+        self._splits.pop(epoch, None)
+
+
+class Dispatcher:
+    """Gives out each split of each epoch once. A trainer's nth pass is part of epoch n."""
+
+    def __init__(self, num_splits: int) -> None:
+        self._num_splits = num_splits
+        self._passes: collections.Counter[int] = collections.Counter()
+        self._taken: collections.Counter[int] = collections.Counter()
+
+    def begin(self, trainer: int) -> int:
+        self._passes[trainer] += 1
+        return self._passes[trainer] - 1
+
+    def take(self, epoch: int) -> Position | None:
+        if self._taken[epoch] == self._num_splits:
+            return None
+        self._taken[epoch] += 1
+        return Position(epoch, self._taken[epoch] - 1)
+
+
+def start_dispatcher(num_splits: int) -> Any:
+    # It dies with the process that makes it anyway, so no other node's loss should take it.
+    here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=True)
+    return ray.remote(Dispatcher).options(num_cpus=0, scheduling_strategy=here).remote(num_splits)
+
+
+def start_worker(options: dict[str, Any]) -> Any:
+    return ray.remote(Worker).options(**options).remote()

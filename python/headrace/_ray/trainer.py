@@ -1,0 +1,164 @@
+"""The consumer's side. It notes the position after each chunk that it has received, so it can replay the rest."""
+
+from __future__ import annotations
+
+import collections
+import contextlib
+import dataclasses
+import logging
+import threading
+from typing import Any, Self
+
+import ray
+
+from headrace import _core, errors
+from headrace._ray import actors
+from headrace._ray.actors import Position
+
+# One chunk is made while another travels.
+_CALLS_IN_FLIGHT = 2
+# Losses of a worker at one position, or of a new one, after which the cause is taken not to be chance.
+_MAX_LOSSES = 4
+_POLL_SECONDS = 0.1
+
+
+class Trainer:
+    """Owns workers, which it starts when first read and keeps between passes. A pickled copy starts its own."""
+
+    def __init__(self, job: bytes, options: dict[str, Any], size: int, dispatcher: Any, index: int) -> None:
+        self._job, self._options, self.size, self.dispatcher, self.index = job, options, size, dispatcher, index
+        self._lock = threading.Lock()
+        self._stored_job: Any = None
+        self._workers: list[Any] = [None] * size
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._job, self._options, self.size, self.dispatcher, self.index)
+
+    def start_pass(self) -> _Pass:
+        return _Pass(self)
+
+    def worker(self, slot: int, lost: Any = None) -> tuple[Any, Any]:
+        """The slot's worker, replaced if it is `lost`, and a call that ends once it can read."""
+        with self._lock:
+            if self._stored_job is None:
+                self._stored_job = ray.put(self._job)
+            if self._workers[slot] is lost:
+                if lost is not None:
+                    ray.kill(lost)
+                self._workers[slot] = actors.start_worker(self._options)
+            return self._workers[slot], self._workers[slot].load.remote(self._stored_job)
+
+
+@dataclasses.dataclass(eq=False)
+class _Lane:
+    """A pass's use of one worker. It gets no split until it runs, since the cluster may never have room for it."""
+
+    slot: int
+    worker: Any
+    calls: collections.deque[Any]
+    is_running: bool = False
+    position: Position | None = None  # After what has been received.
+    failed_starts: int = 0
+
+
+def _result(call: Any) -> Any:
+    while not ray.wait([call], timeout=_POLL_SECONDS)[0]:
+        _core.check_still_wanted()
+    return ray.get(call)
+
+
+class _Pass:
+    """An iterator over elements. An element's error is raised in its place, and any other ends the pass."""
+
+    def __init__(self, trainer: Trainer) -> None:
+        self._trainer = trainer
+        self._lanes: list[_Lane] = []
+        self._results: collections.deque[Any] = collections.deque()
+        self._orphans: collections.deque[Position] = collections.deque()
+        self._losses: collections.Counter[Position] = collections.Counter()
+        self._has_splits = True
+        self._epoch: int = _result(trainer.dispatcher.begin.remote(trainer.index))
+        for slot in range(trainer.size):
+            worker, started = trainer.worker(slot)
+            self._lanes.append(_Lane(slot, worker, collections.deque([started])))
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> Any:
+        try:
+            while not self._results:
+                if not (self._has_splits or self._orphans or any(lane.position for lane in self._lanes)):
+                    raise StopIteration
+                self._step()
+        except BaseException:
+            self._close()
+            raise
+        if isinstance(result := self._results.popleft(), errors.OpError):
+            raise result
+        return result
+
+    def _step(self) -> None:
+        _core.check_still_wanted()
+        waiting = {lane.calls[0]: lane for lane in self._lanes if lane.calls}
+        for call in ray.wait(list(waiting), timeout=_POLL_SECONDS)[0]:
+            lane = waiting[call]
+            # Ray returns the first that is ready, so this serves them in turn.
+            self._lanes.append(self._lanes.pop(self._lanes.index(lane)))
+            try:
+                self._receive(lane, ray.get(lane.calls.popleft()))
+            except ray.exceptions.RayTaskError as error:
+                raise error.cause from None
+            except ray.exceptions.RayError as error:
+                self._replace(lane, error)
+        for lane in self._lanes:
+            if lane.is_running and lane.position is None:
+                self._assign(lane)
+
+    def _receive(self, lane: _Lane, chunk: actors.Chunk) -> None:
+        if not lane.is_running:
+            lane.is_running, lane.failed_starts = True, 0
+            return
+        self._results.extend(chunk.results)
+        lane.position = chunk.after
+        if chunk.after is None:
+            lane.calls.clear()
+        else:
+            lane.calls.append(lane.worker.read.remote(self._epoch, None))
+
+    def _assign(self, lane: _Lane) -> None:
+        if self._orphans:
+            lane.position = self._orphans.popleft()
+        elif self._has_splits:
+            lane.position = _result(self._trainer.dispatcher.take.remote(self._epoch))
+            self._has_splits = lane.position is not None
+        if lane.position is not None:
+            for start in (lane.position, *[None] * (_CALLS_IN_FLIGHT - 1)):
+                lane.calls.append(lane.worker.read.remote(self._epoch, start))
+
+    def _replace(self, lane: _Lane, error: Exception) -> None:
+        if lane.position is None:
+            lane.failed_starts += 1
+            losses, doing = lane.failed_starts, "starting"
+        else:
+            self._losses[lane.position] += 1
+            losses, doing = self._losses[lane.position], f"reading split {lane.position.split}"
+            self._orphans.append(lane.position)
+        if losses == _MAX_LOSSES:
+            message = f"{losses} Ray workers in a row were lost while {doing}. The last: {error}"
+            raise errors.AbortedError(None, None, message)
+        logging.getLogger("headrace").warning("A Ray worker was lost while %s, and is being replaced", doing)
+        lane.worker, started = self._trainer.worker(lane.slot, lost=lane.worker)
+        lane.calls, lane.is_running, lane.position = collections.deque([started]), False, None
+
+    def _close(self) -> None:
+        lanes, self._lanes, self._has_splits = self._lanes, [], False
+        self._orphans.clear()
+        # A call after shutdown would start a new cluster.
+        for lane in lanes if ray.is_initialized() else ():
+            if lane.position is not None:
+                lane.worker.stop.remote(self._epoch)
+
+    def __del__(self) -> None:
+        with contextlib.suppress(Exception):  # The interpreter or the cluster may be going.
+            self._close()

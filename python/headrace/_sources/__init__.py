@@ -1,0 +1,1 @@
+"""Datasets over formats and objects that TensorFlow has no reader for."""

@@ -1,0 +1,1 @@
+"""Reading the directories that TensorFlow Datasets has prepared."""

@@ -1,0 +1,1 @@
+"""Feeding JAX, PyTorch and Keras. Only `methods` can be imported without them."""

@@ -1,0 +1,59 @@
+"""The methods of Dataset that feed a trainer."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from headrace._framework import extras
+from headrace._trainers.devices import DeviceIterator
+
+if TYPE_CHECKING:
+    from headrace._data.dataset import Dataset
+
+
+def as_jax_iterator(self: Dataset, device: Any = None, buffer_size: int = 2, resumable: bool = False) -> DeviceIterator:
+    """An iterator over JAX arrays, with `buffer_size` elements on their way to a device or a Sharding.
+
+    If the sharding spans processes, each one's element is its part of a global array. `state_dict()` needs
+    `resumable`, which saves the position before each element.
+    """
+    jax = extras.require("jax", "jax", "as_jax_iterator")
+
+    def transfer(arrays: list[Any]) -> Any:
+        if isinstance(device, jax.sharding.Sharding) and not device.is_fully_addressable:
+            return [jax.make_array_from_process_local_data(device, array) for array in arrays].copy
+        return jax.device_put(arrays, device).copy
+
+    return DeviceIterator(self, transfer, buffer_size, resumable)
+
+
+def as_torch_iterator(
+    self: Dataset, device: Any = None, buffer_size: int = 2, resumable: bool = False
+) -> DeviceIterator:
+    """An iterator over PyTorch tensors on a device. See `as_jax_iterator`. It does not divide the dataset."""
+    extras.require("torch", "torch", "as_torch_iterator")
+    from headrace._trainers.torch_transfer import transfer_to
+
+    return DeviceIterator(self, transfer_to(device), buffer_size, resumable)
+
+
+def as_torch_dataset(
+    self: Dataset, *, rank: int | None = None, world_size: int | None = None, seed: int = 0, num_workers: int = 0
+) -> Any:
+    """An IterableDataset that gives each rank and each DataLoader worker its own share.
+
+    The rank is by default that of `torch.distributed` now. `seed` and the epoch decide every random draw, and must
+    be the same on all ranks. `num_workers` is the loader's; it serves only to make len() exact.
+    """
+    extras.require("torch", "torch", "as_torch_dataset")
+    from headrace._trainers.torch_dataset import TorchDataset
+
+    return TorchDataset(self, rank, world_size, seed, num_workers)
+
+
+def as_keras_dataset(self: Dataset) -> Any:
+    """Input for Keras 3's `fit`, `evaluate` and `predict`, from batches of x, (x, y) or (x, y, sample_weight)."""
+    extras.require("keras", "keras", "as_keras_dataset")
+    from headrace._trainers.keras_adapter import KerasAdapter
+
+    return KerasAdapter(self)

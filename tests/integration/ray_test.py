@@ -1,0 +1,134 @@
+"""Dataset.distribute, on a cluster of three nodes on this machine. Only the two beside the head run workers."""
+
+import gc
+import os
+import signal
+import time
+
+import numpy as np
+import psutil
+import pytest
+import ray
+from ray.cluster_utils import Cluster
+
+import headrace as tf
+
+Dataset = tf.data.Dataset
+NODE = {"node_ip_address": "127.0.0.1", "object_store_memory": 200 << 20, "include_dashboard": False}
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    assert os.environ["RAY_USAGE_STATS_ENABLED"] == "0"
+    quick = {"health_check_initial_delay_ms": 1000, "health_check_period_ms": 500}
+    cluster = Cluster(initialize_head=True, head_node_args={**NODE, "num_cpus": 0, "_system_config": quick})
+    try:
+        for _ in range(2):
+            cluster.add_node(**NODE, num_cpus=1)
+        ray.init(address=cluster.address, _node_ip_address="127.0.0.1")
+        yield cluster
+    finally:
+        ray.shutdown()
+        cluster.shutdown()
+
+
+@pytest.fixture(autouse=True)
+def free_workers():
+    yield
+    gc.collect()
+
+
+def stamped(dataset, seconds=0.0):
+    """Pairs each element with the process that made it, which takes that long over it."""
+
+    def pid(_):
+        time.sleep(seconds)
+        return np.int64(os.getpid())
+
+    return dataset.map(lambda x: (x, tf.ensure_shape(tf.numpy_function(pid, [x], tf.int64), [])))
+
+
+def kill_worker(cluster, pid):
+    raylets = {node.all_processes["raylet"][0].process.pid for node in cluster.worker_nodes}
+    assert psutil.Process(int(pid)).ppid() in raylets
+    os.kill(pid, signal.SIGKILL)
+
+
+def test_each_pass_has_every_element_once_and_its_own_draws(cluster, tmp_path):
+    for file in range(6):
+        (tmp_path / f"{file}.txt").write_text("".join(f"{i}\n" for i in range(100 * file, 100 * file + 100)))
+    lines = Dataset.list_files(str(tmp_path / "*.txt")).interleave(tf.data.TextLineDataset).shuffle(50)
+    dataset = lines.map(lambda line: {"line": line, "noise": tf.random.uniform([], dtype=tf.float64)}).batch(16)
+    spread, noise = dataset.distribute(2), set()
+    assert spread.element_spec == dataset.element_spec
+    next(iter(spread))  # A pass that is dropped takes nothing from the others.
+    for _ in range(2):
+        rows = list(spread.unbatch().as_numpy_iterator())
+        assert sorted(int(row["line"]) for row in rows) == list(range(600))
+        noise |= {row["noise"] for row in rows}
+    assert len(noise) == 1200
+    with pytest.raises(tf.errors.FailedPreconditionError, match="cannot be saved"):
+        iter(spread).save()
+
+
+def test_errors_and_ragged_elements_arrive(cluster):
+    texts = Dataset.from_tensor_slices(["1", "x", "3", "4"])
+    dataset = texts.map(lambda s: tf.range(tf.strings.to_number(s, tf.int32))).ragged_batch(1).distribute(1)
+    with pytest.raises(tf.errors.InvalidArgumentError, match="x"):
+        list(dataset)
+    assert sorted(batch.to_list() for batch in dataset.ignore_errors()) == [[[0]], [[0, 1, 2]], [[0, 1, 2, 3]]]
+
+
+def test_trainers_share_each_epoch(cluster):
+    @ray.remote(num_cpus=0)
+    def train(dataset):
+        return [[int(x) for x, _ in dataset.as_numpy_iterator()] for _ in range(2)]
+
+    shares = stamped(Dataset.range(200), 0.005).distribute(2, num_trainers=2)
+    for first, second in zip(*ray.get([train.remote(share) for share in shares], timeout=300)):
+        assert sorted(first + second) == list(range(200))
+
+
+@pytest.mark.parametrize("source", ["range", "generator"])
+def test_a_killed_worker_loses_and_repeats_nothing(cluster, source, caplog):
+    numbers = Dataset.range(400)
+    if source == "generator":
+        numbers = Dataset.from_generator(lambda: range(400), output_signature=numbers.element_spec)
+    dataset = stamped(numbers.shuffle(30), 0.01).distribute(2, num_splits=2)
+    seen, killed = [], set()
+    for x, pid in dataset.as_numpy_iterator():
+        seen.append(x)
+        if len(seen) > 20 and len(killed) < 2 and pid not in killed:
+            killed.add(pid)
+            kill_worker(cluster, pid)
+    assert sorted(seen) == list(range(400))
+    assert "was lost while reading split" in caplog.text
+
+
+def test_an_element_that_always_kills_its_worker_ends_the_pass(cluster):
+    dataset = Dataset.range(1).map(lambda x: tf.numpy_function(lambda _: os._exit(1), [x], tf.int64))
+    with pytest.raises(tf.errors.AbortedError, match="4 Ray workers in a row were lost while reading split 0"):
+        list(dataset.distribute(1))
+
+
+def test_what_cannot_be_distributed_is_refused(cluster):
+    with pytest.raises(ValueError, match=r"repeat\(\) after distribute"):
+        Dataset.range(9).repeat().filter(lambda x: x > 0).distribute(2)
+    with pytest.raises(ValueError, match="num_workers must be at least 1"):
+        Dataset.range(9).distribute(0)
+
+
+def test_a_lost_node_loses_and_repeats_nothing(cluster, caplog):
+    """The last test, since it leaves no room for a second worker. The first one does the rest."""
+    # These are large enough to lie in the object store of the node that is lost.
+    dataset = stamped(Dataset.range(600).shuffle(30), 0.01).map(lambda x, pid: (tf.fill([20000], x), pid))
+    seen, pids = [], set()
+    for x, pid in dataset.distribute(2, num_splits=4).repeat(2).as_numpy_iterator():
+        seen.append(x[-1])
+        pids.add(pid)
+        if len(pids) == 2 and len(cluster.worker_nodes) == 2:
+            raylet = psutil.Process(int(pid)).ppid()
+            (node,) = (n for n in cluster.worker_nodes if n.all_processes["raylet"][0].process.pid == raylet)
+            cluster.remove_node(node, allow_graceful=False)
+    assert sorted(seen[:600]) == sorted(seen[600:]) == list(range(600))
+    assert "was lost while reading split" in caplog.text
