@@ -20,6 +20,25 @@ from typing import Any
 ROOT = Path(__file__).resolve().parents[2]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
 STEM = f"{PROJECT['name']}-{PROJECT['version']}"
+LICENSES = ["LICENSE", *sorted(f"third_party/licenses/{path.name}" for path in ROOT.glob("third_party/licenses/*"))]
+
+# The start of each bundled library's name, and its file in third_party/licenses.
+_LICENSE_OF = {
+    "libabsl_": "abseil",
+    "libgif": "giflib",
+    "libhwy": "highway",
+    "libisal": "isa-l",
+    "libjpeg": "libjpeg-turbo",
+    "libpng": "libpng",
+    "libprotobuf": "protobuf",
+    "libre2": "re2",
+    "libsharpyuv": "libwebp",
+    "libutf8_validity": "utf8_range",
+    "libutf8proc": "utf8proc",
+    "libwebp": "libwebp",
+    "libxxhash": "xxhash",
+    "libz-": "zlib",
+}
 
 
 def _run(*command: str | Path, **variables: str) -> str:
@@ -38,11 +57,14 @@ def _metadata() -> bytes:
         ("Version", PROJECT["version"]),
         ("Summary", PROJECT["description"]),
         ("License-Expression", PROJECT["license"]),
-        ("License-File", "LICENSE"),
+        *(("License-File", name) for name in LICENSES),
         ("Requires-Python", PROJECT["requires-python"]),
         *(("Requires-Dist", requirement) for requirement in PROJECT["dependencies"]),
         ("Description-Content-Type", "text/markdown"),
     ]
+    for extra, requirements in PROJECT["optional-dependencies"].items():
+        fields.append(("Provides-Extra", extra))
+        fields += [("Requires-Dist", f'{requirement}; extra == "{extra}"') for requirement in requirements]
     return "".join(f"{name}: {value}\n" for name, value in fields).encode() + b"\n" + (ROOT / "README.md").read_bytes()
 
 
@@ -67,7 +89,7 @@ def _write_wheel(folder: Path, files: dict[str, bytes]) -> Path:
         f"{info}/METADATA": _metadata(),
         f"{info}/WHEEL": f"Wheel-Version: 1.0\nGenerator: headrace\nRoot-Is-Purelib: false\nTag: {tag}\n".encode(),
         f"{info}/entry_points.txt": f"[console_scripts]\n{scripts}".encode(),
-        f"{info}/licenses/LICENSE": (ROOT / "LICENSE").read_bytes(),
+        **{f"{info}/licenses/{name}": (ROOT / name).read_bytes() for name in LICENSES},
     }
     path = folder / f"{STEM}-{tag}.whl"
     record = ""
@@ -78,6 +100,14 @@ def _write_wheel(folder: Path, files: dict[str, bytes]) -> Path:
             record += f"{name},sha256={digest},{len(contents)}\n"
         wheel.writestr(f"{info}/RECORD", f"{record}{info}/RECORD,,\n")
     return path
+
+
+def _check_licenses(path: Path) -> None:
+    starts = tuple(start for start, name in _LICENSE_OF.items() if f"third_party/licenses/{name}.txt" in LICENSES)
+    with zipfile.ZipFile(path) as wheel:
+        for folder, _, name in (member.rpartition("/") for member in wheel.namelist()):
+            if folder.endswith(".libs") and name and not name.startswith(starts):
+                sys.exit(f"headrace: the wheel bundles {name}, whose licence is not in third_party/licenses.")
 
 
 def _refuse(config_settings: dict[str, Any] | None) -> None:
@@ -96,6 +126,7 @@ def build_wheel(
         search_path = f"{packages}/bin{os.pathsep}{os.environ['PATH']}"
         _run(f"{packages}/bin/auditwheel", "repair", "-w", scratch / "repaired", plain, PATH=search_path)
         (wheel,) = (scratch / "repaired").iterdir()
+        _check_licenses(wheel)
         shutil.copy(wheel, wheel_directory)
         return wheel.name
 

@@ -1,0 +1,21 @@
+cc_library(
+    name = "plugin",
+    srcs = ["plugin.cc"],
+    deps = [
+        "@com_google_absl//absl/status",
+        "@com_google_absl//absl/status:statusor",
+        "@headrace",
+    ],
+    alwayslink = True,
+)
+
+cc_binary(
+    name = "main",
+    srcs = ["main.cc"],
+    deps = [
+        ":plugin",
+        "@com_google_absl//absl/status",
+        "@com_google_absl//absl/strings",
+        "@headrace",
+    ],
+)
