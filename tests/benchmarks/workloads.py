@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from inputs import write_all as write_inputs  # noqa: F401 (The harness calls it.)
 
 MEAN = [123.675, 116.28, 103.53]
 STDDEV = [58.395, 57.12, 57.375]
@@ -28,10 +29,7 @@ def read_in_turn(tf: Any, data: Path, name: str) -> Any:
     return tf.data.TFRecordDataset(sorted(map(str, data.glob(f"{name}-*.tfrecord")))).repeat()
 
 
-def imagenet(tf: Any, data: Path, tuned: bool) -> Any:
-    """ResNet training input: random crop of a JPEG, resized, flipped and normalized."""
-    spec = {"image": tf.io.FixedLenFeature([], tf.string), "label": tf.io.FixedLenFeature([], tf.int64)}
-
+def random_crop_of_jpeg(tf: Any, file: Any, tuned: bool) -> Any:
     def random_box(shape):
         return tf.image.sample_distorted_bounding_box(
             shape,
@@ -43,17 +41,28 @@ def imagenet(tf: Any, data: Path, tuned: bool) -> Any:
             use_image_if_no_bounding_boxes=True,
         )[:2]
 
+    if tuned:
+        begin, size = random_box(tf.image.extract_jpeg_shape(file))
+        return tf.image.decode_and_crop_jpeg(file, tf.stack([begin[0], begin[1], size[0], size[1]]), channels=3)
+    image = tf.io.decode_jpeg(file, channels=3)
+    return tf.slice(image, *random_box(tf.shape(image)))
+
+
+def normalize_quickly(image: Any) -> Any:
+    """TensorFlow is slow to broadcast three numbers, so these have the image's whole shape."""
+    ones = np.ones((224, 224, 3), np.float32)
+    return (image - ones * np.float32(MEAN)) * (ones / np.float32(STDDEV))
+
+
+def imagenet(tf: Any, data: Path, tuned: bool) -> Any:
+    """ResNet training input: random crop of a JPEG, resized, flipped and normalized."""
+    spec = {"image": tf.io.FixedLenFeature([], tf.string), "label": tf.io.FixedLenFeature([], tf.int64)}
+
     def prepare(record):
         parsed = tf.io.parse_single_example(record, spec)
-        if tuned:
-            begin, size = random_box(tf.image.extract_jpeg_shape(parsed["image"]))
-            window = tf.stack([begin[0], begin[1], size[0], size[1]])
-            image = tf.image.decode_and_crop_jpeg(parsed["image"], window, channels=3)
-        else:
-            image = tf.io.decode_jpeg(parsed["image"], channels=3)
-            image = tf.slice(image, *random_box(tf.shape(image)))
+        image = random_crop_of_jpeg(tf, parsed["image"], tuned)
         image = tf.image.random_flip_left_right(tf.image.resize(image, [224, 224]))
-        return (image - MEAN) / STDDEV, parsed["label"]
+        return normalize_quickly(image) if tuned else (image - MEAN) / STDDEV, parsed["label"]
 
     records = read_shards(tf, data, "photos").shuffle(512, seed=1)
     return records.map(prepare, tf.data.AUTOTUNE).batch(64).prefetch(tf.data.AUTOTUNE)
@@ -138,6 +147,42 @@ def tokens(tf: Any, data: Path, tuned: bool) -> Any:
     return ds.prefetch(tf.data.AUTOTUNE)
 
 
+def masked_tokens(tf: Any, data: Path, tuned: bool) -> Any:
+    """BERT's input: of 128 tokens 15% are to be guessed, and most of those are masked or replaced."""
+    spec = {"ids": tf.io.FixedLenFeature([128], tf.int64), "next": tf.io.FixedLenFeature([], tf.int64)}
+
+    def mask(records):
+        row = (tf.io.parse_example if tuned else tf.io.parse_single_example)(records, spec)
+        ids = tf.cast(row["ids"], tf.int32)
+        chosen = (tf.random.uniform(tf.shape(ids)) < 0.15) & (ids > 3)
+        action = tf.random.uniform(tf.shape(ids))
+        others = tf.random.uniform(tf.shape(ids), 4, 32000, tf.int32)
+        hidden = tf.where(action < 0.8, 3, tf.where(action < 0.9, others, ids))
+        return tf.where(chosen, hidden, ids), tf.where(chosen, ids, -100), tf.cast(ids > 0, tf.int32), row["next"]
+
+    if tuned:
+        ds = read_in_turn(tf, data, "sentences").shuffle(10000, seed=1).batch(256).map(mask, tf.data.AUTOTUNE)
+    else:
+        ds = read_shards(tf, data, "sentences").shuffle(10000, seed=1).map(mask, tf.data.AUTOTUNE).batch(256)
+    return ds.prefetch(tf.data.AUTOTUNE)
+
+
+def time_series(tf: Any, data: Path, tuned: bool) -> Any:
+    """Forecasting: shuffled windows of 48 readings of 8 sensors, each with the next reading of the first."""
+    series = np.random.default_rng(0).standard_normal((100000, 8), np.float32)
+
+    if tuned:
+        windows = tf.signal.frame(series[:-1], 48, 1, axis=0)
+        starts = tf.data.Dataset.from_tensors(len(series) - 48).repeat()
+        starts = starts.map(lambda count: tf.random.shuffle(tf.range(count))).rebatch(256)
+        ds = starts.map(lambda i: (tf.gather(windows, i), tf.gather(series[48:, 0], i)), tf.data.AUTOTUNE)
+    else:
+        ds = tf.data.Dataset.from_tensor_slices(series).window(49, shift=1, drop_remainder=True)
+        ds = ds.flat_map(lambda window: window.batch(49)).shuffle(10000, seed=1).repeat()
+        ds = ds.map(lambda window: (window[:-1], window[-1, 0]), tf.data.AUTOTUNE).batch(256)
+    return ds.prefetch(tf.data.AUTOTUNE)
+
+
 def scan(tf: Any, data: Path, tuned: bool) -> Any:
     """Reads 90 KB records from the page cache and checks their checksums."""
     records = (read_in_turn if tuned else read_shards)(tf, data, "photos")
@@ -181,4 +226,7 @@ def slow_store(tf: Any, data: Path, tuned: bool) -> Any:
     return ds.prefetch(tf.data.AUTOTUNE)
 
 
-WORKLOADS = {f.__name__: f for f in (imagenet, cifar, clicks, text, tokens, scan, scalars, python_loop, slow_store)}
+WORKLOADS = {
+    f.__name__: f
+    for f in (imagenet, cifar, clicks, text, tokens, scan, scalars, python_loop, slow_store, masked_tokens, time_series)
+}
