@@ -4,6 +4,9 @@ hr_test(
     name = "graphs_test",
     srcs = [
         "graph_forms_test.cc",
+        "random_pipelines.cc",
+        "random_pipelines.h",
+        "resume_property_test.cc",
         "rewrite_property_test.cc",
     ],
     data = ["testdata/graph_format_1.pb"],
@@ -20,5 +23,19 @@ hr_test(
 
 hr_py_test(
     name = "bad_input_test",
-    srcs = ["bad_input_test.py"],
+    srcs = [
+        "bad_input_test.py",
+        "inspect_test.py",
+        "limits_test.py",
+    ],
+)
+
+hr_py_test(
+    name = "process_test",
+    srcs = ["process_test.py"],
+)
+
+hr_py_test(
+    name = "kills_test",
+    srcs = ["kills_test.py"],
 )

@@ -74,7 +74,7 @@ TEST(TextForm, SaysWhereAnErrorIs) {
       {Repeated("[", 100'000), "200 levels"},
       {Repeated("range(1) | flat_map(fn(x) {", 70) + "range(1)" +
            Repeated("})", 70),
-       "nested more than 64"},
+       "function_depth=64"},
   };
   for (const auto& [text, message] : cases) {
     EXPECT_THAT(ParseGraph(text), FailsWith(kInvalid, message))
@@ -160,7 +160,7 @@ TEST(StoredGraph, NamesWhatIsWrong) {
       {Const("out", "DT_INT32", "tensor_shape { dim { size: 1099511627776 } }"),
        "at most"},
       {call + "library {" + Caller(0, 0) + "}", "calls itself"},
-      {call + "library {" + chain + "}", "nested more than 64"},
+      {call + "library {" + chain + "}", "function_depth=64"},
       {"node {", "line "},
   };
   for (const auto& [nodes, message] : cases) {

@@ -248,7 +248,7 @@ Outcome RunFixed(const Scenario& scenario, std::vector<int64_t> widths) {
   return Simulation(scenario, std::move(widths), std::nullopt).Run();
 }
 
-double BestRate(const Scenario& scenario) {
+Outcome BestFixed(const Scenario& scenario) {
   // The widths for one rate, scaled up and down; then each stage by itself.
   const auto fit = [&](std::vector<double> wanted) {
     double bytes = 0;
@@ -263,14 +263,12 @@ double BestRate(const Scenario& scenario) {
       widths.push_back(std::max<int64_t>(1, width * scale));
     return widths;
   };
-  double best_rate = 0;
-  std::vector<int64_t> best;
+  Outcome best;
   const auto attempt = [&](const std::vector<double>& wanted) {
     const std::vector<int64_t> widths = fit(wanted);
-    const double rate = widths == best ? 0 : RunFixed(scenario, widths).rate;
-    if (rate <= best_rate && !best.empty()) return;
-    best_rate = rate;
-    best = widths;
+    if (widths == best.widths) return;
+    Outcome outcome = RunFixed(scenario, widths);
+    if (outcome.rate > best.rate) best = std::move(outcome);
   };
   double cpu = 0;
   for (const Stage& stage : scenario.stages) cpu += stage.cpu_nanos;
@@ -282,14 +280,14 @@ double BestRate(const Scenario& scenario) {
     }
     attempt(wanted);
   }
-  for (size_t s = 0; s < best.size(); ++s) {
+  for (size_t s = 0; s < best.widths.size(); ++s) {
     for (double factor : {0.6, 1.6}) {
-      std::vector<double> wanted(best.begin(), best.end());
+      std::vector<double> wanted(best.widths.begin(), best.widths.end());
       wanted[s] = std::ceil(wanted[s] * factor);
       attempt(wanted);
     }
   }
-  return best_rate;
+  return best;
 }
 
 void SetDurations(Scenario& scenario, double warm_up_seconds,

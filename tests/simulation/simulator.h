@@ -57,8 +57,8 @@ Outcome RunFixed(const Scenario& scenario, std::vector<int64_t> widths);
 // The widest that a stage may be, as in the engine.
 int64_t MaxWidth(const Scenario& scenario, const Stage& stage);
 
-// The best rate that a search over fixed widths finds within the memory budget.
-double BestRate(const Scenario& scenario);
+// The best that a search over fixed widths finds within the memory budget.
+Outcome BestFixed(const Scenario& scenario);
 
 // Sets the elements so that a well-tuned pipeline takes about these times.
 void SetDurations(Scenario& scenario, double warm_up_seconds,

@@ -34,7 +34,7 @@ void Sweep(int count, uint64_t first) {
                                          "STAGE_BASED"};
   std::vector<double> best;
   while (best.size() < count)
-    best.push_back(BestRate(RandomScenario(first + best.size())));
+    best.push_back(BestFixed(RandomScenario(first + best.size())).rate);
   for (size_t i = 0; i < std::size(kNames); ++i) {
     std::vector<double> settled, whole;
     int over_budget = 0;

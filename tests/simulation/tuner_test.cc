@@ -50,7 +50,7 @@ TEST(Tuner, IsNearTheBestOnRandomPipelinesWithinItsBudgets) {
     Scenario scenario = RandomScenario(seed);
     SetDurations(scenario, 0, 5);
     const Outcome outcome = RunTuned(scenario);
-    near += outcome.rate >= 0.9 * BestRate(scenario);
+    near += outcome.rate >= 0.9 * BestFixed(scenario).rate;
     EXPECT_LE(outcome.planned_bytes, scenario.budgets.ram_bytes) << seed;
     EXPECT_LE(outcome.busy_cpus, scenario.budgets.cpus) << seed;
     EXPECT_FALSE(outcome.oversubscribed) << seed;
