@@ -1,5 +1,6 @@
 """Python functions in worker processes, and pickles that hold them."""
 
+import ctypes
 import gc
 import os
 import pickle
@@ -63,6 +64,12 @@ def test_an_exception_or_a_crash_costs_one_element():
     with pytest.raises(tf.errors.AbortedError, match="exited with status 7"):
         next(iterator)
     assert list(iterator) == [4]
+
+
+def test_workers_need_no_memfd(monkeypatch):
+    monkeypatch.setattr(ctypes, "CDLL", lambda _: None)
+    squares = Dataset.range(4).batch(4).map_in_processes(np.square, tf.TensorSpec([4], tf.int64), 1)
+    assert read(squares.unbatch()) == [0, 1, 4, 9]
 
 
 def test_items_can_be_read_in_processes():

@@ -35,7 +35,7 @@ def _to_array(spec: TensorSpec, value: Any) -> _Array:
         array, dtype = np.asarray(value), np.dtype(spec.dtype.as_numpy_dtype)
         fits = array.dtype.kind in _ACCEPTED[dtype.kind] or not array.size
         if fits:
-            given, array = array, np.require(array, dtype, "CA")
+            given, array = array, np.require(array, dtype, ["C", "A"])
             fits = dtype.kind not in "iu" or given.dtype == dtype or np.array_equal(given, array)
     if not fits:
         raise TypeError(f"{value!r:.80} is no {spec.dtype.name}")

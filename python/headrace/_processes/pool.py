@@ -7,12 +7,14 @@ from `multiprocessing`, whose workers run the user's script again and cannot be 
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import os
 import queue
 import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -29,12 +31,22 @@ serve(*map(int, sys.argv[1:3]))"""
 # There is a process for each core already.
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _EXIT_SECONDS = 0.5
+_MFD_CLOEXEC = 1
+
+
+def _nameless_file() -> int:
+    """Memory that, unlike /dev/shm, containers do not keep small. conda's Python has no os.memfd_create."""
+    create = getattr(ctypes.CDLL(None), "memfd_create", None)
+    if create is not None and (descriptor := create(b"headrace", _MFD_CLOEXEC)) >= 0:
+        return int(descriptor)
+    with tempfile.TemporaryFile() as file:
+        return os.dup(file.fileno())
 
 
 class _Worker:
     def __init__(self) -> None:
         ours, theirs = socket.socketpair()
-        memory = os.memfd_create("headrace")
+        memory = _nameless_file()
         self.channel = Channel(ours.detach(), memory)
         with theirs:
             descriptors = theirs.fileno(), memory
