@@ -22,6 +22,7 @@ import s3_server
 from s3_server import Fault
 
 import headrace as tf
+from headrace import tfds
 from headrace._io import remote
 
 Dataset = tf.data.Dataset
@@ -70,6 +71,13 @@ def write_records(url, records, compression=None):
         for record in records:
             writer.write(record)
     return url
+
+
+def await_request(proxy, fits):
+    deadline = time.monotonic() + 60
+    while not any(map(fits, proxy.requests)):
+        assert time.monotonic() < deadline, proxy.requests
+        time.sleep(0.01)
 
 
 def error_in_new_process(code, **variables):
@@ -202,8 +210,7 @@ def test_a_failed_save_keeps_the_earlier_one(proxy, folder):
     with pytest.raises(tf.errors.OpError, match="dataset.headrace"):
         Dataset.from_tensor_slices(np.array(RECORDS, object)).save(folder)
     assert values(Dataset.load(folder)) == [0, 1, 2]
-    while not any(request.method == "DELETE" for request in proxy.requests):  # The parts are given back.
-        time.sleep(0.01)
+    await_request(proxy, lambda request: request.method == "DELETE")  # The parts are given back.
 
 
 def test_an_object_that_is_replaced_is_never_mixed(anywhere):
@@ -218,8 +225,7 @@ def test_an_iterator_is_dropped_while_the_server_stalls(proxy):
     proxy.fault = lambda request: Fault(stall=True) if request.start else None
     iterator = tf.data.TFRecordDataset("s3://data/large").prefetch(50).as_numpy_iterator()
     assert next(iterator) == RECORDS[0]
-    while not any(request.start for request in proxy.requests):
-        time.sleep(0.01)
+    await_request(proxy, lambda request: request.start)
     del iterator
     proxy.reset()
     assert values(tf.data.TFRecordDataset("s3://data/large")) == RECORDS
@@ -254,6 +260,9 @@ def test_what_is_missing_is_named(proxy):
         lambda: tf.io.read_file("s3://absent/file"),
         lambda: Dataset.range(1).save("s3://absent/saved"),
         lambda: Dataset.load("s3://absent/saved"),
+        lambda: tf.data.ImageFolderDataset("s3://absent/photos"),
+        lambda: tfds.load("mnist", data_dir="s3://absent/tfds"),
+        lambda: tfds.builder_from_directory("s3://absent/tfds/mnist/3.0.1"),
     ):
         with pytest.raises(tf.errors.NotFoundError, match="there is no bucket 'absent'"):
             action()

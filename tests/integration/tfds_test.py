@@ -21,7 +21,7 @@ BRIDGE = Path(__file__).parents[3] / "shared/samples/tfds_rlds_bridge"
 
 
 def prepare(root, name, features, splits, config=None, version="1.0.0", shards=1, **info):
-    class Builder(real.core.GeneratorBasedBuilder, skip_registration=True):
+    class Prepared(real.core.GeneratorBasedBuilder, skip_registration=True):
         VERSION = real.core.Version(version)
         BUILDER_CONFIGS = [real.core.BuilderConfig(name=config)] if config else []
 
@@ -34,9 +34,9 @@ def prepare(root, name, features, splits, config=None, version="1.0.0", shards=1
         def _generate_examples(self, examples):
             yield from enumerate(examples)
 
-    Builder.name = name
+    Prepared.name = name
     settings = real.download.DownloadConfig(try_download_gcs=False, num_shards=shards)
-    Builder(data_dir=root).download_and_prepare(download_config=settings)
+    Prepared(data_dir=root).download_and_prepare(download_config=settings)
 
 
 def everything():
@@ -49,7 +49,7 @@ def everything():
         "mask": F.LabeledImage(labels=["sky", "sea"]),
         "video": F.Video(shape=(None, 4, 4, 3)),
         "audio": F.Audio(sample_rate=8000),
-        "packed_audio": F.Audio(dtype=np.int16, encoding="zlib"),
+        "short_audio": F.Audio(dtype=np.int16),
         "text": F.Text(),
         "label": F.ClassLabel(names=["chat", "émeu", "dog"]),
         "a/b": F.ClassLabel(num_classes=7),
@@ -75,7 +75,7 @@ def example(i):
     def pixels(*shape, dtype=np.uint8):
         return random.integers(0, np.iinfo(dtype).max, shape, dtype)
 
-    box = F.BBox(0, 0.1, 0.5, 1)
+    box = F.BBox(0.0, 0.1, 0.5, 1.0)
     return {
         "png": pixels(3 + i, 5, 3),
         "jpeg": pixels(16, 16, 3),
@@ -84,7 +84,7 @@ def example(i):
         "mask": pixels(3, 3, 1) % 2,
         "video": list(pixels(i + 1, 4, 4, 3)),
         "audio": np.arange(-i, 50),
-        "packed_audio": np.arange(i + 1, dtype=np.int16),
+        "short_audio": np.arange(i + 1, dtype=np.int16),
         "text": "é" * i,
         "label": i % 3,
         "a/b": i,

@@ -94,9 +94,16 @@ def isdir(path: Any) -> bool:
     return found is not None and found.is_directory
 
 
+def check_reachable(path: Any) -> None:
+    """Fails if nothing can exist at `path`, as in a bucket that is missing."""
+    if is_remote(path):
+        _remote().check_reachable(encoded(path))
+
+
 def listdir(path: Any) -> list[str]:
     """The sorted names in a directory."""
     if not isdir(path):
+        check_reachable(path)
         raise errors.NotFoundError(None, None, f"There is no directory {decoded(path)}")
     return sorted(map(os.fsdecode, _core.list_directory(encoded(path))))
 

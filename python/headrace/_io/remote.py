@@ -5,11 +5,12 @@ Each request is repeated while its failure may pass. What is raised is one of `e
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import os
 import random
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 from headrace import _core, errors
@@ -136,20 +137,26 @@ class Upload:
         self._process = os.getpid()
         self._uploader: stores.Uploader | None = self._location.uploader(functools.partial(_retry, self._location))
 
-    def _take(self) -> stores.Uploader:
+    @contextlib.contextmanager
+    def _taken(self) -> Iterator[stores.Uploader]:
         if self._uploader is None or self._process != os.getpid():
             message = f"{self._location.url}: the upload has ended, or is another process's"
             raise errors.FailedPreconditionError(None, None, message)
         uploader, self._uploader = self._uploader, None
-        return uploader
+        try:
+            yield uploader
+        except BaseException:
+            uploader.abandon()  # Dropping it would not do, since the traceback holds it.
+            raise
 
     def append(self, data: bytes) -> None:
-        uploader = self._take()
-        uploader.append(data)
+        with self._taken() as uploader:
+            uploader.append(data)
         self._uploader = uploader
 
     def finish(self) -> None:
-        self._take().finish()
+        with self._taken() as uploader:
+            uploader.finish()
 
 
 def stat(url: bytes) -> stores.Info:

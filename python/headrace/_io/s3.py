@@ -6,6 +6,7 @@ That lets a download go on at the byte where it broke off, ties it to one versio
 from __future__ import annotations
 
 import asyncio
+import concurrent.futures
 import contextlib
 import functools
 import json
@@ -21,6 +22,8 @@ _PIECE_BYTES = 1 << 20
 # S3 takes 10,000 parts. Doubling their size after each thousand reaches its largest object.
 _FIRST_PART_BYTES = 8 << 20
 _PARTS_OF_EACH_SIZE = 1000
+# A failed upload often ends the program, so its abort is given this long to get out.
+_ABORT_SECONDS = 0.5
 
 
 @functools.cache
@@ -150,9 +153,17 @@ class _MultipartUploader:
         self._request("complete_multipart_upload", UploadId=self._upload, MultipartUpload={"Parts": self._parts})
         self._upload = None
 
+    def _abort(self) -> list[concurrent.futures.Future[Any]]:
+        """Parts are billed until their upload is aborted. Returns the request, if one is needed."""
+        upload, self._upload = self._upload, None
+        if upload is None or self._process != os.getpid():
+            return []
+        system = self._location.system
+        abort = system._call_s3("abort_multipart_upload", **self._location.address, UploadId=upload)
+        return [asyncio.run_coroutine_threadsafe(abort, system.loop)]
+
+    def abandon(self) -> None:
+        concurrent.futures.wait(self._abort(), _ABORT_SECONDS)
+
     def __del__(self) -> None:
-        # Parts are billed until the upload is aborted. This may run on any thread, so it does not wait.
-        if self._upload is not None and self._process == os.getpid():
-            system = self._location.system
-            abort = system._call_s3("abort_multipart_upload", **self._location.address, UploadId=self._upload)
-            asyncio.run_coroutine_threadsafe(abort, system.loop)
+        self._abort()  # This may run on any thread, so it does not wait.

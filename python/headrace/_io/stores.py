@@ -46,10 +46,11 @@ class Retry(Protocol):
 
 
 class Uploader(Protocol):
-    """The file appears at `finish`, and never if this is dropped first."""
+    """The file appears at `finish`, and never if this is abandoned or dropped first."""
 
     def append(self, data: bytes) -> None: ...
     def finish(self) -> None: ...
+    def abandon(self) -> None: ...
 
 
 def wait_for(coroutine: Coroutine[Any, Any, _T], loop: asyncio.AbstractEventLoop) -> _T:
@@ -169,3 +170,6 @@ class _SpooledUploader:
             self._retry(lambda: location.call("put_file", self._spool.name, target))
         if target is private:
             self._retry(lambda: location.system.mv(private, location.path))
+
+    def abandon(self) -> None:
+        self._spool.close()

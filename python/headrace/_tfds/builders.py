@@ -81,10 +81,11 @@ def builder(
     if config := match[2] or config or _default_config(folder):
         folder = paths.join(folder, config)
     found = _names_in(folder)
-    versions = fnmatch.filter(filter(_VERSION.fullmatch, found), str(match[3] or version or "*"))
+    versions = [each for each in fnmatch.filter(found, str(match[3] or version or "*")) if _VERSION.fullmatch(each)]
     for each in sorted(versions, key=lambda text: list(map(int, text.split("."))), reverse=True):
         if paths.exists(paths.join(folder, each, INFO_FILE)):
             return DatasetBuilder(paths.join(folder, each))
+    paths.check_reachable(folder)
     raise DatasetNotFoundError(
         f"{name} is not prepared in {folder}{f', which has {found}' if found else ''}. headrace downloads nothing. "
         "Prepare it once, in any environment, with: pip install tensorflow tensorflow-datasets && "

@@ -69,6 +69,7 @@ class Tensor(FeatureConnector):
     """Numbers or strings, stored as a list, or with `encoding` as their "bytes" or those in "zlib"."""
 
     def __init__(self, *, shape: Any, dtype: Any, encoding: str = "none", optional: bool = False) -> None:
+        encoding = encoding.lower()  # Audio stores it in capitals.
         if encoding not in ("none", "bytes", "zlib"):
             raise ValueError(f"The encoding must be none, bytes or zlib, not {encoding!r}")
         self.shape, self.dtype, self._encoding, self._optional = tuple(shape), tf.as_dtype(dtype), encoding, optional

@@ -48,6 +48,7 @@ class DatasetInfo:
         self.data_dir = data_dir
         for name in (INFO_FILE, "features.json"):
             if not paths.exists(paths.join(data_dir, name)):
+                paths.check_reachable(data_dir)
                 raise DatasetNotFoundError(
                     f"{data_dir} has no {name}. Name the folder of one version, such as mnist/3.0.1, as "
                     "tensorflow-datasets 4 or later prepared it"
