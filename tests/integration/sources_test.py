@@ -152,6 +152,34 @@ def test_a_null_needs_a_default():
     assert read(Dataset.from_arrow(table, defaults={"x": -1, "s": ""}))[1] == {"x": -1, "s": b""}
 
 
+def test_a_default_must_fit():
+    with pytest.raises(TypeError, match="The default 0.5 does not fit the column 'x'"):
+        Dataset.from_arrow(pa.table({"x": [1, None]}), defaults={"x": 0.5})
+
+
+@pytest.mark.parametrize("kind", [pa.list_, pa.large_list, lambda item: pa.list_(item, 2)])
+def test_defaults_and_choices_reach_into_lists(kind):
+    numbers = pa.array([[0, 0], [1, None], [None, 4]], kind(pa.int32()))
+    item = pa.struct({"label": pa.string(), "unused": pa.decimal128(3)})
+    objects = pa.array([[{"label": "a"}] * 2, [{"label": "b"}, None], [{"label": None}] * 2], kind(item))
+    table = pa.table({"x": numbers, "y": pa.array([[0, 0], None, [1, 2]], numbers.type), "objects": objects}).slice(1)
+    rows = Dataset.from_arrow(table, ["x", "y", "objects.label"], {"x": -1, "y": [7, 8], "objects.label": "?"})
+    (batch,) = read(rows.batch(2))
+    assert batch["x"].tolist() == [[1, -1], [-1, 4]] and batch["y"].tolist() == [[7, 8], [1, 2]]
+    assert batch["objects"]["label"].tolist() == [[b"b", b"?"], [b"?", b"?"]]
+
+
+def test_tensors_in_lists_keep_their_shape():
+    grids = np.arange(18).reshape(3, 2, 3)
+    column = pa.ListArray.from_arrays([0, 1, 3], pa.FixedShapeTensorArray.from_numpy_ndarray(grids))
+    np.testing.assert_equal(read(Dataset.from_arrow({"x": column})), [{"x": grids[:1]}, {"x": grids[1:]}])
+
+
+def test_a_type_without_a_tensor_form_is_refused_at_once():
+    with pytest.raises(TypeError, match="The column 'x' has the type list_view<item: string>"):
+        Dataset.from_arrow({"x": pa.array([["a"]], pa.list_view(pa.string()))})
+
+
 def test_tables_may_be_sliced_and_chunked():
     table = pa.concat_tables([table_of(range(7)), table_of(range(7, 20))]).slice(3)
     np.testing.assert_equal(read(Dataset.from_arrow(table)), list(map(row_of, range(3, 20))))

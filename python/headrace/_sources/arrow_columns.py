@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from headrace._framework import dtypes, extras, nest
 from headrace._framework.specs import TensorSpec
 
@@ -15,11 +17,28 @@ def pyarrow(module: str = "pyarrow") -> Any:
     return extras.require(module, "arrow", "Reading Parquet and Arrow")
 
 
+def _is_list(kind: Any) -> bool:
+    types = pyarrow().types
+    return bool(types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind))
+
+
+def _with_items(lists: Any, items: Any) -> Any:
+    """The same lists, over other items."""
+    pa, kind = pyarrow(), lists.type
+    size = getattr(kind, "list_size", -1)
+    new = pa.large_list(items.type) if pa.types.is_large_list(kind) else pa.list_(items.type, size)
+    buffers = lists.buffers()[: kind.num_buffers]
+    return pa.Array.from_buffers(new, len(lists), buffers, offset=lists.offset, children=[items])
+
+
 def _paths(fields: Any, prefix: _Path = ()) -> Iterator[_Path]:
     for field in fields:
         yield (path := (*prefix, field.name))
-        if pyarrow().types.is_struct(field.type):
-            yield from _paths(field.type, path)
+        kind = field.type
+        while _is_list(kind):
+            kind = kind.value_type
+        if pyarrow().types.is_struct(kind):
+            yield from _paths(kind, path)
 
 
 def _plain(kind: Any, large: bool) -> Any:
@@ -51,9 +70,9 @@ def _spec(kind: Any, name: str, shape: tuple[int | None, ...] = ()) -> Any:
         if len({field.name for field in kind}) < kind.num_fields:
             raise ValueError(f"Some of these columns have the same name: {[field.name for field in kind]}")
         return {field.name: _spec(field.type, f"{name}.{field.name}".lstrip("."), shape) for field in kind}
-    if types.is_fixed_size_list(kind) or types.is_list(kind) or types.is_large_list(kind):
+    if _is_list(kind):
         return _spec(kind.value_type, name, (*shape, getattr(kind, "list_size", None)))
-    if "string" in str(kind) or "binary" in str(kind):
+    if str(kind).partition("[")[0].endswith(("string", "binary")) and not kind.num_fields:
         return TensorSpec(shape, dtypes.string)
     if types.is_temporal(kind) and not types.is_interval(kind):
         return TensorSpec(shape, f"int{kind.bit_width}")
@@ -107,7 +126,7 @@ class Columns:
         arrays = [self._convert(table[name], (name,)) for name in self.top_names]
         return pyarrow().StructArray.from_arrays(arrays, self.top_names)
 
-    def _convert(self, array: Any, path: _Path) -> Any:
+    def _convert(self, array: Any, path: _Path, are_items: bool = False) -> Any:
         pa = pyarrow()
         if isinstance(array, pa.ChunkedArray):
             parts = [self._convert(part, path) for part in array.chunks]
@@ -116,10 +135,16 @@ class Columns:
             return pa.concat_arrays([part.cast(_plain(part.type, True)) for part in parts])
         if isinstance(array.type, pa.FixedShapeTensorType):
             array = _unfold(array)
-        if not pa.types.is_struct(array.type) and (plain := _plain(array.type, False)) != array.type:
+        is_nested = pa.types.is_struct(array.type) or _is_list(array.type)
+        if not is_nested and (plain := _plain(array.type, False)) != array.type:
             array = array.cast(plain)
-        if path in self._defaults and array.null_count:
-            array = self._fill(array, path)
+        if path in self._defaults and (array.null_count or pa.types.is_null(array.type)):
+            # A list stands for a whole null list, and any other value for a null item.
+            is_whole = isinstance(self._defaults[path], (list, tuple, np.ndarray))
+            if (is_whole and not are_items) or (not is_whole and not _is_list(array.type)):
+                array = self._fill(array, path)
+        if _is_list(array.type):
+            return _with_items(array, self._convert(array.values, path, are_items=True))
         if not pa.types.is_struct(array.type):
             return array
         # flatten() makes the fields of a null struct null.
@@ -133,7 +158,9 @@ class Columns:
         pa, value = pyarrow(), self._defaults[path]
         try:
             # A column that has only ever been null has no type of its own.
-            default = pa.scalar(value, None if pa.types.is_null(array.type) else array.type)
+            default = pa.scalar(value, None if pa.types.is_null(array.type) else _plain(array.type, False))
+            if pa.types.is_integer(default.type) and value is not None and default.as_py() != value:
+                raise TypeError  # pyarrow drops a fraction.
         except (pa.ArrowException, OverflowError, TypeError):
             raise TypeError(f"The default {value!r} does not fit the column {'.'.join(path)!r}: {array.type}") from None
         return array.cast(default.type).fill_null(default)
