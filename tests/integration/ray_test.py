@@ -12,6 +12,7 @@ import ray
 from ray.cluster_utils import Cluster
 
 import headrace as tf
+from headrace._ray import trainer
 
 Dataset = tf.data.Dataset
 NODE = {"node_ip_address": "127.0.0.1", "object_store_memory": 200 << 20, "include_dashboard": False}
@@ -67,8 +68,9 @@ def test_each_pass_has_every_element_once_and_its_own_draws(cluster, tmp_path):
         assert sorted(int(row["line"]) for row in rows) == list(range(600))
         noise |= {row["noise"] for row in rows}
     assert len(noise) == 1200
+    next(iterator := iter(spread))
     with pytest.raises(tf.errors.FailedPreconditionError, match="cannot be saved"):
-        iter(spread).save()
+        iterator.save()
 
 
 def test_errors_and_ragged_elements_arrive(cluster):
@@ -109,6 +111,21 @@ def test_an_element_that_always_kills_its_worker_ends_the_pass(cluster):
     dataset = Dataset.range(1).map(lambda x: tf.numpy_function(lambda _: os._exit(1), [x], tf.int64))
     with pytest.raises(tf.errors.AbortedError, match="4 Ray workers in a row were lost while reading split 0"):
         list(dataset.distribute(1))
+
+
+def test_a_pass_that_gets_no_worker_says_so_and_ends_with_ray(cluster, caplog, monkeypatch):
+    monkeypatch.setattr(trainer, "_PATIENCE_SECONDS", 0)
+    elements = Dataset.range(9).distribute(1, cpus_per_worker=2)
+    iterator = iter(Dataset.range(1).concatenate(elements).prefetch(2))
+    next(iterator)
+    deadline = time.monotonic() + 60
+    while "still waiting for a Ray worker. Each asks for {'num_cpus': 2}" not in caplog.text:
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    monkeypatch.setattr(ray, "is_initialized", lambda: False)
+    for each in (iterator, iter(elements)):
+        with pytest.raises(tf.errors.FailedPreconditionError, match=r"without ray.init\(\)"):
+            next(each)
 
 
 def test_what_cannot_be_distributed_is_refused(cluster):

@@ -58,7 +58,8 @@ class _Split:
         spec = job.dataset.element_spec
         dataset = wrap(Tensor(_core.keyed(share, job.seed, position.epoch, position.split)), spec)
         self._is_dense = all(isinstance(leaf, TensorSpec) for leaf in nest.general.flatten(spec))
-        self._iterator: Any = dataset.as_numpy_iterator() if self._is_dense else iter(dataset)
+        iterator: Any = dataset.as_numpy_iterator() if self._is_dense else iter(dataset)
+        self._iterator = iterator
         self._position, self._can_save = position, True
         if position.state is not None:
             self._iterator.restore(position.state)

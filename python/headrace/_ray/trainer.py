@@ -6,7 +6,9 @@ import collections
 import contextlib
 import dataclasses
 import logging
+import math
 import threading
+import time
 from typing import Any, Self
 
 import ray
@@ -20,19 +22,21 @@ _CALLS_IN_FLIGHT = 2
 # Losses of a worker at one position, or of a new one, after which the cause is taken not to be chance.
 _MAX_LOSSES = 4
 _POLL_SECONDS = 0.1
+# A pass that has had no worker for this long says so. It waits on, since the cluster may grow.
+_PATIENCE_SECONDS = 30
 
 
 class Trainer:
     """Owns workers, which it starts when first read and keeps between passes. A pickled copy starts its own."""
 
     def __init__(self, job: bytes, options: dict[str, Any], size: int, dispatcher: Any, index: int) -> None:
-        self._job, self._options, self.size, self.dispatcher, self.index = job, options, size, dispatcher, index
+        self._job, self.options, self.size, self.dispatcher, self.index = job, options, size, dispatcher, index
         self._lock = threading.Lock()
         self._stored_job: Any = None
         self._workers: list[Any] = [None] * size
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._job, self._options, self.size, self.dispatcher, self.index)
+        return type(self), (self._job, self.options, self.size, self.dispatcher, self.index)
 
     def start_pass(self) -> _Pass:
         return _Pass(self)
@@ -45,7 +49,7 @@ class Trainer:
             if self._workers[slot] is lost:
                 if lost is not None:
                     ray.kill(lost)
-                self._workers[slot] = actors.start_worker(self._options)
+                self._workers[slot] = actors.start_worker(self.options)
             return self._workers[slot], self._workers[slot].load.remote(self._stored_job)
 
 
@@ -61,9 +65,16 @@ class _Lane:
     failed_starts: int = 0
 
 
+def _check_can_go_on() -> None:
+    _core.check_still_wanted()
+    if not ray.is_initialized():
+        # The next call would start a cluster with Ray's default settings.
+        raise errors.FailedPreconditionError(None, None, "A distributed dataset cannot be read without ray.init()")
+
+
 def _result(call: Any) -> Any:
     while not ray.wait([call], timeout=_POLL_SECONDS)[0]:
-        _core.check_still_wanted()
+        _check_can_go_on()
     return ray.get(call)
 
 
@@ -77,6 +88,8 @@ class _Pass:
         self._orphans: collections.deque[Position] = collections.deque()
         self._losses: collections.Counter[Position] = collections.Counter()
         self._has_splits = True
+        self._warn_at = time.monotonic() + _PATIENCE_SECONDS
+        _check_can_go_on()
         self._epoch: int = _result(trainer.dispatcher.begin.remote(trainer.index))
         for slot in range(trainer.size):
             worker, started = trainer.worker(slot)
@@ -99,7 +112,7 @@ class _Pass:
         return result
 
     def _step(self) -> None:
-        _core.check_still_wanted()
+        _check_can_go_on()
         waiting = {lane.calls[0]: lane for lane in self._lanes if lane.calls}
         for call in ray.wait(list(waiting), timeout=_POLL_SECONDS)[0]:
             lane = waiting[call]
@@ -114,6 +127,19 @@ class _Pass:
         for lane in self._lanes:
             if lane.is_running and lane.position is None:
                 self._assign(lane)
+        self._warn_if_starved()
+
+    def _warn_if_starved(self) -> None:
+        if any(lane.is_running for lane in self._lanes):
+            self._warn_at = time.monotonic() + _PATIENCE_SECONDS
+        elif time.monotonic() > self._warn_at:
+            self._warn_at = math.inf
+            logging.getLogger("headrace").warning(
+                "distribute is still waiting for a Ray worker. Each asks for %s, and the cluster has %s CPUs free. "
+                "The workers of another distributed dataset keep their CPUs until it is dropped",
+                self._trainer.options,
+                ray.available_resources().get("CPU", 0),
+            )
 
     def _receive(self, lane: _Lane, chunk: actors.Chunk) -> None:
         if not lane.is_running:
