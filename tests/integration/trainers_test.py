@@ -23,10 +23,10 @@ def run(code, *arguments, **environment):
 
 @pytest.mark.parametrize("dtype", ["bool", "uint8", "int32", "float16", "bfloat16", "float32", "complex64"])
 def test_dlpack_copies_nothing(dtype):
-    tensor = next(iter(Dataset.range(2048).batch(1024).map(lambda x: tf.cast(x % 2, dtype))))
+    tensor = next(iter(Dataset.range(2**17).batch(2**16).map(lambda x: tf.cast(x % 2, dtype))))
     in_torch, in_jax = torch.from_dlpack(tensor), jax.dlpack.from_dlpack(tensor)
     assert str(in_torch.dtype) == f"torch.{dtype}" and in_jax.dtype.name == dtype
-    assert in_torch.tolist() == in_jax.tolist() == [0, 1] * 512
+    assert in_torch.tolist() == in_jax.tolist() == [0, 1] * 2**15
     assert in_torch.data_ptr() == in_jax.unsafe_buffer_pointer()
 
 
@@ -146,9 +146,8 @@ rows = tf.data.Dataset.from_tensor_slices((x, y))
 model = keras.Sequential([keras.Input([2]), keras.layers.Dense(1)])
 model.compile(keras.optimizers.SGD(0.1), "mse")
 unknown_length = rows.filter(lambda x, y: True).batch(32).as_keras_dataset()
-history = model.fit(
-    rows.shuffle(250, 1).batch(32).as_keras_dataset(), validation_data=unknown_length, epochs=5, shuffle=False, verbose=0
-).history
+shuffled = rows.shuffle(250, 1).batch(32).as_keras_dataset()
+history = model.fit(shuffled, validation_data=unknown_length, epochs=5, verbose=0).history
 assert int(model.optimizer.iterations.numpy()) == 40
 assert history["val_loss"][-1] < 1e-3, history
 np.testing.assert_allclose(model.predict(rows.batch(32).as_keras_dataset(), verbose=0), y, atol=0.05)
