@@ -19,6 +19,12 @@ absl::Status CapturedFunction::Initialize(const DatasetBase& dataset,
   HR_ASSIGN_OR_RETURN(program_, function->Compiled());
   captures_ = dataset.arguments(captures);
   traits_ = function->traits();
+  // It may cache a random dataset that it captures, which then draws as a part
+  // of the call.
+  for (const Tensor& capture : captures_) {
+    if (capture.dtype() == DataType::kVariant && dataset.Involves(kRandom))
+      traits_ |= kRandom;
+  }
   if (const AttrValue* numbering = dataset.node().attrs().Find(kNumberingAttr);
       numbering != nullptr && numbering->kind() == AttrKind::kList &&
       numbering->list().size() == 2) {

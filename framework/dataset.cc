@@ -41,6 +41,20 @@ absl::StatusOr<DatasetPtr> DatasetBase::FromTensor(const Tensor& tensor) {
                          TensorSpec::Of(tensor).ToString());
 }
 
+int64_t DatasetBase::Lineage::NextIteration() {
+  int64_t count = iterators;
+  while (count >= 0 && !iterators.compare_exchange_weak(count, count + 1)) {
+  }
+  return count >= 0 ? count : ~count;
+}
+
+bool DatasetBase::Lineage::Pin(int64_t iteration) {
+  int64_t count = iterators;
+  while (count >= 0 && !iterators.compare_exchange_weak(count, ~iteration)) {
+  }
+  return count >= 0 || count == ~iteration;
+}
+
 Tensor DatasetBase::ToTensor(DatasetPtr dataset) {
   return Tensor::Scalar(Variant(std::move(dataset)));
 }

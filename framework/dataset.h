@@ -84,10 +84,16 @@ class DatasetBase : public HasElementSpec {
   // What makes each pipeline over this dataset draw anew. It stands beside the
   // graph, and is the only part of a dataset that changes.
   struct Lineage {
-    std::atomic<uint64_t> entropy{0};  // Drawn when first needed.
-    std::atomic<int64_t> iterators{0};
+    // The number of a new pipeline.
+    int64_t NextIteration();
+    // Gives all later ones this number, unless they have one already. Returns
+    // whether they have this one.
+    bool Pin(int64_t iteration);
+
+    std::atomic<uint64_t> entropy{0};   // Drawn when first needed.
+    std::atomic<int64_t> iterators{0};  // Or the complement of a pinned number.
   };
-  Lineage& lineage() const { return lineage_; }
+  virtual Lineage& lineage() const { return lineage_; }
 
  protected:
   DatasetBase() = default;

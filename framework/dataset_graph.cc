@@ -79,13 +79,15 @@ class GraphBuilder {
       }
       stack.pop_back();
     }
-    return Use(value);
+    uint64_t draws = 0;
+    return Use(value, draws);
   }
 
  private:
   struct Built {
     Output output;
     int uses = 0;
+    uint64_t draws = 0;  // See kDrawsAttr.
   };
 
   void PushMissing(const Tensor& value,
@@ -98,29 +100,37 @@ class GraphBuilder {
 
   void Add(const DatasetBase& dataset) {
     std::vector<Output> inputs;
+    uint64_t draws = 0;
     for (const Tensor& value : dataset.arguments())
-      inputs.push_back(Use(value));
+      inputs.push_back(Use(value, draws));
     AttrMap attrs = dataset.node().attrs();
     attrs.Erase(kSiteAttr);
     attrs.Erase(kIterationAttr);
     attrs.Erase(kNumberingAttr);
+    attrs.Erase(kDrawsAttr);
+    const bool caches_draws =
+        dataset.Involves(kRandom) && !dataset.arguments("cache").empty();
     // A function's argument may be a random dataset, so any function counts.
-    if (key_of_ != nullptr &&
-        (dataset.node().Is(kRandom) || dataset.node().function_depth() > 0)) {
+    if (key_of_ != nullptr && (dataset.node().Is(kRandom) || caches_draws ||
+                               dataset.node().function_depth() > 0)) {
       const StageKey key = key_of_(dataset);
       attrs.Set(kSiteAttr, static_cast<int64_t>(key.entropy));
       attrs.Set(kIterationAttr, key.iteration);
+      draws = MixKeys(draws, caches_draws ? key.iteration : key.entropy);
+      if (caches_draws) attrs.Set(kDrawsAttr, static_cast<int64_t>(draws));
     }
+    built_[&dataset].draws = draws;
     built_[&dataset].output = {
         dataset.node().CopyWith(std::move(inputs), std::move(attrs))};
   }
 
-  Output Use(const Tensor& value) {
+  Output Use(const Tensor& value, uint64_t& draws) {
     if (!HoldsDatasets(value)) return Node::Constant(value);
     std::vector<Output> items;
     for (const Variant& item : value.flat<Variant>()) {
       Built& built = built_[AsDataset(item)];
       items.push_back(built.output);
+      draws = MixKeys(draws, built.draws);
       if (built.uses++ > 0 && key_of_ != nullptr &&
           AsDataset(item)->Involves(kRandom)) {
         items.back() = {*Node::Create("_ReuseDataset", {built.output},
@@ -161,7 +171,7 @@ absl::StatusOr<Output> GraphForIterator(const DatasetPtr& dataset,
   Output graph =
       GraphBuilder([&](const DatasetBase& stage) {
         if (drawing)
-          keys.push_back({EntropyOf(stage), stage.lineage().iterators++});
+          keys.push_back({EntropyOf(stage), stage.lineage().NextIteration()});
         return ++used <= keys.size() ? keys[used - 1] : StageKey{};
       }).Build(DatasetBase::ToTensor(dataset));
   if (used != keys.size()) {

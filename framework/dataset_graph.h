@@ -37,6 +37,10 @@ inline constexpr std::string_view kIterationAttr = "_iteration";
 // position offset + i * stride. It goes with the two above.
 inline constexpr std::string_view kNumberingAttr = "_numbering";
 
+// On a stage that has a `cache` of random elements: a hash of the keys that
+// decide them.
+inline constexpr std::string_view kDrawsAttr = "_draws";
+
 // Makes a fused op do its work on its consumer's thread, like those it
 // replaced.
 inline constexpr std::string_view kSynchronousAttr = "_synchronous";

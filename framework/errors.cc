@@ -7,6 +7,7 @@
 namespace headrace {
 namespace {
 constexpr std::string_view kTypeErrorPayload = "headrace/type_error";
+constexpr std::string_view kWholeInputPayload = "headrace/whole_input";
 }  // namespace
 
 absl::Status Annotate(const absl::Status& status, std::string_view before,
@@ -26,6 +27,15 @@ absl::Status AsTypeError(absl::Status status) {
 
 bool IsTypeError(const absl::Status& status) {
   return status.GetPayload(kTypeErrorPayload).has_value();
+}
+
+absl::Status ForWholeInput(absl::Status status) {
+  status.SetPayload(kWholeInputPayload, absl::Cord());
+  return status;
+}
+
+bool IsForWholeInput(const absl::Status& status) {
+  return status.GetPayload(kWholeInputPayload).has_value();
 }
 
 }  // namespace headrace

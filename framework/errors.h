@@ -61,6 +61,11 @@ absl::Status Annotate(const absl::Status& status, std::string_view before,
 absl::Status AsTypeError(absl::Status status);
 bool IsTypeError(const absl::Status& status);
 
+// Marks an error that takes the place of all of a stage's elements, so that
+// ignore_errors does not turn it into an empty dataset.
+absl::Status ForWholeInput(absl::Status status);
+bool IsForWholeInput(const absl::Status& status);
+
 }  // namespace headrace
 
 #endif  // HEADRACE_FRAMEWORK_ERRORS_H_

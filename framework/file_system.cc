@@ -139,6 +139,8 @@ absl::StatusOr<FileInfo> StatFile(std::string_view path) {
   return file_system->Stat(path);
 }
 
+bool IsLocal(std::string_view path) { return SchemeOf(path).empty(); }
+
 absl::Status RemoveFile(std::string_view path) {
   HR_ASSIGN_OR_RETURN(const auto file_system, FileSystemFor(path));
   return file_system->Remove(path);

@@ -125,6 +125,8 @@ absl::StatusOr<std::unique_ptr<WritableFile>> OpenForWriting(
     std::string_view path);
 absl::StatusOr<String> ReadWholeFile(std::string_view path);
 absl::StatusOr<FileInfo> StatFile(std::string_view path);
+// Whether StatFile is a system call, and not a request to a store.
+bool IsLocal(std::string_view path);
 absl::Status RemoveFile(std::string_view path);
 absl::Status MakeDirectories(std::string_view path);
 

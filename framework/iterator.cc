@@ -25,9 +25,12 @@ constexpr int kPatienceMillis = 20;
 }  // namespace
 
 RandomState StageRandom(const Node& node, const IteratorContext& context) {
-  const AttrValue* iteration = node.attrs().Find(kIterationAttr);
+  const AttrValue* own = node.attrs().Find(kIterationAttr);
+  const int64_t cached = context.random.iteration;
   return context.random.Within(SiteOf(node))
-      .InEpoch(iteration == nullptr ? 0 : iteration->i());
+      .InEpoch(own == nullptr ? 0
+               : cached >= 0  ? cached
+                              : own->i());
 }
 
 absl::StatusOr<std::unique_ptr<IteratorBase>> IteratorBase::Create(

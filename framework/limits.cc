@@ -14,6 +14,7 @@ struct Entry {
   std::string_view name;
   std::atomic<int64_t> value;
   int64_t ceiling;
+  std::atomic<bool> reached = false;
 };
 
 constexpr int64_t kMiB = int64_t{1} << 20;
@@ -72,7 +73,8 @@ absl::Status SetLimit(Limit limit, int64_t value) {
 }
 
 absl::Status LimitError(Limit limit, std::string_view finding) {
-  const Entry& entry = EntryOf(limit);
+  Entry& entry = EntryOf(limit);
+  entry.reached = true;
   const int64_t value = GetLimit(limit);
   const std::string advice =
       value == entry.ceiling
@@ -84,5 +86,7 @@ absl::Status LimitError(Limit limit, std::string_view finding) {
   return InvalidArgument(finding, ", which is over the limit ", entry.name, "=",
                          value, ". ", advice);
 }
+
+bool WasReached(Limit limit) { return EntryOf(limit).reached; }
 
 }  // namespace headrace

@@ -43,6 +43,8 @@ inline bool Exceeds(Limit limit, uint64_t value) {
 
 // An InvalidArgument error: `finding`, the limit, and how to raise it.
 absl::Status LimitError(Limit limit, std::string_view finding);
+// Whether this process has made such an error.
+bool WasReached(Limit limit);
 
 // Sets a limit for a scope, to a value that SetLimit accepts. For tests.
 class ScopedLimit {

@@ -30,6 +30,10 @@ std::string SystemPath(std::string_view path) {
 absl::Status LastError(std::string_view path) {
   // A loop of links leads nowhere, like a dangling one, and globs pass over it.
   if (errno == ELOOP) return NotFound(path, ": its links form a loop");
+  // OutOfRange would read as the end of a sequence.
+  if (errno == EFBIG) {
+    return absl::ResourceExhaustedError(absl::StrCat(path, ": File too large"));
+  }
   return absl::ErrnoToStatus(errno, path);
 }
 

@@ -230,6 +230,7 @@ void OrderedQueue::Take(Run& run) {
   runs_.erase(at);
   buffered_ -= run.capacity;
   --finished_;
+  if (options_.ordered) --deliverable_;
   policy_.Recharge(run.charged, 0);
   if (options_.slack_period > 0)
     policy_.RecordResidence(run.position, NowNanos() - run.finished_at);
@@ -240,14 +241,15 @@ void OrderedQueue::Take(Run& run) {
   Schedule();
 }
 
-// Takes the entries that the first run has so far, to transform them itself.
+// Takes the entries that the first run has so far. If they have only been read,
+// the consumer transforms them itself.
 bool OrderedQueue::TakeUnfinished() {
   if (!CanUnstick()) return false;
   if (owned_ != nullptr) spare_runs_.push_back(std::move(owned_));
   current_ = runs_.front().get();
   cursor_ = current_->taken;
-  limit_ = current_->taken = current_->size.load(std::memory_order_acquire);
-  LeaveToConsumer(0);
+  limit_ = current_->taken = current_->available();
+  LeaveToConsumer(current_->phase == Phase::kReading ? 0 : limit_);
   return true;
 }
 
@@ -266,20 +268,20 @@ bool OrderedQueue::Help() {
     return policy_.run_size() == 1 && Read(1);
   }
   Run* run = RunToTransform();
-  if (run == nullptr ||
-      (options_.transform_blocks && run != runs_.front().get())) {
+  if (run == nullptr) return false;
+  if (options_.transform_blocks &&
+      (run != runs_.front().get() || run->size - run->taken > 1)) {
     return false;
   }
   Transform(*run);
   return true;
 }
 
-// Whether the next result is held up by a read of a later one.
+// Whether the next result is held up by work on a later one.
 bool OrderedQueue::CanUnstick() const {
   if (runs_.empty()) return false;
   const Run& first = *runs_.front();
-  return first.phase == Phase::kReading && first.capacity > 1 &&
-         first.size.load(std::memory_order_acquire) > first.taken;
+  return first.capacity > 1 && first.available() > first.taken;
 }
 
 absl::Status OrderedQueue::Wait() {
@@ -447,7 +449,7 @@ bool OrderedQueue::Read(int capacity) {
   run.capacity = capacity;
   run.size.store(0, std::memory_order_relaxed);
   run.taken = 0;
-  run.transformed = capacity;
+  run.transformed.store(capacity, std::memory_order_relaxed);
   run.bytes = 0;
   run.charged = *charged;
   buffered_ += capacity;
@@ -457,7 +459,7 @@ bool OrderedQueue::Read(int capacity) {
   mu_.Unlock();
 
   if (slack > 0) Sleep(slack);
-  const int64_t start = NowNanos();
+  const int64_t start = run.began_at = NowNanos();
   int size = 0;
   bool ended = false;
   for (bool fits = true; fits && size < capacity;) {
@@ -492,6 +494,8 @@ bool OrderedQueue::Read(int capacity) {
 
 void OrderedQueue::Transform(Run& run) {
   run.phase = Phase::kTransforming;
+  int next = run.taken;
+  run.transformed.store(next, std::memory_order_relaxed);
   waiting_.pop_front();
   ++transforming_;
   std::unique_ptr<ElementTransform> transform;
@@ -507,14 +511,11 @@ void OrderedQueue::Transform(Run& run) {
   const model::Stopwatch stopwatch;
   const int size = run.size.load(std::memory_order_relaxed);
   run.bytes = 0;
-  run.transformed = run.taken;
-  for (bool fits = true;
-       fits && run.transformed < size && !cancellation_.cancelled();
-       ++run.transformed) {
-    Entry& entry = run.entries[run.transformed];
+  for (bool fits = true; fits && next < size && !cancellation_.cancelled();
+       run.transformed.store(++next, std::memory_order_release)) {
+    Entry& entry = run.entries[next];
     if (!entry.status.ok()) continue;
-    entry.status =
-        transform->Apply(run.position + run.transformed, entry.element);
+    entry.status = transform->Apply(run.position + next, entry.element);
     if (entry.status.ok()) fits = Weigh(run, entry.element);
   }
   const model::Times times = stopwatch.Elapsed();
@@ -537,16 +538,29 @@ void OrderedQueue::Finish(Run& run) {
   if (run.phase == Phase::kReading) options_.node->work().count.Add(size);
   run.phase = Phase::kDone;
   ++finished_;
-  if (options_.slack_period > 0) run.finished_at = NowNanos();
+  run.finished_at = NowNanos();
+  RecordDeliverable(run);
   if (consumer_waits_ && HasResult()) changed_.NotifyAll();
   if (run.taken == size) return;
-  const int done = std::min(size, run.transformed);
+  const int done = std::min(size, run.transformed.load());
   policy_.Recharge(run.charged,
                    run.bytes + (done < size ? run.input_bytes : 0));
   const double bytes =
       std::max<double>({1.0 * run.input_bytes / size,
                         1.0 * run.bytes / std::max(1, done), sizeof(Element)});
   policy_.RecordRun(size, run.nanos, bytes);
+}
+
+// Records the runs for which the consumer need no longer wait.
+void OrderedQueue::RecordDeliverable(const Run& finished) {
+  const auto record = [&](const Run& run) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_) {
+    policy_.RecordPending(run.charged, finished.finished_at - run.began_at);
+  };
+  if (!options_.ordered) return record(finished);
+  while (deliverable_ < runs_.size() &&
+         runs_[deliverable_]->phase == Phase::kDone) {
+    record(*runs_[deliverable_++]);
+  }
 }
 
 RestoreScope::RestoreScope() : outer_(std::exchange(restoring, true)) {}

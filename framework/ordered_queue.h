@@ -104,21 +104,28 @@ class OrderedQueue {
   };
   enum class Phase { kReading, kWaiting, kTransforming, kDone };
   struct Run {
+    // While a worker has the run, the entries that it will not touch again.
+    int available() const {
+      if (phase == Phase::kReading) return size.load(std::memory_order_acquire);
+      return phase == Phase::kTransforming
+                 ? transformed.load(std::memory_order_acquire)
+                 : 0;
+    }
+
     Phase phase = Phase::kReading;
     IteratorState mark;  // The input's state before entry 0.
     int64_t position = 0;
     std::vector<Entry> entries;
     int capacity = 0;
-    // Entries below this have been read. It is what lets the consumer take
-    // them while the reader is stuck on the next.
-    std::atomic<int> size{0};
-    int taken = 0;  // How many the consumer took that way.
+    std::atomic<int> size{0};  // Entries below this have been read.
+    int taken = 0;  // By the consumer, while a worker was stuck on the next.
     // The workers stop here if memory runs out, and the consumer does the rest.
-    int transformed = 0;
+    std::atomic<int> transformed{0};
     double nanos = 0;
     int64_t bytes = 0;        // Of its elements now,
     int64_t input_bytes = 0;  // and as they were read.
     int64_t charged = 0;      // To the memory account.
+    int64_t began_at = 0;
     int64_t finished_at = 0;
   };
 
@@ -151,6 +158,8 @@ class OrderedQueue {
   bool Read(int capacity) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
   void Transform(Run& run) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
   void Finish(Run& run) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
+  void RecordDeliverable(const Run& finished)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
 
   // Adds an element to the run's bytes. Returns whether the run may go on.
   bool Weigh(Run& run, const Element& element) ABSL_LOCKS_EXCLUDED(mu_);
@@ -193,6 +202,8 @@ class OrderedQueue {
   bool input_ended_ ABSL_GUARDED_BY(mu_) = false;
   std::deque<Run*> waiting_ ABSL_GUARDED_BY(mu_);
   int finished_ ABSL_GUARDED_BY(mu_) = 0;
+  // How many of those have no unfinished run before them, if order counts.
+  size_t deliverable_ ABSL_GUARDED_BY(mu_) = 0;
   int transforming_ ABSL_GUARDED_BY(mu_) = 0;
   int workers_ ABSL_GUARDED_BY(mu_) = 0;  // Scheduled or running.
   int busy_workers_ ABSL_GUARDED_BY(mu_) = 0;

@@ -38,16 +38,17 @@ struct RandomState {
   // For what differs from epoch to epoch: an iterator's number or a repeat's
   // epoch.
   RandomState InEpoch(uint64_t epoch) const {
-    return {entropy, MixKeys(path, epoch), fixed_path};
+    return {entropy, MixKeys(path, epoch), fixed_path, iteration};
   }
   // For what is the same in every epoch: an element's position, a loop's turn.
   RandomState At(uint64_t position) const {
-    return {entropy, MixKeys(path, position), MixKeys(fixed_path, position)};
+    return {entropy, MixKeys(path, position), MixKeys(fixed_path, position),
+            iteration};
   }
   // For a stage or a call site: tells unseeded ops apart, and lets seeded ones
   // draw alike.
   RandomState Within(uint64_t site) const {
-    return {MixKeys(entropy, site), path, fixed_path};
+    return {MixKeys(entropy, site), path, fixed_path, iteration};
   }
 
   // The key for an op's stream. With `each_epoch` false it leaves out what
@@ -61,6 +62,8 @@ struct RandomState {
   uint64_t entropy = 0;
   uint64_t path = 0;
   uint64_t fixed_path = 0;
+  // Before a cache: the number of the iterator whose draws the cache holds.
+  int64_t iteration = -1;
 };
 
 // The draws of one key. Draw i needs none of the earlier ones.

@@ -15,6 +15,9 @@ using Need = model::MemoryAccount::Need;
 // to move one more element of a run to another core.
 constexpr double kHandOverNanos = 10'000;
 constexpr double kElementHandOverNanos = 120;
+// A large one also misses that core's cache, and is freed far from where it was
+// allocated.
+constexpr double kByteHandOverNanos = 0.5;
 
 // A run is long enough to make that small, and short enough to stay in a cache.
 constexpr double kRunNanos = 25 * kHandOverNanos;
@@ -92,14 +95,12 @@ bool ReadAhead::IsFull(const Level& level) const {
 }
 
 Need ReadAhead::NeedOf(const Level& level) const {
-  // What a stage of small elements holds is no loss to the others.
-  const bool is_small = options_.node->held_bytes().value() + NextRunBytes() <
-                        memory_.budget() / 16;
-  if (is_small) return Need::kEssential;
-  if (level.first_is_done) return Need::kSpare;
-  return level.runs < (options_.transforms ? parallelism() : 1)
-             ? Need::kEssential
-             : Need::kOvertaking;
+  return memory_.NeedOf(
+      {.stage_bytes = options_.node->held_bytes().value() + NextRunBytes(),
+       .allotted_bytes = options_.node->allotted_bytes(),
+       .first_is_done = level.first_is_done,
+       .has_run_for_each_thread =
+           level.runs >= (options_.transforms ? parallelism() : 1)});
 }
 
 int64_t ReadAhead::NextRunBytes() const {
@@ -152,11 +153,14 @@ bool ReadAhead::Extend(int64_t& charged, int64_t bytes) {
 }
 
 double ReadAhead::InlineThreshold() const {
+  if (options_.transforms) return kElementHandOverNanos;
   // A small buffer is handed over as often as it fills.
-  const auto limit =
-      static_cast<double>(options_.transforms ? 0 : element_limit());
-  return std::max(kElementHandOverNanos,
-                  limit > 0 ? kHandOverNanos / limit : 0);
+  if (const int64_t limit = element_limit(); limit > 0)
+    return std::max(kElementHandOverNanos, kHandOverNanos / limit);
+  if (options_.buffer_size == nullptr) return kElementHandOverNanos;
+  // One that is tuned keeps no more from its thread than a buffer of two would.
+  return std::clamp(kByteHandOverNanos * bytes_, kElementHandOverNanos,
+                    kHandOverNanos / 2);
 }
 
 void ReadAhead::RecordRun(int size, double nanos, double bytes) {
@@ -183,6 +187,11 @@ void ReadAhead::RecordRun(int size, double nanos, double bytes) {
   SetInline(probation_nanos_ < probation_elements_ * InlineThreshold()
                 ? NowNanos()
                 : 0);
+}
+
+void ReadAhead::RecordPending(int64_t bytes, int64_t nanos) {
+  gauges_.pending.fetch_add(static_cast<double>(bytes) * nanos,
+                            std::memory_order_relaxed);
 }
 
 void ReadAhead::SetInline(int64_t since) {

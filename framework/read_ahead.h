@@ -57,6 +57,8 @@ class ReadAhead {
 
   // A run of `size` took `nanos`, and its elements needed `bytes` each.
   void RecordRun(int size, double nanos, double bytes);
+  // A run of `bytes` can be delivered, `nanos` after it was admitted.
+  void RecordPending(int64_t bytes, int64_t nanos);
   // The consumer has come for a run, and finds `finished` of them.
   void RecordRequest(const Level& level, int finished);
 

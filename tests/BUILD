@@ -5,10 +5,10 @@ hr_test(
     srcs = [
         "graph_forms_test.cc",
         "random_pipelines.cc",
-        "random_pipelines.h",
         "resume_property_test.cc",
         "rewrite_property_test.cc",
     ],
+    hdrs = ["random_pipelines.h"],
     data = ["testdata/graph_format_1.pb"],
     deps = [
         "//framework/proto:dataset_options_proto",

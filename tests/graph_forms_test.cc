@@ -71,7 +71,7 @@ TEST(TextForm, SaysWhereAnErrorIs) {
       {"tensor({\"open})", "closing quote"},
       {"range(3) | map(fn(x, y) { x })", "type of x"},
       {"tensor({1}, output_shapes=[[-7]])", "sizes"},
-      {Repeated("[", 100'000), "200 levels"},
+      {Repeated("[", 100'000), "text_nesting=200"},
       {Repeated("range(1) | flat_map(fn(x) {", 70) + "range(1)" +
            Repeated("})", 70),
        "function_depth=64"},
@@ -158,7 +158,7 @@ TEST(StoredGraph, NamesWhatIsWrong) {
       {Const("out", "DT_STRING", kPair + "tensor_content: 'abc'"), "cut short"},
       {Const("out", "DT_INT32", "int_val: [1, 2]"), "do not fit"},
       {Const("out", "DT_INT32", "tensor_shape { dim { size: 1099511627776 } }"),
-       "at most"},
+       "repeated_bytes"},
       {call + "library {" + Caller(0, 0) + "}", "calls itself"},
       {call + "library {" + chain + "}", "function_depth=64"},
       {"node {", "line "},
@@ -281,7 +281,7 @@ TEST(DeepGraph, NeedsNoDeepStack) {
       ParseGraph("range(3)" + Repeated(" | skip(0) | take(5)", 5000)));
   Handle(ImportGraph(ExportGraph(graph).value()).value());
   EXPECT_THAT(Pipeline::Create(*InstantiateDataset(graph), {}),
-              FailsWith(absl::StatusCode::kResourceExhausted, "deep"));
+              FailsWith(absl::StatusCode::kInvalidArgument, "pipeline_depth"));
 }
 
 }  // namespace

@@ -91,6 +91,13 @@ def test_ignore_errors_drops_any_number_from_an_input_of_known_size():
     assert list(iterator) == [1] and iterator.report().skipped_errors == 5
 
 
+def test_ignore_errors_ends_where_take_would_wait_for_ever():
+    tf.config.set_limits(errors_in_a_row=99)
+    failing = Dataset.range(1).repeat().map(lambda x: 1 // x)
+    with pytest.raises(tf.errors.InvalidArgumentError, match="errors_in_a_row"):
+        list(failing.take(5).ignore_errors())
+
+
 def on_a_small_stack(work):
     before = threading.stack_size(512 << 10)
     try:

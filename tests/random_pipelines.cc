@@ -141,7 +141,8 @@ class Writer {
          " | shuffle(3, $R, reshuffle_each_iteration=false) | repeat(2)",
          " | repeat(1) | skip(0) | take(-1) | shard(1, 0)",
          " | take(6) | repeat(2)", " | skip($N)", " | shard(2, 1)",
-         " | prefetch($N)", " | ignore_errors()"});
+         " | prefetch($N)", " | ignore_errors()",
+         " | cache(\"\") | shuffle($N, $R) | repeat(2)"});
   }
 
   // Of `x`. One of these fails for some values.

@@ -66,9 +66,9 @@ def hr_binary(name, srcs, deps = [], testonly = False, **kwargs):
     hr_registering_library(name = name + "_lib", srcs = srcs, deps = deps, testonly = testonly)
     native.cc_binary(name = name, deps = [name + "_lib"], testonly = testonly, **kwargs)
 
-def hr_test(name, srcs, deps = [], size = "medium", **kwargs):
+def hr_test(name, srcs, hdrs = [], deps = [], size = "medium", **kwargs):
     """A GoogleTest program."""
-    hr_test_library(name = name + "_lib", srcs = srcs, deps = deps, alwayslink = True)
+    hr_test_library(name = name + "_lib", srcs = srcs, hdrs = hdrs, deps = deps, alwayslink = True)
     native.cc_test(name = name, size = size, deps = [name + "_lib", "@com_google_googletest//:gtest_main"], **kwargs)
 
 def hr_benchmark(name, deps = [], **kwargs):

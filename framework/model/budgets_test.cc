@@ -77,6 +77,27 @@ TEST(MemoryAccount, FixedBuffersLeaveAQuarter) {
   EXPECT_EQ(account.allowance(), 25);
 }
 
+TEST(MemoryAccount, AStageNeedsWhatItWasAllotted) {
+  const MemoryAccount account(1600);
+  const auto need = [&](int64_t bytes, int64_t allotted, bool first_is_done) {
+    return account.NeedOf({bytes, allotted, first_is_done});
+  };
+  EXPECT_EQ(need(900, 900, true), Need::kEssential);
+  EXPECT_EQ(need(901, 900, true), Need::kSpare);
+  EXPECT_EQ(need(901, 900, false), Need::kOvertaking);
+  EXPECT_EQ(need(100, 10, true), Need::kEssential);
+}
+
+TEST(MemoryAccount, AStageWithNoAllotmentNeedsARunForEachThread) {
+  const MemoryAccount account(1600);
+  EXPECT_EQ(account.NeedOf({.stage_bytes = 900}), Need::kEssential);
+  EXPECT_EQ(account.NeedOf({.stage_bytes = 900, .first_is_done = true}),
+            Need::kSpare);
+  EXPECT_EQ(
+      account.NeedOf({.stage_bytes = 900, .has_run_for_each_thread = true}),
+      Need::kOvertaking);
+}
+
 // Runs tasks that wait now and then, and returns the most that computed at
 // once.
 int MostAtOnce(std::initializer_list<ThreadPool*> pools) {

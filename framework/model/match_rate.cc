@@ -15,19 +15,25 @@ namespace {
 // other.
 constexpr double kComputingShare = 0.98;
 constexpr double kCallbackComputingShare = 0.8;
-// Where memory is short, this share of it is for the headroom of small
-// elements.
-constexpr double kHeadroomShare = 0.03;
-// Headroom takes no more than this share otherwise, since other queues need
-// room to work on past a slow element.
-constexpr double kPlannedShare = 0.85;
-constexpr double kMaxSpeedUp = 1.5;
+// While callbacks take less than this share of the CPU time, the permits of the
+// other stages hold the whole pipeline near its budget.
+constexpr double kMinorCallbackShare = 0.1;
+// What the stages have pending gets at most this share of the memory, so that
+// some is always left to move to the stage that lacks it.
+constexpr double kPendingShare = 0.8;
+// Memory that has come free widens a stage only by this factor or more.
+constexpr double kWorthWidening = 1.1;
 // A buffer grows if both of its sides lose this share of their time to it.
 constexpr double kWorthBuffering = 0.02;
 
 // Threads for a mean load of `busy`. Loads vary by about their square root, so
 // a small one needs the larger margin.
 double WithMargin(double busy) { return 1.15 * busy + 0.75 * std::sqrt(busy); }
+
+// The bytes of one run in each of the stage's queues.
+double RunBytes(const StageSnapshot& stage) {
+  return stage.bytes * stage.run_size * stage.copies;
+}
 
 class RateMatcher {
  public:
@@ -44,29 +50,14 @@ class RateMatcher {
   }
 
   Snapshot Solve(double headroom) && {
-    const double shortest = ShortestInterval();
+    const std::vector<double> present = ParameterValues(snapshot_);
     SizeBuffers();
-    SetThreads(shortest / headroom);
+    SetThreads(ShortestInterval() / headroom);
     // A buffer only smooths, so it gives way before threads do.
     while (!FitsMemory(snapshot_, budgets_) && HalveBuffers()) {
     }
-    const double budget = std::max<double>(0, budgets_.ram_bytes);
-    const double plannable = free_.size() > 1 ? kPlannedShare * budget : budget;
-    if (free_.empty() || BufferedBytes(snapshot_) <= plannable)
-      return std::move(snapshot_);
-    const std::vector<ParameterSnapshot> wanted = snapshot_.parameters;
-    const double room = (1 - kHeadroomShare) * budget;
-    // Threads for far more than the measured rate would only take the memory
-    // that the stage which limits it needs.
-    const double rate = snapshot_.stages[0].rate;
-    for (double interval =
-             std::max(shortest, rate > 0 ? 1e9 / (kMaxSpeedUp * rate) : 0);
-         SetThreads(interval) && BufferedBytes(snapshot_) > room;)
-      interval *= 1.02;
-    const double planned = BufferedBytes(snapshot_);
-    ShareOutMemory(wanted, std::max(plannable - planned,
-                                    std::clamp(budget - planned, 0.0,
-                                               kHeadroomShare * budget)));
+    AllotMemory();
+    if (!FitsMemory(snapshot_, budgets_)) NarrowToAllotments(present);
     return std::move(snapshot_);
   }
 
@@ -85,6 +76,12 @@ class RateMatcher {
     return std::ranges::count(free_, parameter) > 0;
   }
 
+  bool AreCallbacksMinor() const {
+    double nanos = 0;
+    for (const Section& section : sections_) nanos += section.callback_nanos;
+    return nanos < kMinorCallbackShare * cpu_interval_ * budgets_.cpus;
+  }
+
   double MostThreads(const Section& section, bool lock_saturated) const {
     if (section.parallelism < 0) return 1;
     const ParameterSnapshot& threads =
@@ -99,16 +96,16 @@ class RateMatcher {
     }
     if (section.callback_nanos > 0) {
       // No permit holds callbacks to the budget, so they get no margin over it.
-      most = std::min(
-          most, std::ceil(section.nanos / section.copies / cpu_interval_));
+      if (!AreCallbacksMinor()) {
+        most = std::min(
+            most, std::ceil(section.nanos / section.copies / cpu_interval_));
+      }
       if (lock_saturated) most = std::min<double>(most, threads.value);
     }
     return std::max<double>(most, threads.min);
   }
 
-  // Returns whether any could still be lowered.
-  bool SetThreads(double interval) {
-    bool above_least = false;
+  void SetThreads(double interval) {
     for (size_t i = 0; i < sections_.size(); ++i) {
       const Section& section = sections_[i];
       if (!IsFree(section.parallelism)) continue;
@@ -117,31 +114,67 @@ class RateMatcher {
           WithMargin(section.nanos / section.copies / interval);
       threads.value = std::llround(
           std::clamp<double>(std::ceil(wanted), threads.min, most_[i]));
-      above_least |= threads.value > threads.min;
     }
-    return above_least;
   }
 
-  // Raises the threads towards `wanted`, with an equal part of the memory that
-  // is
-  // left for each stage. What a stage of small elements does not use goes on.
-  void ShareOutMemory(const std::vector<ParameterSnapshot>& wanted,
-                      double left) {
-    std::vector<std::pair<double, int>> by_need;
-    const auto thread_bytes = [&](int i) {
-      const StageSnapshot& stage = snapshot_.stages[wanted[i].stage];
-      return std::max(1.0, stage.bytes * stage.run_size * stage.copies);
+  // Whether the stage's memory follows from a width that may be changed.
+  bool IsSizedByWidth(const StageSnapshot& stage) const {
+    return stage.is_async() && stage.bytes > 0 && stage.buffer_size < 0 &&
+           IsFree(stage.parallelism);
+  }
+
+  // A stage that keeps its order needs memory for all that it finishes behind a
+  // slow element, which mean costs do not show. So each gets what it has had
+  // pending, and a margin. A stage that memory holds back has all of its
+  // allotment pending, and so gains in each round what the others leave unused.
+  void AllotMemory() {
+    struct Claim {
+      StageSnapshot& stage;
+      double pending;  // Beyond the bytes of its least width.
+      double weight;
     };
-    for (int i : free_)
-      by_need.emplace_back(
-          (wanted[i].value - snapshot_.parameters[i].value) * thread_bytes(i),
-          i);
-    std::ranges::sort(by_need);
-    for (size_t sharers = by_need.size(); const auto& [need, i] : by_need) {
-      const double threads =
-          std::floor(std::min(need, left / sharers--) / thread_bytes(i));
-      snapshot_.parameters[i].value += static_cast<int64_t>(threads);
-      left -= threads * thread_bytes(i);
+    std::vector<Claim> claims;
+    double room = budgets_.ram_bytes - BufferedBytes(snapshot_);
+    double all_pending = 0;
+    double all_weights = 0;
+    for (StageSnapshot& stage : snapshot_.stages) {
+      stage.allotted_bytes =
+          IsFree(stage.buffer_size)
+              ? snapshot_.parameters[stage.buffer_size].value * RunBytes(stage)
+              : 0;
+      if (!IsSizedByWidth(stage)) continue;
+      const ParameterSnapshot& threads =
+          snapshot_.parameters[stage.parallelism];
+      const double least = threads.min * RunBytes(stage);
+      const double wanted = threads.value * RunBytes(stage);
+      const double pending = std::max(
+          least, stage.pending_bytes > 0 ? stage.pending_bytes : wanted);
+      stage.allotted_bytes = least;
+      room += wanted - least;
+      // The root gives a wide margin where that costs little.
+      claims.push_back({stage, pending - least, std::cbrt(pending)});
+      all_pending += claims.back().pending;
+      all_weights += claims.back().weight;
+    }
+    if (room <= 0) return;
+    const double granted =
+        all_pending > 0 ? std::min(1.0, kPendingShare * room / all_pending) : 0;
+    const double margins = room - granted * all_pending;
+    for (const Claim& claim : claims) {
+      claim.stage.allotted_bytes +=
+          granted * claim.pending + margins * claim.weight / all_weights;
+    }
+  }
+
+  void NarrowToAllotments(const std::vector<double>& present) {
+    for (const StageSnapshot& stage : snapshot_.stages) {
+      if (!IsSizedByWidth(stage)) continue;
+      ParameterSnapshot& threads = snapshot_.parameters[stage.parallelism];
+      double most = std::floor(stage.allotted_bytes / RunBytes(stage));
+      if (most < kWorthWidening * present[stage.parallelism])
+        most = std::min(most, present[stage.parallelism]);
+      if (most < threads.value)
+        threads.value = std::max(threads.min, static_cast<int64_t>(most));
     }
   }
 

@@ -23,6 +23,17 @@ int64_t MemoryAccount::allowance() const {
       parent_->allowance() - parent_->charged() + charged(), 0, own);
 }
 
+MemoryAccount::Need MemoryAccount::NeedOf(const Request& request) const {
+  // What a stage of small elements holds is no loss to the others.
+  if (request.stage_bytes <= std::max(request.allotted_bytes, budget_ / 16))
+    return Need::kEssential;
+  if (request.first_is_done) return Need::kSpare;
+  // Without an allotment, its width stands for one.
+  return request.allotted_bytes > 0 || request.has_run_for_each_thread
+             ? Need::kOvertaking
+             : Need::kEssential;
+}
+
 bool MemoryAccount::CanAfford(int64_t bytes, Need need) const {
   return charged() + bytes <= OwnAllowance(need) &&
          (parent_ == nullptr || parent_->CanAfford(bytes, need));

@@ -23,6 +23,14 @@ class MemoryAccount {
     kOvertaking = 3,  // To keep threads at work behind a slow element.
     kEssential = 4,
   };
+  // A queue that asks for one more run.
+  struct Request {
+    int64_t stage_bytes = 0;     // What its stage would then hold.
+    int64_t allotted_bytes = 0;  // The tuner's share for that stage, or 0.
+    bool first_is_done = false;
+    bool has_run_for_each_thread = false;
+  };
+  Need NeedOf(const Request& request) const;
   bool CanAfford(int64_t bytes, Need need) const;
   bool TryCharge(int64_t bytes, Need need);
   // Whatever the budget. A negative number gives bytes back.

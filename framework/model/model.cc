@@ -1,6 +1,7 @@
 #include "headrace/framework/model/model.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <string>
 
@@ -151,6 +152,7 @@ Reading Model::Read() {
       totals.elements = node.work_.count.value();
       totals.starved = node.queue_.starved.value();
       totals.stalled = node.queue_.stalled.value();
+      totals.pending = node.queue_.pending;
     } else {
       for (const auto& [key, input] : node.inputs_)
         totals = totals.Plus(TotalsOf(input->calls_), -1);
@@ -175,16 +177,23 @@ void Model::Tune(int64_t now) {
   if (now < due || !next_round_.compare_exchange_strong(due, kNever)) return;
   Reading reading;
   std::vector<Parameter*> parameters;
+  std::vector<Node*> nodes;
   {
     MutexLock lock(mu_);
     reading = Read();
     parameters = parameters_;
-    for (Node& node : nodes_) node.queue_.low_water = kNoLowWater;
+    for (Node& node : nodes_) {
+      node.queue_.low_water = kNoLowWater;
+      nodes.push_back(&node);
+    }
   }
   const Snapshot tuned =
       tuner_.Step(reading, {budgets().cpus, memory_.allowance()});
-  for (size_t i = 0; options_.enabled && i < parameters.size(); ++i) {
-    parameters[i]->value_.store(tuned.parameters[i].value);
+  if (options_.enabled) {
+    for (size_t i = 0; i < parameters.size(); ++i)
+      parameters[i]->value_ = tuned.parameters[i].value;
+    for (size_t i = 0; i < nodes.size(); ++i)
+      nodes[i]->allotted_bytes_ = std::llround(tuned.stages[i].allotted_bytes);
   }
   History::Moment moment = {.nanos = reading.nanos,
                             .elements = reading.delivered,

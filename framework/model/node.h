@@ -66,7 +66,8 @@ struct QueueGauges {
   Counter takes, buffered;
   std::atomic<int> low_water{std::numeric_limits<int>::max()};
   std::atomic<int> run_size{1};
-  std::atomic<double> bytes{0};  // Of an element; 0 until one has been seen.
+  std::atomic<double> bytes{0};    // Of an element; 0 until one has been seen.
+  std::atomic<double> pending{0};  // See Totals.
   std::atomic<bool> is_inline{false};
   std::atomic<int64_t> legacy_limit{0};  // See LegacyPrefetchTuner.
 };
@@ -132,6 +133,10 @@ class Node {
   QueueGauges& queue() { return queue_; }
   // What the stage's buffers hold now.
   Counter& held_bytes() { return held_bytes_; }
+  // What the tuner has set aside for them, or 0.
+  int64_t allotted_bytes() const {
+    return allotted_bytes_.load(std::memory_order_relaxed);
+  }
   // The errors that the stage has dropped.
   Counter& skipped_errors() { return skipped_errors_; }
 
@@ -147,6 +152,7 @@ class Node {
   Counters work_;
   QueueGauges queue_;
   Counter held_bytes_;
+  std::atomic<int64_t> allotted_bytes_{0};
   Counter skipped_errors_;
   std::atomic<double> ratio_{-1};
   std::atomic<int64_t> cycle_{0};

@@ -11,6 +11,9 @@ namespace {
 constexpr double kMemoryNanos = 300e6;
 constexpr double kMinElements = 32;
 
+// What is pending depends on the rare, slow elements, so its mean fades slowly.
+constexpr double kLastingNanos = 3e9;
+
 constexpr double kLowWaterNanos = 1e9;
 // A span over which the consumer's pace is measured has this many requests.
 constexpr double kPaceElements = 4;
@@ -31,6 +34,7 @@ void SetMeans(const Totals& sums, double delivered, double consumer_elements,
   stage.lock_nanos = Mean(sums.lock, sums.elements);
   stage.starved = Mean(sums.starved, sums.nanos * stage.copies);
   stage.stalled = Mean(sums.stalled, sums.nanos * stage.copies);
+  stage.pending_bytes = Mean(sums.pending, sums.nanos);
   if (stage.ratio < 0) {
     stage.ratio =
         stage.consumer < 0 ? 1 : delivered / std::max(consumer_elements, 1.0);
@@ -43,7 +47,8 @@ Totals Totals::Plus(const Totals& other, double factor) const {
   Totals sum = *this;
   for (double Totals::* field :
        {&Totals::nanos, &Totals::elements, &Totals::cpu, &Totals::callback,
-        &Totals::blocked, &Totals::lock, &Totals::starved, &Totals::stalled}) {
+        &Totals::blocked, &Totals::lock, &Totals::starved, &Totals::stalled,
+        &Totals::pending}) {
     sum.*field += factor * other.*field;
   }
   return sum;
@@ -79,6 +84,9 @@ Snapshot RecentMeans::Update(const Reading& reading) {
     const Stage& consumer = stages_[std::max(stage.consumer, 0)];
     sums.delivered = sums.delivered * consumer.memory + fresh.elements;
     SetMeans(sums.recent, sums.delivered, consumer.recent.elements, stage);
+    sums.lasting =
+        fresh.Plus(sums.lasting, std::exp(-fresh.nanos / kLastingNanos));
+    stage.pending_bytes = Mean(sums.lasting.pending, sums.lasting.nanos);
 
     sums.low_water[0] = std::min(sums.low_water[0], stage.low_water);
     stage.low_water = std::ranges::min(sums.low_water);

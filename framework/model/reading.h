@@ -24,6 +24,7 @@ struct Totals {
   double lock = 0;
   double starved = 0;
   double stalled = 0;
+  double pending = 0;  // Bytes times nanoseconds.
 };
 
 // A pipeline's counters at one moment. Stages and parameters keep their indices
@@ -55,6 +56,7 @@ class RecentMeans {
   struct Stage {
     Totals last;
     Totals recent;
+    Totals lasting;        // Like `recent`, but slower to fade.
     double memory = 0;     // What the last update multiplied `recent` by.
     double delivered = 0;  // Its elements, over the span of its consumer's.
     // The low water of this span of time, and of the one before.

@@ -66,6 +66,11 @@ struct StageSnapshot {
   double stalled = 0;
   // The fewest finished runs that it has held of late.
   double low_water = 0;
+  // The mean bytes, over all its copies, in runs that cannot be delivered yet:
+  // those at work, and those that wait behind an earlier one.
+  double pending_bytes = 0;
+  // The part of the memory budget that a solver has set aside for it, or 0.
+  double allotted_bytes = 0;
 };
 
 struct Snapshot {

@@ -24,7 +24,8 @@ constexpr double kMaxFigure = 1e18;
   X(callback_nanos)           \
   X(blocked_nanos)            \
   X(lock_nanos)               \
-  X(copies) X(run_size) X(bytes) X(starved) X(stalled) X(low_water)
+  X(copies)                   \
+  X(run_size) X(bytes) X(starved) X(stalled) X(low_water) X(pending_bytes)
 
 bool IsUtf8(std::string_view text) {
   const auto* bytes = reinterpret_cast<const utf8proc_uint8_t*>(text.data());

@@ -25,6 +25,7 @@ Snapshot Solve(Algorithm algorithm, Snapshot snapshot, const Budgets& budgets);
 
 // The default. Finds the rate that the consumer, the CPUs and the untunable
 // stages allow, and gives each stage the threads that it needs for that rate.
+// It also divides the memory budget among the stages.
 Snapshot MatchRate(Snapshot snapshot, const Budgets& budgets);
 // The same with `headroom` times the threads, for costs that come in bursts.
 Snapshot MatchRate(Snapshot snapshot, const Budgets& budgets, double headroom);

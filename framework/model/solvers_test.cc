@@ -176,6 +176,18 @@ TEST(MatchRate, DoesNotWidenWhatWaitsForTheLock) {
   EXPECT_EQ(MatchRate(snapshot, {16, kPlenty}).parameters[0].value, 32);
 }
 
+TEST(MatchRate, GivesCallbacksAMarginOnlyIfTheyHardlyCompute) {
+  const auto width = [](double callback_nanos) {
+    Snapshot snapshot;
+    Add(snapshot, 1e6 - callback_nanos, 0, 2);
+    Add(snapshot, callback_nanos, 5e7 - callback_nanos, 256).callback_nanos =
+        callback_nanos;
+    return MatchRate(snapshot, {2, kPlenty}).parameters[1].value;
+  };
+  EXPECT_EQ(width(5e4), 123);
+  EXPECT_EQ(width(5e5), 100);
+}
+
 TEST(MatchRate, SizesBuffersByWhatHappenedToThem) {
   const auto size = [](double starved, double stalled, double low_water) {
     Snapshot snapshot;
@@ -189,6 +201,39 @@ TEST(MatchRate, SizesBuffersByWhatHappenedToThem) {
   EXPECT_EQ(size(0.9, 0, 0), 8);
   EXPECT_EQ(size(0, 0.9, 1), 8);
   EXPECT_EQ(size(0, 0.9, 7), 4);
+}
+
+// Two stages of equal costs and sizes, which would each use 64 threads.
+Snapshot TwoWaitingStages(double first_pending, double second_pending) {
+  Snapshot snapshot;
+  Add(snapshot, 1, 1e7, 64).pending_bytes = first_pending;
+  Add(snapshot, 1, 1e7, 64).pending_bytes = second_pending;
+  return snapshot;
+}
+
+TEST(MatchRate, AllotsMemoryByWhatIsPending) {
+  const Snapshot tuned = MatchRate(TwoWaitingStages(27'000, 1000), {8, 40'000});
+  EXPECT_NEAR(tuned.stages[0].allotted_bytes, 36'000, 1);
+  EXPECT_NEAR(tuned.stages[1].allotted_bytes, 4000, 1);
+  EXPECT_NEAR(tuned.parameters[0].value, 36, 1);
+  EXPECT_TRUE(FitsMemory(tuned, {8, 40'000}));
+}
+
+TEST(MatchRate, AllotsNoMoreThanTheBudgetAndABufferItsSize) {
+  Snapshot snapshot = TwoWaitingStages(9e6, 1e6);
+  AddPrefetch(snapshot, 1);
+  const Snapshot tuned = MatchRate(snapshot, {8, 40'000});
+  EXPECT_NEAR(tuned.stages[0].allotted_bytes + tuned.stages[1].allotted_bytes,
+              39'000, 1);
+  EXPECT_EQ(tuned.stages[2].allotted_bytes, 1000);
+}
+
+TEST(MatchRate, DoesNotWidenForALittleMoreMemory) {
+  Snapshot snapshot = TwoWaitingStages(1000, 1000);
+  snapshot.parameters[0].value = 30;
+  snapshot.parameters[1].value = 20;
+  EXPECT_THAT(ParameterValues(MatchRate(snapshot, {8, 65'000})),
+              ElementsAre(30, 32));
 }
 
 TEST(RecentMeans, FollowAChangeAndIgnoreAPause) {

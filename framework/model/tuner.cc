@@ -95,6 +95,8 @@ Snapshot Tuner::Step(const Reading& reading, const Budgets& budgets) {
       means_.ForgetWaits(parameter.stage);
     }
   }
+  for (size_t i = 0; i < now.stages.size(); ++i)
+    now.stages[i].allotted_bytes = wanted.stages[i].allotted_bytes;
   // The governors are slow to narrow, but the budget cannot wait.
   if (!FitsMemory(now, budgets)) {
     for (int i : free) {

@@ -17,7 +17,8 @@ class Tuner {
  public:
   explicit Tuner(Algorithm algorithm) : algorithm_(algorithm) {}
 
-  // Returns the recent means, with the values to use from now on.
+  // Returns the recent means, with the values and allotments to use from now
+  // on.
   Snapshot Step(const Reading& reading, const Budgets& budgets);
 
   // How long to wait for the next step. It starts short, and settles.

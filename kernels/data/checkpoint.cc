@@ -185,6 +185,7 @@ absl::StatusOr<std::string> EncodeCheckpoint(const Checkpoint& checkpoint) {
   stored.set_had_errors(position.had_errors);
   stored.set_global_start(position.global_start);
   if (checkpoint.output_key) stored.set_output_key(*checkpoint.output_key);
+  if (checkpoint.lasting_key) stored.set_lasting_key(*checkpoint.lasting_key);
   WriteFiles(checkpoint.files, stored);
   if (checkpoint.elastic_key) stored.set_elastic_key(*checkpoint.elastic_key);
   stored.set_global_position(checkpoint.global_position);
@@ -204,7 +205,8 @@ absl::StatusOr<Checkpoint> DecodeCheckpoint(std::string_view bytes) {
   Checkpoint checkpoint;
   PipelinePosition& position = checkpoint.position;
   for (const Stored::Key& key : stored.keys()) {
-    if (!IsCount(key.iterators())) return Malformed("a bad count");
+    if (!IsCount(std::max(key.iterators(), ~key.iterators())))
+      return Malformed("a bad count");
     position.keys.push_back({key.entropy(), key.iteration()});
     checkpoint.iterators.push_back(key.iterators());
   }
@@ -223,6 +225,7 @@ absl::StatusOr<Checkpoint> DecodeCheckpoint(std::string_view bytes) {
   position.had_errors = stored.had_errors();
   position.global_start = stored.global_start();
   if (stored.has_output_key()) checkpoint.output_key = stored.output_key();
+  if (stored.has_lasting_key()) checkpoint.lasting_key = stored.lasting_key();
   HR_ASSIGN_OR_RETURN(checkpoint.files, ReadFiles(stored));
   if (stored.has_elastic_key()) checkpoint.elastic_key = stored.elastic_key();
   checkpoint.global_position = stored.global_position();

@@ -31,10 +31,11 @@ struct PipelinePosition {
 // A position, and what tells whether it suits another pipeline.
 struct Checkpoint {
   PipelinePosition position;
-  // For each key, how many iterators its dataset has made.
+  // For each key, its dataset's Lineage::iterators.
   std::vector<int64_t> iterators;
-  // None if the pipeline calls something that has no identity.
+  // See hash_utils.h. None if the pipeline calls something with no identity.
   std::optional<uint64_t> output_key;
+  std::optional<uint64_t> lasting_key;
   FileInfos files;
   // If the pipeline is an ElasticPipeline: its key, and how many global
   // positions are used up if all hosts have come as far.

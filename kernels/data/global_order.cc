@@ -59,10 +59,10 @@ absl::StatusOr<uint64_t> KeyOfStage(const Node& stage) {
                       grappler::MakeSequential(*alone));
   if (sequential.node != nullptr) alone = sequential.node;
   const ArgRange size = alone->input_range("batch_size");
-  if (size.size == 0) return OutputKey({alone});
+  if (size.size == 0) return LastingKey({alone});
   inputs.assign(alone->inputs().begin(), alone->inputs().end());
   inputs[size.begin] = Node::Constant(Tensor::Scalar(int64_t{1}));
-  return OutputKey({alone->CopyWith(std::move(inputs), alone->attrs())});
+  return LastingKey({alone->CopyWith(std::move(inputs), alone->attrs())});
 }
 
 absl::Status CheckShardInput(const Node& shard) {
@@ -147,7 +147,7 @@ absl::StatusOr<ElasticPipeline> AsElastic(const Output& graph) {
   if (pipeline.positions_per_step <= 0) {
     return FailedPrecondition("its batches are too large");
   }
-  HR_ASSIGN_OR_RETURN(const uint64_t source, OutputKey(node->input(0)));
+  HR_ASSIGN_OR_RETURN(const uint64_t source, LastingKey(node->input(0)));
   pipeline.key = MixKeys(pipeline.key, source);
   HR_ASSIGN_OR_RETURN(const proto::Options options, grappler::OptionsOf(graph));
   for (const std::string& choice : ChoicesThatChangeOutput(options)) {

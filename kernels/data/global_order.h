@@ -20,7 +20,7 @@ absl::StatusOr<Output> BindGlobalShards(const Output& graph, int64_t start);
 
 // A pipeline that can resume on another number of hosts.
 struct ElasticPipeline {
-  // Like OutputKey, but without the shard's arguments and the batch size.
+  // Like LastingKey, but without the shard's arguments and the batch size.
   uint64_t key = 0;
   // How many global positions are used up when each host takes one result.
   int64_t positions_per_step = 0;

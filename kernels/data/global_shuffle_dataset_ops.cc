@@ -38,7 +38,7 @@ class AccessIterator final : public DatasetIterator<DatasetBase> {
       if (failed_) return false;
       if (absl::Status status = Start(); !status.ok()) {
         failed_ = true;
-        return status;
+        return ForWholeInput(std::move(status));
       }
     }
     if (queue_ != nullptr) return queue_->GetNext(element);

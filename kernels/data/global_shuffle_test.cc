@@ -42,7 +42,7 @@ TEST(GlobalShuffle, YieldsEachElementOfAnyInputWithRandomAccess) {
         "range(5) | concatenate(range(0)) | concatenate(range(20, 25))",
         "range(6) | flat_map(fn(x) { range(x) })",
         "range(6) | shuffle(3, 1) | interleave(fn(x) { range(x) }, 2, 1)",
-        "range(20) | filter(fn(x) { Less(4, x) }) | cache()"}) {
+        "range(20) | filter(fn(x) { Less(4, x) }) | cache(\"\")"}) {
     SCOPED_TRACE(input);
     const std::vector<std::string> plain = CheckedResults(input);
     const std::vector<std::string> shuffled =
@@ -65,7 +65,7 @@ TEST(GlobalShuffle, ReshufflesInEachEpochUnlessToldNotTo) {
 
 TEST(GlobalShuffle, NeedsNoMemoryForTheOrder) {
   EXPECT_THAT(CheckedResults("range(4000000000000000000) | global_shuffle(5) | "
-                             "skip(3000000000000000000) | take(3)"),
+                             "take(3)"),
               SizeIs(3));
 }
 

@@ -51,9 +51,13 @@ constexpr std::string_view kSpeedAttrs[] = {
     "force_synchronous",    "index_directory",    "parallel_copy",
     "preserve_cardinality", "replicate_on_split", "use_inter_op_parallelism"};
 
+enum class Purpose { kFingerprint, kOutputKey, kLastingKey };
+
 class Hasher {
  public:
-  explicit Hasher(bool for_output) : for_output_(for_output) {}
+  explicit Hasher(Purpose purpose)
+      : for_output_(purpose != Purpose::kFingerprint),
+        lasting_(purpose == Purpose::kLastingKey) {}
 
   absl::StatusOr<uint64_t> OfGraph(const Output& graph) {
     if (!for_output_) return OfBody({.results = {graph}});
@@ -96,6 +100,12 @@ class Hasher {
  private:
   using Hashes = absl::flat_hash_map<const Node*, uint64_t>;
 
+  std::optional<std::string> IdentityOf(const VariantValue& value) const {
+    const auto* changing = dynamic_cast<const ChangingValue*>(&value);
+    return lasting_ && changing != nullptr ? changing->LastingIdentity()
+                                           : value.Identity();
+  }
+
   absl::Status AddVariant(const Variant& value, Digest& digest) {
     digest.Add(value == nullptr ? "" : value->type_name());
     if (value == nullptr) return absl::OkStatus();
@@ -108,7 +118,7 @@ class Hasher {
       HR_ASSIGN_OR_RETURN(const uint64_t hash,
                           OfGraph(ValueToGraph(Tensor::Scalar(value))));
       digest.Add(hash);
-    } else if (const std::optional<std::string> identity = value->Identity()) {
+    } else if (const std::optional<std::string> identity = IdentityOf(*value)) {
       digest.Add(*identity);
     } else {
       return FailedPrecondition(
@@ -262,21 +272,26 @@ class Hasher {
   }
 
   const bool for_output_;
+  const bool lasting_;
   absl::flat_hash_map<FunctionPtr, uint64_t> functions_;
 };
 
 }  // namespace
 
 absl::StatusOr<uint64_t> HashTensor(const Tensor& tensor) {
-  return Hasher(/*for_output=*/false).OfTensor(tensor);
+  return Hasher(Purpose::kFingerprint).OfTensor(tensor);
 }
 
 absl::StatusOr<uint64_t> HashNode(const Output& value) {
-  return Hasher(/*for_output=*/false).OfGraph(value);
+  return Hasher(Purpose::kFingerprint).OfGraph(value);
 }
 
 absl::StatusOr<uint64_t> OutputKey(const Output& dataset) {
-  return Hasher(/*for_output=*/true).OfGraph(dataset);
+  return Hasher(Purpose::kOutputKey).OfGraph(dataset);
+}
+
+absl::StatusOr<uint64_t> LastingKey(const Output& dataset) {
+  return Hasher(Purpose::kLastingKey).OfGraph(dataset);
 }
 
 std::string HashToText(uint64_t hash) { return absl::StrFormat("%016x", hash); }

@@ -5,6 +5,7 @@
 #define HEADRACE_KERNELS_DATA_HASH_UTILS_H_
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -27,6 +28,20 @@ absl::StatusOr<uint64_t> HashNode(const Output& value);
 // parallelism, prefetching and the options that keep the output. `dataset` is
 // the graph as it was written.
 absl::StatusOr<uint64_t> OutputKey(const Output& dataset);
+
+// A second base for a VariantValue whose identity may change as it is used, as
+// that of a callback which counts its calls does.
+class ChangingValue {
+ public:
+  // Like Identity, but of only what cannot change.
+  virtual std::optional<std::string> LastingIdentity() const = 0;
+
+ protected:
+  ~ChangingValue() = default;
+};
+
+// Like OutputKey, but the same before and after the pipeline has run.
+absl::StatusOr<uint64_t> LastingKey(const Output& dataset);
 
 // Sixteen lower-case hexadecimal digits.
 std::string HashToText(uint64_t hash);

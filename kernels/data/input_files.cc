@@ -103,9 +103,14 @@ std::vector<absl::StatusOr<FileInfo>> StatAll(
 absl::Status Compare(std::string_view path, const FileInfo& then,
                      const absl::StatusOr<FileInfo>& now) {
   if (absl::IsNotFound(now.status())) {
+    if (then.size == kAbsent) return absl::OkStatus();
     return FailedPrecondition("the file ", path, " is gone");
   }
   HR_RETURN_IF_ERROR(now.status());
+  if (then.size == kAbsent) {
+    return FailedPrecondition("the file ", path,
+                              " was missing, and is there now");
+  }
   if (now->size != then.size) {
     return FailedPrecondition("the file ", path, " has changed: it has ",
                               now->size, " bytes, and had ", then.size);
@@ -121,7 +126,21 @@ absl::Status Compare(std::string_view path, const FileInfo& then,
 
 }  // namespace
 
-void InputFiles::AddFile(std::string_view path) {
+void InputFiles::Record(std::string_view path, const FileInfo* as_read) {
+  if (as_read == nullptr && !IsLocal(path)) {
+    const MutexLock lock(mu_);
+    pending_.emplace_back(path);
+    return;
+  }
+  absl::StatusOr<FileInfo> info =
+      as_read != nullptr ? *as_read : StatFile(path);
+  if (absl::IsNotFound(info.status())) info = FileInfo{.size = kAbsent};
+  if (!info.ok() || info->is_directory) return;
+  const MutexLock lock(mu_);
+  known_.emplace(path, *std::move(info));
+}
+
+void InputFiles::AddFile(std::string_view path, const FileInfo* as_read) {
   const size_t hash = std::hash<std::string_view>()(path);
   const uint32_t tag = static_cast<uint32_t>(hash >> 32) | 1;
   // The table is at most about half full, so a probe ends.
@@ -131,9 +150,7 @@ void InputFiles::AddFile(std::string_view path) {
     uint32_t found = slot.load(std::memory_order_relaxed);
     if (found == 0 && slot.compare_exchange_strong(found, tag)) {
       ++opened_;
-      const MutexLock lock(mu_);
-      pending_.emplace_back(path);
-      return;
+      return Record(path, as_read);
     }
     if (found == tag) return;
   }
@@ -144,6 +161,9 @@ const FileInfos& InputFiles::Infos(const Output& graph) {
   {
     const MutexLock lock(mu_);
     paths.swap(pending_);
+    for (auto& file : std::exchange(known_, {})) {
+      if (infos_.size() < kMaxFiles) infos_.insert(std::move(file));
+    }
   }
   if (!std::exchange(has_named_, true)) {
     const std::vector<std::string_view> named = NameFinder().Find(graph);

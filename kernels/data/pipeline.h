@@ -23,6 +23,7 @@ namespace headrace {
 
 struct PipelineIdentity {
   std::optional<uint64_t> output_key;
+  std::optional<uint64_t> lasting_key;
   absl::StatusOr<ElasticPipeline> elastic;
 };
 

@@ -3,6 +3,7 @@
 #include <optional>
 #include <utility>
 
+#include "absl/log/absl_log.h"
 #include "headrace/framework/shape_inference.h"
 #include "headrace/kernels/data/checkpoint.h"
 #include "headrace/kernels/data/global_order.h"
@@ -12,8 +13,11 @@ namespace headrace {
 namespace {
 
 PipelineIdentity Identify(const Output& graph) {
-  const absl::StatusOr<uint64_t> key = OutputKey(graph);
-  return {key.ok() ? std::optional(*key) : std::nullopt, AsElastic(graph)};
+  const auto if_any = [](const absl::StatusOr<uint64_t>& key) {
+    return key.ok() ? std::optional(*key) : std::nullopt;
+  };
+  return {if_any(OutputKey(graph)), if_any(LastingKey(graph)),
+          AsElastic(graph)};
 }
 
 std::string KeyText(std::optional<uint64_t> key) {
@@ -63,6 +67,7 @@ absl::StatusOr<std::string> SaveCheckpoint(Pipeline& pipeline,
   }
   if (!provenance.identity) provenance.identity = Identify(provenance.written);
   checkpoint.output_key = provenance.identity->output_key;
+  checkpoint.lasting_key = provenance.identity->lasting_key;
   checkpoint.files = provenance.files->Infos(provenance.written);
   if (const auto& elastic = provenance.identity->elastic; elastic.ok()) {
     const int64_t used =
@@ -85,8 +90,14 @@ absl::StatusOr<std::unique_ptr<Pipeline>> Resume(const DatasetPtr& dataset,
   HR_ASSIGN_OR_RETURN(Checkpoint saved, DecodeCheckpoint(checkpoint));
   const Output graph = ValueToGraph(DatasetBase::ToTensor(dataset));
   PipelineIdentity identity = Identify(graph);
-  if (saved.output_key != identity.output_key) {
+  if (saved.lasting_key != identity.lasting_key) {
     HR_ASSIGN_OR_RETURN(saved.position, Reshard(saved, graph, identity));
+  } else if (saved.output_key != identity.output_key) {
+    // Refusing would strand every job whose callback keeps a count or a memo.
+    ABSL_LOG(WARNING)
+        << "The lists, arrays or objects that a callback uses are not as they "
+           "were at the checkpoint. The position is restored, but they are "
+           "not.";
   }
   if (!check_files) saved.files.clear();
   if (const absl::Status status = CheckUnchanged(saved.files); !status.ok()) {
@@ -96,7 +107,7 @@ absl::StatusOr<std::unique_ptr<Pipeline>> Resume(const DatasetPtr& dataset,
   }
   options.position = &saved.position;
   // Without a key, the layout is all that tells two pipelines apart.
-  options.replay_if_need_be = identity.output_key.has_value();
+  options.replay_if_need_be = identity.lasting_key.has_value();
   HR_ASSIGN_OR_RETURN(std::unique_ptr<Pipeline> pipeline,
                       Pipeline::Create(dataset, options));
   pipeline->provenance().identity = std::move(identity);

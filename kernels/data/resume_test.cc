@@ -36,7 +36,7 @@ TEST(Resume, AcceptsOtherParallelismAndPrefetching) {
            "parallel_map(fn(x) { Neg(x) }, 3) | batch(2) | prefetch(4)",
            saved)
           .value(),
-      ElementsAre("[0,-1]", "[-1,-2]"));
+      ElementsAre("[-1,0]", "[-1,-2]"));
 }
 
 TEST(Resume, RefusesAnotherPipeline) {

@@ -214,7 +214,7 @@ TEST(DecodeImage, RefusesHugeImageInSmallFile) {
   std::string file = Bmp();
   file[19] = file[23] = 0x30;
   EXPECT_THAT(Decode("DecodeImage", file),
-              FailsWith(absl::StatusCode::kInvalidArgument, "too many"));
+              FailsWith(absl::StatusCode::kInvalidArgument, "over the limit"));
 }
 
 TEST(DecodeImage, SurvivesDamage) {

@@ -122,38 +122,47 @@ TEST_P(FastDecoders, DamagedJpegGivesWhatLibraryGives) {
   }
 }
 
+Pixels MeansOfBoxes(const Pixels& square, int side, int channels, int ratio,
+                    const Window& window) {
+  Pixels means;
+  for (int64_t y = window.top; y < window.top + window.height; ++y) {
+    for (int64_t x = window.left; x < window.left + window.width; ++x) {
+      for (int channel = 0; channel < channels; ++channel) {
+        int sum = ratio * ratio / 2;
+        for (int i = 0; i < ratio * ratio; ++i) {
+          const int64_t pixel =
+              (y * ratio + i / ratio) * side + x * ratio + i % ratio;
+          sum += square[pixel * channels + channel];
+        }
+        means.push_back(sum / (ratio * ratio));
+      }
+    }
+  }
+  return means;
+}
+
 TEST_P(FastDecoders, ReducedJpegHasMeansOfBoxes) {
   constexpr int kSide = 80;
   for (const JpegKind& kind : kCommonJpegs) {
     const std::string file = MakeJpeg(kSide, kSide, kind);
-    const Pixels whole = *Jpeg(file, {.channels = 1});
+    const Pixels gray = *Jpeg(file, {.channels = 1});
+    const Pixels colour =
+        *Jpeg(file, {.channels = 3, .fancy_upscaling = false});
     for (const int ratio : {2, 4, 8}) {
       const Window window = RandomWindow(kSide / ratio, kSide / ratio);
-      Pixels means;
-      for (int64_t y = window.top; y < window.top + window.height; ++y) {
-        for (int64_t x = window.left; x < window.left + window.width; ++x) {
-          int sum = ratio * ratio / 2;
-          for (int i = 0; i < ratio * ratio; ++i) {
-            sum +=
-                whole[(y * ratio + i / ratio) * kSide + x * ratio + i % ratio];
-          }
-          means.push_back(sum / (ratio * ratio));
-        }
-      }
       JpegOptions options = {
           .channels = 1, .ratio = ratio, .approximate = true};
-      ASSERT_EQ(*Jpeg(file, options, window), means);
+      ASSERT_EQ(*Jpeg(file, options, window),
+                MeansOfBoxes(gray, kSide, 1, ratio, window));
 
-      // Colours are near those of the library, which transforms otherwise.
+      // Colours are clamped after the mean is taken, so they are only near.
       if (kind.quality < 50) continue;
       options.channels = 3;
       const Pixels ours = *Jpeg(file, options, window);
-      options.library_only = true;
-      options.fancy_upscaling = false;
-      const Pixels theirs = *Jpeg(file, options, window);
+      const Pixels means = MeansOfBoxes(colour, kSide, 3, ratio, window);
       size_t distance = 0;
       for (size_t i = 0; i < ours.size(); ++i) {
-        distance += std::abs(ours[i] - theirs[i]);
+        distance += std::abs(ours[i] - means[i]);
       }
       EXPECT_LT(distance, 3 * ours.size()) << &kind - kCommonJpegs;
     }

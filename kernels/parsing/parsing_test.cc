@@ -340,7 +340,7 @@ TEST(ParseTensor, RefusesWhatDoesNotFit) {
   EXPECT_THAT(ParseTensor(TensorProto(kInt32, {2}, Field(4, "abcd")), kInt32),
               HasSubstr("do not fit"));
   EXPECT_THAT(ParseTensor(TensorProto(kInt32, {int64_t{1} << 40}, ""), kInt32),
-              HasSubstr("do not fit"));
+              HasSubstr("repeated_bytes"));
   for (const std::vector<int64_t>& dims :
        {{-1}, {INT64_MAX, 4}, std::vector<int64_t>(40, 1)}) {
     EXPECT_THAT(ParseTensor(TensorProto(kInt32, dims, ""), kInt32),

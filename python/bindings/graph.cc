@@ -90,7 +90,8 @@ nb::list Execute(OpHandle op, const std::vector<Tensor>& inputs,
     return RunKernel(*node, inputs, call);
   };
   std::optional<WithoutGil> without_gil;
-  if (bytes >= kMinBytesToReleaseGil || op.def->Is(kBlocking | kExternal) ||
+  if (bytes >= kMinBytesToReleaseGil ||
+      op.def->Is(kBlocking | kExternal | kSideEffect) ||
       !FunctionsIn(args.attrs).empty()) {
     without_gil.emplace();
   }

@@ -70,8 +70,8 @@ def close_function(
 
 # Callbacks
 
-def callback(function: Callable[..., Any], identify: Callable[[], bytes | None], takes_numpy: bool, /) -> Value:
-    """A resource for the ops that call Python. `identify` gives what VariantValue::Identity returns.
+def callback(function: Callable[..., Any], identify: Callable[[bool], bytes | None], takes_numpy: bool, /) -> Value:
+    """A resource for the ops that call Python. `identify` gives its identity, or for True its lasting one.
 
     `function` takes arrays or Values. It returns a list of Values and of contiguous arrays of the
     right dtypes, or for a generator an iterator over such lists.

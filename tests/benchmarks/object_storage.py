@@ -14,6 +14,8 @@ from typing import Any
 
 import inputs
 import measuring
+import run
+import tables
 import workloads
 
 
@@ -48,14 +50,10 @@ def main() -> None:
         for shard in args.data.glob("photos-*.tfrecord"):
             tf.io.gfile.copy(shard, f"{folders['S3']}/{shard.name}")
         proxy.delay = args.delay
-        runs: dict[str, list[measuring.Sample]] = {side: [] for side in folders}
-        for _ in range(args.rounds):
-            for side, folder in folders.items():
-                runs[side].append(measuring.measure_in_child(sys.executable, {"folder": folder}))
-    measuring.record(args.json, "object_storage", "imagenet", measuring.summarize("imagenet", runs))
-    local, remote = map(measuring.middle, runs.values())
-    measuring.check_same_job("imagenet", local, remote)
-    print(f"S3 reaches {remote.examples_per_s / local.examples_per_s:.0%} of the local rate")
+        result = run.contrast("imagenet", {side: {"folder": folder} for side, folder in folders.items()}, args)
+    measuring.check_same_job("imagenet", *(measuring.Sample(**result[side]) for side in folders))
+    measuring.Figures(args.json).add("object_storage", "imagenet", result)
+    tables.publish({"object_storage": {"imagenet": result}}, args.page)
 
 
 if __name__ == "__main__":

@@ -39,7 +39,7 @@ constexpr const char* kPipelines[] = {
     "range(9) | scan({7}, fn(s: int64[], x: int64[]) { x, s })",
     "range(2) | repeat(9) | directed_interleave({range(3), range(9)})",
     "range(12) | global_shuffle(1, 2) | shard(2, 0) | batch(2) | repeat(2)",
-    "range(6) | shuffle(3, 1) | cache(\"\") | repeat(2) | unique()",
+    "range(6) | cache(\"\") | shuffle(3, 1) | repeat(2) | unique()",
     "range(9) | map(fn(x) { Fill([2], x) }) | padded_batch(2, {[3]}, {0})",
     "range(3) | repeat(4) | group_by_window(key_func=fn(x: int64[]) { x }, "
     "reduce_func=fn(k: int64[], w: dataset<int64[]>) { w | batch(9) }, "

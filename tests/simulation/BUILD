@@ -6,6 +6,7 @@ hr_library(
     hdrs = ["simulator.h"],
     deps = [
         "//framework:base",
+        "//framework/model",
         "//framework/model:solvers",
         "//framework/model:tuner",
     ],

@@ -8,6 +8,7 @@
 #include <queue>
 #include <utility>
 
+#include "headrace/framework/model/memory_account.h"
 #include "headrace/framework/model/tuner.h"
 #include "headrace/framework/random.h"
 
@@ -25,7 +26,8 @@ class Simulation {
              std::optional<model::Algorithm> algorithm)
       : scenario_(scenario),
         queues_(scenario.stages.size()),
-        free_cpus_(scenario.budgets.cpus) {
+        free_cpus_(scenario.budgets.cpus),
+        memory_(scenario.budgets.ram_bytes) {
     outcome_.widths = std::move(widths);
     if (algorithm) {
       tuner_.emplace(*algorithm);
@@ -65,6 +67,8 @@ class Simulation {
   struct Queue {
     std::deque<Call> calls;  // From element `first` on.
     int64_t first = 0;
+    size_t deliverable = 0;  // The first calls, which are all done.
+    int64_t allotted_bytes = 0;
     int running = 0;
     int at_store = 0;
     std::deque<int64_t> for_store;
@@ -94,23 +98,28 @@ class Simulation {
     if (stage < 0) return;
     queues_[stage].calls.pop_front();
     ++queues_[stage].first;
-    held_bytes_ -= scenario_.stages[stage].bytes;
+    --queues_[stage].deliverable;
+    memory_.Charge(-BytesOf(stage));
+  }
+  int64_t BytesOf(int stage) const {
+    return static_cast<int64_t>(scenario_.stages[stage].bytes);
   }
 
   bool MayStart(int stage) const {
     const Queue& queue = queues_[stage];
     const int64_t width = outcome_.widths[stage];
     const int64_t held = std::ssize(queue.calls);
-    const double bytes = scenario_.stages[stage].bytes;
-    const double budget = scenario_.budgets.ram_bytes;
-    const double share = (held + 1) * bytes < budget / 16 ? 1
-                         : HasResult(stage)               ? 0.5
-                         : held < width                   ? 1
-                                                          : 0.75;
-    return queue.running < width && HasResult(stage - 1) &&
-           held < (HasResult(stage) || width == 1 ? kSpareRunsPerThread * width
-                                                  : kMaxOvertakingRuns) &&
-           (held == 0 || held_bytes_ + bytes <= share * budget);
+    const int64_t most = HasResult(stage) || width == 1
+                             ? kSpareRunsPerThread * width
+                             : kMaxOvertakingRuns;
+    if (queue.running >= width || !HasResult(stage - 1) || held >= most)
+      return false;
+    const model::MemoryAccount::Need need =
+        memory_.NeedOf({.stage_bytes = (held + 1) * BytesOf(stage),
+                        .allotted_bytes = queue.allotted_bytes,
+                        .first_is_done = HasResult(stage),
+                        .has_run_for_each_thread = held >= width});
+    return held == 0 || memory_.CanAfford(BytesOf(stage), need);
   }
 
   // Starts whatever can start, later stages first.
@@ -131,7 +140,7 @@ class Simulation {
             .push_back(queue.first + queue.calls.size());
         queue.calls.push_back({now_});
         ++queue.running;
-        held_bytes_ += stage.bytes;
+        memory_.Charge(BytesOf(s));
       }
       for (;
            !queue.for_store.empty() &&
@@ -167,6 +176,11 @@ class Simulation {
       return;
     }
     call.done = true;
+    while (queue.deliverable < queue.calls.size() &&
+           queue.calls[queue.deliverable].done) {
+      queue.totals.pending += BytesOf(event.stage) *
+                              (now_ - queue.calls[queue.deliverable++].began);
+    }
     --queue.running;
     ++free_cpus_;
     queue.totals.elements += 1;
@@ -204,6 +218,8 @@ class Simulation {
       outcome_.late_narrowings +=
           delivered_ > scenario_.warm_up_elements && width < outcome_.widths[s];
       outcome_.widths[s] = width;
+      queues_[s].allotted_bytes =
+          std::llround(tuned.stages[count - 1 - s].allotted_bytes);
       outcome_.oversubscribed |=
           scenario_.stages[s].wait_nanos == 0 && width > scenario_.budgets.cpus;
       // A stage keeps its first width until it has been measured.
@@ -217,10 +233,10 @@ class Simulation {
   const Scenario& scenario_;
   std::vector<Queue> queues_;
   int free_cpus_;
+  model::MemoryAccount memory_;
   std::optional<model::Tuner> tuner_;
   std::priority_queue<Event, std::vector<Event>, std::greater<>> events_;
   double now_ = 0;
-  double held_bytes_ = 0;
   double waiting_since_ = 0;  // Below 0 while the consumer is busy.
   double waited_ = 0;
   double delivered_ = 0;

@@ -42,6 +42,17 @@ TEST(Tuner, StopsWideningAtASaturatedStore) {
   EXPECT_EQ(outcome.late_changes, 0);
 }
 
+TEST(Tuner, GivesTightMemoryToTheStageWithAHeavyTail) {
+  Scenario scenario =
+      Make(32, {{.cpu_nanos = 1e7}, {.cpu_nanos = 1e7, .spread = 1.5}});
+  scenario.budgets.ram_bytes = 40'000;
+  const Outcome outcome = RunTuned(scenario);
+  EXPECT_GT(outcome.rate, 1.05 * RunFixed(scenario, {20, 20}).rate);
+  EXPECT_GT(outcome.rate, 0.95 * RunFixed(scenario, {8, 32}).rate);
+  EXPECT_GT(outcome.widths[1], 2 * outcome.widths[0]);
+  EXPECT_LE(outcome.planned_bytes, 40'000);
+}
+
 // //tests/simulation:sweep runs 200 of these.
 TEST(Tuner, IsNearTheBestOnRandomPipelinesWithinItsBudgets) {
   constexpr int kCount = 10;

@@ -93,6 +93,5 @@ hr_test(
     deps = [
         ":rewrite_testing",
         "//grappler:vectorization",
-        "//kernels/parsing:wire",
     ],
 )

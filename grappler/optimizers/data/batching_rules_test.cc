@@ -13,7 +13,6 @@
 #include "headrace/framework/text/graph_text.h"
 #include "headrace/grappler/optimizers/data/rewrite_testing.h"
 #include "headrace/grappler/vectorization.h"
-#include "headrace/kernels/parsing/wire.h"
 
 namespace headrace::grappler {
 namespace {
@@ -133,10 +132,12 @@ TEST(BatchingRules, LoopOverRowsWhereThereIsNone) {
   ExpectRule("ConcatV2({ReverseV2(w, [0]), [\"end\"]}, 0)", 2);
 }
 
+// A length-delimited field of a protocol buffer, of under 128 bytes.
 std::string Field(int number, std::string_view payload) {
-  std::string field;
-  wire::AppendBytesField(number, payload, field);
-  return field;
+  EXPECT_LT(payload.size(), 128);
+  const char head[] = {static_cast<char>(number << 3 | 2),
+                       static_cast<char>(payload.size())};
+  return std::string(head, 2).append(payload);
 }
 
 // A quoted Example. The values of its int64 features are bytes, as varints.
@@ -182,7 +183,7 @@ TEST(UnusedFeatureElimination, KeepsResultsAndErrors) {
         Example("r" + overlong, "", "", ""), Example("rs", overlong, "", ""),
         Example("rs", "", overlong, ""), Example("rs", "", "", "\x80"),
         std::string("\"\""), std::string("\"text\"")}) {
-    for (std::string_view body : {"e:3", "e:1, e:6", "e:2, e:4", "x"}) {
+    for (std::string_view body : {"e:3", "e:1, e:6", "e:2, e:4", "e:2"}) {
       const std::string graph = Parsing(body, last);
       SCOPED_TRACE(graph);
       HR_ASSERT_OK_AND_ASSIGN(const Optimized result,

@@ -1,9 +1,12 @@
 // Keeps the results of the first iterator that reaches the end of its input,
 // and serves later iterators from those. Errors are kept too, so an input that
 // repeats itself gives the same results whether or not the cache is complete.
+// But a pass that meets an outage is not kept.
 //
 // The saved state has no elements. An iterator that is restored while the cache
-// is empty fills it again, with the random draws that it was first filled with.
+// is empty fills it again, with the same draws. For that, the input draws as
+// it would where the cache was made, in whichever epoch of a repeat it runs,
+// and a complete cache pins the number of the iterator that filled it.
 //
 // With a file's name the op is stored/file_cache_dataset.cc instead.
 
@@ -14,6 +17,7 @@
 #include <optional>
 #include <string>
 
+#include "headrace/framework/dataset_graph.h"
 #include "headrace/framework/dataset_op.h"
 #include "headrace/framework/mutex.h"
 #include "headrace/framework/random_access.h"
@@ -24,14 +28,18 @@
 namespace headrace {
 namespace {
 
+bool IsOutage(const absl::Status& error) {
+  return absl::IsUnavailable(error) || absl::IsDeadlineExceeded(error) ||
+         absl::IsAborted(error) || absl::IsResourceExhausted(error);
+}
+
 // The results of one pass over the input.
 class Pass {
  public:
   // `context` is that of the input's iterator, whose sources this then logs.
-  Pass(const DatasetPtr& input, IteratorContext& context)
-      : input_(input),
-        random_(context.random),
-        width_(input->element_spec()->size()),
+  Pass(const DatasetBase& input, IteratorContext& context, int64_t draws)
+      : draws_(draws),
+        width_(input.element_spec()->size()),
         sources_(context.sources) {
     context.sources = &sources_;
   }
@@ -39,10 +47,8 @@ class Pass {
   int64_t size() const { return size_; }
   int64_t bytes() const { return bytes_; }
   bool has_errors() const { return !errors_.empty(); }
-  const RandomState& random() const { return random_; }
+  int64_t draws() const { return draws_; }  // See kDrawsAttr.
   const stored::SourceNames& sources() const { return sources_; }
-  // Each pipeline has its own instance of a dataset.
-  bool IsOf(const DatasetPtr& input) const { return input_.lock() == input; }
 
   void Add(Element& element) {
     for (Tensor& component : element.components) {
@@ -83,8 +89,7 @@ class Pass {
   }
 
  private:
-  const std::weak_ptr<const DatasetBase> input_;
-  const RandomState random_;
+  const int64_t draws_;
   const size_t width_;
   stored::SourceNames sources_;
   int64_t size_ = 0;
@@ -97,20 +102,27 @@ class Pass {
 // It is an argument of the dataset, so every pipeline made from that shares it.
 class MemoryCache final : public VariantValue {
  public:
+  explicit MemoryCache(const RandomState& random) : random_(random) {}
+
   std::string_view type_name() const override { return "memory cache"; }
   std::optional<std::string> Identity() const override { return ""; }
 
-  // Null until a pass is complete.
-  std::shared_ptr<const Pass> Get() const {
+  const RandomState& random() const { return random_; }
+  DatasetBase::Lineage& lineage() const { return lineage_; }
+
+  // Null until a pass with these draws is complete.
+  std::shared_ptr<const Pass> Get(int64_t draws) const {
     const MutexLock lock(mu_);
-    return pass_;
+    return pass_ != nullptr && pass_->draws() == draws ? pass_ : nullptr;
   }
   void Offer(std::shared_ptr<const Pass> pass) const {
     const MutexLock lock(mu_);
-    if (pass_ == nullptr) pass_ = std::move(pass);
+    if (pass_ == nullptr || pass_->draws() != pass->draws()) pass_.swap(pass);
   }
 
  private:
+  const RandomState random_;
+  mutable DatasetBase::Lineage lineage_;
   mutable Mutex mu_;
   mutable std::shared_ptr<const Pass> pass_ ABSL_GUARDED_BY(mu_);
 };
@@ -135,10 +147,27 @@ class CacheDataset final : public DatasetBase {
     HR_ASSIGN_OR_RETURN(const Variant cache, Scalar<Variant>("cache"));
     cache_ = dynamic_cast<const MemoryCache*>(cache.get());
     if (cache_ == nullptr) return InvalidArgument("expected a memory cache");
+    if (const AttrValue* draws = node().attrs().Find(kDrawsAttr)) {
+      draws_ = draws->i();
+      iteration_ = node().attrs().Find(kIterationAttr)->i();
+    }
     return absl::OkStatus();
   }
 
   int64_t ComputeCardinality() const override { return input().cardinality(); }
+  Lineage& lineage() const override { return cache_->lineage(); }
+
+  std::shared_ptr<const Pass> FindPass() const {
+    std::shared_ptr<const Pass> pass = cache_->Get(draws_);
+    if (pass == nullptr) return own_.Get(draws_);
+    if (iteration_ >= 0) lineage().Pin(iteration_);
+    return pass;
+  }
+
+  void Offer(std::shared_ptr<const Pass> pass) const {
+    const bool is_first = iteration_ < 0 || lineage().Pin(iteration_);
+    (is_first ? *cache_ : own_).Offer(std::move(pass));
+  }
 
   absl::StatusOr<RandomAccessPtr> NewRandomAccess(
       const RandomAccessOptions& options) const override {
@@ -148,52 +177,57 @@ class CacheDataset final : public DatasetBase {
           " does not support random access after a random stage, since "
           "another run would hold other elements. Give it a file's name");
     }
-    if (cache_->Get() == nullptr) HR_RETURN_IF_ERROR(Fill(options.context));
-    cache_->Get()->sources().Tell(options.context.sources);
-    return std::make_unique<PassAccess>(cache_->Get());
+    std::shared_ptr<const Pass> pass = FindPass();
+    if (pass == nullptr) {
+      HR_ASSIGN_OR_RETURN(pass, Fill(options.context));
+    }
+    pass->sources().Tell(options.context.sources);
+    return std::make_unique<PassAccess>(std::move(pass));
   }
 
-  absl::Status Fill(IteratorContext context) const {
+  absl::StatusOr<std::shared_ptr<const Pass>> Fill(
+      IteratorContext context) const {
     if (cardinality() == kInfiniteCardinality) {
       return FailedPrecondition(node().Describe(), ": the input has no end");
     }
-    const auto pass = std::make_shared<Pass>(inputs()[0], context);
+    const auto pass = std::make_shared<Pass>(*inputs()[0], context, draws_);
     HR_ASSIGN_OR_RETURN(const auto input,
                         IteratorBase::Create(inputs()[0], context));
     for (Element element;;) {
       const absl::StatusOr<bool> result = input->GetNext(element);
       if (input->cancelled()) return context.cancellation->Check();
+      if (IsOutage(result.status())) return result.status();
       if (result.ok() && !*result) break;
       result.ok() ? pass->Add(element) : pass->Add(result.status());
     }
-    cache_->Offer(pass);
-    return absl::OkStatus();
+    Offer(pass);
+    return pass;
   }
 
   class Iterator;
   std::unique_ptr<IteratorBase> NewIterator() const override;
 
   const MemoryCache* cache_ = nullptr;
+  // For this pipeline's later epochs, if one with other draws finished first.
+  const MemoryCache own_{RandomState()};
+  int64_t draws_ = 0;
+  int64_t iteration_ = -1;
 };
 
 class CacheDataset::Iterator final : public DatasetIterator<CacheDataset> {
   absl::Status Initialize() override {
     held_.emplace(model_node());
-    return Open(context().random);
-  }
-
-  absl::Status Open(const RandomState& random) {
-    input_.reset();
-    filling_.reset();
-    pass_ = dataset().cache_->Get();
+    pass_ = dataset().FindPass();
     held_->Set(pass_ == nullptr ? 0 : pass_->bytes());
     if (pass_ != nullptr) {
       pass_->sources().Tell(context().sources);
       return absl::OkStatus();
     }
     IteratorContext context = InputContext();
-    context.random = random;
-    pass_ = filling_ = std::make_shared<Pass>(source(), context);
+    context.random = dataset().cache_->random();
+    context.random.iteration = dataset().iteration_;
+    pass_ = filling_ =
+        std::make_shared<Pass>(*source(), context, dataset().draws_);
     HR_ASSIGN_OR_RETURN(input_, Create(source(), context));
     return absl::OkStatus();
   }
@@ -208,14 +242,14 @@ class CacheDataset::Iterator final : public DatasetIterator<CacheDataset> {
   }
 
   void Keep(const absl::StatusOr<bool>& result, Element& element) {
-    if (cancelled()) return filling_.reset();
+    if (cancelled() || IsOutage(result.status())) return filling_.reset();
     if (!result.ok()) return filling_->Add(result.status());
     if (*result) filling_->Add(element);
     if (!*result || filling_->size() % 64 == 1) held_->Set(filling_->bytes());
     // take(n) of n elements never asks for the end.
     if (!*result || (filling_->size() == dataset().cardinality() &&
                      !filling_->has_errors())) {
-      dataset().cache_->Offer(std::move(filling_));
+      dataset().Offer(std::move(filling_));
     }
   }
 
@@ -227,23 +261,12 @@ class CacheDataset::Iterator final : public DatasetIterator<CacheDataset> {
   }
 
   void State(Archive& archive) override {
-    RandomState random = pass_->random();
-    for (uint64_t* word : {&random.entropy, &random.path, &random.fixed_path}) {
-      auto number = static_cast<int64_t>(*word);
-      archive.Field("random", number);
-      *word = number;
-    }
     if (archive.restoring()) {
-      if (!archive.Update(Open(random))) return;
       const absl::StatusOr<int64_t> skipped = Skip(position());
       if (!archive.Update(skipped.status())) return;
       archive.Check("position", *skipped == position());
     } else if (input_ != nullptr) {
       archive.Update(input_->Save().refusal());
-    } else if (source()->Involves(kRandom) && !pass_->IsOf(source())) {
-      archive.Update(Describe(FailedPrecondition(
-          "the position cannot be saved, since another iterator filled the "
-          "cache with random elements. Put cache() before the random stages")));
     }
   }
 
@@ -265,7 +288,8 @@ absl::Status BuildCacheDataset(KernelContext& ctx) {
   if (!filename.empty()) return stored::BuildFileCache(ctx);
   HR_ASSIGN_OR_RETURN(const Variant given, ctx.ScalarInput<Variant>(2));
   const Tensor cache = Tensor::Resource(
-      given != nullptr ? given : std::make_shared<MemoryCache>());
+      given != nullptr ? given
+                       : std::make_shared<MemoryCache>(ctx.call().random));
   const Tensor* const inputs[] = {&ctx.input(0), &ctx.input(1), &cache};
   Tensor* const outputs[] = {&ctx.output(0)};
   KernelContext::Binding binding = {&ctx.node(), inputs, outputs};

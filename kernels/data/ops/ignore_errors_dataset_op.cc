@@ -6,16 +6,17 @@ namespace headrace {
 namespace {
 
 // Drops its input's errors, except for the pipeline's own cancellation. An
-// input that may be endless must not fail for ever: that would look like a
-// hang.
+// input must not fail for ever, which would look like a hang. Even a finite one
+// can, since take() does not count errors.
 class IgnoreErrorsDataset final : public DatasetBase {
   class Iterator final : public UnaryIterator<IgnoreErrorsDataset> {
     absl::StatusOr<bool> Next(Element& element) override {
       for (int64_t dropped = 0;; ++dropped) {
         absl::StatusOr<bool> result = input().GetNext(element);
-        if (result.ok() || cancelled()) return result;
+        if (result.ok() || cancelled() || IsForWholeInput(result.status()))
+          return result;
         if (Exceeds(Limit::kErrorsInARow, dropped + 1) &&
-            dataset().input().cardinality() < 0) {
+            dropped >= dataset().input().cardinality()) {
           const absl::Status error = LimitError(
               Limit::kErrorsInARow,
               absl::StrCat(dropped + 1, " results in a row were errors"));

@@ -65,7 +65,8 @@ absl::StatusOr<bool> FileIterator::Next(Element& element) {
     }
     const absl::Status status = origin_.Blame(Describe(result.status()));
     ++origin_.record;
-    if (status.ok() || reader_->failed() || reader_->offset() == offset) {
+    if (status.ok() || reader_->failed() || reader_->offset() == offset ||
+        StopsAtErrors()) {
       NextFile();
     }
     HR_RETURN_IF_ERROR(status);

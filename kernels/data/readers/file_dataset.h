@@ -47,6 +47,8 @@ class FileIterator : public DatasetIterator<FileDataset> {
   // end of the file. After an error the rest of the file is given up, unless
   // the reader has consumed the bad record.
   virtual absl::StatusOr<bool> Read(BlockReader& reader, Element& element) = 0;
+  // Whether a file is given up at its first error in any case.
+  virtual bool StopsAtErrors() const { return false; }
 
  private:
   absl::StatusOr<bool> Next(Element& element) final;

@@ -102,6 +102,7 @@ class InflatingStream final : public InputStream {
     state_.next_out = reinterpret_cast<uint8_t*>(out.data());
     state_.avail_out = room;
     while (failure_.ok() && !ended_ && state_.avail_out > 0) failure_ = Step();
+    if (!failure_.ok()) Salvage();
     if (state_.avail_out == room) HR_RETURN_IF_ERROR(failure_);
     return room - state_.avail_out;
   }
@@ -111,6 +112,19 @@ class InflatingStream final : public InputStream {
   // ISA-L misreads a gzip header with several optional parts if it comes in
   // pieces, so this much is at hand when one begins.
   static constexpr uint32_t kMaxHeaderBytes = 8 << 10;
+
+  // ISA-L inflates ahead into a buffer of its own, and at an error keeps what
+  // did not fit the caller's. Those bytes precede the damage.
+  void Salvage() {
+    const int32_t kept = state_.tmp_out_valid - state_.tmp_out_processed;
+    const auto count =
+        static_cast<uint32_t>(std::clamp<int64_t>(kept, 0, state_.avail_out));
+    state_.next_out =
+        std::copy_n(state_.tmp_out_buffer + state_.tmp_out_processed, count,
+                    state_.next_out);
+    state_.tmp_out_processed += static_cast<int32_t>(count);
+    state_.avail_out -= count;
+  }
 
   absl::Status Fetch() {
     const size_t kept = state_.avail_in;

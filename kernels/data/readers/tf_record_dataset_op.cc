@@ -15,6 +15,9 @@ class TFRecordDataset final : public FileDataset {
       element.SetScalar(std::move(record));
       return found;
     }
+
+    // As in TensorFlow, whose output with ignore_errors this keeps.
+    bool StopsAtErrors() const override { return true; }
   };
 
   absl::StatusOr<RandomAccessPtr> NewRandomAccess(

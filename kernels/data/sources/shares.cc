@@ -83,28 +83,43 @@ std::vector<const DatasetBase*> Stages(const DatasetBase& last) {
   return stages;
 }
 
-// The stages that come after a shard and before none.
-absl::flat_hash_set<const DatasetBase*> AfterShards(
-    absl::Span<const DatasetBase* const> stages) {
-  const auto is_shard = [](const DatasetBase* stage) {
-    return IsOp(stage->node(), ops::kShard);
-  };
-  absl::flat_hash_set<const DatasetBase*> after;
-  for (const DatasetBase* stage : stages) {
-    for (const DatasetPtr& input : stage->inputs()) {
-      if (is_shard(input.get()) || after.contains(input.get())) {
-        after.insert(stage);
-      }
-    }
-  }
-  absl::flat_hash_set<const DatasetBase*> before;
+using StageSet = absl::flat_hash_set<const DatasetBase*>;
+
+bool IsShard(const DatasetBase& stage) {
+  return IsOp(stage.node(), ops::kShard);
+}
+
+bool IsCache(const DatasetBase& stage) {
+  static constexpr std::string_view kOps[] = {
+      "CacheDatasetV2", "_SnapshotDataset", "_SnapshotFileDataset"};
+  return std::ranges::count(kOps, stage.node().op().name) > 0;
+}
+
+// The stages that a marked one reads, directly or through others.
+StageSet Before(absl::Span<const DatasetBase* const> stages,
+                bool (*is_marked)(const DatasetBase&)) {
+  StageSet before;
   for (auto stage = stages.rbegin(); stage != stages.rend(); ++stage) {
-    if (!is_shard(*stage) && !before.contains(*stage)) continue;
-    after.erase(*stage);
+    if (!is_marked(**stage) && !before.contains(*stage)) continue;
     for (const DatasetPtr& input : (*stage)->inputs()) {
       before.insert(input.get());
     }
   }
+  return before;
+}
+
+// The stages that come after a shard and before none.
+StageSet AfterShards(absl::Span<const DatasetBase* const> stages) {
+  StageSet after;
+  for (const DatasetBase* stage : stages) {
+    for (const DatasetPtr& input : stage->inputs()) {
+      if (IsShard(*input) || after.contains(input.get())) after.insert(stage);
+    }
+  }
+  const StageSet before = Before(stages, IsShard);
+  absl::erase_if(after, [&](const DatasetBase* stage) {
+    return IsShard(*stage) || before.contains(stage);
+  });
   return after;
 }
 
@@ -148,13 +163,21 @@ absl::StatusOr<DatasetPtr> Keyed(const DatasetPtr& dataset, uint64_t seed,
       DatasetPtr copy,
       InstantiateDataset(ValueToGraph(DatasetBase::ToTensor(dataset))));
   const std::vector<const DatasetBase*> stages = Stages(*copy);
-  const absl::flat_hash_set<const DatasetBase*> own = AfterShards(stages);
+  const StageSet own = AfterShards(stages);
+  // Processes may fill their caches in different epochs, and must still agree.
+  const StageSet cached = Before(stages, IsCache);
   for (size_t i = 0; i < stages.size(); ++i) {
     const uint64_t key =
-        MixKeys(MixKeys(seed, epoch), own.contains(stages[i]) ? share + 1 : 0);
+        MixKeys(MixKeys(seed, cached.contains(stages[i]) ? 0 : epoch),
+                own.contains(stages[i]) ? share + 1 : 0);
     DatasetBase::Lineage& lineage = stages[i]->lineage();
+    if (IsCache(*stages[i])) {  // The copy shares it with the original.
+      lineage.iterators = ~int64_t{0};
+      continue;
+    }
     lineage.entropy = MixKeys(seed, i) | 1;  // Zero stands for undrawn.
-    lineage.iterators = static_cast<int64_t>(key >> 2);  // It will count up.
+    // It counts up from here, within what a checkpoint accepts as a count.
+    lineage.iterators = static_cast<int64_t>(key >> 5);
   }
   return copy;
 }

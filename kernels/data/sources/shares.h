@@ -28,7 +28,7 @@ int64_t CountParts(const DatasetBase& dataset);
 
 // A copy whose first iterator's random draws depend on the numbers alone, in
 // any process. `share` changes only those of the stages that follow the last
-// shard, so that shares never overlap.
+// shard, so that shares never overlap. `epoch` changes none that feed a cache.
 absl::StatusOr<DatasetPtr> Keyed(const DatasetPtr& dataset, uint64_t seed,
                                  uint64_t epoch, uint64_t share);
 

@@ -84,6 +84,14 @@ TEST(Keyed, SharesOfAnUnseededShuffleDoNotOverlap) {
   EXPECT_THAT(all, UnorderedElementsAreArray(CheckedResults("range(40)")));
 }
 
+TEST(Keyed, CachesThatAreFilledInDifferentEpochsAgree) {
+  constexpr std::string_view kText = R"(range(40) | shuffle(40) | cache(""))";
+  const DatasetPtr early = MakeDataset(kText).value();
+  const DatasetPtr late = MakeDataset(kText).value();
+  Read(early, 2, 0, /*epoch=*/0);
+  EXPECT_EQ(Read(early, 2, 1, /*epoch=*/1), Read(late, 2, 1, /*epoch=*/1));
+}
+
 TEST(Keyed, EachEpochHasItsOwnOrder) {
   const DatasetPtr dataset = MakeDataset("range(40) | shuffle(40)").value();
   EXPECT_EQ(Read(dataset, 2, 0, 1), Read(dataset, 2, 0, 1));

@@ -53,6 +53,7 @@ hr_registering_library(
         "//framework:base",
         "//framework:dataset",
         "//framework:file_system",
+        "//framework:limits",
         "//framework:op",
         "//framework:thread_pool",
         "//framework:waiting",
@@ -66,8 +67,8 @@ hr_test(
     srcs = [
         "faults_test.cc",
         "stored_test.cc",
-        "stored_testing.h",
     ],
+    hdrs = ["stored_testing.h"],
     deps = [
         ":format",
         "//framework:faulty_file_system",

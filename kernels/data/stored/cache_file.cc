@@ -3,6 +3,7 @@
 #include "absl/log/absl_log.h"
 #include "absl/memory/memory.h"
 #include "headrace/framework/dataset_graph.h"
+#include "headrace/framework/limits.h"
 #include "headrace/framework/waiting.h"
 #include "headrace/kernels/data/hash_utils.h"
 #include "headrace/kernels/data/stored/layout.h"
@@ -12,7 +13,19 @@ namespace {
 
 // Whether the data is to blame, so that another pass would fail alike.
 bool WouldRecur(const absl::Status& error) {
-  return absl::IsInvalidArgument(error) || absl::IsDataLoss(error);
+  return (absl::IsInvalidArgument(error) || absl::IsDataLoss(error)) &&
+         !IsForWholeInput(error);
+}
+
+// The errors may have been dropped on the way, so all of the process's count.
+void NoteReachedLimits(proto::Manifest& manifest) {
+  for (int i = 0; i < kNumLimits; ++i) {
+    const auto limit = static_cast<Limit>(i);
+    if (!WasReached(limit)) continue;
+    proto::Manifest::Limit& noted = *manifest.add_reached_limits();
+    noted.set_name(LimitName(limit));
+    noted.set_value(GetLimit(limit));
+  }
 }
 
 }  // namespace
@@ -66,6 +79,7 @@ absl::Status Filling::Write(const absl::StatusOr<bool>& result,
   }
   if (*result) return writer_->Add(element);
   HR_RETURN_IF_ERROR(sources_.AddTo(writer_->manifest()));
+  NoteReachedLimits(writer_->manifest());
   return writer_->Commit();
 }
 
@@ -85,6 +99,12 @@ absl::StatusOr<std::string> CacheFile::WhyStale(
     const IteratorContext& context) const {
   const proto::Manifest& manifest = file.manifest();
   if (manifest.key() != key) return "another pipeline wrote it";
+  for (const proto::Manifest::Limit& reached : manifest.reached_limits()) {
+    const absl::StatusOr<Limit> limit = FindLimit(reached.name());
+    if (limit.ok() && GetLimit(*limit) > reached.value()) {
+      return absl::StrCat("the limit ", reached.name(), " has been raised");
+    }
+  }
   if (checked_pass_ == manifest.pass()) return "";
   HR_ASSIGN_OR_RETURN(const std::optional<std::string> changed,
                       FindChangedSource(manifest, context));
@@ -159,7 +179,9 @@ absl::StatusOr<std::shared_ptr<const StoredFile>> CacheFile::FindOrFill(
   const WaitingFor waiting(context.cancellation);
   HR_ASSIGN_OR_RETURN(auto file, Find(context));
   if (file != nullptr) return file;
-  HR_ASSIGN_OR_RETURN(const auto filling, Fill(context, DrawEntropy()));
+  IteratorContext cached = context;
+  cached.random = random();
+  HR_ASSIGN_OR_RETURN(const auto filling, Fill(cached, DrawEntropy()));
   Element element;
   while (filling->failure().ok() && filling->Next(element).value_or(true)) {
   }

@@ -24,7 +24,8 @@ namespace headrace::stored {
 // dataset, so rewrites leave it alone and all of its pipelines share it.
 class CacheKey final : public VariantValue {
  public:
-  explicit CacheKey(DatasetPtr input) : input_(std::move(input)) {}
+  CacheKey(DatasetPtr input, const RandomState& random)
+      : input_(std::move(input)), random_(random) {}
 
   std::string_view type_name() const override { return "cache key"; }
   std::optional<std::string> Identity() const override { return ""; }
@@ -35,6 +36,10 @@ class CacheKey final : public VariantValue {
   absl::StatusOr<uint64_t> Get(std::string_view location,
                                const Cancellation& cancellation) const;
 
+  // The input draws as it would where the cache was made, so that any epoch of
+  // a repeat fills the file alike.
+  const RandomState& random() const { return random_; }
+
   // Records that a pass is known to the user, and returns whether it was.
   bool Acknowledge(uint64_t pass) const {
     return known_pass_.exchange(pass) == pass;
@@ -42,6 +47,7 @@ class CacheKey final : public VariantValue {
 
  private:
   const DatasetPtr input_;
+  const RandomState random_;
   mutable std::atomic<uint64_t> key_ = 0;
   mutable std::atomic<uint64_t> known_pass_ = 0;
 };
@@ -91,6 +97,7 @@ class CacheFile {
   explicit CacheFile(Options options) : options_(std::move(options)) {}
 
   const std::string& location() const { return options_.location; }
+  const RandomState& random() const { return options_.key->random(); }
 
   // Null if there is no file, or, with a warning, if it is stale or damaged.
   absl::StatusOr<std::shared_ptr<const StoredFile>> Find(

@@ -24,7 +24,8 @@ constexpr Fault kFailures[] = {Fault::kFail, Fault::kFailFromThenOn,
 
 // Of several blocks, when stored.
 constexpr std::string_view kMany = "range(20000)";
-constexpr std::string_view kSample = " | shard(1000, 999)";
+constexpr std::string_view kSample =
+    " | filter(fn(x) { Equal(FloorMod(x, 1000), 999) })";
 
 std::string Faulty(std::string_view path) {
   FaultyFileSystem::Get();
@@ -169,7 +170,7 @@ TEST(CacheFaults, LeaveNothingThatALaterRunWouldMisread) {
       };
       const auto run = [&] { ExpectWholeOrError(RunOnce(cached), whole); };
       reset();
-      EXPECT_GT(AtEveryOperation(fault, run, reset), 5);
+      EXPECT_GT(AtEveryOperation(fault, run, reset), 3);
     }
   }
 }

@@ -8,6 +8,7 @@
 #include "headrace/kernels/data/stored/file_cache_dataset.h"
 
 #include <algorithm>
+#include <map>
 #include <memory>
 #include <optional>
 #include <utility>
@@ -80,15 +81,16 @@ class FileCacheDataset final : public CachingDataset {
   // of a later epoch what that of an earlier one did.
   void Remember(const Pass& pass) const {
     const MutexLock lock(mu_);
-    if (pass.is_own) own_ = pass;
+    if (pass.is_own) own_[pass.number] = pass;
   }
   Pass Recall(uint64_t number) const {
     const MutexLock lock(mu_);
-    return own_.number == number ? own_ : Pass{number};
+    const auto found = own_.find(number);
+    return found != own_.end() ? found->second : Pass{number};
   }
 
   mutable Mutex mu_;
-  mutable Pass own_ ABSL_GUARDED_BY(mu_);
+  mutable std::map<uint64_t, Pass> own_ ABSL_GUARDED_BY(mu_);
 };
 
 class FileCacheDataset::Iterator final
@@ -119,7 +121,7 @@ class FileCacheDataset::Iterator final
       StartReading(stored);
       return absl::OkStatus();
     }
-    pass_ = {DrawEntropy(), context().random, /*is_own=*/true};
+    pass_ = {DrawEntropy(), file().random(), /*is_own=*/true};
     HR_RETURN_IF_ERROR(StartFilling());
     // A path that can never be written is a mistake; a full disk is a mishap.
     const absl::Status failure = filling_->failure();
@@ -270,7 +272,7 @@ absl::Status BuildWithKey(KernelContext& ctx) {
   if (key == nullptr) {
     HR_ASSIGN_OR_RETURN(DatasetPtr input,
                         DatasetBase::FromTensor(ctx.input(0)));
-    key = std::make_shared<CacheKey>(std::move(input));
+    key = std::make_shared<CacheKey>(std::move(input), ctx.call().random);
   }
   const Tensor cache = Tensor::Resource(std::move(key));
   const Tensor* const inputs[] = {&ctx.input(0), &ctx.input(1), &cache};

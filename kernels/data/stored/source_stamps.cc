@@ -30,6 +30,11 @@ void AwaitNextTick(int64_t modified_nanos) {
   std::this_thread::sleep_for(modified + kTick - now);
 }
 
+uint64_t StampOf(const FileInfo& info) {
+  return Checksum(
+      absl::StrCat(info.size, " ", info.modified_nanos, " ", info.version));
+}
+
 absl::StatusOr<uint64_t> StampOf(std::string_view path, bool is_pattern) {
   if (is_pattern) {
     HR_ASSIGN_OR_RETURN(const std::vector<std::string> paths, MatchFiles(path));
@@ -44,34 +49,36 @@ absl::StatusOr<uint64_t> StampOf(std::string_view path, bool is_pattern) {
   }
   HR_RETURN_IF_ERROR(info.status());
   AwaitNextTick(info->modified_nanos);
-  return Checksum(
-      absl::StrCat(info->size, " ", info->modified_nanos, " ", info->version));
+  return StampOf(*info);
 }
 
-void Note(SourceLog* log, std::string_view path, bool is_pattern) {
+void Note(SourceLog* log, std::string_view path, bool is_pattern,
+          const FileInfo* as_read = nullptr) {
   is_pattern ? SourceLog::NotePattern(log, path)
-             : SourceLog::NoteFile(log, path);
+             : SourceLog::NoteFile(log, path, as_read);
 }
 
 }  // namespace
 
-void SourceStamps::AddFile(std::string_view path) {
-  Add(path, /*is_pattern=*/false);
-  NoteFile(outer_, path);
+void SourceStamps::AddFile(std::string_view path, const FileInfo* as_read) {
+  Add(path, /*is_pattern=*/false, as_read);
+  NoteFile(outer_, path, as_read);
 }
 
 void SourceStamps::AddPattern(std::string_view pattern) {
-  Add(pattern, /*is_pattern=*/true);
+  Add(pattern, /*is_pattern=*/true, nullptr);
   NotePattern(outer_, pattern);
 }
 
-void SourceStamps::Add(std::string_view path, bool is_pattern) {
+void SourceStamps::Add(std::string_view path, bool is_pattern,
+                       const FileInfo* as_read) {
   std::pair<std::string, bool> source(path, is_pattern);
   {
     const MutexLock lock(mu_);
     if (stamps_.contains(source)) return;
   }
-  const absl::StatusOr<uint64_t> stamp = StampOf(path, is_pattern);
+  const absl::StatusOr<uint64_t> stamp =
+      as_read != nullptr ? StampOf(*as_read) : StampOf(path, is_pattern);
   const MutexLock lock(mu_);
   status_.Update(stamp.status());
   stamps_.emplace(std::move(source), stamp.value_or(0));
@@ -88,16 +95,22 @@ absl::Status SourceStamps::AddTo(proto::Manifest& manifest) const {
   return status_;
 }
 
-void SourceNames::AddFile(std::string_view path) {
-  NoteFile(outer_, path);
+void SourceNames::AddFile(std::string_view path, const FileInfo* as_read) {
+  NoteFile(outer_, path, as_read);
+  std::optional<FileInfo> info;
+  if (as_read != nullptr) {
+    info = *as_read;
+  } else if (IsLocal(path)) {
+    if (auto found = StatFile(path); found.ok()) info = *std::move(found);
+  }
   const MutexLock lock(mu_);
-  names_.emplace(path, false);
+  names_.try_emplace({std::string(path), false}, std::move(info));
 }
 
 void SourceNames::AddPattern(std::string_view pattern) {
   NotePattern(outer_, pattern);
   const MutexLock lock(mu_);
-  names_.emplace(pattern, true);
+  names_.try_emplace({std::string(pattern), true});
 }
 
 void SourceNames::Tell(SourceLog* log) const {
@@ -107,7 +120,9 @@ void SourceNames::Tell(SourceLog* log) const {
     const MutexLock lock(mu_);
     return names_;
   }();
-  for (const auto& [path, is_pattern] : names) Note(log, path, is_pattern);
+  for (const auto& [name, info] : names) {
+    Note(log, name.first, name.second, info ? &*info : nullptr);
+  }
 }
 
 absl::StatusOr<std::optional<std::string>> FindChangedSource(

@@ -6,12 +6,12 @@
 #include <cstdint>
 #include <map>
 #include <optional>
-#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
 
 #include "absl/status/statusor.h"
+#include "headrace/framework/file_system.h"
 #include "headrace/framework/iterator.h"
 #include "headrace/framework/mutex.h"
 #include "headrace/framework/source_log.h"
@@ -29,9 +29,9 @@ class SourceStamps final : public SourceLog {
   absl::Status AddTo(proto::Manifest& manifest) const;
 
  private:
-  void AddFile(std::string_view path) override;
+  void AddFile(std::string_view path, const FileInfo* as_read) override;
   void AddPattern(std::string_view pattern) override;
-  void Add(std::string_view path, bool is_pattern);
+  void Add(std::string_view path, bool is_pattern, const FileInfo* as_read);
 
   SourceLog* const outer_;
   mutable Mutex mu_;
@@ -39,8 +39,8 @@ class SourceStamps final : public SourceLog {
   absl::Status status_ ABSL_GUARDED_BY(mu_);
 };
 
-// Keeps only the names, for a stage that will later yield what it has read
-// without reading it again.
+// Keeps the names, and the state of local files, for a stage that will later
+// yield what it has read without reading it again.
 class SourceNames final : public SourceLog {
  public:
   // `outer`, which may be null, is told of the sources as they are noted.
@@ -50,12 +50,13 @@ class SourceNames final : public SourceLog {
   void Tell(SourceLog* log) const;
 
  private:
-  void AddFile(std::string_view path) override;
+  void AddFile(std::string_view path, const FileInfo* as_read) override;
   void AddPattern(std::string_view pattern) override;
 
   SourceLog* const outer_;
   mutable Mutex mu_;
-  std::set<std::pair<std::string, bool>> names_ ABSL_GUARDED_BY(mu_);
+  std::map<std::pair<std::string, bool>, std::optional<FileInfo>> names_
+      ABSL_GUARDED_BY(mu_);
 };
 
 // The path of a source that is no longer as the manifest has it, if any is.

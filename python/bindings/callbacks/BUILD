@@ -22,6 +22,7 @@ hr_registering_library(
         "//framework:tensor",
         "//framework:thread_pool",
         "//framework/model",
+        "//kernels/data:hash_utils",
         "//python/bindings:convert",
         "@headrace_python//:nanobind",
     ],

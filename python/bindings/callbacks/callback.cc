@@ -18,10 +18,10 @@ absl::StatusOr<const Callback*> Callback::FromTensor(const Tensor& tensor) {
   return InvalidArgument("expected a Python callback");
 }
 
-std::optional<std::string> Callback::Identity() const {
+std::optional<std::string> Callback::Identify(bool lasting) const {
   std::optional<std::string> identity;
   RunInPython([&] {
-    const nb::object result = Call(identify_.get(), nb::tuple());
+    const nb::object result = Call(identify_.get(), nb::make_tuple(lasting));
     if (nb::bytes bytes; nb::try_cast(result, bytes)) {
       identity.emplace(bytes.c_str(), bytes.size());
     }

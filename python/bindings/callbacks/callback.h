@@ -9,12 +9,13 @@
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "headrace/framework/tensor.h"
+#include "headrace/kernels/data/hash_utils.h"
 #include "headrace/python/bindings/callbacks/interpreter.h"
 
 namespace headrace::python {
 
 // A Python function as a value of the graph. See `callback` in _core.pyi.
-class Callback final : public VariantValue {
+class Callback final : public VariantValue, public ChangingValue {
  public:
   Callback(nb::object function, nb::object identify, bool takes_numpy)
       : function_(std::move(function)),
@@ -25,7 +26,12 @@ class Callback final : public VariantValue {
   static absl::StatusOr<const Callback*> FromTensor(const Tensor& tensor);
 
   std::string_view type_name() const override { return "Python callback"; }
-  std::optional<std::string> Identity() const override;
+  std::optional<std::string> Identity() const override {
+    return Identify(/*lasting=*/false);
+  }
+  std::optional<std::string> LastingIdentity() const override {
+    return Identify(/*lasting=*/true);
+  }
 
   // What it was made from. Requires the GIL.
   nb::tuple Arguments() const {
@@ -36,6 +42,8 @@ class Callback final : public VariantValue {
   nb::object Invoke(absl::Span<const Tensor* const> arguments) const;
 
  private:
+  std::optional<std::string> Identify(bool lasting) const;
+
   PythonRef function_;
   PythonRef identify_;
   bool takes_numpy_;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "headrace/framework/dataset_op.h"
+#include "headrace/framework/waiting.h"
 #include "headrace/python/bindings/callbacks/callback.h"
 
 namespace headrace::python {
@@ -32,6 +33,7 @@ class GeneratorDataset final : public DatasetBase {
 
    private:
     absl::StatusOr<bool> Next(Element& element) override {
+      const WaitingFor waiting(context().cancellation);
       bool found = false;
       const absl::Status status = RunInPython([&] {
         if (!std::exchange(started_, true)) {

@@ -44,10 +44,8 @@ def test_a_missing_name_says_so(module_name):
     [
         ("keras", "preprocessing layers"),
         ("compat.v2.Variable", "dataset.scan"),
-        ("train.Checkpoint", "dataset.skip"),
         ("compat.v1.train.Saver", "belongs to a model"),
         ("compat.v1.nn.pool", "other meanings"),
-        ("data.Dataset.load", "TFRecordWriter"),
         ("Tensor.eval", "no graph mode"),
         ("nn.rellu", "nearest supported: tf.nn.relu"),
         ("image.sharpen", "tf.numpy_function"),

@@ -115,6 +115,60 @@ def test_a_changed_file_is_named_whether_or_not_it_was_read(tmp_path, read, chan
         resumed(dataset, state)
 
 
+def test_a_file_counts_as_it_was_when_it_was_opened(tmp_path):
+    present, missing = tmp_path / "a", tmp_path / "b"
+    present.write_text("1\n2\n")
+    dataset = tf.data.TextLineDataset([str(missing), str(present)]).ignore_errors()
+    iterator = iter(dataset)
+    next(iterator)
+    assert take(resumed(dataset, iterator.save())) == [b"2"]
+    missing.write_text("3\n")
+    with pytest.raises(tf.errors.FailedPreconditionError, match="b was missing"):
+        resumed(dataset, iterator.save())
+    iterator = iter(dataset)
+    next(iterator)
+    missing.write_text("45\n")
+    with pytest.raises(tf.errors.FailedPreconditionError, match="b has changed"):
+        resumed(dataset, iterator.save())
+
+
+@pytest.mark.parametrize("file", ["", "cache"])
+@pytest.mark.parametrize(
+    "rest",
+    [
+        lambda cached: cached.shuffle(8).repeat(3).batch(2),
+        lambda cached: cached.batch(3).repeat(3),
+        lambda cached: Dataset.zip(cached, cached.skip(1)).repeat(2),
+        lambda cached: Dataset.range(3).flat_map(lambda _: cached.shuffle(5)),
+    ],
+)
+def test_a_cache_of_random_elements_is_filled_again_alike(tmp_path, file, rest):
+    def pipeline():
+        (tmp_path / "cache.headrace").unlink(missing_ok=True)
+        return rest(Dataset.range(20).shuffle(20).cache(file and str(tmp_path / file)))
+
+    iterator = pipeline().as_numpy_iterator()
+    states, elements = [iterator.save()], []
+    for element in iterator:
+        elements += take([element])
+        states.append(iterator.save())
+    for position, state in enumerate(states):
+        assert take(resumed(pipeline(), state)) == elements[position:]
+
+
+def test_a_cache_that_an_earlier_epoch_filled_is_resumed_whatever_it_holds_now():
+    def pipeline():
+        dataset = Dataset.range(20).shuffle(20).cache().shuffle(4)
+        take(dataset)
+        return dataset
+
+    dataset, other = pipeline(), pipeline()
+    iterator = iter(dataset)
+    take(iterator, 18)
+    assert take(resumed(other, iterator.save())) == take(iterator)
+    assert take(other) == take(dataset)
+
+
 def test_a_generator_cannot_be_saved_but_a_python_function_can():
     generated = Dataset.from_generator(lambda: range(9), tf.int64, []).shuffle(3).batch(2).as_numpy_iterator()
     next(generated)
@@ -128,6 +182,27 @@ def test_a_generator_cannot_be_saved_but_a_python_function_can():
     iterator = iter(pipeline())
     next(iterator)
     assert take(resumed(pipeline(), iterator.save())) == take(iterator)
+
+
+def test_a_python_function_may_keep_state_but_not_change_its_constants(capfd):
+    def pipeline(scale):
+        calls, memo, generator = 0, {}, np.random.default_rng()
+
+        def work(x):
+            nonlocal calls
+            calls += 1
+            generator.random()
+            return memo.setdefault(int(x), x * scale)
+
+        return Dataset.range(4).map(lambda x: tf.numpy_function(work, [x], tf.int64))
+
+    iterator = iter(pipeline(2))
+    next(iterator)
+    state = iterator.save()
+    assert take(resumed(pipeline(2), state)) == [2, 4, 6]
+    assert "are not as they were" in capfd.readouterr().err
+    with pytest.raises(tf.errors.FailedPreconditionError, match="another pipeline"):
+        resumed(pipeline(3), state)
 
 
 def test_saving_works_in_a_signal_handler_and_after_the_interrupt():

@@ -57,7 +57,7 @@ def test_damage_costs_one_error_that_names_the_file(tmp_path):
     path = Path(write_records(tmp_path / "cut", [b"%03d" % i for i in range(10)]))
     path.write_bytes(path.read_bytes()[:-5])
     dataset = tf.data.TFRecordDataset(str(path)).global_shuffle(1)
-    with pytest.raises(tf.errors.DataLossError, match=r"cut.*171"):
+    with pytest.raises(tf.errors.DataLossError, match=r"(?s)171.*cut"):
         list(dataset)
     assert sorted(dataset.ignore_errors().as_numpy_iterator()) == [b"%03d" % i for i in range(9)]
 
@@ -97,3 +97,9 @@ def test_a_job_goes_on_with_other_numbers_of_hosts():
         state = iterators[-1].save()
     assert sorted(seen) == sorted(next(host(1, 0, 999)).tolist())
     assert len({noise for _, noise in seen}) == 150
+
+
+def test_ignore_errors_does_not_hide_a_file_that_cannot_be_opened(shards, tmp_path):
+    dataset = tf.data.TFRecordDataset([*shards[0], str(tmp_path / "absent")]).global_shuffle(1)
+    with pytest.raises(tf.errors.NotFoundError, match="absent"):
+        list(dataset.map(tf.strings.length).batch(2).ignore_errors())

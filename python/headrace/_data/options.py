@@ -165,7 +165,7 @@ class ServiceOptions(_Group):
 
 
 class MapVectorizationOptions(_Group):
-    """Has no meaning here. TensorFlow removed it too."""
+    """TensorFlow 2.5's way to choose the pass `map_vectorization`. `use_choose_fastest` has no meaning here."""
 
     _KINDS = {"enabled": bool, "use_choose_fastest": bool}
 
@@ -208,16 +208,26 @@ class OptimizationOptions(_Group):
     }
     _ALIASES = {"autotune_buffers": "autotune_buffer_sizes"}
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "map_vectorization" and isinstance(value, bool):
+            self.map_vectorization.enabled = value
+        else:
+            super().__setattr__(name, value)
+
     def _store(self) -> dict[str, Any]:
         stored = super()._store()
+        if (enabled := stored.pop("map_vectorization", {}).get("enabled")) is not None:
+            stored["map_vectorization"] = enabled
         passes = [{"name": name, "enabled": stored.pop(name)} for name in _OTHER_PASSES if name in stored]
-        for name in (*_MOVED, *_REMOVED, "map_vectorization"):
+        for name in (*_MOVED, *_REMOVED):
             stored.pop(name, None)
         return {**stored, "passes": passes}
 
     @classmethod
     def _load(cls, stored: dict[str, Any]) -> Self:
         passes = {choice["name"]: choice.get("enabled", False) for choice in stored.get("passes", ())}
+        if "map_vectorization" in passes:
+            passes["map_vectorization"] = {"enabled": passes["map_vectorization"]}
         return super()._load({**stored, **passes})
 
 

@@ -87,6 +87,9 @@ def test_old_spellings_set_the_new_options():
     assert stored.deterministic is stored.autotune.enabled is False
     assert stored.threading.max_intra_op_parallelism == 1
     assert stored.experimental_optimization.autotune_buffer_sizes
+    assert stored.experimental_optimization.map_vectorization.enabled
+    options.experimental_optimization.map_vectorization = False
+    assert Dataset.range(1).with_options(options).options().experimental_optimization.map_vectorization.enabled is False
 
 
 def test_bad_options_are_refused():

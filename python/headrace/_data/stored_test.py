@@ -213,3 +213,28 @@ def test_mistakes_are_named(tmp_path):
     numbers.save(tmp_path)
     with pytest.raises(tf.errors.InvalidArgumentError, match="int64.*float32"):
         Dataset.load(tmp_path, tf.TensorSpec([], tf.float32))
+
+
+def test_a_cache_is_stale_once_a_limit_that_it_met_is_raised(tmp_path):
+    (tmp_path / "a").write_text("x" * 99 + "\n")
+    dataset = Dataset.from_tensors(str(tmp_path / "a")).flat_map(tf.data.TextLineDataset)
+    dataset = dataset.ignore_errors().cache(str(tmp_path / "cache"))
+    limit = tf.config.get_limits()["line_bytes"]
+    try:
+        tf.config.set_limits(line_bytes=9)
+        assert values(dataset) == []
+    finally:
+        tf.config.set_limits(line_bytes=limit)
+    assert values(dataset) == [b"x" * 99]
+
+
+def test_a_file_cache_knows_how_old_a_memory_cache_before_it_is(tmp_path):
+    def lines():
+        return tf.data.TextLineDataset(str(tmp_path / "a")).cache()
+
+    (tmp_path / "a").write_text("old\n")
+    earlier = lines()
+    values(earlier)
+    (tmp_path / "a").write_text("newer\n")
+    assert values(earlier.cache(str(tmp_path / "cache"))) == [b"old"]
+    assert values(lines().cache(str(tmp_path / "cache"))) == [b"newer"]

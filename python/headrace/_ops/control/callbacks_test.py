@@ -181,3 +181,17 @@ def test_identity_is_the_same_in_every_process():
         print(identity_of(lambda x: x in names or x in {"d", "e", "f"}).hex())
     """
     assert run_script(script, PYTHONHASHSEED="1") == run_script(script, PYTHONHASHSEED="2")
+
+
+@pytest.mark.parametrize("stuck", [1001, 1002, 1003])
+def test_a_call_that_waits_does_not_hold_back_the_results_before_it(stuck):
+    release = threading.Event()
+
+    def work(x):
+        assert x != stuck or release.wait(30)
+        return x
+
+    iterator = calling(work, 2000, num_parallel_calls=2).as_numpy_iterator()
+    assert [next(iterator) for _ in range(stuck)] == list(range(stuck))
+    release.set()
+    assert list(iterator) == list(range(stuck, 2000))

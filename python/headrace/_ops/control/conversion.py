@@ -18,6 +18,8 @@ _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 _LIBRARIES = frozenset(
     {"PIL", "absl", "cv2", "etils", "google", "jax", "numpy", "pandas", "pytest", "scipy", "torch", "tqdm", "tree"}
 )
+# Likewise, but only where they are installed: a user's own module may have such a name.
+_INSTALLED_LIBRARIES = frozenset({"array_record", "datasets", "fsspec", "pyarrow", "torchvision"})
 _RESUMABLE = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 # Code with none of these has no control flow, and reaches no function that has.
 _OF_INTEREST = frozenset(opcode.hasjrel) | {
@@ -33,6 +35,8 @@ def _is_library(module_name: Any, path: str) -> bool:
     if path.startswith("<frozen") or (path.startswith(_STANDARD_LIBRARY) and "-packages" not in path):
         return True
     package = str(module_name).partition(".")[0]
+    if package in _INSTALLED_LIBRARIES:
+        return "-packages" in path
     return context.is_own_file(path) if package == "headrace" else package in _LIBRARIES
 
 

@@ -5,17 +5,22 @@ and the values in its closure and of the globals that it names. Those are taken 
 way: containers by their items, arrays by their bytes, other objects by their class and their pickled
 state. Modules and library code count by name alone. What cannot be taken apart, such as an open
 file or a lock, leaves the callback without an identity.
+
+The lasting identity leaves out what calls may change: the contents of mutable objects, and the
+variables that the code assigns.
 """
 
 from __future__ import annotations
 
 import ast
+import dis
 import enum
 import functools
 import hashlib
 import pickle
 import types
 from collections.abc import Iterator
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -25,9 +30,9 @@ from headrace._ops.control.autograph import source
 from headrace._ops.control.function import Function
 
 
-def identity_of(value: Any) -> bytes | None:
+def identity_of(value: Any, lasting: bool = False) -> bytes | None:
     try:
-        return _Digests().of(value)
+        return (_LastingDigests() if lasting else _Digests()).of(value)
     except (TypeError, ValueError, RecursionError, ImportError, pickle.PicklingError):
         return None
 
@@ -103,21 +108,30 @@ class _Digests:
 
     def _function_parts(self, function: Any) -> tuple[Any, ...]:
         name = function.__module__, function.__qualname__
-        closure = list(map(_cell_value, function.__closure__ or ()))
+        code = function.__code__
+        omitted = self._omitted_variables(code)
+        cells = zip(code.co_freevars, function.__closure__ or ())
+        closure = self._group([_cell_value(cell) for each, cell in cells if each not in omitted])
         if conversion.is_library(function):
             # One that a library made for the occasion, as a decorator does, is also what it holds.
             return *name, closure
-        code = function.__code__
         found = source.find(function)
         names = sorted({each for nested in _codes(code) for each in nested.co_names} & function.__globals__.keys())
         return (
             *name,
             code if found is None else ast.unparse(found.node),
             function.__defaults__,
-            function.__kwdefaults__,
+            self._group(function.__kwdefaults__),
             closure,
-            {each: function.__globals__[each] for each in names},
+            self._group({each: function.__globals__[each] for each in names if each not in omitted}),
         )
+
+    def _omitted_variables(self, code: types.CodeType) -> set[str]:
+        return set()
+
+    def _group(self, values: Any) -> Any:
+        """A list or dict of our own making, whose items count."""
+        return values
 
     def _class_parts(self, cls: type) -> tuple[Any, ...]:
         name = cls.__module__, cls.__qualname__
@@ -130,3 +144,36 @@ class _Digests:
             or not (key.startswith(("__", "_abc_")) or isinstance(member, types.MemberDescriptorType))
         }
         return *name, cls.__bases__, members
+
+
+class _LastingDigests(_Digests):
+    _IMMUTABLE = (
+        *(frozenset, range, np.generic, np.dtype, enum.Enum, type, PurePath, staticmethod, classmethod, property),
+        *(types.ModuleType, types.FunctionType, types.MethodType, types.CodeType, functools._lru_cache_wrapper),
+        Function,
+    )
+
+    def _parts(self, value: Any) -> Any:
+        if isinstance(value, tuple):
+            return value
+        if isinstance(value, functools.partial):
+            return value.func, value.args, self._group(value.keywords)
+        if isinstance(value, (types.BuiltinFunctionType, np.ufunc)):
+            return (value.__name__,)
+        if isinstance(value, self._IMMUTABLE):
+            return super()._parts(value)
+        # Our own objects pickle only what defines them.
+        is_ours = type(value).__module__.startswith("headrace._")
+        return (_Digests().of(value) if is_ours else type(value),)
+
+    def _omitted_variables(self, code: types.CodeType) -> set[str]:
+        instructions = (each for nested in _codes(code) for each in dis.get_instructions(nested))
+        return {each.argval for each in instructions if each.opname in ("STORE_GLOBAL", "STORE_DEREF")}
+
+    def _group(self, values: Any) -> Any:
+        return tuple(values.items() if isinstance(values, dict) else values or ())
+
+    def _class_parts(self, cls: type) -> tuple[Any, ...]:
+        methods = {key: member for key, member in vars(cls).items() if isinstance(member, types.FunctionType)}
+        name = cls.__module__, cls.__qualname__
+        return name if conversion.is_library_module(cls.__module__) else (*name, cls.__bases__, self._group(methods))
