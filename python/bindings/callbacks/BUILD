@@ -21,6 +21,7 @@ hr_registering_library(
         "//framework:op",
         "//framework:tensor",
         "//framework:thread_pool",
+        "//framework:waiting",
         "//framework/model",
         "//kernels/data:hash_utils",
         "//python/bindings:convert",
