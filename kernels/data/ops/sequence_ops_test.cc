@@ -181,14 +181,15 @@ TEST(Cache, IsFilledAgainWithTheSameDraws) {
   }
 }
 
-TEST(Cache, RefusesToSaveWhatItCouldNotDrawAgain) {
-  const DatasetPtr dataset =
-      MakeDataset(R"(range(6) | shuffle(6) | cache(""))").value();
+TEST(Cache, IsFilledAgainWithTheDrawsOfTheIteratorThatFilledIt) {
+  const std::string text = R"(range(40) | shuffle(40) | cache(""))";
+  const DatasetPtr dataset = MakeDataset(text).value();
   ReadResults(*Start(dataset));
   const auto second = Start(dataset);
   ReadResults(*second, 1);
-  EXPECT_THAT(second->Save(), FailsWith(absl::StatusCode::kFailedPrecondition,
-                                        "another iterator"));
+  const PipelinePosition checkpoint = second->Save().value();
+  EXPECT_EQ(ReadResults(*Start(MakeDataset(text).value(), &checkpoint)),
+            ReadResults(*second));
 }
 
 }  // namespace

@@ -120,15 +120,14 @@ TEST(TFRecord, NoticesEveryFlippedBit) {
   }
 }
 
-TEST(TFRecord, LosesOneRecordToDamagedBytesAndTheRestToADamagedLength) {
+TEST(TFRecord, GivesUpAFileAtItsFirstDamagedRecord) {
   const auto damaged = [](size_t at) {
     std::string file = Framed({"a", "b", "c"});
     file[at] ^= 1;
     return file;
   };
-  ExpectDataset(Records(File(damaged(29))), R"("a" !DATA_LOSS "c")");
-  ExpectDataset(Records(File(Zlib(damaged(29))), "ZLIB"),
-                R"("a" !DATA_LOSS "c")");
+  ExpectDataset(Records(File(damaged(29))), R"("a" !DATA_LOSS)");
+  ExpectDataset(Records(File(Zlib(damaged(29))), "ZLIB"), R"("a" !DATA_LOSS)");
   EXPECT_THAT(FirstError(Records(File(damaged(29)))),
               IsDamaged("wrong checksum for the record at byte 17"));
   ExpectDataset(Records(Files(damaged(17), Framed({"z"}))),
