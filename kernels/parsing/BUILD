@@ -8,9 +8,19 @@ hr_library(
 )
 
 hr_library(
+    name = "short_varints",
+    srcs = ["short_varints.cc"],
+    hdrs = ["short_varints.h"],
+    # Highway includes the source once for each instruction set.
+    textual_hdrs = ["short_varints.cc"],
+    deps = ["//kernels:simd"],
+)
+
+hr_library(
     name = "wire",
     srcs = ["wire.cc"],
     hdrs = ["wire.h"],
+    implementation_deps = [":short_varints"],
 )
 
 hr_library(
@@ -67,6 +77,7 @@ hr_test(
         ":text",
         ":wire",
         "//framework:op_testing",
+        "//kernels:simd",
         "//kernels/data:dataset_testing",
     ],
 )

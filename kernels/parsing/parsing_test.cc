@@ -11,6 +11,7 @@
 #include "headrace/kernels/parsing/feature_finder.h"
 #include "headrace/kernels/parsing/text.h"
 #include "headrace/kernels/parsing/wire.h"
+#include "hwy/targets.h"
 
 namespace headrace {
 namespace {
@@ -157,6 +158,26 @@ TEST(Wire, DecodesVarintsOfEveryLengthAtEveryOffset) {
     EXPECT_TRUE(wire::DecodeVarints(packed, decoded.data()));
     EXPECT_EQ(decoded, values);
   }
+}
+
+TEST(Wire, DecodesLongListsOfShortVarintsWithEachInstructionSet) {
+  std::mt19937_64 random(2);
+  for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
+    hwy::SetSupportedTargetsForTest(target);
+    for (int round = 0; round < 60; ++round) {
+      std::vector<int64_t> values(1 + random() % 1500);
+      for (int64_t& value : values) value = random() >> (36 + random() % 28);
+      if (round % 2 == 1) {
+        values[random() % values.size()] = round % 4 == 1 ? 1 << 28 : -1;
+      }
+      const std::string packed = Varints(values);
+      ASSERT_EQ(wire::CountVarints(packed), std::ssize(values));
+      std::vector<int64_t> decoded(values.size());
+      EXPECT_TRUE(wire::DecodeVarints(packed, decoded.data()));
+      EXPECT_EQ(decoded, values);
+    }
+  }
+  hwy::SetSupportedTargetsForTest(0);
 }
 
 TEST(Wire, RefusesOverlongVarints) {

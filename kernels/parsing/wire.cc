@@ -5,6 +5,8 @@
 #include <cstring>
 #include <limits>
 
+#include "headrace/kernels/parsing/short_varints.h"
+
 namespace headrace::wire {
 namespace {
 
@@ -74,6 +76,12 @@ int64_t CountVarints(std::string_view packed) {
   if (!packed.empty() && (packed.back() & 0x80) != 0) return -1;
   int64_t count = 0;
   size_t i = 0;
+  // The compiler makes vector instructions of this loop.
+  for (; i + kBlockSize <= packed.size(); i += kBlockSize) {
+    uint8_t ends = 0;
+    for (int k = 0; k < kBlockSize; ++k) ends += (packed[i + k] & 0x80) == 0;
+    count += ends;
+  }
   for (; i + 8 <= packed.size(); i += 8) {
     const uint64_t ones = (~Load(packed.data() + i) & kHighBits) >> 7;
     count += ones * 0x0101010101010101 >> 56;
@@ -85,6 +93,7 @@ int64_t CountVarints(std::string_view packed) {
 // Lengths vary at random, so a branch on each byte would often be mispredicted.
 // This finds all the ends in a block first, and then decodes without branching.
 bool DecodeVarints(std::string_view packed, int64_t* out) {
+  if (std::ssize(packed) >= kBlockSize) out = DecodeShortVarints(packed, out);
   const char* p = packed.data();
   const char* const end = p + packed.size();
   char padded[kBlockSize + 8];
