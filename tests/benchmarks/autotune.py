@@ -145,13 +145,13 @@ def tuned(tf: Any, pipeline: Callable[..., Any], algorithm: str) -> float:
     return measure(tf, pipeline, [AUTOTUNE] * len(PIPELINES[pipeline][0]), algorithm)
 
 
-def compare(tf: Any, pipelines: list[Callable[..., Any]], peer: dict[str, float]) -> None:
+def compare(tf: Any, pipelines: list[Callable[..., Any]], peer: dict[str, float], rounds: int) -> None:
     print(f"{'':18}{'best grid':>22}", *(f"{name:>17}" for name in ALGORITHMS), f"{'tf.data':>8}")
     for pipeline in pipelines:
         rates = {values: measure(tf, pipeline, values, None) for values in itertools.product(*PIPELINES[pipeline][0])}
         values = max(rates, key=rates.__getitem__)
         # The greatest of several noisy figures is too high, so the winner runs again, in turns with the default.
-        pairs = [(measure(tf, pipeline, values, None), tuned(tf, pipeline, "DEFAULT")) for _ in range(3)]
+        pairs = [(measure(tf, pipeline, values, None), tuned(tf, pipeline, "DEFAULT")) for _ in range(rounds)]
         best = statistics.median(fixed for fixed, _ in pairs)
         shares = [f"{statistics.median(default / fixed for fixed, default in pairs):17.2f}"]
         shares += [f"{tuned(tf, pipeline, algorithm) / best:17.2f}" for algorithm in ALGORITHMS[1:]]
@@ -193,6 +193,7 @@ def main() -> None:
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(by_name)}")
     parser.add_argument("--peer-python", help="a Python that has TensorFlow")
     parser.add_argument("--simulator", help="the program //tests/simulation:sweep, to check against real runs")
+    parser.add_argument("--rounds", type=int, default=7, help="runs of the default, in turns with the best of the grid")
     parser.add_argument("--as-peer", action="store_true", help=argparse.SUPPRESS)
     args = parser.parse_args()
     if unknown := set(args.names) - set(by_name):
@@ -206,7 +207,7 @@ def main() -> None:
     if args.peer_python:
         output = subprocess.check_output([args.peer_python, __file__, "--as-peer", *args.names])
         peer = json.loads(output.splitlines()[-1])
-    compare(tf, pipelines, peer)
+    compare(tf, pipelines, peer, args.rounds)
     check_idle(tf)
     if args.simulator:
         check_simulator(tf, args.simulator)
