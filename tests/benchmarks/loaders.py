@@ -145,7 +145,7 @@ def on_spdl(files: list[str]) -> Iterator[Any]:
 
     source = itertools.chain.from_iterable(random.sample(files, len(files)) for _ in itertools.count())
     builder = PipelineBuilder().add_source(source).pipe(decode, concurrency=2 * CORES).aggregate(BATCH)
-    pipeline = builder.pipe(collate).add_sink(2).build(num_threads=CORES)
+    pipeline = builder.pipe(collate).add_sink(2).build(num_threads=CORES, max_failures=0)
     with pipeline.auto_stop():
         yield from pipeline
 
