@@ -24,33 +24,45 @@ struct Interval {
 };
 using Intervals = absl::InlinedVector<Interval, 4>;
 
-absl::Status Cut(KernelContext& ctx, const Intervals& intervals,
-                 TensorShape shape) {
-  const Tensor& input = ctx.input(0);
-  if (shape.num_elements() == 0) {
-    return ctx.Allocate(0, std::move(shape)).status();
-  }
-  CopyAxes axes(input.rank());
+// Where the elements of a slice lie in its input.
+struct Layout {
+  TensorShape shape;
+  CopyAxes axes;
   int64_t offset = 0;
+  bool is_view = false;
+};
+
+Layout LayOut(const TensorShape& input, const Intervals& intervals,
+              TensorShape shape) {
+  Layout layout = {.shape = std::move(shape)};
+  if (layout.shape.num_elements() == 0) return layout;
+  layout.axes.resize(input.rank());
+  layout.is_view = true;
   int64_t from_stride = 1;
   int64_t to_stride = 1;
-  bool is_view = true;
   for (int axis = input.rank() - 1; axis >= 0; --axis) {
     const Interval& interval = intervals[axis];
     // A step that is never taken may be too large to multiply.
     const int64_t step = interval.size > 1 ? interval.step * from_stride : 0;
-    axes[axis] = {interval.size, step, to_stride};
-    is_view &= interval.size == 1 || step == to_stride;
-    offset += interval.begin * from_stride;
+    layout.axes[axis] = {interval.size, step, to_stride};
+    layout.is_view &= interval.size == 1 || step == to_stride;
+    layout.offset += interval.begin * from_stride;
     from_stride *= input.dim(axis);
     to_stride *= interval.size;
   }
-  if (is_view) {
-    ctx.set_output(0, input.View(offset, std::move(shape)));
+  return layout;
+}
+
+absl::Status Cut(KernelContext& ctx, const Layout& layout) {
+  const Tensor& input = ctx.input(0);
+  if (layout.is_view) {
+    ctx.set_output(0, input.View(layout.offset, layout.shape));
     return absl::OkStatus();
   }
-  HR_ASSIGN_OR_RETURN(Tensor * output, ctx.Allocate(0, std::move(shape)));
-  CopyStrided(input, offset, *output, 0, axes);
+  HR_ASSIGN_OR_RETURN(Tensor * output, ctx.Allocate(0, layout.shape));
+  if (output->size() > 0) {
+    CopyStrided(input, layout.offset, *output, 0, layout.axes);
+  }
   return absl::OkStatus();
 }
 
@@ -179,6 +191,25 @@ absl::Status StridedSliceShape(InferenceContext& c) {
   return absl::OkStatus();
 }
 
+absl::Status StridedSlice(KernelContext& ctx, const Masks& masks,
+                          bool has_constant_index) {
+  // Planning costs more than a view, and most inputs keep their shape.
+  struct Last : KernelScratch {
+    std::optional<TensorShape> input;
+    Layout layout;
+  };
+  Last& last = ctx.scratch<Last>();
+  const TensorShape& input = ctx.input(0).shape();
+  if (last.input != input) {
+    SlicePlan plan;
+    HR_RETURN_IF_ERROR(PlanSlice(input, &ctx.input(1), &ctx.input(2),
+                                 ctx.input(3), masks, plan));
+    last.layout = LayOut(input, plan.intervals, std::move(plan.shape));
+    if (has_constant_index) last.input = input;
+  }
+  return Cut(ctx, last.layout);
+}
+
 HR_REGISTER_OP(
     "StridedSlice(input: T, begin: Index, end: Index, strides: Index)"
     " -> (output: T)")
@@ -190,11 +221,11 @@ HR_REGISTER_OP(
     .Attr("shrink_axis_mask: int = 0")
     .Shape(StridedSliceShape)
     .Factory([](const Node& node) -> absl::StatusOr<Kernel> {
-      return [masks = Masks(node)](KernelContext& ctx) -> absl::Status {
-        SlicePlan plan;
-        HR_RETURN_IF_ERROR(PlanSlice(ctx.input(0).shape(), &ctx.input(1),
-                                     &ctx.input(2), ctx.input(3), masks, plan));
-        return Cut(ctx, plan.intervals, std::move(plan.shape));
+      const bool is_constant = node.input(1).constant() &&
+                               node.input(2).constant() &&
+                               node.input(3).constant();
+      return [masks = Masks(node), is_constant](KernelContext& ctx) {
+        return StridedSlice(ctx, masks, is_constant);
       };
     });
 
@@ -244,7 +275,8 @@ HR_REGISTER_OP("Slice(input: T, begin: Index, size: Index) -> (output: T)")
       for (int64_t size : shapes[0].dims()) {
         intervals.push_back({IndexAt(ctx.input(1), intervals.size()), size});
       }
-      return Cut(ctx, intervals, std::move(shapes[0]));
+      return Cut(ctx,
+                 LayOut(ctx.input(0).shape(), intervals, std::move(shapes[0])));
     });
 
 }  // namespace

@@ -20,6 +20,19 @@ def test_indexing_is_numpys(key):
     assert_array_equal(tf.constant(GRID)[key], GRID[key], strict=True)
 
 
+def test_one_slice_follows_changing_shapes_and_indices():
+    arrays = [np.arange(rows * 3).reshape(rows, 3) + rows for rows in (4, 4, 2, 0, 1, 5, 5, 4)]
+    specs = (tf.TensorSpec([], tf.int64), tf.TensorSpec([None, 3], tf.int64))
+    dataset = tf.data.Dataset.from_generator(lambda: enumerate(arrays), output_signature=specs)
+
+    def cut(i, x):
+        return x[:-1], x[::-2, 1], x[i % 3 :]
+
+    for (i, x), parts in zip(enumerate(arrays), dataset.map(cut).as_numpy_iterator(), strict=True):
+        for found, expected in zip(parts, cut(i, x)):
+            assert_array_equal(found, expected, strict=True)
+
+
 def test_indices_may_mix_dtypes():
     assert_array_equal(tf.constant(GRID)[tf.constant(1, tf.int64), tf.constant(1) :], GRID[1, 1:])
 
