@@ -57,6 +57,13 @@ bool RowTape::Push(const Element& element) {
   return true;
 }
 
+int64_t RowTape::PushPeeked(const RowSource& source) {
+  const int64_t count =
+      source.PeekRows(absl::MakeSpan(stacks_), end_, rows_ - end_);
+  end_ += count;
+  return count;
+}
+
 void RowTape::Get(int64_t index, Element& element) const {
   element.components.clear();
   for (const Tensor& stack : stacks_) {

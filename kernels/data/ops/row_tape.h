@@ -6,6 +6,7 @@
 
 #include "absl/status/status.h"
 #include "headrace/framework/element.h"
+#include "headrace/kernels/data/row_source.h"
 
 namespace headrace {
 
@@ -22,6 +23,9 @@ class RowTape {
   // Copies the components, unless they differ in shape from those in the queue
   // or there is no memory for them.
   bool Push(const Element& element);
+  // Copies as many of the source's coming elements as there is room for, and
+  // returns how many. Its last element must be the one that was pushed last.
+  int64_t PushPeeked(const RowSource& source);
   // Requires count <= size().
   void Pop(int64_t count) { begin_ += count; }
 

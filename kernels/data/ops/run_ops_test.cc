@@ -96,6 +96,21 @@ TEST(WindowAndBatch, YieldsOverlappingSlices) {
               FailsWith(absl::StatusCode::kInvalidArgument, "shift"));
 }
 
+TEST(WindowAndBatch, TakesRowsInBulkAsItWouldOneByOne) {
+  for (std::string_view source :
+       {"range(70)", "range(23) | repeat(3)", "range(1) | repeat(20)",
+        "tensor_slice({[[1, 2], [3, 4], [5, 6]], [7, 8, 9]}) | repeat(9)"}) {
+    for (std::string_view arguments :
+         {"5, 1, 1", "3, 2, 4", "4, 3, 1, true", "9, 8, 1", "2, 5, 1"}) {
+      const std::string windows =
+          absl::StrCat(" | _window_and_batch(", arguments, ")");
+      EXPECT_EQ(CheckedResults(absl::StrCat(source, windows)),
+                CheckedResults(absl::StrCat(source, " | skip(0)", windows)))
+          << source << windows;
+    }
+  }
+}
+
 TEST(RunOps, BlameTheRecordThatFailed) {
   const std::string numbers = absl::StrCat(
       "text_line(", QuotedTempFile("numbers", "1\n2\n3\n4\n5\n6\n7\n8\n9\n"),

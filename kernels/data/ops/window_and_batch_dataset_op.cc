@@ -56,7 +56,12 @@ class WindowAndBatchDataset::Iterator final
   absl::Status Initialize() override {
     const WindowAndBatchDataset& op = dataset();
     tape_.emplace(op.shift_ < op.span_ ? kSharedWindows * op.span_ : op.span_);
-    return UnaryIterator::Initialize();
+    HR_RETURN_IF_ERROR(UnaryIterator::Initialize());
+    // Overlapping windows use every result, and so leave no gap.
+    if (op.shift_ < op.span_) {
+      source_ = dynamic_cast<const RowSource*>(&input());
+    }
+    return absl::OkStatus();
   }
 
   absl::StatusOr<bool> Next(Element& batch) override {
@@ -77,6 +82,12 @@ class WindowAndBatchDataset::Iterator final
 
   absl::Status Fill() {
     while (std::ssize(results_) < dataset().span_) {
+      if (ahead_ > 0) {
+        results_.emplace_back(ahead_mark_);
+        ++ahead_mark_.skip;
+        --ahead_;
+        continue;
+      }
       IteratorState mark = marker_.Mark(input());
       const absl::StatusOr<bool> found = input().GetNext(row_);
       if (found.ok() ? !*found : cancelled()) return found.status();
@@ -85,14 +96,25 @@ class WindowAndBatchDataset::Iterator final
         continue;
       }
       Result& result = results_.emplace_back(std::move(mark), row_.origin);
-      if (found.ok() && tape_->Push(row_)) continue;
+      if (found.ok() && tape_->Push(row_)) {
+        if (source_ != nullptr) HR_RETURN_IF_ERROR(ReadAhead());
+        continue;
+      }
       result.odd = std::make_unique<absl::StatusOr<Element>>(row_);
       if (!found.ok()) *result.odd = found.status();
     }
     return absl::OkStatus();
   }
 
-  bool AllOnTape() const { return tape_->size() == std::ssize(results_); }
+  absl::Status ReadAhead() {
+    ahead_mark_ = marker_.Mark(input());
+    ahead_ = tape_->PushPeeked(*source_);
+    return input().Discard(ahead_);
+  }
+
+  bool AllOnTape() const {
+    return tape_->size() - ahead_ == std::ssize(results_);
+  }
 
   absl::Status FirstError(int64_t count) const {
     for (int64_t i = 0; i < count && !AllOnTape(); ++i) {
@@ -148,6 +170,11 @@ class WindowAndBatchDataset::Iterator final
   std::deque<Result> results_;  // From the start of the next window.
   std::optional<RowTape> tape_;
   int64_t gap_ = 0;  // The results still to drop before that window.
+  // The input, if it can write rows straight onto the tape. Those that are
+  // there beyond `results_` are counted here, with the mark of the first.
+  const RowSource* source_ = nullptr;
+  int64_t ahead_ = 0;
+  IteratorState ahead_mark_;
   Element row_;
   Marker marker_;
 };
