@@ -55,7 +55,7 @@ def _leaf_encoder(spec: TypeSpec, casts: bool) -> _Encoder:
     accepted = {"b": "b", "i": "iu", "u": "iu"}.get(dtype.kind, "fiu")
 
     def encode(value: Any) -> Any:
-        if type(value) is np.ndarray and value.dtype == dtype and value.flags.carray:
+        if type(value) is np.ndarray and value.dtype == dtype and value.flags.c_contiguous and value.flags.aligned:
             return value
         if casts:
             return np.array(value, dtype, order="C")

@@ -7,6 +7,7 @@ import textwrap
 import threading
 import time
 import traceback
+import tracemalloc
 import weakref
 
 import numpy as np
@@ -97,6 +98,19 @@ def test_generator_goes_on_after_an_element_that_does_not_fit():
     items = [1, 1.5, "text", (1, 2), None, np.int64(2), np.array([3, 4])[::-1][0], tf.constant(5)]
     dataset = Dataset.from_generator(lambda: items, output_signature=tf.TensorSpec([], tf.int32))
     assert list(dataset.ignore_errors().as_numpy_iterator()) == [1, 2, 4, 5]
+
+
+def test_a_read_only_array_from_a_generator_is_copied_by_the_engine_alone():
+    array = np.frombuffer(bytes(range(256)) * (1 << 15), np.uint8)
+    dataset = Dataset.from_generator(lambda: [array], output_signature=tf.TensorSpec([None], tf.uint8))
+    tracemalloc.start()
+    try:
+        (found,) = dataset.as_numpy_iterator()
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < array.nbytes / 2
+    assert found.flags.writeable and np.array_equal(found, array)
 
 
 def test_generator_of_composites():
