@@ -26,6 +26,7 @@ hr_library(
         "//framework:base",
         "//framework:op",
         "//framework:tensor",
+        "@com_google_highway//:hwy",
         "@headrace_python//:nanobind",
         "@headrace_python//:numpy",
     ],

@@ -1,11 +1,14 @@
 #include "headrace/python/bindings/numpy.h"
 
+#include <cstdint>
 #include <cstring>
 #include <memory>
 #include <utility>
 
 #include "headrace/framework/errors.h"
 #include "headrace/framework/tensor_util.h"
+#include "hwy/cache_control.h"
+#include "hwy/highway.h"
 
 #define NPY_NO_DEPRECATED_API NPY_1_23_API_VERSION
 #include "numpy/arrayobject.h"
@@ -15,6 +18,26 @@ namespace {
 
 // Below this size a copy is cheaper than an owner for the buffer.
 constexpr size_t kMinSharedBytes = 512;
+
+// A copy of this size outgrows a core's share of the cache. memcpy goes by the
+// whole cache, which on a server is hundreds of megabytes.
+constexpr size_t kMinStreamedBytes = size_t{16} << 20;
+
+// `to` is the start of a tensor, and so is aligned to 16 bytes.
+void CopyBytes(const void* from, size_t size, char* to) {
+  namespace hn = hwy::HWY_NAMESPACE;
+  const auto* source = static_cast<const uint8_t*>(from);
+  auto* target = reinterpret_cast<uint8_t*>(to);
+  size_t done = 0;
+  if (size >= kMinStreamedBytes) {
+    const hn::CappedTag<uint8_t, 16> tag;
+    for (; done + hn::Lanes(tag) <= size; done += hn::Lanes(tag)) {
+      hn::Stream(hn::LoadU(tag, source + done), tag, target + done);
+    }
+    hwy::FlushStream();
+  }
+  std::memcpy(target + done, source + done, size - done);
+}
 
 nb::object Checked(PyObject* object) {
   if (object == nullptr) throw nb::python_error();
@@ -162,7 +185,7 @@ Tensor FromNumpy(nb::handle object, DataType dtype) {
     const auto* bytes = static_cast<const uint8_t*>(PyArray_DATA(array));
     for (bool& value : tensor.mutable_flat<bool>()) value = *bytes++ != 0;
   } else {
-    std::memcpy(tensor.mutable_data(), PyArray_DATA(array), tensor.byte_size());
+    CopyBytes(PyArray_DATA(array), tensor.byte_size(), tensor.mutable_data());
   }
   return tensor;
 }

@@ -33,6 +33,12 @@ def test_one_slice_follows_changing_shapes_and_indices():
             assert_array_equal(found, expected, strict=True)
 
 
+@pytest.mark.parametrize("extra", [-1, 0, 1, 31])
+def test_a_large_array_arrives_whole_from_any_address(extra):
+    array = np.frombuffer(np.random.default_rng(0).bytes((16 << 20) + 3 + extra), np.uint8)[3:]
+    assert_array_equal(tf.constant(array).numpy(), array, strict=True)
+
+
 def test_indices_may_mix_dtypes():
     assert_array_equal(tf.constant(GRID)[tf.constant(1, tf.int64), tf.constant(1) :], GRID[1, 1:])
 
