@@ -50,7 +50,6 @@ class InterleaveDataset final : public DatasetBase {
           "prefetch_input_elements must be at least 0 or AUTOTUNE, not ",
           open_ahead_);
     }
-    if (open_ahead_ == kAutoTune) open_ahead_ = 1 + cycle_ / 8;
     ordered_ = KeepsOrder(node());
     return absl::OkStatus();
   }
@@ -92,6 +91,8 @@ class InterleaveDataset::Iterator final
     std::optional<OrderedQueue::Options> calls;
     model_node().SetInterleave(op.cycle_);
     if (op.parallel_) {
+      open_ahead_ =
+          op.open_ahead_ == kAutoTune ? 1 + op.cycle_ / 8 : op.open_ahead_;
       readers_node_ = &model_node().Input(1, "/read");
       readers_node_->SetInterleave(op.cycle_);
       parallelism_ =
@@ -125,7 +126,9 @@ class InterleaveDataset::Iterator final
           if (!ready) continue;
         }
         Inner& inner = Current();
-        absl::StatusOr<bool> result = inner.stream.GetNext(element);
+        absl::StatusOr<bool> result = inner.stream.position() == 0
+                                          ? ReadFirst(inner, element)
+                                          : inner.stream.GetNext(element);
         if (!result.ok()) return inner.origin.Blame(result.status());
         if (*result) {
           if (element.origin.file.empty()) element.origin = inner.origin;
@@ -196,9 +199,7 @@ class InterleaveDataset::Iterator final
   absl::StatusOr<bool> LookAhead() {
     constexpr std::chrono::milliseconds kMoment(1);
     const int64_t vacant = dataset().cycle_ - open_;
-    while (!input_drained_ &&
-           static_cast<int64_t>(ahead_.size()) - dataset().open_ahead_ <
-               vacant &&
+    while (!input_drained_ && std::ssize(ahead_) - open_ahead_ < vacant &&
            input_.queue().Poll(position() == 0 ? kMoment : 0 * kMoment)) {
       Inner& inner = ahead_.emplace_back(Open());
       if (inner.stream.is_open()) inner.stream.queue().Poll();
@@ -215,6 +216,26 @@ class InterleaveDataset::Iterator final
     NextTurn();
     HR_RETURN_IF_ERROR(context().cancellation->Check());
     return false;
+  }
+
+  // Shards of one length end together, so if they are slow to start, as remote
+  // files are, a whole cycle of them must be started early. The first cycle
+  // cannot have been, and so shows nothing.
+  absl::StatusOr<bool> ReadFirst(Inner& inner, Element& element) {
+    constexpr std::chrono::milliseconds kSlowStart(5);
+    constexpr int64_t kMostOpenAhead = 64;  // Each may hold a descriptor.
+    const InterleaveDataset& op = dataset();
+    const int64_t most = std::min(op.cycle_, kMostOpenAhead);
+    if (op.open_ahead_ != kAutoTune || open_ahead_ >= most ||
+        inner.position < op.cycle_) {
+      return inner.stream.GetNext(element);
+    }
+    const auto start = std::chrono::steady_clock::now();
+    absl::StatusOr<bool> result = inner.stream.GetNext(element);
+    if (std::chrono::steady_clock::now() - start > kSlowStart) {
+      open_ahead_ = most;
+    }
+    return result;
   }
 
   // The inner datasets are not stored. The input is restored to before the
@@ -281,6 +302,7 @@ class InterleaveDataset::Iterator final
   const model::Parameter* parallelism_ = nullptr;
   const model::Parameter* buffer_size_ = nullptr;
   std::atomic<int> readers_{0};
+  int64_t open_ahead_ = 0;
   int64_t misses_ = 0;
   // For the other. The parallel form calls the function in the input's queue.
   std::optional<FunctionCaller> caller_;

@@ -35,6 +35,7 @@ def _batches(folder: Any) -> Iterator[Any]:
 def main() -> None:
     parser = measuring.argument_parser(__doc__)
     parser.add_argument("--delay", type=float, default=0.02, help="seconds added to each request")
+    parser.set_defaults(warmup=2.0, rounds=7)
     args = parser.parse_args()
     if args.child:
         measuring.report_to_parent(measuring.measure(lambda: _batches(_Folder(args.child["folder"])), args))

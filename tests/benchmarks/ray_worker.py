@@ -40,7 +40,7 @@ def _batches(args: argparse.Namespace, on_ray: bool) -> Iterator[Any]:
 def main() -> None:
     parser = measuring.argument_parser(__doc__)
     parser.add_argument("--cpus", type=int, default=len(os.sched_getaffinity(0)), help="the pipeline's budget")
-    parser.set_defaults(warmup=4.0)  # The object store's pages are slow on first use.
+    parser.set_defaults(warmup=4.0, rounds=7)  # The object store's pages are slow on first use.
     args = parser.parse_args()
     if [name for _, name in socket.if_nameindex()] != ["lo"]:
         sys.exit("Ray must see no network but loopback. Run this with tools/test_integrations.")

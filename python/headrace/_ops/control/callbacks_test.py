@@ -113,6 +113,24 @@ def test_a_read_only_array_from_a_generator_is_copied_by_the_engine_alone():
     assert found.flags.writeable and np.array_equal(found, array)
 
 
+def test_interleave_opens_a_whole_cycle_early_once_starts_prove_slow():
+    fourth_cycle = threading.Event()
+
+    def shard(index):
+        if index == 15:
+            fourth_cycle.set()
+        time.sleep(0.05)
+        yield from range(1000)
+
+    def read(index):
+        return Dataset.from_generator(shard, args=[index], output_signature=tf.TensorSpec([], tf.int64))
+
+    values = Dataset.range(20).interleave(read, 4, num_parallel_calls=tf.data.AUTOTUNE).as_numpy_iterator()
+    # This is one element short of the third cycle's end.
+    assert [next(values) for _ in range(11999)] == np.tile(np.repeat(np.arange(1000), 4), 3)[:-1].tolist()
+    assert fourth_cycle.wait(30)
+
+
 def test_generator_of_composites():
     signature = tf.RaggedTensorSpec([None, None], tf.int32), tf.SparseTensorSpec([2], tf.int32)
     element = tf.ragged.constant([[1], []]), tf.sparse.from_dense([0, 2])
