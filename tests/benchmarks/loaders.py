@@ -143,6 +143,7 @@ def on_spdl(files: list[str]) -> Iterator[Any]:
     def collate(frames: list[Any]) -> Any:
         return normalize(spdl.io.to_numpy(spdl.io.convert_frames(frames)))
 
+    decode(files[0])  # SPDL loads its libraries on first use, and aborts if two threads do so at once.
     source = itertools.chain.from_iterable(random.sample(files, len(files)) for _ in itertools.count())
     builder = PipelineBuilder().add_source(source).pipe(decode, concurrency=2 * CORES).aggregate(BATCH)
     pipeline = builder.pipe(collate).add_sink(2).build(num_threads=CORES, max_failures=0)
