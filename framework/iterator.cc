@@ -120,7 +120,7 @@ IteratorState IteratorBase::Save() {
   if (saved_position_ == position_) return saved_;
   auto fields = std::make_shared<IteratorState::Fields>();
   Archive archive(*fields);
-  archive.Field("position", position_);
+  archive.Counter("position", position_);
   archive.Field("ended", ended_);
   if (!ended_) State(archive);
   fields->refusal = archive.status();
@@ -133,7 +133,7 @@ absl::Status IteratorBase::Restore(const IteratorState& state) {
   HR_RETURN_IF_ERROR(state.refusal());
   if (state.fields != nullptr) {
     Archive archive(*state.fields);
-    archive.Field("position", position_);
+    archive.Counter("position", position_);
     archive.Field("ended", ended_);
     reported_ = position_;
     if (archive.Check("position", position_ >= 0) && !ended_) State(archive);

@@ -17,6 +17,13 @@ void Archive::Field(std::string_view name, int64_t& value) {
   }
 }
 
+void Archive::Counter(std::string_view name, int64_t& value) {
+  // Leaves room for a stored skip, and as many steps again.
+  constexpr int64_t kMost = int64_t{3} << 61;
+  Field(name, value);
+  if (restoring() && !Check(name, -kMost <= value && value <= kMost)) value = 0;
+}
+
 void Archive::Field(std::string_view name, bool& value) {
   int64_t number = value;
   Field(name, number);

@@ -55,6 +55,8 @@ class Archive {
   void Field(std::string_view name, std::vector<int64_t>& values);
   void Field(std::string_view name, Tensor& value);
   void Field(std::string_view name, IteratorState& value);
+  // A field that is counted on from, and so is refused if that could overflow.
+  void Counter(std::string_view name, int64_t& value);
   // When restoring, `input` must not have been used yet.
   void Input(IteratorBase& input);
 

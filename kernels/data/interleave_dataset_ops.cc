@@ -258,10 +258,10 @@ class InterleaveDataset::Iterator final
       }
     }
     archive.Field("turn", turn_);
-    archive.Field("taken_in_turn", taken_in_turn_);
+    archive.Counter("taken_in_turn", taken_in_turn_);
     archive.Field("input_ended", input_ended_);
     archive.Field("positions", positions);
-    archive.Field("end", end);
+    archive.Counter("end", end);
     archive.Field("mark", mark);
     if (archive.restoring() &&
         !(archive.Check("turn", turn_ >= 0 && turn_ <= positions.size()) &&

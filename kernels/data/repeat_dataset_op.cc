@@ -77,7 +77,7 @@ int64_t RepeatIterator::PeekRows(absl::Span<Tensor> stacks, int64_t first,
 }
 
 void RepeatIterator::State(Archive& archive) {
-  archive.Field("epoch", epoch_);
+  archive.Counter("epoch", epoch_);
   archive.Field("has_yielded", has_yielded_);
   archive.Field("has_discarded", has_discarded_);
   if (archive.restoring() && !archive.Update(Initialize())) return;

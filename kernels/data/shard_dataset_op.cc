@@ -55,7 +55,7 @@ class ShardDataset final : public DatasetBase {
     }
 
     void State(Archive& archive) override {
-      archive.Field("seen", seen_);
+      archive.Counter("seen", seen_);
       archive.Input(input());
     }
 

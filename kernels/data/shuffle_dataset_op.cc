@@ -176,12 +176,12 @@ class ShuffleDataset::Iterator final : public ShuffleIterator {
     // The position is above 0, so Next has run and has taken a mark.
     Mark oldest = archive.restoring() ? Mark{} : marks_.front();
     int64_t input_position = input().position();
-    archive.Field("produced", produced_);
-    archive.Field("consumed", consumed_);
+    archive.Counter("produced", produced_);
+    archive.Counter("consumed", consumed_);
     archive.Field("input_ended", input_ended_);
     archive.Field("errors", errors_);
-    archive.Field("input_position", input_position);
-    archive.Field("oldest", oldest.number);
+    archive.Counter("input_position", input_position);
+    archive.Counter("oldest", oldest.number);
     archive.Field("mark", oldest.state);
     if (!archive.restoring()) {
       archive.Update(input().Save().refusal());

@@ -33,7 +33,7 @@ class SkipDataset final : public DatasetBase {
     }
 
     void State(Archive& archive) override {
-      archive.Field("skipped", skipped_);
+      archive.Counter("skipped", skipped_);
       archive.Input(input());
     }
 

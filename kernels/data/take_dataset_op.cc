@@ -32,7 +32,7 @@ class TakeDataset final : public DatasetBase {
     }
 
     void State(Archive& archive) override {
-      archive.Field("taken", taken_);
+      archive.Counter("taken", taken_);
       archive.Input(input());
     }
 

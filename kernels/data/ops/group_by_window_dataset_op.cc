@@ -158,7 +158,7 @@ class GroupByWindowDataset::Iterator final
     bool reducing = reduced_ != nullptr;
     int64_t key = reducing ? current_->first : 0;
     archive.Field("positions", positions);
-    archive.Field("end", end);
+    archive.Counter("end", end);
     archive.Field("mark", mark);
     archive.Field("reducing", reducing);
     archive.Field("key", key);

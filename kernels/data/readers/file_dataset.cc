@@ -95,9 +95,9 @@ void FileIterator::NextFile() {
 void FileIterator::State(Archive& archive) {
   int64_t offset = reader_ ? static_cast<int64_t>(reader_->offset()) : -1;
   int64_t record = origin_.record;
-  archive.Field("file", file_);
-  archive.Field("offset", offset);
-  archive.Field("record", record);
+  archive.Counter("file", file_);
+  archive.Counter("offset", offset);
+  archive.Counter("record", record);
   if (!archive.restoring() || !archive.Check("file", file_ >= 0) ||
       offset < 0) {
     return;

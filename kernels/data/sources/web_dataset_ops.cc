@@ -243,9 +243,9 @@ class WebDataset final : public DatasetBase {
     void State(Archive& archive) override {
       int64_t offset = tar_ ? static_cast<int64_t>(tar_->offset()) : -1;
       int64_t record = tar_ ? origin_.record : 0;
-      archive.Field("file", file_);
-      archive.Field("offset", offset);
-      archive.Field("record", record);
+      archive.Counter("file", file_);
+      archive.Counter("offset", offset);
+      archive.Counter("record", record);
       const int64_t files = std::ssize(dataset().filenames_);
       if (archive.restoring() &&
           archive.Check("file", file_ >= 0 && (offset < 0 || file_ < files)) &&
