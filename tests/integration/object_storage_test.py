@@ -233,8 +233,9 @@ def test_an_iterator_is_dropped_while_the_server_stalls(proxy):
 
 def test_ctrl_c_while_the_server_stalls(proxy):
     proxy.fault = lambda _: os.kill(child.pid, 2) or Fault(stall=True)
+    heed = "import signal; signal.signal(2, signal.default_int_handler)"  # A background job starts out deaf to it.
     for code in ("next(iter(tf.data.TFRecordDataset(url)))", "tf.io.read_file(url)", "tf.io.gfile.exists(url)"):
-        command = [sys.executable, "-c", f"import headrace as tf; url = 's3://data/large'; {code}"]
+        command = [sys.executable, "-c", f"{heed}; import headrace as tf; url = 's3://data/large'; {code}"]
         child = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
         assert child.communicate(timeout=120)[1].splitlines()[-1].startswith("KeyboardInterrupt")
 

@@ -12,7 +12,7 @@ import ray
 from ray.cluster_utils import Cluster
 
 import headrace as tf
-from headrace._ray import trainer
+from headrace._ray import actors, trainer
 
 Dataset = tf.data.Dataset
 NODE = {"node_ip_address": "127.0.0.1", "object_store_memory": 200 << 20, "include_dashboard": False}
@@ -133,6 +133,12 @@ def test_what_cannot_be_distributed_is_refused(cluster):
         Dataset.range(9).repeat().filter(lambda x: x > 0).distribute(2)
     with pytest.raises(ValueError, match="num_workers must be at least 1"):
         Dataset.range(9).distribute(0)
+
+
+def test_dispatchers_live_on_the_node_that_made_them(cluster):
+    dispatchers = [actors.start_dispatcher(1) for _ in range(6)]
+    nodes = ray.get([one.__ray_call__.remote(lambda _: ray.get_runtime_context().get_node_id()) for one in dispatchers])
+    assert set(nodes) == {cluster.head_node.node_id}
 
 
 def test_a_lost_node_loses_and_repeats_nothing(cluster, caplog):

@@ -143,8 +143,9 @@ class Dispatcher:
 
 
 def start_dispatcher(num_splits: int) -> Any:
-    # It dies with the process that makes it anyway, so no other node's loss should take it.
-    here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=True)
+    # It dies with the process that makes it anyway, so no other node's loss should take it. Ray places an actor
+    # that asks for no resources at random unless its affinity is hard.
+    here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
     return ray.remote(Dispatcher).options(num_cpus=0, scheduling_strategy=here).remote(num_splits)
 
 
