@@ -44,7 +44,11 @@ def main() -> None:
             Path(folder, path.name).symlink_to(path)
         for order in orders:
             lines = [PIPELINE, f"import {', '.join(order)}", *(USES[name] for name in order)]
-            result = subprocess.run([sys.executable, "-c", "\n".join(lines)], env=os.environ | {"PYTHONPATH": folder})
+            variables = {"PYTHONPATH": folder}
+            if order[0] == "tensorflow" and "torch" in order:
+                # TensorFlow would load the system's libstdc++, which may be too old for conda's PyTorch.
+                variables["LD_PRELOAD"] = f"{sys.base_prefix}/lib/libstdc++.so.6"
+            result = subprocess.run([sys.executable, "-c", "\n".join(lines)], env=os.environ | variables)
             print("FAILED" if result.returncode else "ok", *order, flush=True)
             failures += result.returncode != 0
     sys.exit(failures)
