@@ -1,5 +1,7 @@
 """TensorFlow's tf.data without TensorFlow. Write `import headrace as tf`."""
 
+# This import may take no longer than NumPy's own, so modules import what they rarely need where they use it.
+
 from headrace import (
     audio as audio,
     autograph as autograph,

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-import json
 import posixpath
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -23,6 +22,8 @@ _LIST_NAME = "checkpoints.headrace-list"
 
 
 def _write(path: str, kind: str, **fields: Any) -> None:
+    import json
+
     if directory := posixpath.dirname(path):
         paths.makedirs(directory)
     text = json.dumps({"format": kind, "version": _VERSION, **fields}, indent=1)
@@ -31,6 +32,8 @@ def _write(path: str, kind: str, **fields: Any) -> None:
 
 def _read(path: str, kind: str, **types: type) -> dict[str, Any]:
     """What _write stored, which has at least the fields in `types`."""
+    import json
+
     with files.open_for_reading(path) as file:
         text = file.read()
     try:

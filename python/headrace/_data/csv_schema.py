@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import codecs
 import contextlib
-import csv
 import dataclasses
-import gzip
 import io
 import itertools
 import zlib
@@ -47,6 +45,8 @@ class Sample:
     encoding: str
 
     def _open(self, file: io.BufferedReader) -> Any:
+        import gzip
+
         if self.compression == "GZIP":
             return gzip.GzipFile(fileobj=file)
         if self.compression:
@@ -55,6 +55,9 @@ class Sample:
 
     def _rows(self, path: str) -> Generator[tuple[int, list[str]], None, None]:
         """The number of the line on which each row ends, and its fields. Blank lines are left out."""
+        import csv
+        import gzip
+
         with files.open_for_reading(path) as file:
             stream = self._open(file)
             try:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import base64
 import dataclasses
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -80,10 +79,14 @@ class RunningIterator(_core.Iterator):
 
     def state_dict(self) -> dict[str, str]:
         """The same as save(), in a dict that JSON can hold."""
+        import base64
+
         return {_STATE_KEY: base64.b64encode(self._save()).decode()}
 
     def load_state_dict(self, state_dict: Mapping[str, str], *, check_files: bool = True) -> None:
         """The same as restore(), for what state_dict() returned."""
+        import base64
+
         try:
             state = base64.b64decode(state_dict[_STATE_KEY], validate=True)
         except (KeyError, TypeError, ValueError):

@@ -7,7 +7,6 @@ import errno
 import os
 import posixpath
 import re
-import shutil
 from collections.abc import Callable, Iterator
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -172,6 +171,8 @@ def remove(path: Any) -> None:
 
 def rmtree(path: Any) -> None:
     """Deletes a file, or a directory with all that is in it."""
+    import shutil
+
     if not is_remote(path):
         with local(path, "removed") as name:
             if os.path.isdir(name) and not os.path.islink(name):

@@ -5,7 +5,6 @@ from __future__ import annotations
 import collections
 import math
 import re
-import string
 from typing import Any
 
 import headrace as tf
@@ -104,6 +103,8 @@ def tensordot(a: Any, b: Any, axes: Any, name: str | None = None) -> Any:
 
 def _parse_equation(equation: str, operands: list[Tensor]) -> tuple[list[str], str]:
     """A label for each axis of each operand and of the result."""
+    import string
+
     term = r"[a-zA-Z]*(?:\.\.\.)?[a-zA-Z]*"
     match = re.fullmatch(rf"({term}(?:,{term})*)(?:->({term}))?", equation.replace(" ", ""))
     if match is None or match[1].count(",") + 1 != len(operands):
