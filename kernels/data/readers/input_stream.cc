@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <limits>
 #include <utility>
 #include <vector>
 
@@ -116,7 +117,8 @@ class InflatingStream final : public InputStream {
   // ISA-L inflates ahead into a buffer of its own, and at an error keeps what
   // did not fit the caller's. Those bytes precede the damage.
   void Salvage() {
-    const int32_t kept = state_.tmp_out_valid - state_.tmp_out_processed;
+    const int64_t kept = std::min<int64_t>(
+        state_.tmp_out_valid - state_.tmp_out_processed, sound_ - position_);
     const auto count =
         static_cast<uint32_t>(std::clamp<int64_t>(kept, 0, state_.avail_out));
     state_.next_out =
@@ -124,6 +126,27 @@ class InflatingStream final : public InputStream {
                     state_.next_out);
     state_.tmp_out_processed += static_cast<int32_t>(count);
     state_.avail_out -= count;
+    position_ += count;
+  }
+
+  // At a bad symbol ISA-L counts bytes that it never wrote. To tell where they
+  // begin, this inflates the input at hand again, the last of it byte by byte.
+  int64_t CountSoundBytes() {
+    constexpr ptrdiff_t kNear = 64;
+    uint8_t out[4096];
+    const uint8_t* const end = before_.next_in + before_.avail_in;
+    int64_t count = position_before_;
+    before_.avail_in = static_cast<uint32_t>(
+        std::max<ptrdiff_t>(state_.next_in - before_.next_in - kNear, 0));
+    while (true) {
+      before_.next_out = out;
+      before_.avail_out = sizeof(out);
+      if (isal_inflate(&before_) != ISAL_DECOMP_OK) return count;
+      count += std::ssize(out) - before_.avail_out;
+      if (before_.avail_out == 0) continue;
+      if (before_.avail_in > 0 || before_.next_in == end) return count;
+      before_.avail_in = 1;
+    }
   }
 
   absl::Status Fetch() {
@@ -139,9 +162,8 @@ class InflatingStream final : public InputStream {
 
   absl::Status Step() {
     const bool at_header = !started_ || state_.block_state == ISAL_BLOCK_FINISH;
-    if (state_.avail_in < (at_header ? kMaxHeaderBytes : 1)) {
-      HR_RETURN_IF_ERROR(Fetch());
-    }
+    const bool fetches = state_.avail_in < (at_header ? kMaxHeaderBytes : 1);
+    if (fetches) HR_RETURN_IF_ERROR(Fetch());
     const bool starved = state_.avail_in == 0;
     if (at_header) {
       // ISA-L may have taken bytes beyond the end of a zlib stream.
@@ -149,8 +171,18 @@ class InflatingStream final : public InputStream {
       if (ended_) return absl::OkStatus();
       HR_RETURN_IF_ERROR(StartMember());
     }
+    if (at_header || (fetches && !starved)) {
+      before_ = state_;
+      position_before_ = position_;
+    }
     const uint32_t room = state_.avail_out;
     const int code = isal_inflate(&state_);
+    const int64_t made = room - state_.avail_out;
+    position_ += made;
+    if (code == ISAL_INVALID_SYMBOL || code == ISAL_INVALID_LOOKBACK) {
+      sound_ = CountSoundBytes();
+      state_.avail_out += std::clamp<int64_t>(position_ - sound_, 0, made);
+    }
     if (code == ISAL_DECOMP_OK && (!starved || state_.avail_out < room ||
                                    state_.block_state == ISAL_BLOCK_FINISH)) {
       return absl::OkStatus();
@@ -194,6 +226,11 @@ class InflatingStream final : public InputStream {
   Compression found_ = Compression::kNone;
   char in_[kChunkBytes];
   inflate_state state_;
+  int64_t position_ = 0;  // In the inflated bytes.
+  int64_t sound_ = std::numeric_limits<int64_t>::max();  // Likewise.
+  // The state and position when `in_` was last filled, or a member began.
+  inflate_state before_;
+  int64_t position_before_ = 0;
   uint64_t fetched_ = 0;
   bool started_ = false;
   bool ended_ = false;
