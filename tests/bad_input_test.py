@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 import textwrap
+import zlib
 
 import numpy as np
 import pytest
@@ -266,3 +267,19 @@ def test_an_uncaught_error_ends_the_program(tmp_path):
     command = [sys.executable, "-c", textwrap.dedent(script), *paths]
     result = subprocess.run(command, capture_output=True, text=True, timeout=60)
     assert result.returncode == 1 and "DataLossError" in result.stderr
+
+
+@pytest.mark.parametrize("buffer_size", [16, 1 << 20])
+@pytest.mark.parametrize("size", [10, 70_000, 700_000])
+def test_nothing_is_made_up_at_a_bad_symbol(tmp_path, size, buffer_size):
+    data = bytes(np.random.default_rng(size).integers(1, 40, size, np.uint8))
+    packer = zlib.compressobj()
+    # A block with the fixed codes, and in it a match whose distance code does not exist.
+    block = int(("0" + "10" + "0001000" + "11110")[::-1], 2).to_bytes(300, "little")
+    (tmp_path / "file").write_bytes(packer.compress(data) + packer.flush(zlib.Z_SYNC_FLUSH) + block)
+    dataset = tf.data.FixedLengthRecordDataset(str(tmp_path / "file"), 5, 0, 0, buffer_size, "ZLIB")
+    records = []
+    with pytest.raises(tf.errors.DataLossError, match="is damaged"):
+        for record in dataset.as_numpy_iterator():
+            records.append(record)
+    assert b"".join(records) == data

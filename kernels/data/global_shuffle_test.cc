@@ -27,7 +27,7 @@ TEST(Permute, SendsAnIndexEverywhereAlike) {
     std::vector<int> counts(kSize);
     for (int key = 0; key < kKeys; ++key)
       ++counts[Permute(index, kSize - 1, key)];
-    for (const int count : counts) EXPECT_NEAR(count, kKeys / kSize, 150);
+    for (const int count : counts) EXPECT_NEAR(count, 1.0 * kKeys / kSize, 150);
   }
 }
 
