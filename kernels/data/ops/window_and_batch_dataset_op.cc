@@ -161,7 +161,7 @@ class WindowAndBatchDataset::Iterator final
 
   // A restored iterator reads the next window from its start.
   void State(Archive& archive) override {
-    archive.Counter("gap", gap_);
+    archive.Field("gap", gap_);
     if (results_.empty()) return archive.Input(input());
     archive.Field("input", results_.front().mark);
     archive.Update(input().Save().refusal());

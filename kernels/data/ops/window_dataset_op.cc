@@ -97,7 +97,7 @@ class WindowDataset final : public DatasetBase {
 
     // A restored iterator reads the next window from its start.
     void State(Archive& archive) override {
-      archive.Counter("gap", gap_);
+      archive.Field("gap", gap_);
       if (buffer_.empty()) return archive.Input(input());
       archive.Field("input", buffer_.front().mark);
       archive.Update(input().Save().refusal());
