@@ -125,7 +125,7 @@ def test_interleave_opens_a_whole_cycle_early_once_starts_prove_slow():
     def read(index):
         return Dataset.from_generator(shard, args=[index], output_signature=tf.TensorSpec([], tf.int64))
 
-    values = Dataset.range(20).interleave(read, 4, num_parallel_calls=tf.data.AUTOTUNE).as_numpy_iterator()
+    values = Dataset.range(20).interleave(read, 4, num_parallel_calls=16).as_numpy_iterator()
     # This is one element short of the third cycle's end.
     assert [next(values) for _ in range(11999)] == np.tile(np.repeat(np.arange(1000), 4), 3)[:-1].tolist()
     assert fourth_cycle.wait(30)
