@@ -132,14 +132,42 @@ def test_a_file_counts_as_it_was_when_it_was_opened(tmp_path):
         resumed(dataset, iterator.save())
 
 
-@pytest.mark.parametrize("file", ["", "cache"])
+def read_thrice(cached):
+    return Dataset.range(3).flat_map(lambda _: cached.shuffle(5))
+
+
+def test_a_random_cache_file_from_an_earlier_call_resumes_if_kept_and_is_never_replaced(tmp_path):
+    def pipeline():
+        return read_thrice(Dataset.range(20).shuffle(20).cache(str(tmp_path / "cache")))
+
+    iterator = pipeline().as_numpy_iterator()
+    states, elements = [iterator.save()], []
+    for element in iterator:
+        elements += take([element])
+        states.append(iterator.save())
+    kept = (tmp_path / "cache.headrace").read_bytes()
+    for position, state in enumerate(states):
+        (tmp_path / "cache.headrace").write_bytes(kept)
+        assert take(resumed(pipeline(), state)) == elements[position:]
+        (tmp_path / "cache.headrace").unlink()
+        try:
+            assert take(resumed(pipeline(), state)) == elements[position:]
+        except tf.errors.FailedPreconditionError as error:
+            assert position > 0 and "are no longer there" in str(error)
+
+
 @pytest.mark.parametrize(
-    "rest",
+    ("file", "rest"),
     [
-        lambda cached: cached.shuffle(8).repeat(3).batch(2),
-        lambda cached: cached.batch(3).repeat(3),
-        lambda cached: Dataset.zip(cached, cached.skip(1)).repeat(2),
-        lambda cached: Dataset.range(3).flat_map(lambda _: cached.shuffle(5)),
+        *itertools.product(
+            ["", "cache"],
+            [
+                lambda cached: cached.shuffle(8).repeat(3).batch(2),
+                lambda cached: cached.batch(3).repeat(3),
+                lambda cached: Dataset.zip(cached, cached.skip(1)).repeat(2),
+            ],
+        ),
+        ("", read_thrice),
     ],
 )
 def test_a_cache_of_random_elements_is_filled_again_alike(tmp_path, file, rest):
