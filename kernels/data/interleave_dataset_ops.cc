@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "headrace/framework/thread_pool.h"
 #include "headrace/kernels/data/access_util.h"
 #include "headrace/kernels/data/function_stage.h"
 #include "headrace/kernels/data/stream.h"
@@ -222,7 +223,7 @@ class InterleaveDataset::Iterator final
   // files are, a whole cycle of them must be started early. The first cycle
   // cannot have been, and so shows nothing.
   absl::StatusOr<bool> ReadFirst(Inner& inner, Element& element) {
-    constexpr std::chrono::milliseconds kSlowStart(5);
+    constexpr int64_t kSlowStartNanos = 5'000'000;
     constexpr int64_t kMostOpenAhead = 64;  // Each may hold a descriptor.
     const InterleaveDataset& op = dataset();
     const int64_t most = std::min(op.cycle_, kMostOpenAhead);
@@ -230,11 +231,9 @@ class InterleaveDataset::Iterator final
         inner.position < op.cycle_) {
       return inner.stream.GetNext(element);
     }
-    const auto start = std::chrono::steady_clock::now();
+    const int64_t start = NowNanos();
     absl::StatusOr<bool> result = inner.stream.GetNext(element);
-    if (std::chrono::steady_clock::now() - start > kSlowStart) {
-      open_ahead_ = most;
-    }
+    if (NowNanos() - start > kSlowStartNanos) open_ahead_ = most;
     return result;
   }
 
