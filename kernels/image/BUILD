@@ -76,7 +76,9 @@ hr_registering_library(
         "batch.cc",
         "colour_ops.cc",
         "decode_ops.cc",
+        "decode_util.cc",
         "encode_ops.cc",
+        "partial_decode_ops.cc",
         "patches_op.cc",
         "resize_ops.cc",
         "sample_box_op.cc",
@@ -85,6 +87,7 @@ hr_registering_library(
     ],
     hdrs = [
         "batch.h",
+        "decode_util.h",
         "draws.h",
     ],
     deps = [
