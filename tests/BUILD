@@ -39,3 +39,9 @@ hr_py_test(
     name = "kills_test",
     srcs = ["kills_test.py"],
 )
+
+hr_py_test(
+    name = "format_1_test",
+    srcs = ["format_1_test.py"],
+    data = glob(["testdata/format_1/**"]),
+)
