@@ -2,6 +2,7 @@
 
 import ctypes
 import gc
+import importlib
 import os
 import pickle
 import random
@@ -11,6 +12,7 @@ import sys
 import numpy as np
 import psutil
 import pytest
+import torch
 
 import headrace as tf
 
@@ -48,6 +50,108 @@ def test_random_draws_depend_only_on_the_position():
     seen = [next(first) for _ in range(7)]
     second.restore(first.save())
     assert seen + list(second) == whole
+
+
+# For each kind, how to make one from a seed or None, and how to draw from it. Some keep half of a normal pair.
+GENERATORS = {
+    "Generator": (np.random.default_rng, lambda held: held.integers(2**62)),
+    "spawning": (np.random.default_rng, lambda held: held.spawn(1)[0].integers(2**62)),
+    "RandomState": (np.random.RandomState, lambda held: int(held.normal() * 2**50)),
+    "BitGenerator": (np.random.Philox, lambda held: held.random_raw() >> 2),
+    "bound_method": (lambda seed: np.random.default_rng(seed).integers, lambda held: held(2**62)),
+    "Random": (random.Random, lambda held: int(held.gauss() * 2**50)),
+    "torch": (
+        lambda seed: torch.Generator().manual_seed(seed),
+        lambda held: int(torch.randint(2**62, [], generator=held)),
+    ),
+}
+
+
+def drawing(generators, draw, num_processes):
+    """A row for each of 12 items, with a draw from each generator."""
+
+    class Source:
+        def __init__(self):
+            self.deep = {"transforms": [np.array([(generators,), None], object)]}
+
+        def __len__(self):
+            return 12
+
+        def __getitem__(self, _):
+            return np.array([draw(held) for held in self.deep["transforms"][0][0][0]])
+
+    signature = tf.TensorSpec([None], tf.int64)
+    return Dataset.from_indexable(Source(), signature, num_processes=num_processes, seed=1)
+
+
+@pytest.mark.parametrize("kind", GENERATORS)
+def test_held_generators_draw_by_their_seed_and_the_position(kind):
+    make, draw = GENERATORS[kind]
+    first = drawing([make(1), make(2), make(1)], draw, 2).as_numpy_iterator()
+    seen = [next(first) for _ in range(5)]
+    resumed = drawing([make(1), make(2), make(1)], draw, 1).as_numpy_iterator()
+    resumed.restore(first.save())
+    rows = np.array(seen + list(first))
+    np.testing.assert_array_equal(list(resumed), rows[5:])
+    np.testing.assert_array_equal(rows[:, 0], rows[:, 2])
+    assert len({*rows[:, 0], *rows[:, 1], *np.ravel(read(drawing([make(3)], draw, 1)))}) == 36
+
+
+@pytest.mark.parametrize("kind", ["Generator", "RandomState"])
+def test_unseeded_generators_are_independent_and_draw_alike_in_each_run(kind):
+    make, draw = GENERATORS[kind]
+    first, second = (read(drawing([make(None), make(None)], draw, count)) for count in (1, 2))
+    np.testing.assert_array_equal(first, second)
+    assert len(np.unique(first)) == 24
+
+
+def test_copies_of_the_global_generators_draw_alike_in_each_run():
+    def run(count):
+        assert random.random() != np.random.random()  # The program draws too.
+        return read(drawing([random.random, np.random.random], lambda held: int(held() * 2**50), count))
+
+    first = run(1)
+    np.testing.assert_array_equal(first, run(2))
+    assert len(np.unique(first)) == 24
+
+
+AUGMENTATION = """
+import random
+import numpy as np
+import shared_state
+
+SEEDED, UNSEEDED = np.random.default_rng(0), random.Random()
+
+def helper(default=np.random.RandomState(0)):
+    return [SEEDED.integers(2**62), UNSEEDED.getrandbits(62), default.randint(2**62)]
+
+class Augment:
+    of_class = np.random.default_rng()
+
+    def __getstate__(self):
+        return {"seed": 5}
+
+    def __setstate__(self, state):
+        self.rebuilt = np.random.default_rng(state["seed"])
+
+    def __call__(self, _):
+        return np.array(helper() + [held.integers(2**62) for held in (self.of_class, self.rebuilt, shared_state.RNG)])
+"""
+
+
+def test_generators_that_the_worker_makes_by_importing_or_unpickling_are_seeded(tmp_path, monkeypatch):
+    (tmp_path / "augmentation.py").write_text(AUGMENTATION)
+    (tmp_path / "shared_state.py").write_text("import numpy as np\nRNG = np.random.default_rng(1)\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    augment, spec = importlib.import_module("augmentation").Augment(), tf.TensorSpec([6], tf.int64)
+
+    def draws(count, skipped):
+        dataset = Dataset.range(12).map_in_processes(augment, spec, count, seed=1)
+        return read(dataset.global_shuffle(1).skip(skipped))
+
+    whole = draws(2, 0)
+    assert len(np.unique(whole)) == 72
+    np.testing.assert_array_equal(draws(1, 5), whole[5:])
 
 
 def test_an_exception_or_a_crash_costs_one_element():

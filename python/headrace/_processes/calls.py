@@ -56,12 +56,12 @@ def to_arrays(signature: Any, leaves: list[TensorSpec], element: Any) -> list[_A
 def _in_processes(
     function: Callable[..., list[_Array]], leaves: list[TensorSpec], count: int
 ) -> Callable[..., list[_core.Value]]:
-    from headrace._framework.pickling import dump_code
+    from headrace._processes import seeding
     from headrace._processes.pool import Pool
 
     if operator.index(count) < 1:
         raise ValueError(f"num_processes must be at least 1, not {count}")
-    pool = Pool(dump_code(function, "Running a function in worker processes"), count)
+    pool = Pool(seeding.dump(function), count)
     types = [leaf.dtype.as_datatype_enum for leaf in leaves]
     return lambda seed, *arrays: pool.call(int(seed), arrays, lambda results: list(map(_core.Value, results, types)))
 

@@ -26,7 +26,8 @@ def map_in_processes(
     """Like `map`, for plain Python that holds the GIL. `map_func` takes and returns NumPy values.
 
     Each worker process has a copy of it. Before each call, the worker seeds the global generators of `random`,
-    NumPy and PyTorch from the element's position, so the output does not depend on which worker ran.
+    NumPy and PyTorch, and those that the function holds, from `seed` and the element's position. So the output does
+    not depend on which worker ran.
     """
     if num_processes is None:
         raise TypeError("num_processes must be a number")

@@ -4,21 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import pickle
-import random
-import sys
 import traceback
 from typing import Any
 
-import numpy as np
-
 from headrace._processes.channel import Channel
-
-
-def _seed(seed: int) -> None:
-    random.seed(seed)
-    np.random.seed(seed)
-    if (torch := sys.modules.get("torch")) is not None:
-        torch.default_generator.manual_seed(seed)
+from headrace._processes.seeding import Seeded
 
 
 def _portable(error: Exception) -> Exception:
@@ -36,15 +26,14 @@ def serve(socket_descriptor: int, memory_descriptor: int) -> None:
     channel = Channel(socket_descriptor, memory_descriptor)
     with contextlib.suppress(ConnectionError):
         code = channel.receive(copy=True)
-        function: Any = None
+        function: Seeded | None = None
         while True:
             seed, arguments = channel.receive(copy=True)
             reply: tuple[Any, Exception | None]
             try:
                 if function is None:
-                    function, code = pickle.loads(code), None
-                _seed(seed)
-                reply = function(*arguments), None
+                    function, code = Seeded(code), None
+                reply = function(seed, arguments), None
             except Exception as error:
                 reply = None, _portable(error)
             channel.send(reply)
