@@ -1,10 +1,13 @@
 """Feeding PyTorch, JAX and Keras, on the CPU."""
 
+import copy
 import os
+import pickle
 import subprocess
 import sys
 
 import jax
+import numpy as np
 import pytest
 import torch
 import tqdm
@@ -55,6 +58,38 @@ def test_spawned_workers_get_a_pickle():
     share = Dataset.from_indexable(range(10)).global_shuffle().batch(2).as_torch_dataset()
     loader = DataLoader(share, batch_size=None, num_workers=1, multiprocessing_context="spawn")
     assert sorted(torch.cat(list(loader)).tolist()) == list(range(10))
+
+
+COPIES = {"copy": copy.copy, "deepcopy": copy.deepcopy, "pickle": lambda value: pickle.loads(pickle.dumps(value))}
+
+
+@pytest.mark.parametrize("persistent", [False, True])
+@pytest.mark.parametrize(("how", "start"), [*((how, "fork") for how in COPIES), ("pickle", "spawn")])
+def test_a_copy_counts_its_own_epochs_under_workers(how, start, persistent):
+    original = augmented().as_torch_dataset()
+    original.set_epoch(5)
+    share = COPIES[how](original)
+    loader = DataLoader(share, None, num_workers=2, multiprocessing_context=start, persistent_workers=persistent)
+    epochs = [pairs(loader), pairs(loader)]
+    assert epochs[0] != epochs[1]
+    reference = DataLoader(original, None, num_workers=2, multiprocessing_context="fork")
+    assert epochs == [pairs(reference), pairs(reference)]
+    if persistent or start == "fork":  # Spawning is slow.
+        share.set_epoch(5)
+        assert pairs(loader) == epochs[0]
+
+
+@pytest.mark.parametrize("how", COPIES)
+@pytest.mark.parametrize("mode", [lambda: torch.device("meta"), torch.inference_mode], ids=["meta", "inference"])
+def test_epochs_count_whatever_mode_torch_was_in(how, mode):
+    with mode():
+        share = COPIES[how](augmented().as_torch_dataset())
+        share.set_epoch(1)
+        first = pairs(share)
+    loader = DataLoader(share, None, num_workers=1, multiprocessing_context="fork")
+    reference = augmented().as_torch_dataset()
+    reference.set_epoch(1)
+    assert [first, pairs(loader), pairs(loader), pairs(share)] == [pairs(reference) for _ in range(4)]
 
 
 @pytest.mark.parametrize("workers", [0, 2])
@@ -126,6 +161,56 @@ assert [shard.data.tolist() for shard in batch.addressable_shards] == [[4, 5], [
     run(code, JAX_NUM_CPU_DEVICES="2")
 
 
+def test_a_batch_that_does_not_fit_a_sharding_fails_in_its_own_place():
+    code = """
+import jax, pytest, headrace as tf
+sharding = jax.NamedSharding(jax.sharding.Mesh(jax.devices(), "data"), jax.P("data"))
+dataset = tf.data.Dataset.range(9).batch(4).repeat(2)
+iterator = dataset.as_jax_iterator(sharding, resumable=True)
+for _ in range(2):
+    assert [next(iterator).tolist(), next(iterator).tolist()] == [[0, 1, 2, 3], [4, 5, 6, 7]]
+    before = iterator.state_dict()
+    with pytest.raises(ValueError, match="drop_remainder"):
+        next(iterator)
+    from_before, from_after = dataset.as_numpy_iterator(), dataset.as_numpy_iterator()
+    from_before.load_state_dict(before)
+    from_after.load_state_dict(iterator.state_dict())
+    assert [batch.tolist() for batch in from_before] == [[8], *(batch.tolist() for batch in from_after)]
+assert list(iterator) == []
+"""
+    run(code, JAX_NUM_CPU_DEVICES="2")
+
+
+@pytest.mark.parametrize(
+    "value",
+    [np.int64(2**31), np.int64(-(2**31) - 1), np.uint64(2**32), np.float64(-1e39), np.complex128(1 + 1e39j)],
+    ids=repr,
+)
+def test_a_value_that_jax_would_change_fails_in_its_own_place(value):
+    rows = np.array([[0, 1], [1, 2], [2, value], [3, 4]], value.dtype)
+    dataset = Dataset.from_tensor_slices(({"text": list("abcd"), "id": rows}, np.arange(4)))
+    iterator, resumed = dataset.as_jax_iterator(resumable=True), dataset.as_jax_iterator()
+    assert [next(iterator)[1], next(iterator)[1]] == [0, 1]
+    resumed.load_state_dict(iterator.state_dict())
+    for each in (iterator, resumed):
+        with pytest.raises(ValueError, match=rf"element\[0\]\['id'\] has the {value.dtype} value .*jax_enable_x64"):
+            next(each)
+        assert [label for _, label in each] == [3]
+    with jax.enable_x64(True):
+        assert [x["id"].tolist() for x, _ in dataset.as_jax_iterator()] == rows.tolist()
+
+
+def test_values_that_jax_only_rounds_go_through():
+    just_over = np.nextafter(float(np.finfo(np.float32).max), np.inf)
+    floats = np.float64([0.1, 1e-300, just_over, np.inf, -np.inf, np.nan])
+    element = np.int64([-(2**31), 2**31 - 1]), np.uint64(2**32 - 1), np.int64([]), floats
+    (got,) = Dataset.from_tensors(element).as_jax_iterator()
+    assert [array.tolist() for array in got[:3]] == [array.tolist() for array in element[:3]]
+    np.testing.assert_array_equal(got[3], floats.astype(np.float32))
+    with pytest.raises(ValueError, match="element has the float64 value 1e\\+39"):
+        next(Dataset.from_tensors(np.float64([np.nan, np.inf, 1e39])).as_jax_iterator())
+
+
 def test_ragged_elements_are_refused():
     with pytest.raises(TypeError, match="Only dense tensors"):
         Dataset.range(4).map(tf.range).ragged_batch(2).as_torch_dataset()
@@ -151,6 +236,78 @@ history = model.fit(shuffled, validation_data=unknown_length, epochs=5, verbose=
 assert int(model.optimizer.iterations.numpy()) == 40
 assert history["val_loss"][-1] < 1e-3, history
 np.testing.assert_allclose(model.predict(rows.batch(32).as_keras_dataset(), verbose=0), y, atol=0.05)
+"""
+    run(code, KERAS_BACKEND=backend)
+
+
+@pytest.mark.parametrize("backend", ["jax", "torch", "tensorflow"])
+def test_keras_treats_the_arguments_of_fit_as_for_a_tf_data_dataset(backend):
+    code = """
+import warnings
+import keras, numpy as np, pytest, tensorflow, headrace as tf
+
+def model_of(loss):
+    model = keras.Sequential([keras.layers.Dense(3, kernel_initializer=keras.initializers.RandomNormal(seed=1))])
+    model.compile(keras.optimizers.SGD(0.1), loss, run_eagerly=keras.backend.backend() != "jax")
+    return model
+
+rng = np.random.default_rng(0)
+x, labels = rng.normal(size=(10, 4, 2)).astype("float32"), rng.integers(3, size=(10, 4))
+sparse = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
+cases = {
+    "labels": (x[:, 0], labels[:, 0], sparse),
+    "a column of floats": (x[:, 0], labels[:, :1].astype("float32"), sparse),
+    "one-hot sequences": (x, np.eye(3, dtype="float32")[labels], keras.losses.CategoricalCrossentropy(True)),
+    "ignored labels": (x[:, 0], labels[:, 0] - 1, keras.losses.SparseCategoricalCrossentropy(True, ignore_class=-1)),
+}
+for name, (inputs, y, loss) in cases.items():
+    ours = tf.data.Dataset.from_tensor_slices((inputs, y)).batch(4).as_keras_dataset()
+    theirs = tensorflow.data.Dataset.from_tensor_slices((inputs, y)).batch(4)
+    got, wanted = (
+        model_of(loss).fit(data, validation_data=data, class_weight={"1": 9}, epochs=2, verbose=0).history
+        for data in (ours, theirs)
+    )
+    assert got.keys() == wanted.keys() and all(got[key] == pytest.approx(wanted[key]) for key in got), name
+    assert model_of(loss).fit(ours, verbose=0).history["loss"][0] < got["loss"][0] / 1.5, name
+
+model, inputs, y = model_of(sparse), x[:, 0], labels[:, 0]
+
+def batches(*arrays):
+    return tf.data.Dataset.from_tensor_slices(arrays).batch(4).as_keras_dataset()
+
+for arguments in ({"y": y}, {"sample_weight": y}, {"validation_split": 0.5}):
+    with pytest.raises(ValueError, match=f"`{next(iter(arguments))}`"):
+        model.fit(batches(inputs, y), **arguments)
+with pytest.raises(ValueError, match="`y` should not be passed"):
+    model.evaluate(batches(inputs), y)
+for arrays, message in [((inputs, y, y), "already"), ((inputs, (y, y)), "single output"), ((inputs,), "needs batches")]:
+    with pytest.raises(ValueError, match=message):
+        model.fit(batches(*arrays), class_weight={0: 2})
+with warnings.catch_warnings(record=True) as caught:
+    warnings.simplefilter("always")
+    model.fit(batches(inputs, y), shuffle=False, verbose=0)
+    model.fit(batches(inputs, y), batch_size=2, verbose=0)
+said = [str(warning.message).split()[0] for warning in caught if "no effect" in str(warning.message)]
+assert said == ["`shuffle=True`", "`batch_size=2`"], said
+"""
+    run(code, KERAS_BACKEND=backend)
+
+
+@pytest.mark.parametrize("backend", ["jax", "torch"])
+def test_keras_gets_no_value_that_it_would_wrap(backend):
+    code = """
+import keras, numpy as np, pytest, headrace as tf
+ids = np.int64([[1], [2**40 + 5]])
+dataset = tf.data.Dataset.from_tensor_slices(ids).batch(1).as_keras_dataset()
+
+def predict(**arguments):
+    return keras.Sequential([keras.Input([1], dtype="int64"), keras.layers.Identity()]).predict(dataset, **arguments)
+
+assert predict(steps=1).tolist() == [[1]]
+with pytest.raises(ValueError, match="element has the int64 value 1099511627781.*explicit_x64"):
+    predict()
+keras.config.set_x64_mode("explicit_x64")
+assert predict().tolist() == ids.tolist()
 """
     run(code, KERAS_BACKEND=backend)
 

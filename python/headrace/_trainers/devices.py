@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import collections
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 from headrace import errors
@@ -29,16 +29,25 @@ def require_dense(element_spec: Any) -> None:
 
 class _Pending(NamedTuple):
     before: dict[str, str] | None  # The state from which it comes next.
-    outcome: Callable[[], Any] | errors.OpError
+    outcome: Callable[[], Any] | Exception
 
 
 class DeviceIterator:
     """Yields a dataset's elements on a device. Strings stay NumPy arrays. After an error it goes on with the next.
 
-    Transfers are asynchronous, so it needs no thread: each call starts one and returns an earlier one.
+    Transfers are asynchronous, so it needs no thread: each call starts one and returns an earlier one. An element that
+    cannot be transferred is an error when its turn comes.
     """
 
-    def __init__(self, dataset: DatasetBase, transfer: Transfer, buffer_size: int, resumable: bool) -> None:
+    def __init__(
+        self,
+        dataset: DatasetBase,
+        transfer: Transfer,
+        buffer_size: int,
+        resumable: bool,
+        check: Callable[[Sequence[Any]], None] | None = None,
+    ) -> None:
+        """`check` sees each flattened element before its transfer, and may raise."""
         if operator.index(buffer_size) < 0:
             raise ValueError(f"buffer_size must be at least 0, not {buffer_size}")
         require_dense(dataset.element_spec)
@@ -46,15 +55,20 @@ class DeviceIterator:
         specs = nest.general.flatten(self.element_spec)
         self._moved = [i for i, spec in enumerate(specs) if getattr(spec, "dtype", dtypes.string) is not dtypes.string]
         self._host: NumpyIterator = dataset.as_numpy_iterator()  # type: ignore[attr-defined]
-        self._transfer, self._buffer_size, self._resumable = transfer, buffer_size, resumable
+        self._transfer, self._check, self._buffer_size, self._resumable = transfer, check, buffer_size, resumable
         self._pending: collections.deque[_Pending] = collections.deque()
 
     def __iter__(self) -> Self:
         return self
 
-    def _start(self, element: Any) -> Callable[[], Any]:
+    def _start(self, element: Any) -> Callable[[], Any] | Exception:
         leaves = nest.general.flatten(element)
-        arrive = self._transfer([leaves[i] for i in self._moved])
+        try:
+            if self._check:
+                self._check(leaves)
+            arrive = self._transfer([leaves[i] for i in self._moved])
+        except Exception as error:
+            return error
         spec, moved = self.element_spec, self._moved
 
         def finish() -> Any:
@@ -76,7 +90,7 @@ class DeviceIterator:
                     raise
                 break
         outcome = self._pending.popleft().outcome
-        if isinstance(outcome, errors.OpError):
+        if isinstance(outcome, Exception):
             raise outcome
         return outcome()
 

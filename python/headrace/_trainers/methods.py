@@ -15,16 +15,12 @@ def as_jax_iterator(self: Dataset, device: Any = None, buffer_size: int = 2, res
     """An iterator over JAX arrays, with `buffer_size` elements on their way to a device or a Sharding.
 
     If the sharding spans processes, each one's element is its part of a global array. `state_dict()` needs
-    `resumable`, which saves the position before each element.
+    `resumable`, which saves the position before each element. A 64-bit value that JAX would wrap is a ValueError.
     """
-    jax = extras.require("jax", "jax", "as_jax_iterator")
+    extras.require("jax", "jax", "as_jax_iterator")
+    from headrace._trainers.jax_transfer import range_check, transfer_to
 
-    def transfer(arrays: list[Any]) -> Any:
-        if isinstance(device, jax.sharding.Sharding) and not device.is_fully_addressable:
-            return [jax.make_array_from_process_local_data(device, array) for array in arrays].copy
-        return jax.device_put(arrays, device).copy
-
-    return DeviceIterator(self, transfer, buffer_size, resumable)
+    return DeviceIterator(self, transfer_to(device), buffer_size, resumable, range_check(self.element_spec))
 
 
 def as_torch_iterator(
@@ -51,9 +47,9 @@ def as_torch_dataset(
     return TorchDataset(self, rank, world_size, seed, num_workers)
 
 
-def as_keras_dataset(self: Dataset) -> Any:
+def as_keras_dataset(self: Dataset, *, seed: int = 0) -> Any:
     """Input for Keras 3's `fit`, `evaluate` and `predict`, from batches of x, (x, y) or (x, y, sample_weight)."""
     extras.require("keras", "keras", "as_keras_dataset")
-    from headrace._trainers.keras_adapter import KerasAdapter
+    from headrace._trainers.keras_adapter import KerasDataset
 
-    return KerasAdapter(self)
+    return KerasDataset(self, seed)

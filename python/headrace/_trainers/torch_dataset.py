@@ -6,6 +6,7 @@ import operator
 from collections.abc import Mapping
 from typing import Any, Self
 
+import numpy as np
 import torch
 
 from headrace import _core
@@ -39,13 +40,30 @@ class TorchDataset(torch.utils.data.IterableDataset):
         self._dataset, self._seed, self._num_workers = dataset, operator.index(seed) % 2**64, max(num_workers, 1)
         self._rank, self._world_size = _place(rank, world_size)
         # The next epoch of each worker. Workers come and go with copies of this object, so it is shared memory.
-        self._epochs = torch.zeros(_MAX_WORKERS, dtype=torch.int64).share_memory_()
+        self._epochs = torch.zeros(_MAX_WORKERS, dtype=torch.int64, device="cpu").share_memory_()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # A spawned worker gets the shared memory itself. Any other pickle or deep copy has the numbers in private
+        # memory, where what its forked workers count would be lost.
+        self.__dict__.update(state)
+        self._epochs.share_memory_()
+
+    def __copy__(self) -> Self:
+        """A copy counts its own epochs, from where this one is."""
+        copy = type(self).__new__(type(self))
+        copy.__setstate__(self.__dict__ | {"_epochs": self._epochs.clone()})
+        return copy
+
+    @property
+    def _next_epochs(self) -> np.ndarray:
+        # PyTorch itself refuses to write to a tensor outside the inference mode that it was made in.
+        return self._epochs.numpy()  # type: ignore[no-any-return]
 
     def set_epoch(self, epoch: int) -> None:
         """Sets the number of the next pass, which decides its random draws. Otherwise passes count up from 0."""
         if operator.index(epoch) < 0:
             raise ValueError(f"epoch must be at least 0, not {epoch}")
-        self._epochs.fill_(epoch)
+        self._next_epochs[:] = epoch
 
     def _share(self, worker: int, workers: int) -> Dataset:
         # With any number of workers, a rank's elements are then those numbered `rank` modulo the world's size.
@@ -56,9 +74,9 @@ class TorchDataset(torch.utils.data.IterableDataset):
         return wrap(Tensor(_core.share(ops.value_of(dataset._variant_tensor), count, index)), dataset.element_spec)
 
     def _begin(self, worker: int, workers: int, epoch: int) -> None:
-        self._epochs[worker] = epoch + 1
+        self._next_epochs[worker] = epoch + 1
         if worker == 0:
-            self._epochs[workers:] = epoch + 1  # For a later loader with more workers.
+            self._next_epochs[workers:] = epoch + 1  # For a later loader with more workers.
 
     def _elements(self, worker: int, workers: int, epoch: int) -> Any:
         share, index = self._share(worker, workers), self._rank + self._world_size * worker
@@ -70,7 +88,7 @@ class TorchDataset(torch.utils.data.IterableDataset):
         worker, workers = (0, 1) if info is None else (info.id, info.num_workers)
         if workers > _MAX_WORKERS:
             raise ValueError(f"There are {workers} workers, and the limit is {_MAX_WORKERS}")
-        return _Pass(self, worker, workers, int(self._epochs[worker]))
+        return _Pass(self, worker, workers, int(self._next_epochs[worker]))
 
     def __len__(self) -> int:
         return sum(len(self._share(worker, self._num_workers)) for worker in range(self._num_workers))
