@@ -15,7 +15,7 @@ from headrace._framework.convert import convert_to_tensor, convert_together
 from headrace._framework.ops import apply
 from headrace._framework.tensor import Tensor, is_tensor
 from headrace._ops.array.constructors import range as tensor_range
-from headrace._ops.control.autograph import builtin_forms, staging
+from headrace._ops.control.autograph import builtin_forms, python_draws, staging
 from headrace._ops.control.autograph.state import State, Uses
 from headrace._ops.control.branches import cond
 from headrace._ops.control.conversion import converted
@@ -48,6 +48,7 @@ def _condition(value: Any, statement: str) -> Tensor:
 def callee(function: Any) -> Any:
     if context.executing_eagerly():
         return function
+    python_draws.warn_if_draw(function)
     return builtin_forms.find(function) or converted(function)
 
 
