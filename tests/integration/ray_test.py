@@ -1,6 +1,7 @@
 """Dataset.distribute, on a cluster of three nodes on this machine. Only the two beside the head run workers."""
 
 import gc
+import itertools
 import os
 import signal
 import time
@@ -10,6 +11,7 @@ import psutil
 import pytest
 import ray
 from ray.cluster_utils import Cluster
+from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
 
 import headrace as tf
 from headrace._ray import actors, trainer
@@ -91,6 +93,57 @@ def test_trainers_share_each_epoch(cluster):
         assert sorted(first + second) == list(range(200))
 
 
+def first(count, share):
+    return [int(x) for x in itertools.islice(share.as_numpy_iterator(), count)]
+
+
+def read_in_turns(shares):
+    """One complete pass of each share."""
+    rows = itertools.zip_longest(*(share.as_numpy_iterator() for share in shares))
+    return sorted(int(x) for row in rows for x in row if x is not None)
+
+
+def test_looks_and_abandoned_passes_leave_the_epoch_whole(cluster):
+    # The splits have other elements in each epoch, so trainers that were out of step would overlap.
+    shares = Dataset.range(8000).global_shuffle().distribute(2, num_trainers=2)
+    everything = list(range(8000))
+    first(1, shares[0])
+    assert read_in_turns(shares) == everything
+    first(2500, shares[0]), first(1, shares[1]), first(1, shares[1])
+    assert read_in_turns(shares) == everything
+    next(left_open := iter(shares[1]))
+    assert read_in_turns(shares) == everything
+    del left_open
+    assert read_in_turns(shares) == everything
+
+
+def test_trainers_that_cut_every_pass_short_get_on(cluster):
+    noisy = Dataset.range(2000).map(lambda x: x * 2**40 + tf.random.uniform([], 0, 2**40, tf.int64))
+    options = tf.data.Options()
+    options.experimental_optimization.inject_prefetch = False
+    shares = [share.with_options(options) for share in noisy.distribute(2, num_trainers=2, num_splits=2)]
+    rounds = [first(400, share) for _ in range(4) for share in shares]
+    assert sorted(x >> 40 for x in itertools.chain(*rounds[:5])) == list(range(2000))
+    assert set(rounds[-1]).isdisjoint(itertools.chain(*rounds[:5]))  # The next epoch's draws.
+
+
+@pytest.mark.parametrize("has_room", [False, True])
+def test_workers_start_for_a_trainer_in_a_group_that_captures_its_children(cluster, has_room):
+    @ray.remote(num_cpus=1)
+    def trial():
+        inside = PlacementGroupSchedulingStrategy(ray.util.get_current_placement_group())
+        return first(
+            None, Dataset.range(20).distribute(1, actor_options={"scheduling_strategy": inside} if has_room else None)
+        )
+
+    group = ray.util.placement_group([{"CPU": 1}] * (1 + has_room))
+    try:
+        strategy = PlacementGroupSchedulingStrategy(group, 0, placement_group_capture_child_tasks=True)
+        assert sorted(ray.get(trial.options(scheduling_strategy=strategy).remote(), timeout=300)) == list(range(20))
+    finally:
+        ray.util.remove_placement_group(group)
+
+
 @pytest.mark.parametrize("source", ["range", "generator"])
 def test_a_killed_worker_loses_and_repeats_nothing(cluster, source, caplog):
     numbers = Dataset.range(400)
@@ -136,7 +189,7 @@ def test_what_cannot_be_distributed_is_refused(cluster):
 
 
 def test_dispatchers_live_on_the_node_that_made_them(cluster):
-    dispatchers = [actors.start_dispatcher(1) for _ in range(6)]
+    dispatchers = [actors.start_dispatcher(1, 1) for _ in range(6)]
     nodes = ray.get([one.__ray_call__.remote(lambda _: ray.get_runtime_context().get_node_id()) for one in dispatchers])
     assert set(nodes) == {cluster.head_node.node_id}
 

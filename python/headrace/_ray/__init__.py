@@ -1,1 +1,1 @@
-"""Running a pipeline on Ray's actors. Only `methods` can be imported without Ray."""
+"""Running a pipeline on Ray's actors. Only `methods` and `dispatcher` can be imported without Ray."""

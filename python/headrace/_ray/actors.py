@@ -1,8 +1,7 @@
-"""What runs in the cluster. Neither actor knows what has been delivered: only a trainer can."""
+"""What runs in the cluster. No actor knows what has been delivered: only a trainer can."""
 
 from __future__ import annotations
 
-import collections
 import pickle
 import time
 from typing import Any, NamedTuple
@@ -16,6 +15,7 @@ from headrace._data.dataset import Dataset
 from headrace._framework import nest, ops
 from headrace._framework.specs import TensorSpec
 from headrace._framework.tensor import Tensor
+from headrace._ray.dispatcher import Dispatcher, Position
 
 # A call costs about a millisecond, so elements travel in chunks of about this size or age.
 _CHUNK_BYTES = 4 << 20
@@ -26,15 +26,6 @@ class Job(NamedTuple):
     dataset: Dataset
     num_splits: int
     seed: int
-
-
-class Position(NamedTuple):
-    """A place in a split: `skip` results after the checkpoint `state`, or after the start if there is none."""
-
-    epoch: int
-    split: int
-    state: bytes | None = None
-    skip: int = 0
 
 
 class Chunk(NamedTuple):
@@ -73,7 +64,7 @@ class _Split:
             return error
 
     def _advance(self, count: int) -> Position:
-        self._position = self._position._replace(skip=self._position.skip + count)
+        self._position = self._position.advanced(count)
         if self._can_save:
             try:
                 self._position = self._position._replace(state=self._iterator.save(), skip=0)
@@ -85,6 +76,8 @@ class _Split:
         results: list[Any] = []
         size, deadline = 0, time.monotonic() + _CHUNK_SECONDS
         while size < _CHUNK_BYTES and (not results or time.monotonic() < deadline):
+            if self._position.before + len(results) == self._position.end:
+                return Chunk(results, None)
             try:
                 results.append(result := self._next())
             except StopIteration:
@@ -106,48 +99,33 @@ class Worker:
         if self._job is None:
             self._job = pickle.loads(job)
 
-    def read(self, epoch: int, start: Position | None) -> Chunk | None:
+    def read(self, pass_id: int, start: Position | None) -> Chunk | None:
         """The next chunk of the split that the last `start` named, or None after its last."""
         if start is not None:
             assert self._job is not None
-            self.stop(epoch)
-            self._splits[epoch] = _Split(self._job, start)
-        if epoch not in self._splits:
+            self.stop(pass_id)
+            self._splits[pass_id] = _Split(self._job, start)
+        if pass_id not in self._splits:
             return None
-        chunk = self._splits[epoch].read()
+        chunk = self._splits[pass_id].read()
         if chunk.after is None:
-            self.stop(epoch)
+            self.stop(pass_id)
         return chunk
 
-    def stop(self, epoch: int) -> None:
-        self._splits.pop(epoch, None)
+    def stop(self, pass_id: int) -> None:
+        self._splits.pop(pass_id, None)
 
 
-class Dispatcher:
-    """Gives out each split of each epoch once. A trainer's nth pass is part of epoch n."""
-
-    def __init__(self, num_splits: int) -> None:
-        self._num_splits = num_splits
-        self._passes: collections.Counter[int] = collections.Counter()
-        self._taken: collections.Counter[int] = collections.Counter()
-
-    def begin(self, trainer: int) -> int:
-        self._passes[trainer] += 1
-        return self._passes[trainer] - 1
-
-    def take(self, epoch: int) -> Position | None:
-        if self._taken[epoch] == self._num_splits:
-            return None
-        self._taken[epoch] += 1
-        return Position(epoch, self._taken[epoch] - 1)
-
-
-def start_dispatcher(num_splits: int) -> Any:
+def start_dispatcher(num_splits: int, num_trainers: int) -> Any:
     # It dies with the process that makes it anyway, so no other node's loss should take it. Ray places an actor
     # that asks for no resources at random unless its affinity is hard.
     here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
-    return ray.remote(Dispatcher).options(num_cpus=0, scheduling_strategy=here).remote(num_splits)
+    return ray.remote(Dispatcher).options(num_cpus=0, scheduling_strategy=here).remote(num_splits, num_trainers)
 
 
 def start_worker(options: dict[str, Any]) -> Any:
+    # With no strategy named, a placement group that captures its children takes the worker. Such a group, as Ray Tune
+    # makes one, usually has room for the trainer alone.
+    if options.get("scheduling_strategy") is None and "placement_group" not in options:
+        options = {**options, "scheduling_strategy": "DEFAULT"}
     return ray.remote(Worker).options(**options).remote()

@@ -79,7 +79,7 @@ def distribute(
         source = trainer.Trainer(job, options, len(range(index, num_workers, count)), dispatcher, index)
         return from_generator(source.start_pass, output_signature=self.element_spec, name=name)
 
-    dispatcher = actors.start_dispatcher(num_splits)
+    dispatcher = actors.start_dispatcher(num_splits, num_trainers or 1)
     if num_trainers is None:
         return dataset_of(dispatcher, 0, 1)
     return [dataset_of(dispatcher, index, num_trainers) for index in range(num_trainers)]

@@ -15,7 +15,7 @@ import ray
 
 from headrace import _core, errors
 from headrace._ray import actors
-from headrace._ray.actors import Position
+from headrace._ray.dispatcher import Position
 
 # One chunk is made while another travels.
 _CALLS_IN_FLIGHT = 2
@@ -84,13 +84,18 @@ class _Pass:
     def __init__(self, trainer: Trainer) -> None:
         self._trainer = trainer
         self._lanes: list[_Lane] = []
-        self._results: collections.deque[Any] = collections.deque()
-        self._orphans: collections.deque[Position] = collections.deque()
+        # Each with the place after it, unless an abandoned pass has got further.
+        self._results: collections.deque[tuple[Any, Position | None]] = collections.deque()
+        self._marks: dict[int, Position] = {}  # By split, the last such place that was delivered.
+        self._unread: collections.deque[Position] = collections.deque()  # Waiting for a worker.
+        # What abandoned passes have delivered of this one's splits. It comes last, in case this one is cut short too.
+        self._repeats: collections.deque[Position] = collections.deque()
         self._losses: collections.Counter[Position] = collections.Counter()
         self._has_splits = True
+        self._id: int | None = None  # While the dispatcher counts it as open.
         self._warn_at = time.monotonic() + _PATIENCE_SECONDS
         _check_can_go_on()
-        self._epoch: int = _result(trainer.dispatcher.begin.remote(trainer.index))
+        self._id = _result(trainer.dispatcher.begin.remote(trainer.index))
         for slot in range(trainer.size):
             worker, started = trainer.worker(slot)
             self._lanes.append(_Lane(slot, worker, collections.deque([started])))
@@ -101,15 +106,40 @@ class _Pass:
     def __next__(self) -> Any:
         try:
             while not self._results:
-                if not (self._has_splits or self._orphans or any(lane.position for lane in self._lanes)):
+                if not (self._has_work() or self._take_last()):
                     raise StopIteration
                 self._step()
         except BaseException:
             self._close()
             raise
-        if isinstance(result := self._results.popleft(), errors.OpError):
+        result, after = self._results.popleft()
+        if after is not None:
+            self._marks[after.split] = after
+        if isinstance(result, errors.OpError):
             raise result
         return result
+
+    def _has_work(self) -> bool:
+        return bool(self._has_splits or self._unread or self._repeats or any(lane.position for lane in self._lanes))
+
+    def _take(self, is_idle: bool) -> None:
+        mark = _result(self._trainer.dispatcher.take.remote(self._id, is_idle))
+        self._has_splits = mark is not None
+        if mark is None:
+            return
+        head = Position(mark.epoch, mark.split, end=mark.before)
+        self._unread.append(head if mark.is_at_end else mark)
+        if mark.before and not mark.is_at_end:
+            self._repeats.append(head)
+
+    def _take_last(self) -> bool:
+        """Whether a split has been given back meanwhile. If not, the pass is complete."""
+        if self._id is not None:
+            _check_can_go_on()
+            self._take(is_idle=True)
+            if not self._has_splits:
+                self._id = None
+        return self._has_splits
 
     def _step(self) -> None:
         _check_can_go_on()
@@ -145,22 +175,31 @@ class _Pass:
         if not lane.is_running:
             lane.is_running, lane.failed_starts = True, 0
             return
-        self._results.extend(chunk.results)
+        start = lane.position
+        assert start is not None
+        is_new = start.end is None
+        for count, result in enumerate(chunk.results, 1):
+            self._results.append((result, start.advanced(count) if is_new else None))
+        if is_new and chunk.after is None:
+            size = start.before + len(chunk.results)
+            end = Position(start.epoch, start.split, before=size, end=size)
+            if chunk.results:
+                self._results[-1] = chunk.results[-1], end
+            else:
+                self._marks[end.split] = end  # A chunk is received only once all before it is delivered.
         lane.position = chunk.after
         if chunk.after is None:
             lane.calls.clear()
         else:
-            lane.calls.append(lane.worker.read.remote(self._epoch, None))
+            lane.calls.append(lane.worker.read.remote(self._id, None))
 
     def _assign(self, lane: _Lane) -> None:
-        if self._orphans:
-            lane.position = self._orphans.popleft()
-        elif self._has_splits:
-            lane.position = _result(self._trainer.dispatcher.take.remote(self._epoch))
-            self._has_splits = lane.position is not None
-        if lane.position is not None:
+        if self._has_splits and not self._unread:
+            self._take(is_idle=False)
+        if waiting := self._unread or self._repeats:
+            lane.position = waiting.popleft()
             for start in (lane.position, *[None] * (_CALLS_IN_FLIGHT - 1)):
-                lane.calls.append(lane.worker.read.remote(self._epoch, start))
+                lane.calls.append(lane.worker.read.remote(self._id, start))
 
     def _replace(self, lane: _Lane, error: Exception) -> None:
         if lane.position is None:
@@ -169,7 +208,7 @@ class _Pass:
         else:
             self._losses[lane.position] += 1
             losses, doing = self._losses[lane.position], f"reading split {lane.position.split}"
-            self._orphans.append(lane.position)
+            self._unread.append(lane.position)
         if losses == _MAX_LOSSES:
             message = f"{losses} Ray workers in a row were lost while {doing}. The last: {error}"
             raise errors.AbortedError(None, None, message)
@@ -179,11 +218,15 @@ class _Pass:
 
     def _close(self) -> None:
         lanes, self._lanes, self._has_splits = self._lanes, [], False
-        self._orphans.clear()
+        pass_id, self._id = self._id, None
+        self._unread.clear()
+        self._repeats.clear()
         # A call after shutdown would start a new cluster.
-        for lane in lanes if ray.is_initialized() else ():
-            if lane.position is not None:
-                lane.worker.stop.remote(self._epoch)
+        if pass_id is not None and ray.is_initialized():
+            self._trainer.dispatcher.abandon.remote(pass_id, list(self._marks.values()))
+            for lane in lanes:
+                if lane.position is not None:
+                    lane.worker.stop.remote(pass_id)
 
     def __del__(self) -> None:
         with contextlib.suppress(Exception):  # The interpreter or the cluster may be going.
