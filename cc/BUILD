@@ -26,6 +26,7 @@ hr_registering_library(
         "//framework:dataset",
         "//framework:op",
         "//framework:tensor",
+        "//framework:warnings",
         "//framework/proto:dataset_options_proto",
         "//framework/proto:graph_def",
         "//framework/report",
@@ -34,6 +35,8 @@ hr_registering_library(
         "//kernels/data:explain",
         "//kernels/data:hash_utils",
         "//kernels/data:pipeline",
+        "//kernels/data/runtime:split_check",
+        "//kernels/data/sharding",
     ],
 )
 

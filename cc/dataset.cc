@@ -6,10 +6,13 @@
 #include "headrace/cc/internal/tracing.h"
 #include "headrace/framework/dataset_graph.h"
 #include "headrace/framework/proto/graph_def.h"
+#include "headrace/framework/warnings.h"
 #include "headrace/kernels/data/explain.h"
 #include "headrace/kernels/data/hash_utils.h"
 #include "headrace/kernels/data/pipeline.h"
 #include "headrace/kernels/data/resume.h"
+#include "headrace/kernels/data/runtime/split_check.h"
+#include "headrace/kernels/data/sharding/share.h"
 
 namespace headrace::data {
 namespace {
@@ -23,6 +26,17 @@ Value Settle(const Value& value) {
   }
   if (IsTracing() || graph.constant() != nullptr) return graph;
   HR_ASSIGN_OR_RETURN(Tensor dataset, EvaluateGraph(graph));
+  return dataset;
+}
+
+Dataset Selected(const Value& selection, Lineage::Selection kind) {
+  Dataset dataset(selection);
+  const absl::StatusOr<Output> graph = Value(dataset).graph();
+  if (!graph.ok() || graph->constant() == nullptr) return dataset;
+  for (const DatasetPtr& stage : DatasetsIn(*graph->constant())) {
+    const std::string warning = NoteSelection(*stage, kind);
+    if (!warning.empty()) WarnOnce(warning);
+  }
   return dataset;
 }
 
@@ -43,8 +57,15 @@ absl::StatusOr<std::string> Iterator::Save() {
 }
 
 absl::Status Iterator::Restore(std::string_view checkpoint, bool check_files) {
-  HR_ASSIGN_OR_RETURN(pipeline_, Resume(pipeline_->provenance().dataset,
-                                        checkpoint, check_files));
+  return Restore(std::vector{std::string(checkpoint)}, check_files);
+}
+
+absl::Status Iterator::Restore(const std::vector<std::string>& checkpoints,
+                               bool check_files) {
+  const std::vector<std::string_view> views(checkpoints.begin(),
+                                            checkpoints.end());
+  HR_ASSIGN_OR_RETURN(
+      pipeline_, Resume(pipeline_->provenance().dataset, views, check_files));
   return absl::OkStatus();
 }
 
@@ -172,15 +193,28 @@ Dataset Dataset::Repeat(const Value& count) const {
 }
 
 Dataset Dataset::Take(const Value& count) const {
-  return Dataset(Apply("TakeDataset", {value_, count}));
+  return Selected(Apply("TakeDataset", {value_, count}), Lineage::kTaken);
 }
 
 Dataset Dataset::Skip(const Value& count) const {
-  return Dataset(Apply("SkipDataset", {value_, count}));
+  return Selected(Apply("SkipDataset", {value_, count}), Lineage::kSkipped);
 }
 
 Dataset Dataset::Shard(const Value& num_shards, const Value& index) const {
   return Dataset(Apply("ShardDataset", {value_, num_shards, index}));
+}
+
+Dataset Dataset::ForRank(int64_t rank, int64_t world_size,
+                         std::optional<int64_t> lanes, uint64_t seed) const {
+  const auto divide = [&]() -> Value {
+    HR_ASSIGN_OR_RETURN(const DatasetPtr dataset, Get());
+    HR_ASSIGN_OR_RETURN(DatasetPtr share, ShareOf(dataset, {.rank = rank,
+                                                            .world_size = world_size,
+                                                            .lanes = lanes,
+                                                            .seed = seed}));
+    return DatasetBase::ToTensor(std::move(share));
+  };
+  return Dataset(divide());
 }
 
 Dataset Dataset::Prefetch(const Value& buffer_size) const {

@@ -66,6 +66,10 @@ class Iterator {
   // `check_files` false, the caller vouches that the files are the same. No
   // other call may run meanwhile.
   absl::Status Restore(std::string_view checkpoint, bool check_files = true);
+  // The same from the checkpoints of all the ranks of a job, however many it
+  // had. See Dataset::ForRank.
+  absl::Status Restore(const std::vector<std::string>& checkpoints,
+                       bool check_files = true);
 
   // The present value of each AUTOTUNE parameter, by "stage.parameter".
   std::vector<std::pair<std::string, int64_t>> TunedValues() const;
@@ -133,6 +137,10 @@ class Dataset {
   Dataset Take(const Value& count) const;
   Dataset Skip(const Value& count) const;
   Dataset Shard(const Value& num_shards, const Value& index) const;
+  // One rank's share, as docs/ranks.md describes. `world_size` must divide
+  // `lanes`, and is its default. `seed` decides the draws of unseeded ops.
+  Dataset ForRank(int64_t rank, int64_t world_size,
+                  std::optional<int64_t> lanes = {}, uint64_t seed = 0) const;
   Dataset Prefetch(const Value& buffer_size = kAutoTune) const;
   // In memory, unless there is a `filename`.
   Dataset Cache(const Value& filename = "") const;

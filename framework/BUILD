@@ -14,6 +14,7 @@ hr_library(
         "errors.h",
         "mutex.h",
         "permutation.h",
+        "philox.h",
         "random.h",
     ],
 )
@@ -22,6 +23,13 @@ hr_library(
     name = "limits",
     srcs = ["limits.cc"],
     hdrs = ["limits.h"],
+    deps = [":base"],
+)
+
+hr_library(
+    name = "warnings",
+    srcs = ["warnings.cc"],
+    hdrs = ["warnings.h"],
     deps = [":base"],
 )
 
@@ -134,6 +142,7 @@ hr_registering_library(
         "origin.cc",
         "program.cc",
         "program_compiler.cc",
+        "seeds.cc",
         "shape_inference.cc",
     ],
     hdrs = [
@@ -147,6 +156,7 @@ hr_registering_library(
         "op_kernel.h",
         "origin.h",
         "program.h",
+        "seeds.h",
         "shape_inference.h",
     ],
     implementation_deps = [
@@ -180,6 +190,7 @@ hr_registering_library(
         "dataset_op.cc",
         "iterator.cc",
         "iterator_state.cc",
+        "lineage.cc",
         "ordered_queue.cc",
         "random_access.cc",
         "read_ahead.cc",
@@ -194,12 +205,16 @@ hr_registering_library(
         "iterator_state.h",
         "kernel_sources.h",
         "latency_stats.h",
+        "lineage.h",
         "ordered_queue.h",
         "random_access.h",
         "read_ahead.h",
         "source_log.h",
     ],
-    implementation_deps = [":limits"],
+    implementation_deps = [
+        ":limits",
+        "//framework/proto:checkpoint_proto",
+    ],
     deps = [
         ":base",
         ":op",

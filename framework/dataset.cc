@@ -1,7 +1,9 @@
 #include "headrace/framework/dataset.h"
 
 #include <algorithm>
+#include <iterator>
 
+#include "headrace/framework/function.h"
 #include "headrace/framework/node_attrs.h"
 #include "headrace/framework/op_kernel.h"
 
@@ -41,18 +43,38 @@ absl::StatusOr<DatasetPtr> DatasetBase::FromTensor(const Tensor& tensor) {
                          TensorSpec::Of(tensor).ToString());
 }
 
-int64_t DatasetBase::Lineage::NextIteration() {
-  int64_t count = iterators;
-  while (count >= 0 && !iterators.compare_exchange_weak(count, count + 1)) {
-  }
-  return count >= 0 ? count : ~count;
+const std::shared_ptr<Lineage>& DatasetBase::shared_lineage() const {
+  std::call_once(lineage_once_, [this] {
+    lineage_ = std::make_shared<Lineage>(LastingLineageOf(*node_));
+  });
+  return lineage_;
 }
 
-bool DatasetBase::Lineage::Pin(int64_t iteration) {
-  int64_t count = iterators;
-  while (count >= 0 && !iterators.compare_exchange_weak(count, ~iteration)) {
+absl::StatusOr<DatasetPtr> DatasetBase::WithArguments(
+    std::vector<Tensor> values) const {
+  Node::Args args = node_->ToArgs();
+  for (size_t i = 0; i < values.size(); ++i) {
+    args.inputs[i] = Node::Constant(values[i]);
   }
-  return count >= 0 || count == ~iteration;
+  args.attrs.Erase(kLineageAttr);
+  // These describe the elements that it had before.
+  for (const std::string_view name : {"output_types", "output_shapes"}) {
+    if (node_->op().Is(kByPosition)) args.attrs.Erase(name);
+  }
+  HR_ASSIGN_OR_RETURN(const NodePtr node, Node::Create(std::move(args)));
+  HR_ASSIGN_OR_RETURN(const std::vector<Tensor> results,
+                      RunKernel(*node, values, {}));
+  HR_ASSIGN_OR_RETURN(DatasetPtr twin, FromTensor(results[0]));
+  std::call_once(twin->lineage_once_,
+                 [&] { twin->lineage_ = shared_lineage(); });
+  return twin;
+}
+
+absl::StatusOr<DatasetPtr> DatasetBase::WithInputs(
+    absl::Span<const DatasetPtr> inputs) const {
+  std::vector<Tensor> values = arguments_;
+  std::ranges::transform(inputs, values.begin(), ToTensor);
+  return WithArguments(std::move(values));
 }
 
 Tensor DatasetBase::ToTensor(DatasetPtr dataset) {
@@ -74,11 +96,18 @@ absl::Status DatasetBase::Bind(const KernelContext& ctx) {
   arguments_.reserve(ctx.num_inputs());
   for (const Tensor* value : ctx.inputs()) arguments_.push_back(*value);
 
+  const auto inherit = [this](const std::vector<DatasetPtr>& held) {
+    for (const DatasetPtr& dataset : held) traits_ |= dataset->traits_;
+  };
+  inherit(DatasetsHeldBy(*node_));
   bool inferred = element_spec() != nullptr;
   int index = 0;
   for (const ArgDef& arg : node_->op().inputs) {
     for (int n = ArgSize(arg, node_->attrs()); n > 0; --n, ++index) {
-      if (arg.type != DataType::kVariant) continue;
+      if (arg.type != DataType::kVariant) {
+        inherit(DatasetsIn(arguments_[index]));
+        continue;
+      }
       HR_ASSIGN_OR_RETURN(DatasetPtr input, FromTensor(arguments_[index]));
       traits_ |= input->traits_;
       const ElementSpec* expected = node_->input(index).spec().element.get();
@@ -126,6 +155,34 @@ absl::Status DatasetBase::NotScalar(std::string_view name,
                                     const Tensor& value) {
   return InvalidArgument(name, " must be a scalar, but has shape ",
                          value.shape());
+}
+
+std::string_view LastingLineageOf(const Node& node) {
+  const AttrValue* value = node.attrs().Find(kLineageAttr);
+  if (value == nullptr || value->kind() != AttrKind::kString) return "";
+  return value->s();
+}
+
+std::vector<DatasetPtr> DatasetsIn(const Tensor& value) {
+  std::vector<DatasetPtr> datasets;
+  if (value.dtype() != DataType::kVariant) return datasets;
+  for (const Variant& item : value.flat<Variant>()) {
+    datasets.push_back(std::dynamic_pointer_cast<const DatasetBase>(item));
+    if (datasets.back() == nullptr) return {};
+  }
+  return datasets;
+}
+
+std::vector<DatasetPtr> DatasetsHeldBy(const Node& node) {
+  std::vector<DatasetPtr> datasets;
+  if (node.function_depth() == 0) return datasets;
+  for (const FunctionPtr& function : FunctionsIn(node.attrs())) {
+    for (const Node* held : function->held_datasets()) {
+      std::ranges::move(DatasetsIn(*held->output(0).constant),
+                        std::back_inserter(datasets));
+    }
+  }
+  return datasets;
 }
 
 absl::Status CheckDtypes(const DatasetBase& dataset,

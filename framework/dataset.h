@@ -3,9 +3,9 @@
 #ifndef HEADRACE_FRAMEWORK_DATASET_H_
 #define HEADRACE_FRAMEWORK_DATASET_H_
 
-#include <atomic>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -14,6 +14,7 @@
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "headrace/framework/errors.h"
+#include "headrace/framework/lineage.h"
 #include "headrace/framework/node.h"
 
 namespace headrace {
@@ -67,8 +68,8 @@ class DatasetBase : public HasElementSpec {
 
   // The number of elements if none fails, or one of the constants above.
   int64_t cardinality() const { return cardinality_; }
-  // Whether this dataset, or any that it reads, has one of `wanted`, which
-  // are among kInheritedTraits.
+  // Whether this dataset, or any that it reads or holds, has one of `wanted`,
+  // which are among kInheritedTraits.
   bool Involves(OpTraits wanted) const { return (traits_ & wanted) != 0; }
 
   // Whether it yields just what its first input does, as take(-1) does. It
@@ -81,19 +82,16 @@ class DatasetBase : public HasElementSpec {
   virtual absl::StatusOr<std::unique_ptr<const RandomAccess>> NewRandomAccess(
       const RandomAccessOptions& options) const;
 
-  // What makes each pipeline over this dataset draw anew. It stands beside the
-  // graph, and is the only part of a dataset that changes.
-  struct Lineage {
-    // The number of a new pipeline.
-    int64_t NextIteration();
-    // Gives all later ones this number, unless they have one already. Returns
-    // whether they have this one.
-    bool Pin(int64_t iteration);
+  virtual Lineage& lineage() const { return *shared_lineage(); }
+  // Whether it keeps its input's results in memory, for every later iterator.
+  virtual bool IsMemoryCache() const { return false; }
 
-    std::atomic<uint64_t> entropy{0};   // Drawn when first needed.
-    std::atomic<int64_t> iterators{0};  // Or the complement of a pinned number.
-  };
-  virtual Lineage& lineage() const { return lineage_; }
+  // This stage on other arguments. The two have one lineage, so what a
+  // checkpoint brings to one holds for the other too.
+  absl::StatusOr<DatasetPtr> WithArguments(std::vector<Tensor> values) const;
+  // The same, with only the first arguments replaced, which are datasets.
+  absl::StatusOr<DatasetPtr> WithInputs(
+      absl::Span<const DatasetPtr> inputs) const;
 
  protected:
   DatasetBase() = default;
@@ -117,14 +115,26 @@ class DatasetBase : public HasElementSpec {
  private:
   static absl::Status NotScalar(std::string_view name, const Tensor& value);
   absl::Status Bind(const KernelContext& ctx);
+  const std::shared_ptr<Lineage>& shared_lineage() const;
 
   NodePtr node_;
   std::vector<Tensor> arguments_;
   std::vector<DatasetPtr> inputs_;
   int64_t cardinality_ = kUnknownCardinality;
   OpTraits traits_ = 0;
-  mutable Lineage lineage_;
+  // Most datasets that functions make never need one.
+  mutable std::once_flag lineage_once_;
+  mutable std::shared_ptr<Lineage> lineage_;
 };
+
+// Where a copy of a dataset's graph has Lineage::Lasting().
+inline constexpr std::string_view kLineageAttr = "_lineage";
+std::string_view LastingLineageOf(const Node& node);
+
+// The datasets in `value`, if it has nothing else.
+std::vector<DatasetPtr> DatasetsIn(const Tensor& value);
+// Those that are constants of the node's functions, at any depth.
+std::vector<DatasetPtr> DatasetsHeldBy(const Node& node);
 
 // Checks that a dataset which came as a value has the dtypes that its consumer
 // was built for. Kernels rely on those.

@@ -3,11 +3,12 @@
 #ifndef HEADRACE_FRAMEWORK_DATASET_GRAPH_H_
 #define HEADRACE_FRAMEWORK_DATASET_GRAPH_H_
 
-#include <cstdint>
 #include <string_view>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "absl/types/span.h"
 #include "headrace/framework/dataset.h"
 #include "headrace/framework/node.h"
 
@@ -21,25 +22,46 @@ Output ValueToGraph(const Tensor& value);
 absl::StatusOr<Tensor> EvaluateGraph(const Output& graph);
 absl::StatusOr<DatasetPtr> InstantiateDataset(const Output& graph);
 
-// What one pipeline's random stages draw from, besides their seeds: an entry
-// for each, in the order of the graph as written.
-struct StageKey {
-  uint64_t entropy;
-  int64_t iteration;  // How many iterators its dataset had made before.
-};
-using PipelineKeys = std::vector<StageKey>;
+// A stage of an op whose only argument is `input`.
+absl::StatusOr<DatasetPtr> StageAfter(DatasetPtr input, std::string_view op,
+                                      AttrMap attrs);
+
+// The one walk over datasets. It gives `roots` and every dataset within them,
+// each once and after those within it: inputs, captures, datasets in tensors
+// and datasets that functions hold. It does not recurse.
+std::vector<DatasetPtr> DatasetsWithin(absl::Span<const DatasetPtr> roots);
+
+// The same, but it leaves out what functions hold, and goes on to a dataset's
+// arguments only where `enter` says so.
+std::vector<DatasetPtr> ArgumentsWithin(
+    absl::Span<const DatasetPtr> roots,
+    absl::FunctionRef<bool(const DatasetBase&)> enter);
+
+// A graph for `value`, given one for each dataset in it.
+Output GraphOfDatasets(const Tensor& value,
+                       absl::FunctionRef<Output(const DatasetBase&)> graph_of);
+
+// The node's attributes, without those below that belong to one pipeline.
+AttrMap WrittenAttrs(const Node& node);
 
 // The attribute that holds StageKey::iteration. The entropy is in kSiteAttr. A
 // pass that replaces a random stage gives the new node both.
 inline constexpr std::string_view kIterationAttr = "_iteration";
 
+// On a repeat whose passes cannot be counted beforehand: those after its first
+// are keyed by their position instead.
+inline constexpr std::string_view kScatteredAttr = "_scattered";
+
 // [offset, stride]: the stage's draws for its input's result i are those of
 // position offset + i * stride. It goes with the two above.
 inline constexpr std::string_view kNumberingAttr = "_numbering";
 
-// On a stage that has a `cache` of random elements: a hash of the keys that
-// decide them.
+// On a memory cache of random elements: the encoded keys that decide them.
 inline constexpr std::string_view kDrawsAttr = "_draws";
+
+// Gives one node the trait kSeparable, where that depends on its functions or,
+// as for a cache, on who else uses it.
+inline constexpr std::string_view kSeparableAttr = "_separable";
 
 // Makes a fused op do its work on its consumer's thread, like those it
 // replaced.
@@ -48,17 +70,8 @@ inline constexpr std::string_view kSynchronousAttr = "_synchronous";
 // The name of the map within a fused op, under which reports show its work.
 inline constexpr std::string_view kMapNameAttr = "_map_name";
 
-// The graph for a new iterator, with its keys stamped on its random stages. If
-// `keys` is empty, this takes new ones from the datasets' lineages and stores
-// them there; otherwise it uses those, and fails if their number is wrong.
-absl::StatusOr<Output> GraphForIterator(const DatasetPtr& dataset,
-                                        PipelineKeys& keys);
-
-// The graph of the dataset's first iterator. It does not count as one.
-Output GraphForPeeking(const DatasetPtr& dataset);
-
-// The lineage behind each of a pipeline's keys, in their order.
-std::vector<DatasetBase::Lineage*> LineagesOf(const DatasetPtr& dataset);
+// Whether an attribute that no op declares is part of a stored graph.
+bool IsStoredAttr(std::string_view name);
 
 }  // namespace headrace
 

@@ -17,6 +17,10 @@
 
 namespace headrace {
 
+// The traits of a stage that treats each element by itself, and of a batcher.
+inline constexpr OpTraits kPerElement = kReadsToEnd | kSeparable;
+inline constexpr OpTraits kBatching = kReadsToEnd | kGroups | kBatches;
+
 // Infers the spec of a dataset's elements. It runs only when those of the
 // input datasets are known.
 using ElementFunction = absl::StatusOr<ElementSpec> (*)(InferenceContext&);

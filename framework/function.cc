@@ -6,6 +6,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "headrace/framework/errors.h"
 #include "headrace/framework/limits.h"
+#include "headrace/framework/node_attrs.h"
 #include "headrace/framework/op_kernel.h"
 #include "headrace/framework/program.h"
 
@@ -109,6 +110,16 @@ absl::StatusOr<Function::Closure> Function::Close(
   for (const NodePtr& node : function->body_) {
     function->traits_ |= node->traits() & kInheritedTraits;
     function->depth_ = std::max(function->depth_, node->function_depth() + 1);
+    if (node->is_constant() && node->output(0).spec.element != nullptr) {
+      function->held_.push_back(node.get());
+    }
+    for (const FunctionPtr& inner : FunctionsIn(node->attrs())) {
+      for (const Node* held : inner->held_) {
+        if (std::ranges::count(function->held_, held) == 0) {
+          function->held_.push_back(held);
+        }
+      }
+    }
   }
   if (Exceeds(Limit::kFunctionDepth, function->depth_)) {
     return LimitError(

@@ -65,6 +65,8 @@ class Function {
   bool Is(OpTraits wanted) const { return (traits_ & wanted) != 0; }
   // 1 for a function that calls no other.
   int depth() const { return depth_; }
+  // The constants that hold datasets, here or in any function that this calls.
+  absl::Span<const Node* const> held_datasets() const { return held_; }
 
   // Checks that the function can be called with arguments of these dtypes, and
   // of shapes that do not contradict its parameters'.
@@ -78,6 +80,7 @@ class Function {
 
   Args args_;
   std::vector<NodePtr> body_;
+  std::vector<const Node*> held_;
   OpTraits traits_ = 0;
   int depth_ = 1;
 

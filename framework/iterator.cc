@@ -26,11 +26,10 @@ constexpr int kPatienceMillis = 20;
 
 RandomState StageRandom(const Node& node, const IteratorContext& context) {
   const AttrValue* own = node.attrs().Find(kIterationAttr);
-  const int64_t cached = context.random.iteration;
-  return context.random.Within(SiteOf(node))
-      .InEpoch(own == nullptr ? 0
-               : cached >= 0  ? cached
-                              : own->i());
+  RandomState random = context.random.Within(SiteOf(node))
+                           .InIteration(own == nullptr ? 0 : own->i());
+  if (node.attrs().Find(kFormat1Attr) != nullptr) random.round = 0;
+  return random;
 }
 
 absl::StatusOr<std::unique_ptr<IteratorBase>> IteratorBase::Create(
@@ -127,6 +126,11 @@ IteratorState IteratorBase::Save() {
   saved_position_ = position_;
   saved_ = {std::move(fields)};
   return saved_;
+}
+
+bool HasEnded(const IteratorState& state) {
+  return state.fields != nullptr && state.fields->states.empty() &&
+         state.fields->numbers.size() == 2 && state.fields->numbers[1] != 0;
 }
 
 absl::Status IteratorBase::Restore(const IteratorState& state) {

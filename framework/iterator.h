@@ -20,6 +20,7 @@
 
 namespace headrace {
 
+class LaneLedger;
 class LatencyStats;
 class SourceLog;
 class ThreadPool;
@@ -47,10 +48,14 @@ class IteratorContext {
   int intra_op_parallelism = 0;
   LatencyStats* latencies = nullptr;  // May be null.
   SourceLog* sources = nullptr;       // May be null.
+  LaneLedger* lanes = nullptr;        // May be null.
 };
 
 // The random state of the stage `node`, if its iterator has `context`.
 RandomState StageRandom(const Node& node, const IteratorContext& context);
+
+// Whether IteratorBase::Save took `state` after the iterator had ended.
+bool HasEnded(const IteratorState& state);
 
 // Yields a sequence of results, each an element or an error. An error takes the
 // place of what failed, and the next call goes on after it.

@@ -12,6 +12,7 @@
 #include "headrace/framework/node_attrs.h"
 #include "headrace/framework/op.h"
 #include "headrace/framework/op_kernel.h"
+#include "headrace/framework/seeds.h"
 #include "headrace/framework/shape_inference.h"
 
 namespace headrace {
@@ -104,6 +105,11 @@ absl::StatusOr<NodePtr> Node::Create(Args args) {
   };
   if (const absl::Status status = complete(); !status.ok()) {
     return Annotate(status, absl::StrCat(args.op->name, ": "));
+  }
+  if (HasFixedDraws(*node) && node->attrs_.Find(kEntropyAttr) == nullptr) {
+    if (const auto seeds = SeedsOf(*node); seeds && !seeds->seeded()) {
+      node->attrs_.Set(kEntropyAttr, static_cast<int64_t>(DrawEntropy()));
+    }
   }
   FoldConstants(*node, absl::MakeSpan(node->outputs_));
   return node;

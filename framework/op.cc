@@ -6,6 +6,7 @@
 
 #include "absl/base/no_destructor.h"
 #include "absl/log/absl_check.h"
+#include "absl/strings/str_cat.h"
 
 namespace headrace {
 namespace {
@@ -34,6 +35,16 @@ OpBuilder& OpBuilder::Attr(std::string_view declaration) {
 OpBuilder& OpBuilder::Traits(OpTraits traits) {
   op_->traits |= traits;
   return *this;
+}
+
+OpBuilder& OpBuilder::Sequential(std::string_view op) {
+  op_->sequential_op = op;
+  return *this;
+}
+
+OpBuilder& OpBuilder::AnewIf(std::string_view attr, bool by_default) {
+  op_->anew_attr = attr;
+  return Attr(absl::StrCat(attr, ": bool = ", by_default ? "true" : "false"));
 }
 
 OpBuilder& OpBuilder::Shape(ShapeFunction function) {

@@ -32,6 +32,9 @@ class OpBuilder {
 
   OpBuilder& Traits(OpTraits traits);
   OpBuilder& Shape(ShapeFunction function);
+  // See the fields of OpDef. The second also declares the attribute.
+  OpBuilder& Sequential(std::string_view op);
+  OpBuilder& AnewIf(std::string_view attr, bool by_default);
 
   // An op has one of these two: a kernel that serves all of its nodes, or a
   // factory that prepares one for each.

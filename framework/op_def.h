@@ -20,7 +20,8 @@ class InferenceContext;
 class KernelContext;
 class Node;
 
-// Passes, the compiler and the tuner ask for these, and never match names.
+// Passes, the compiler and the tuner ask for these, and never match names. Each
+// allows something, so an op that declares none is treated with caution.
 using OpTraits = uint32_t;
 enum OpTrait : OpTraits {
   // Has an effect besides its outputs. It runs even if they are unused, in
@@ -61,6 +62,43 @@ enum OpTrait : OpTraits {
   kRearranges = 1 << 14,
   // Yields the elements of the datasets that its function `f` makes.
   kInterleaves = 1 << 15,
+  // Goes on until its inputs have ended.
+  kReadsToEnd = 1 << 16,
+  // Reads its input as often as its argument `count` says.
+  kRepeats = 1 << 17,
+  // Keeps its input's results, which its argument `cache` holds or identifies.
+  kCaches = 1 << 18,
+  // Yields its input's elements in a random order.
+  kShuffles = 1 << 19,
+  // What it makes of an element depends on that element's neighbours.
+  kGroups = 1 << 20,
+  // Stacks as many neighbours as its argument `batch_size` says. If it has the
+  // argument `drop_remainder`, that decides about the last ones.
+  kBatches = 1 << 21,
+  // Yields its inputs' results side by side, until one of them ends.
+  kZips = 1 << 22,
+  // Each element of its first input says which of the others to read next.
+  kMixes = 1 << 23,
+  // Keeps part `index` of `num_shards`, for one of that many hosts.
+  kShards = 1 << 24,
+  // Drops its input's errors.
+  kHidesErrors = 1 << 25,
+  // Holds finished results for its consumer.
+  kBuffers = 1 << 26,
+  // Its runs on the parts of its inputs yield, together, the examples of one
+  // run on the whole, though in other orders and batches. So a pipeline may be
+  // divided before it.
+  kSeparable = 1 << 27,
+  // Picks and orders its one input's elements by their positions alone. So a
+  // map may as well follow it as precede it.
+  kByPosition = 1 << 28,
+  // Makes any number of elements of each one of its input.
+  kSplits = 1 << 29,
+
+  // A stateless random op: its outputs are draws that its inputs decide.
+  kDrawsFromSeed = 1 << 30,
+  // Its side effect is one that no op can observe, such as printing.
+  kWriteOnly = 1U << 31,
 };
 
 // The traits that a function has from its nodes, and a node from its functions.
@@ -109,6 +147,11 @@ struct OpDef {
   std::vector<ArgDef> outputs;
   std::vector<AttrDef> attrs;
   OpTraits traits = 0;
+  // Of a kAsync dataset: the op that yields the same on its consumer's thread.
+  std::string sequential_op;
+  // Of a dataset that draws from its arguments `seed` and `seed2`: the bool
+  // attribute that says whether each pass draws anew. Without one, none does.
+  std::string anew_attr;
   ShapeFunction shape_function;  // If null, the shapes are unknown.
   KernelFactory kernel_factory;  // If null, the op cannot run.
 };

@@ -76,11 +76,12 @@ absl::StatusOr<Tensor*> KernelContext::AllocateInPlace(TensorShape shape) {
 }
 
 RandomStream KernelContext::Random() const {
-  return Random({attr("seed").i(), attr("seed2").i()});
+  return Random({attr("seed").i(), attr("seed2").i()},
+                DrawKind(node().op().name));
 }
 
-RandomStream KernelContext::Random(Seeds seeds) const {
-  return RandomStream(call_.random.Within(SiteOf(node())).Key(seeds));
+RandomStream KernelContext::Random(Seeds seeds, uint64_t kind) const {
+  return RandomStream(call_.random.Within(SiteOf(node())).Key(seeds, kind));
 }
 
 uint64_t SiteOf(const Node& node) {

@@ -114,9 +114,10 @@ class KernelContext {
   void set_output(int index, Tensor value) { output(index) = std::move(value); }
 
   // The draws of an op with the kRandom trait, for this element. The first
-  // form takes the seeds from the attributes `seed` and `seed2`.
+  // form takes the seeds from the attributes `seed` and `seed2`, and the
+  // DrawKind from the op's name.
   RandomStream Random() const;
-  RandomStream Random(Seeds seeds) const;
+  RandomStream Random(Seeds seeds, uint64_t kind) const;
 
   // An object that lasts across calls of this node by one caller, such as a
   // decoder or a nested function's frame. No other thread uses it meanwhile.

@@ -6,6 +6,7 @@
 #define HEADRACE_FRAMEWORK_RANDOM_H_
 
 #include <cstdint>
+#include <string_view>
 
 namespace headrace {
 
@@ -33,38 +34,81 @@ struct Seeds {
   int64_t seed2 = 0;
 };
 
+// Tells apart ops of different kinds, so that they are independent even if they
+// share a seed. Seeded outputs depend on it, so it may never change.
+constexpr uint64_t DrawKind(std::string_view name) {
+  uint64_t kind = 0;
+  for (const char c : name) kind = MixKeys(kind, c);
+  return kind;
+}
+
 // Where in a pipeline a stage or a function call is.
 struct RandomState {
-  // For what differs from epoch to epoch: an iterator's number or a repeat's
-  // epoch.
+  // For the input of a stage that reads it `count` times. If that is negative,
+  // the number is open, and the first time counts as a plain pass would.
+  RandomState InPass(uint64_t index, int64_t count) const {
+    RandomState state = InEpoch(index);
+    if (count >= 0) {
+      state.pass = pass * count + index;
+    } else if (index != 0) {
+      state.pass = index;
+      if (pass != 0) state.round = MixKeys(round, pass) | 1;
+    }
+    return state;
+  }
+  // For the stage itself, given how many passes its dataset had begun before.
+  RandomState InIteration(uint64_t iteration) const {
+    RandomState state = InEpoch(iteration);
+    state.round = MixKeys(MixKeys(round, iteration), pass) | 1;
+    state.pass = 0;
+    return state;
+  }
+  // Changes only the draws of ops that have no seed.
   RandomState InEpoch(uint64_t epoch) const {
-    return {entropy, MixKeys(path, epoch), fixed_path, iteration};
+    RandomState state = *this;
+    state.path = MixKeys(path, epoch);
+    return state;
   }
   // For what is the same in every epoch: an element's position, a loop's turn.
   RandomState At(uint64_t position) const {
-    return {entropy, MixKeys(path, position), MixKeys(fixed_path, position),
-            iteration};
+    RandomState state = InEpoch(position);
+    state.fixed_path = MixKeys(fixed_path, position);
+    return state;
   }
   // For a stage or a call site: tells unseeded ops apart, and lets seeded ones
   // draw alike.
   RandomState Within(uint64_t site) const {
-    return {MixKeys(entropy, site), path, fixed_path, iteration};
+    RandomState state = *this;
+    state.entropy = MixKeys(entropy, site);
+    return state;
   }
 
-  // The key for an op's stream. With `each_epoch` false it leaves out what
-  // InEpoch added.
-  uint64_t Key(Seeds seeds, bool each_epoch = true) const {
-    return MixKeys(seeds.seeded() ? MixKeys(seeds.seed, seeds.seed2) : entropy,
-                   each_epoch ? path : fixed_path);
+  // The key for the stream of an op that draws anew in each pass. Equal seeds
+  // give equal keys to ops of one kind, in equal passes and at equal positions.
+  uint64_t Key(Seeds seeds, uint64_t kind) const {
+    const uint64_t key =
+        MixKeys(seeds.seeded() ? MixKeys(seeds.seed, seeds.seed2) : entropy,
+                seeds.seeded() && round != 0 ? fixed_path ^ round ^ kind : path);
+    return lane == 0 ? key : MixKeys(key, lane);
   }
 
   // What unseeded ops use in place of seeds. Checkpoints hold it.
   uint64_t entropy = 0;
+  // Of all the enclosing epochs and positions, and of the positions alone.
   uint64_t path = 0;
   uint64_t fixed_path = 0;
-  // Before a cache: the number of the iterator whose draws the cache holds.
-  int64_t iteration = -1;
+  // Of the passes of the enclosing stages. It is 0 where there are none, and
+  // for a stage that has kFormat1Attr; `path` then stands in for it.
+  uint64_t round = 0;
+  // How many times the pipeline has read this place before.
+  uint64_t pass = 0;
+  // After the cut of a divided pipeline, one more than the lane's number.
+  int64_t lane = 0;
 };
+
+// Marks a node that draws as it did when checkpoints had format 1. Only
+// kernels/data/checkpoint/format_1.h sets it.
+inline constexpr std::string_view kFormat1Attr = "_format_1";
 
 // The draws of one key. Draw i needs none of the earlier ones.
 class RandomStream {

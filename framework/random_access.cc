@@ -36,8 +36,7 @@ absl::StatusOr<RandomAccessPtr> OpenRandomAccess(
 absl::StatusOr<RandomAccessPtr> DatasetBase::NewRandomAccess(
     const RandomAccessOptions& options) const {
   const OpDef& op = node().op();
-  const bool only_reorders = op.Is(kRandom) && op.Is(kRearranges) &&
-                             inputs().size() == 1 && arguments("count").empty();
+  const bool only_reorders = op.Is(kShuffles) && !op.Is(kRepeats);
   if (IsNoOp() || op.Is(kPassThrough) || (only_reorders && options.any_order)) {
     return OpenRandomAccess(input(), options);
   }

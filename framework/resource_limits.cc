@@ -4,7 +4,11 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <charconv>
+#include <cstdlib>
+#include <cstring>
 #include <fstream>
+#include <initializer_list>
 #include <string_view>
 #include <thread>
 #include <vector>
@@ -56,13 +60,53 @@ int64_t Number(const std::string& path) {
   return std::ifstream(path) >> value ? value : -1;
 }
 
+int CpusInMask() {
+  cpu_set_t allowed;
+  return sched_getaffinity(0, sizeof(allowed), &allowed) == 0
+             ? CPU_COUNT(&allowed)
+             : static_cast<int>(std::thread::hardware_concurrency());
+}
+
+// The first of these variables that is set. Slurm writes "4(x2),3" for three
+// nodes, of which the first number stands for all.
+int Stated(std::initializer_list<const char*> names) {
+  for (const char* name : names) {
+    const char* const text = std::getenv(name);
+    int count = 0;
+    if (text != nullptr) std::from_chars(text, text + std::strlen(text), count);
+    if (count > 0) return count;
+  }
+  return 1;
+}
+
 }  // namespace
 
+int RanksInJob() {
+  return Stated({"WORLD_SIZE", "OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS"});
+}
+
+int RanksOnThisHost() {
+  return Stated({"LOCAL_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE",
+                 "SLURM_STEP_TASKS_PER_NODE"});
+}
+
+// A launcher that binds each rank to CPUs of its own has divided them already.
+// So the share is of the host's CPUs, or of those that Slurm gave the job.
+int OwnCpus() {
+  const int available = AvailableCpus();
+  const int ranks = RanksOnThisHost();
+  const int of_job = Stated({"SLURM_CPUS_ON_NODE"});
+  const int host =
+      of_job > 1 ? of_job
+                 : static_cast<int>(std::thread::hardware_concurrency());
+  const bool is_bound = CpusInMask() <= (host + ranks - 1) / ranks;
+  return is_bound ? available : std::max(1, available / ranks);
+}
+
+int64_t OwnMemory() { return AvailableMemory() / RanksOnThisHost(); }
+
 int AvailableCpus(const std::string& root) {
-  cpu_set_t allowed;
-  int64_t cpus = sched_getaffinity(0, sizeof(allowed), &allowed) == 0
-                     ? CPU_COUNT(&allowed)
-                     : std::thread::hardware_concurrency();
+  int64_t cpus = CpusInMask();
   for (const std::string& folder : GroupFolders(root, "cpu")) {
     int64_t quota = Number(folder + "cpu.cfs_quota_us");
     int64_t period = Number(folder + "cpu.cfs_period_us");

@@ -17,6 +17,15 @@ int AvailableCpus(const std::string& root = "");
 // The bytes that are free, or that are left under the memory limit.
 int64_t AvailableMemory(const std::string& root = "");
 
+// What the launcher of a job says in the environment: torchrun and those that
+// follow it, Slurm's srun, or Open MPI. Without one, both are 1.
+int RanksInJob();
+int RanksOnThisHost();
+
+// This process's part of the two above, which is the default of its budgets.
+int OwnCpus();
+int64_t OwnMemory();
+
 }  // namespace headrace
 
 #endif  // HEADRACE_FRAMEWORK_RESOURCE_LIMITS_H_

@@ -8,26 +8,10 @@
 #include "headrace/grappler/graph_utils.h"
 
 namespace headrace::grappler {
-namespace {
-
-// Whether the op goes on until its input ends.
-bool ReadsToTheEnd(const Node& node) {
-  return node.op().Is(kOneToOne | kPassThrough | kInterleaves) ||
-         IsOp(node, ops::kRepeat) || IsOp(node, ops::kFilter) ||
-         !Argument(node, "batch_size").empty() ||
-         !Argument(node, "buffer_size").empty();
-}
-
-bool Repeats(const Node& node) {
-  return IsOp(node, ops::kRepeat) ||
-         (node.op().Is(kRandom) && !Argument(node, "count").empty());
-}
-
-}  // namespace
 
 bool ChangesState(const Node& node) {
   return node.Is(kSideEffect) && AnyNodeWithin(node, [](const Node& inner) {
-           return inner.op().Is(kSideEffect) && !IsOp(inner, "PrintV2");
+           return inner.op().Is(kSideEffect) && !inner.op().Is(kWriteOnly);
          });
 }
 
@@ -45,19 +29,13 @@ bool MayReadAhead(const MutableGraphView& graph) {
       const auto before = cut_short.find(input.node.get());
       if (before == cut_short.end()) continue;
       const bool cut = before->second;
-      if (graph.NumUses(*input.node) > 1 || (cut && Repeats(*node))) {
+      if (graph.NumUses(*input.node) > 1 || (cut && node->op().Is(kRepeats))) {
         return false;
       }
-      cut_short[node.get()] = cut || !ReadsToTheEnd(*node);
+      cut_short[node.get()] = cut || !node->op().Is(kReadsToEnd);
     }
   }
   return true;
-}
-
-bool BuffersResults(const Node& node) {
-  return IsOp(node, ops::kPrefetch) ||
-         (node.op().Is(kAsync) && !node.op().Is(kRearranges) &&
-          !Argument(node, "num_parallel_calls").empty());
 }
 
 absl::StatusOr<Output> MakeSequential(const Node& node) {
@@ -66,21 +44,16 @@ absl::StatusOr<Output> MakeSequential(const Node& node) {
     if (ConstantArgument(node, "buffer_size") == 0) return Output();
     return NodeBuilder(ops::kPrefetch).Like(node).Set("buffer_size", 0).Build();
   }
+  const std::string& op = node.op().sequential_op;
+  if (op.empty()) return Output();
+  NodeBuilder sequential(op);
+  sequential.Like(node);
   if (IsOp(node, ops::kMapAndBatch)) {
     HR_ASSIGN_OR_RETURN(const Output map,
                         NodeBuilder(ops::kMap).Like(node).Build());
-    return NodeBuilder(ops::kBatch)
-        .Like(node)
-        .Set("input_dataset", map)
-        .Build();
+    sequential.Set("input_dataset", map);
   }
-  const std::string_view op = node.op().Is(kMaps)          ? ops::kMap
-                              : node.op().Is(kInterleaves) ? ops::kInterleave
-                              : IsOp(node, ops::kParallelBatch)  ? ops::kBatch
-                              : IsOp(node, ops::kParallelFilter) ? ops::kFilter
-                                                                 : "";
-  if (op.empty()) return Output();
-  return NodeBuilder(op).Like(node).Build();
+  return sequential.Build();
 }
 
 }  // namespace headrace::grappler

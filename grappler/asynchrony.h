@@ -19,11 +19,6 @@ bool ChangesState(const Node& node);
 // have lost what was read ahead.
 bool MayReadAhead(const MutableGraphView& graph);
 
-// Whether the node is a prefetch, or a map, batch or interleave with a
-// parallelism to tune. A parallel filter may have dropped all that it worked
-// on.
-bool BuffersResults(const Node& node);
-
 // The same stage without asynchrony, or an empty Output if it has none or has
 // no other form.
 absl::StatusOr<Output> MakeSequential(const Node& node);

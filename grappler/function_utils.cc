@@ -29,11 +29,14 @@ class RecursiveSweep {
   explicit RecursiveSweep(MutableGraphView::Visitor visit) : visit_(visit) {}
 
   absl::Status Run(MutableGraphView& graph) {
-    HR_RETURN_IF_ERROR(graph.Sweep([this](const NodePtr& node) {
-      return RewriteFunctions(
-          *node, [this](const FunctionPtr& inner) { return Rewrite(inner); });
-    }));
+    HR_RETURN_IF_ERROR(
+        graph.Sweep([this](const NodePtr& node) { return Enter(*node); }));
     return graph.Sweep(visit_);
+  }
+
+  absl::StatusOr<Output> Enter(const Node& node) {
+    return RewriteFunctions(
+        node, [this](const FunctionPtr& inner) { return Rewrite(inner); });
   }
 
  private:
@@ -203,6 +206,14 @@ absl::StatusOr<Output> SweepRecursively(const Output& graph,
   MutableGraphView view(graph);
   HR_RETURN_IF_ERROR(RecursiveSweep(visit).Run(view));
   return view.results()[0];
+}
+
+absl::StatusOr<NodePtr> SweepWithin(const NodePtr& node,
+                                    MutableGraphView::Visitor visit) {
+  HR_ASSIGN_OR_RETURN(const Output entered, RecursiveSweep(visit).Enter(*node));
+  const NodePtr& current = entered.node != nullptr ? entered.node : node;
+  HR_ASSIGN_OR_RETURN(const Output visited, visit(current));
+  return visited.node != nullptr ? visited.node : current;
 }
 
 }  // namespace headrace::grappler

@@ -67,6 +67,11 @@ absl::StatusOr<Output> SweepRecursively(
     const Output& graph,
     absl::FunctionRef<absl::StatusOr<Output>(const NodePtr&)> visit);
 
+// The same for one node and its functions, but not for its inputs.
+absl::StatusOr<NodePtr> SweepWithin(
+    const NodePtr& node,
+    absl::FunctionRef<absl::StatusOr<Output>(const NodePtr&)> visit);
+
 }  // namespace headrace::grappler
 
 #endif  // HEADRACE_GRAPPLER_FUNCTION_UTILS_H_

@@ -66,6 +66,15 @@ absl::StatusOr<Output> WithAttr(const Node& node, std::string_view name,
   return Output{std::move(changed)};
 }
 
+absl::StatusOr<Output> WithSeeds(const Node& node, Seeds seeds) {
+  NodeBuilder changed(node.op().name);
+  changed.Like(node);
+  if (node.op().FindAttr("seed") != nullptr) {
+    return changed.Attr("seed", seeds.seed).Attr("seed2", seeds.seed2).Build();
+  }
+  return changed.Set("seed", seeds.seed).Set("seed2", seeds.seed2).Build();
+}
+
 absl::StatusOr<Output> AutoPrefetch(const Output& input) {
   return NodeBuilder(ops::kPrefetch)
       .Set("input_dataset", input)
@@ -113,7 +122,7 @@ NodeBuilder& NodeBuilder::Attr(std::string_view name, AttrValue value) {
 }
 
 NodeBuilder& NodeBuilder::DrawLike(const Node& node) {
-  for (std::string_view name : {kSiteAttr, kIterationAttr, kNumberingAttr}) {
+  for (std::string_view name : {kSiteAttr, kIterationAttr, kNumberingAttr, kFormat1Attr}) {
     attrs_.Erase(name);
     if (const AttrValue* key = node.attrs().Find(name)) attrs_.Set(name, *key);
   }

@@ -14,6 +14,7 @@
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "headrace/framework/node.h"
+#include "headrace/framework/random.h"
 
 namespace headrace::grappler {
 
@@ -41,6 +42,8 @@ inline constexpr std::string_view kPrefetch = "PrefetchDataset";
 inline constexpr std::string_view kRepeat = "RepeatDataset";
 inline constexpr std::string_view kShard = "ShardDataset";
 inline constexpr std::string_view kShuffle = "ShuffleDatasetV3";
+inline constexpr std::string_view kSkip = "SkipDataset";
+inline constexpr std::string_view kTake = "TakeDataset";
 inline constexpr std::string_view kIntraOpLimit =
     "MaxIntraOpParallelismDataset";
 inline constexpr std::string_view kPrivatePool = "PrivateThreadPoolDataset";
@@ -65,6 +68,10 @@ bool IsUnordered(const Node& node);
 // The same node with one attribute changed.
 absl::StatusOr<Output> WithAttr(const Node& node, std::string_view name,
                                 AttrValue value);
+
+// The same kRandom node with other seeds, whether those are its attributes or
+// its arguments.
+absl::StatusOr<Output> WithSeeds(const Node& node, Seeds seeds);
 
 // `input | prefetch(AUTOTUNE)`.
 absl::StatusOr<Output> AutoPrefetch(const Output& input);

@@ -7,7 +7,7 @@
 namespace headrace::model {
 
 MemoryAccount& MemoryAccount::Process() {
-  static MemoryAccount account(AvailableMemory() / 2);
+  static MemoryAccount account(OwnMemory() / 2);
   return account;
 }
 

@@ -138,7 +138,7 @@ class Exporter {
     }
     for (const auto& [key, value] : CompleteAttrs(node)) {
       if (key == kDeviceAttr) def.set_device(value.s());
-      if (key.starts_with('_') && key != kSynchronousAttr &&
+      if (key.starts_with('_') && !IsStoredAttr(key) &&
           !(key == kSiteAttr && scope.in_function)) {
         continue;
       }

@@ -180,7 +180,7 @@ class Body {
     }
     for (const auto& [name, attr] : def.attr()) {
       if (name == kSiteAttr && in_function_) args.attrs.Set(name, attr.i());
-      if (name.starts_with('_') && name != kSynchronousAttr) continue;
+      if (name.starts_with('_') && !IsStoredAttr(name)) continue;
       absl::StatusOr<AttrValue> value = library_.DecodeAttr(attr);
       if (!value.ok()) return Annotate(value.status(), name + ": ");
       args.attrs.Set(name, *std::move(value));

@@ -102,6 +102,7 @@ absl::Status PrintV2(KernelContext& ctx) {
 }
 
 HR_REGISTER_OP("PrintV2(input: string) -> ()")
+    .Traits(kWriteOnly)
     .Attr("output_stream: string = 'stderr'")
     .Attr("end: string = '\n'")
     .Traits(kSideEffect)

@@ -13,14 +13,18 @@ DATASET_DEPS = [
 hr_library(
     name = "stage_util",
     srcs = [
+        "access_iterator.cc",
         "access_util.cc",
         "batch_util.cc",
         "function_stage.cc",
+        "orders.cc",
     ],
     hdrs = [
+        "access_iterator.h",
         "access_util.h",
         "batch_util.h",
         "function_stage.h",
+        "orders.h",
         "row_source.h",
         "stream.h",
     ],
@@ -31,6 +35,7 @@ hr_registering_library(
     name = "core_ops",
     srcs = [
         "batch_dataset_op.cc",
+        "categorical_dataset_op.cc",
         "dataset_cardinality_op.cc",
         "element_packer.cc",
         "filter_dataset_op.cc",
@@ -101,19 +106,7 @@ hr_library(
 )
 
 hr_library(
-    name = "global_order",
-    srcs = ["global_order.cc"],
-    hdrs = ["global_order.h"],
-    deps = DATASET_DEPS + [
-        ":hash_utils",
-        ":rewrite_config",
-        "//grappler",
-        "//grappler:options",
-    ],
-)
-
-hr_library(
-    name = "checkpoint",
+    name = "checkpoint_format",
     srcs = [
         "checkpoint.cc",
         "input_files.cc",
@@ -128,6 +121,7 @@ hr_library(
         "//framework/proto:checkpoint_proto",
         "//framework/proto:tensor_coding",
         "//grappler",
+        "//kernels/data/sharding:ops",
         "@xxhash",
     ],
 )
@@ -137,11 +131,11 @@ hr_library(
     srcs = ["plan.cc"],
     hdrs = ["plan.h"],
     deps = DATASET_DEPS + [
-        ":global_order",
         ":rewrite_config",
         ":rewrite_utils",
         "//grappler:options",
         "//grappler/optimizers/data:pass",
+        "//kernels/data/sharding:global_order",
     ],
 )
 
@@ -167,14 +161,19 @@ hr_library(
         "resume.h",
     ],
     deps = DATASET_DEPS + [
-        ":checkpoint",
+        ":checkpoint_format",
         ":core_ops",
-        ":global_order",
         ":hash_utils",
         ":plan",
         "//framework:thread_pool",
+        "//framework:warnings",
         "//framework/proto:model_proto",
         "//framework/report",
+        "//kernels/data/checkpoint:migration",
+        "//kernels/data/checkpoint:takeover",
+        "//kernels/data/runtime:keys",
+        "//kernels/data/sharding:elastic",
+        "//kernels/data/sharding:ops",
     ],
 )
 
@@ -185,6 +184,7 @@ cc_library(
         ":core_ops",
         "//kernels/data/ops",
         "//kernels/data/readers",
+        "//kernels/data/sharding",
     ],
 )
 

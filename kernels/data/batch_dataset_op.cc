@@ -50,6 +50,7 @@ HR_REGISTER_OP(
     "BatchDatasetV2(input_dataset: variant, batch_size: int64, drop_remainder: "
     "bool) -> (handle: variant)")
     .Attr("parallel_copy: bool = false")
+    .Traits(kBatching)
     .With(DatasetOp<BatchDataset>(BatchElement));
 
 }  // namespace

@@ -16,10 +16,11 @@ namespace headrace {
 namespace {
 
 using Stored = proto::Checkpoint;
+using StoredLanes = google::protobuf::RepeatedPtrField<Stored::Lane>;
 using Fields = IteratorState::Fields;
 
 constexpr std::string_view kMagic = "HRSTATE";
-constexpr uint8_t kVersion = 1;
+constexpr uint8_t kVersion = 2;
 constexpr size_t kHeaderBytes = kMagic.size() + 1;
 constexpr size_t kChecksumBytes = sizeof(uint64_t);
 
@@ -47,6 +48,17 @@ class StateWriter {
     }
     stored.set_fields(numbers_[state.fields.get()]);
     return stored;
+  }
+
+  absl::Status Write(const LanePositions& lanes, StoredLanes& out) {
+    for (const auto& [number, lane] : lanes) {
+      Stored::Lane& stored = *out.Add();
+      stored.set_number(number);
+      stored.set_taken(lane.taken);
+      stored.set_ended(lane.ended);
+      HR_ASSIGN_OR_RETURN(*stored.mutable_state(), Write(lane.state));
+    }
+    return absl::OkStatus();
   }
 
  private:
@@ -99,6 +111,16 @@ class StateReader {
     return IteratorState{fields_[state.fields()], state.skip()};
   }
 
+  absl::StatusOr<LanePositions> Read(const StoredLanes& stored) const {
+    LanePositions lanes;
+    for (const Stored::Lane& lane : stored) {
+      if (!IsCount(lane.taken())) return Malformed("a bad lane");
+      HR_ASSIGN_OR_RETURN(IteratorState state, Read(lane.state()));
+      lanes[lane.number()] = {std::move(state), lane.taken(), lane.ended()};
+    }
+    return lanes;
+  }
+
  private:
   std::vector<std::shared_ptr<const Fields>> fields_ = {nullptr};
   std::vector<int> depths_ = {0};
@@ -137,6 +159,29 @@ absl::StatusOr<FileInfos> ReadFiles(const Stored& stored) {
   return files;
 }
 
+absl::Status ReadKeysOfFormat1(const Stored& stored, Checkpoint& checkpoint) {
+  std::vector<Format1Key>& keys = checkpoint.format_1_keys.emplace();
+  for (const Stored::Key& key : stored.keys()) {
+    if (!IsCount(std::max(key.iterators(), ~key.iterators()))) {
+      return Malformed("a bad count");
+    }
+    keys.push_back({key.entropy(), key.iteration(), key.iterators()});
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ReadKeys(const Stored& stored, Checkpoint& checkpoint) {
+  std::optional<PipelineKeys> keys = DecodeKeys(stored.stage_keys());
+  if (!keys) return Malformed("bad keys");
+  checkpoint.position.keys = *std::move(keys);
+  for (const std::string& bytes : stored.lineages()) {
+    std::optional<Lineage::State> lineage = Lineage::State::Decode(bytes);
+    if (!lineage) return Malformed("a bad count");
+    checkpoint.lineages.push_back(*std::move(lineage));
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<Stored> Unframe(std::string_view bytes) {
   if (!bytes.starts_with(kMagic)) {
     return InvalidArgument("these ", bytes.size(),
@@ -152,7 +197,8 @@ absl::StatusOr<Stored> Unframe(std::string_view bytes) {
   if (checksum != XXH3_64bits(bytes.data(), bytes.size())) {
     return DataLoss("the checkpoint is damaged or cut short: wrong checksum");
   }
-  if (const uint8_t version = bytes[kMagic.size()]; version != kVersion) {
+  if (const uint8_t version = bytes[kMagic.size()];
+      version < 1 || version > kVersion) {
     return FailedPrecondition("the checkpoint has format version ",
                               int{version}, ", and this release reads up to ",
                               int{kVersion});
@@ -169,18 +215,17 @@ absl::StatusOr<Stored> Unframe(std::string_view bytes) {
 absl::StatusOr<std::string> EncodeCheckpoint(const Checkpoint& checkpoint) {
   const PipelinePosition& position = checkpoint.position;
   Stored stored;
-  for (size_t i = 0; i < position.keys.size(); ++i) {
-    Stored::Key& key = *stored.add_keys();
-    key.set_entropy(position.keys[i].entropy);
-    key.set_iteration(position.keys[i].iteration);
-    if (i < checkpoint.iterators.size()) {
-      key.set_iterators(checkpoint.iterators[i]);
-    }
+  stored.set_stage_keys(EncodeKeys(position.keys));
+  for (const Lineage::State& lineage : checkpoint.lineages) {
+    stored.add_lineages(lineage.Encode());
   }
   stored.mutable_passes()->Add(position.passes.begin(), position.passes.end());
   stored.set_layout(position.layout);
-  HR_ASSIGN_OR_RETURN(*stored.mutable_state(),
-                      StateWriter(stored).Write(position.state));
+  StateWriter states(stored);
+  HR_ASSIGN_OR_RETURN(*stored.mutable_state(), states.Write(position.state));
+  HR_RETURN_IF_ERROR(states.Write(checkpoint.lanes, *stored.mutable_lanes()));
+  HR_RETURN_IF_ERROR(
+      states.Write(position.lane_starts, *stored.mutable_lane_starts()));
   stored.set_position(position.results);
   stored.set_had_errors(position.had_errors);
   stored.set_global_start(position.global_start);
@@ -204,12 +249,9 @@ absl::StatusOr<Checkpoint> DecodeCheckpoint(std::string_view bytes) {
   HR_ASSIGN_OR_RETURN(const Stored stored, Unframe(bytes));
   Checkpoint checkpoint;
   PipelinePosition& position = checkpoint.position;
-  for (const Stored::Key& key : stored.keys()) {
-    if (!IsCount(std::max(key.iterators(), ~key.iterators())))
-      return Malformed("a bad count");
-    position.keys.push_back({key.entropy(), key.iteration()});
-    checkpoint.iterators.push_back(key.iterators());
-  }
+  HR_RETURN_IF_ERROR(bytes[kMagic.size()] == 1
+                         ? ReadKeysOfFormat1(stored, checkpoint)
+                         : ReadKeys(stored, checkpoint));
   position.passes.assign(stored.passes().begin(), stored.passes().end());
   position.layout = stored.layout();
   StateReader states;
@@ -217,6 +259,8 @@ absl::StatusOr<Checkpoint> DecodeCheckpoint(std::string_view bytes) {
     HR_RETURN_IF_ERROR(states.Add(fields));
   }
   HR_ASSIGN_OR_RETURN(position.state, states.Read(stored.state()));
+  HR_ASSIGN_OR_RETURN(position.lane_starts, states.Read(stored.lane_starts()));
+  HR_ASSIGN_OR_RETURN(checkpoint.lanes, states.Read(stored.lanes()));
   if (!IsCount(stored.position()) || !IsCount(stored.global_start()) ||
       !IsCount(stored.global_position())) {
     return Malformed("a bad count");

@@ -10,9 +10,10 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "headrace/framework/dataset_graph.h"
 #include "headrace/framework/iterator_state.h"
+#include "headrace/framework/lineage.h"
 #include "headrace/kernels/data/input_files.h"
+#include "headrace/kernels/data/sharding/lanes.h"
 
 namespace headrace {
 
@@ -25,22 +26,33 @@ struct PipelinePosition {
   // How many results were delivered, and whether any was an error.
   int64_t results = 0;
   bool had_errors = false;
-  int64_t global_start = 0;  // See global_order.h.
+  // Where it began, if it took over from other ranks. See sharding/elastic.h.
+  int64_t global_start = 0;
+  LanePositions lane_starts = {};
+};
+
+// What format 1 had for each stage that drew. See checkpoint/format_1.h.
+struct Format1Key {
+  uint64_t entropy = 0;
+  int64_t iteration = 0;
+  int64_t iterators = 0;
 };
 
 // A position, and what tells whether it suits another pipeline.
 struct Checkpoint {
   PipelinePosition position;
-  // For each key, its dataset's Lineage::iterators.
-  std::vector<int64_t> iterators;
+  std::vector<Lineage::State> lineages;  // See SaveLineages.
+  // In format 1, this stands for those and for the position's keys.
+  std::optional<std::vector<Format1Key>> format_1_keys;
   // See hash_utils.h. None if the pipeline calls something with no identity.
   std::optional<uint64_t> output_key;
   std::optional<uint64_t> lasting_key;
   FileInfos files;
-  // If the pipeline is an ElasticPipeline: its key, and how many global
-  // positions are used up if all hosts have come as far.
+  // If the pipeline is an ElasticPipeline: its key, and either how many global
+  // positions are used up if all hosts have come as far, or where its lanes are.
   std::optional<uint64_t> elastic_key;
   int64_t global_position = 0;
+  LanePositions lanes;
 };
 
 absl::StatusOr<std::string> EncodeCheckpoint(const Checkpoint& checkpoint);

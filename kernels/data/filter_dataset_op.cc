@@ -40,7 +40,7 @@ HR_REGISTER_OP(
     "FilterDataset(input_dataset: variant, other_arguments: [Targuments]) -> "
     "(handle: variant)")
     .Attr("predicate: func")
-    .Traits(kRearranges)
+    .Traits(kRearranges | kPerElement)
     .With(DatasetOp<FilterDataset>(FilteredElement));
 
 }  // namespace

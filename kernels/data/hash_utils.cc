@@ -12,6 +12,7 @@
 #include "headrace/framework/dataset_graph.h"
 #include "headrace/framework/function.h"
 #include "headrace/framework/proto/graph_def.h"
+#include "headrace/framework/seeds.h"
 #include "headrace/framework/storable_value.h"
 #include "headrace/grappler/asynchrony.h"
 #include "headrace/grappler/function_utils.h"
@@ -50,6 +51,15 @@ class Digest {
 constexpr std::string_view kSpeedAttrs[] = {
     "force_synchronous",    "index_directory",    "parallel_copy",
     "preserve_cardinality", "replicate_on_split", "use_inter_op_parallelism"};
+
+// Whether the node makes other draws of its seeds than it did in format 1. A
+// cache of those must not be taken for one of these.
+bool HasRevisedDraws(const Node& node) {
+  if (node.attrs().Find(kFormat1Attr) != nullptr) return false;
+  if (!node.op().Is(kRandom)) return node.op().Is(kDrawsFromSeed);
+  const std::optional<Seeds> seeds = SeedsOf(node);
+  return !seeds || seeds->seeded();
+}
 
 enum class Purpose { kFingerprint, kOutputKey, kLastingKey };
 
@@ -179,6 +189,7 @@ class Hasher {
       HR_ASSIGN_OR_RETURN(const uint64_t hash, OfAttr(value));
       digest.Add(name).Add(hash);
     }
+    if (for_output_ && HasRevisedDraws(node)) digest.Add("draws of format 2");
     // A source may have nothing but optional attributes to say what it yields.
     if (node.op().Is(kDataset) && node.output(0).spec.element != nullptr) {
       for (const TensorSpec& component : *node.output(0).spec.element) {
@@ -191,7 +202,7 @@ class Hasher {
   absl::InlinedVector<const Output*, 4> CountedInputs(const Node& node) const {
     absl::InlinedVector<const Output*, 4> inputs;
     const OpDef& op = node.op();
-    const bool shuffles = op.FindAttr("reshuffle_each_iteration") != nullptr;
+    const bool shuffles = op.Is(kShuffles);
     for (const ArgDef& arg : op.inputs) {
       const bool is_seed = arg.name == "seed" || arg.name == "seed2";
       const bool is_buffer = arg.name == "buffer_size" && op.Is(kReader);

@@ -327,7 +327,7 @@ absl::StatusOr<ElementSpec> InnerElement(InferenceContext& c) {
 
 void InterleaveOp(OpBuilder& op) {
   op.Attr("f: func")
-      .Traits(kInterleaves)
+      .Traits(kInterleaves | kSplits | kPerElement)
       .With(DatasetOp<InterleaveDataset>(InnerElement));
 }
 
@@ -346,7 +346,8 @@ HR_REGISTER_OP(
     "[Targuments], cycle_length: int64, block_length: int64, "
     "buffer_output_elements: int64, prefetch_input_elements: int64, "
     "num_parallel_calls: int64) -> (handle: variant)")
-    .Traits(kAsync)
+    .Traits(kAsync | kBuffers)
+    .Sequential("InterleaveDataset")
     .With(DeterministicAttr)
     .With(InterleaveOp);
 
@@ -357,6 +358,7 @@ HR_REGISTER_OP(
     "buffer_output_elements: int64, prefetch_input_elements: int64) -> "
     "(handle: variant)")
     .Traits(kAsync)
+    .Sequential("InterleaveDataset")
     .With(DeterministicAttr)
     .With(InterleaveOp);
 

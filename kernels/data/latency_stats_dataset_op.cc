@@ -43,7 +43,7 @@ class LatencyStatsDataset final : public DatasetBase {
 HR_REGISTER_OP(
     "LatencyStatsDataset(input_dataset: variant, tag: string) -> (handle: "
     "variant)")
-    .Traits(kOneToOne | kPassThrough)
+    .Traits(kOneToOne | kPassThrough | kPerElement)
     .With(DatasetOp<LatencyStatsDataset>(SameElement));
 
 }  // namespace

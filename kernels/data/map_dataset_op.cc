@@ -45,7 +45,7 @@ HR_REGISTER_OP(
     .Attr("use_inter_op_parallelism: bool = true")
     .Attr("preserve_cardinality: bool = false")
     .Attr("force_synchronous: bool = false")
-    .Traits(kMaps | kOneToOne)
+    .Traits(kMaps | kOneToOne | kPerElement)
     .With(DatasetOp<MapDataset>(MappedElement));
 
 }  // namespace

@@ -230,7 +230,8 @@ HR_REGISTER_OP(
     "(handle: variant)")
     .Attr("f: func")
     .Attr("preserve_cardinality: bool = false")
-    .Traits(kAsync)
+    .Traits(kAsync | kBuffers | kBatching)
+    .Sequential("BatchDatasetV2")
     .With(DatasetOp<ParallelBatchDataset>(
         [](InferenceContext& c) -> absl::StatusOr<ElementSpec> {
           HR_ASSIGN_OR_RETURN(ElementSpec element, MappedElement(c));
@@ -244,7 +245,8 @@ HR_REGISTER_OP(
     "num_parallel_calls: int64, drop_remainder: bool) -> (handle: variant)")
     .Attr("parallel_copy: bool = false")
     .With(DeterministicAttr)
-    .Traits(kAsync)
+    .Traits(kAsync | kBuffers | kBatching)
+    .Sequential("BatchDatasetV2")
     .With(DatasetOp<ParallelBatchDataset>(
         [](InferenceContext& c) -> absl::StatusOr<ElementSpec> {
           return BatchedElement(c, InputElement(c));

@@ -72,7 +72,8 @@ HR_REGISTER_OP(
     "[Targuments], num_parallel_calls: int64) -> (handle: variant)")
     .Attr("predicate: func")
     .With(DeterministicAttr)
-    .Traits(kAsync | kRearranges)
+    .Traits(kAsync | kRearranges | kPerElement)
+    .Sequential("FilterDataset")
     .With(DatasetOp<ParallelFilterDataset>(FilteredElement));
 
 }  // namespace

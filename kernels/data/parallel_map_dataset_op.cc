@@ -43,7 +43,8 @@ HR_REGISTER_OP(
     .Attr("preserve_cardinality: bool = false")
     .Attr("use_unbounded_threadpool: bool = false")
     .With(DeterministicAttr)
-    .Traits(kAsync | kMaps | kOneToOne)
+    .Traits(kAsync | kMaps | kOneToOne | kBuffers | kPerElement)
+    .Sequential("MapDataset")
     .With(DatasetOp<ParallelMapDataset>(MappedElement));
 
 }  // namespace

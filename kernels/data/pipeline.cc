@@ -10,7 +10,9 @@
 #include "absl/log/absl_log.h"
 #include "headrace/framework/ordered_queue.h"
 #include "headrace/framework/report/analysis.h"
+#include "headrace/framework/resource_limits.h"
 #include "headrace/kernels/data/plan.h"
+#include "headrace/kernels/data/runtime/pipeline_keys.h"
 
 namespace headrace {
 namespace {
@@ -20,6 +22,11 @@ constexpr std::chrono::milliseconds kCallbackGrace(250);
 
 constexpr int kResultsPerMark = 128;
 
+// A position that is still at the start has no layout to keep.
+bool HasLayout(const PipelinePosition& position) {
+  return position.state.fields != nullptr || !position.lane_starts.empty();
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Pipeline>> Pipeline::Create(
@@ -28,25 +35,29 @@ absl::StatusOr<std::unique_ptr<Pipeline>> Pipeline::Create(
   const PipelinePosition* const from = options.position;
   PipelinePosition& mark = pipeline->mark_;
   if (from != nullptr) mark = *from;
-  HR_ASSIGN_OR_RETURN(const Output written,
-                      GraphForIterator(dataset, mark.keys));
+  HR_ASSIGN_OR_RETURN(KeyedGraph keyed, from != nullptr
+                                            ? GraphWithKeys(dataset, from->keys)
+                                            : GraphForIterator(dataset));
+  const Output& written = keyed.graph;
+  mark.keys = std::move(keyed.keys);
   PlanRequest request = {.rewrite = options.rewrite,
                          .global_start = mark.global_start};
-  // A state that is still at the start has no layout to keep.
-  if (mark.state.fields != nullptr) request.state_passes = &mark.passes;
+  if (HasLayout(mark)) request.state_passes = &mark.passes;
   HR_ASSIGN_OR_RETURN(Plan plan, PlanPipeline(written, request));
   mark.passes = std::move(plan.state_passes);
   pipeline->rewritten_ = plan.graph;
+  HR_RETURN_IF_ERROR(pipeline->CheckLayout(options.replay_if_need_be));
   HR_ASSIGN_OR_RETURN(DatasetPtr rewritten, InstantiateDataset(plan.graph));
 
   ThreadPool& pool =
       options.pool != nullptr ? *options.pool : ThreadPool::Shared();
   model::Budgets& budgets = plan.tuning.budgets;
+  if (budgets.cpus <= 0 && RanksOnThisHost() > 1) budgets.cpus = OwnCpus();
   if (budgets.cpus <= 0 || budgets.cpus > pool.permits()) {
     budgets.cpus = pool.permits();
   }
 
-  pipeline->running_ = std::make_unique<Running>(plan.tuning);
+  pipeline->running_ = std::make_unique<Running>(plan.tuning, mark.lane_starts);
   Running& running = *pipeline->running_;
   if (budgets.cpus < pool.permits()) running.share.emplace(budgets.cpus, &pool);
   const IteratorContext context = {
@@ -54,31 +65,34 @@ absl::StatusOr<std::unique_ptr<Pipeline>> Pipeline::Create(
       .cancellation = &running.cancellation,
       .consumer = &running.model.root(),
       .latencies = &running.latencies,
-      .sources = &running.files};
-  pipeline->provenance_ = {dataset, written, &running.files};
+      .sources = &running.files,
+      .lanes = &running.lanes};
+  pipeline->provenance_ = {dataset, written, &running.files, &running.lanes};
   pipeline->may_be_stuck_ = rewritten->Involves(kBlocking | kExternal);
   HR_ASSIGN_OR_RETURN(running.iterator,
                       IteratorBase::Create(std::move(rewritten), context));
   if (from != nullptr) {
-    HR_RETURN_IF_ERROR(pipeline->Restore(*from, options.replay_if_need_be));
+    const RestoreScope restoring;
+    HR_RETURN_IF_ERROR(running.iterator->Restore(mark.state));
+    pipeline->first_result_ = mark.results;
   }
   return pipeline;
 }
 
-absl::Status Pipeline::Restore(const PipelinePosition& from, bool may_replay) {
-  if (from.state.fields != nullptr && from.layout != StateLayout(rewritten_)) {
-    if (!may_replay) {
-      return FailedPrecondition(
-          "the checkpoint is of a pipeline with other stages");
-    }
-    ABSL_LOG(WARNING)
-        << "The checkpoint's stages were fused differently, so its "
-        << from.results << " results are computed again and dropped.";
-    mark_.state = {nullptr, from.results};
+absl::Status Pipeline::CheckLayout(bool may_replay) {
+  if (!HasLayout(mark_) || mark_.layout == StateLayout(rewritten_)) {
+    return absl::OkStatus();
   }
-  const RestoreScope restoring;
-  HR_RETURN_IF_ERROR(running_->iterator->Restore(mark_.state));
-  first_result_ = from.results;
+  if (!may_replay) {
+    return FailedPrecondition(
+        "the checkpoint is of a pipeline with other stages");
+  }
+  ABSL_LOG(WARNING) << "The checkpoint's stages were fused differently, so its "
+                       "results so far are computed again and dropped.";
+  mark_.state = {nullptr, mark_.results};
+  for (auto& [number, lane] : mark_.lane_starts) {
+    lane.state = {nullptr, lane.taken};
+  }
   return absl::OkStatus();
 }
 

@@ -17,7 +17,8 @@
 #include "headrace/framework/proto/model.pb.h"
 #include "headrace/framework/thread_pool.h"
 #include "headrace/kernels/data/checkpoint.h"
-#include "headrace/kernels/data/global_order.h"
+#include "headrace/kernels/data/sharding/elastic.h"
+#include "headrace/kernels/data/sharding/lanes.h"
 
 namespace headrace {
 
@@ -47,6 +48,7 @@ class Pipeline {
     DatasetPtr dataset;
     Output written;
     InputFiles* files = nullptr;
+    LaneLedger* lanes = nullptr;
     std::optional<PipelineIdentity> identity;  // Hashed when first needed.
   };
 
@@ -98,7 +100,8 @@ class Pipeline {
 
  private:
   struct Running {
-    explicit Running(const model::Model::Options& tuning) : model(tuning) {}
+    Running(const model::Model::Options& tuning, LanePositions starts)
+        : model(tuning), lanes(std::move(starts)) {}
 
     Cancellation cancellation;
     // Holds the pipeline to a CPU budget below the pool's.
@@ -106,11 +109,13 @@ class Pipeline {
     model::Model model;
     LatencyStats latencies;
     InputFiles files;
+    LaneLedger lanes;
     std::unique_ptr<IteratorBase> iterator;
   };
 
   Pipeline() = default;
-  absl::Status Restore(const PipelinePosition& from, bool may_replay);
+  // Gives up the states in `mark_` if they are laid out for other stages.
+  absl::Status CheckLayout(bool may_replay);
   void Mark();
   void OnErrorOrEnd(const absl::Status& status);
   void CountResult() {

@@ -10,9 +10,9 @@
 #include "headrace/framework/random.h"
 #include "headrace/grappler/asynchrony.h"
 #include "headrace/grappler/options.h"
-#include "headrace/kernels/data/global_order.h"
 #include "headrace/kernels/data/rewrite_config.h"
 #include "headrace/kernels/data/rewrite_utils.h"
+#include "headrace/kernels/data/sharding/global_order.h"
 
 namespace headrace {
 namespace {

@@ -19,7 +19,7 @@ struct PlanRequest {
   // If set, Plan::state_passes of the pipeline whose state will be restored.
   const std::vector<std::string>* state_passes = nullptr;
   bool take_notes = false;
-  int64_t global_start = 0;  // See global_order.h.
+  int64_t global_start = 0;  // See sharding/global_order.h.
 };
 
 struct Plan {

@@ -53,7 +53,7 @@ HR_REGISTER_OP(
     .Attr("slack_period: int = 0")
     .Attr("legacy_autotune: bool = true")
     .Attr("buffer_size_min: int = 0")
-    .Traits(kAsync | kOneToOne | kPassThrough)
+    .Traits(kAsync | kOneToOne | kPassThrough | kBuffers | kPerElement)
     .With(DatasetOp<PrefetchDataset>(SameElement));
 
 }  // namespace

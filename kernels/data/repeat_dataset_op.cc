@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "headrace/framework/dataset_graph.h"
 #include "headrace/framework/dataset_op.h"
 #include "headrace/kernels/data/access_util.h"
 
@@ -10,7 +11,17 @@ namespace headrace {
 
 absl::Status RepeatingDataset::Initialize() {
   HR_ASSIGN_OR_RETURN(count_, Scalar<int64_t>("count"));
+  scattered_ = node().attrs().Find(kScatteredAttr) != nullptr;
   return absl::OkStatus();
+}
+
+RandomState RepeatingDataset::InEpoch(const RandomState& random,
+                                      int64_t epoch) const {
+  // A single epoch draws as it would with no repeat at all.
+  if (count_ == 1) return random;
+  RandomState state = random.InPass(epoch, scattered_ ? -1 : count_);
+  if (scattered_ && epoch != 0) state.round = MixKeys(state.round, epoch) | 1;
+  return state;
 }
 
 int64_t RepeatingDataset::ComputeCardinality() const {
@@ -87,8 +98,7 @@ void RepeatIterator::State(Archive& archive) {
 absl::StatusOr<std::unique_ptr<IteratorBase>> RepeatIterator::Open(
     int64_t epoch) const {
   IteratorContext context = InputContext();
-  // A single epoch draws as it would with no repeat at all.
-  if (dataset().count() != 1) context.random = context.random.InEpoch(epoch);
+  context.random = dataset().InEpoch(context.random, epoch);
   return Create(dataset().epoch(), context);
 }
 
@@ -119,14 +129,15 @@ namespace {
 
 class EpochReader {
  public:
-  EpochReader(const RandomAccess& input, const IteratorContext& context)
-      : input_(input), context_(context) {}
+  EpochReader(const RepeatingDataset& repeat, const RandomAccess& input,
+              const IteratorContext& context)
+      : repeat_(repeat), input_(input), context_(context) {}
 
   absl::Status operator()(int64_t index, Element& element) {
     const int64_t epoch = input_.size() < 0 ? 0 : index / input_.size();
     if (reader_ == nullptr || epoch != epoch_) {
       IteratorContext context = context_;
-      context.random = context.random.InEpoch(epoch);
+      context.random = repeat_.InEpoch(context.random, epoch);
       reader_ = input_.NewReader(context);
       epoch_ = epoch;
     }
@@ -134,6 +145,7 @@ class EpochReader {
   }
 
  private:
+  const RepeatingDataset& repeat_;
   const RandomAccess& input_;
   const IteratorContext context_;
   int64_t epoch_ = 0;
@@ -156,9 +168,9 @@ class RepeatDataset final : public RepeatingDataset {
             ? kInfiniteCardinality
             : std::max(MultiplyDims(size, count()), kInfiniteCardinality);
     return MakeAccess(total,
-                      [epoch = std::move(epoch)](
+                      [this, epoch = std::move(epoch)](
                           const IteratorContext& context) -> ReadFunction {
-                        return EpochReader(*epoch, context);
+                        return EpochReader(*this, *epoch, context);
                       });
   }
 
@@ -169,7 +181,7 @@ class RepeatDataset final : public RepeatingDataset {
 
 HR_REGISTER_OP(
     "RepeatDataset(input_dataset: variant, count: int64) -> (handle: variant)")
-    .Traits(kRearranges)
+    .Traits(kRearranges | kRepeats | kByPosition | kPerElement)
     .With(DatasetOp<RepeatDataset>(SameElement));
 
 }  // namespace

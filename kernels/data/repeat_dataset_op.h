@@ -18,6 +18,8 @@ class RepeatingDataset : public DatasetBase {
  public:
   int64_t count() const { return count_; }
   virtual const DatasetPtr& epoch() const { return inputs()[0]; }
+  // The state in which it reads that, given its own iterator's.
+  RandomState InEpoch(const RandomState& random, int64_t epoch) const;
 
  protected:
   absl::Status Initialize() override;
@@ -26,6 +28,7 @@ class RepeatingDataset : public DatasetBase {
   int64_t ComputeCardinality() const final;
 
   int64_t count_ = 0;
+  bool scattered_ = false;  // See kScatteredAttr.
 };
 
 class RepeatIterator : public DatasetIterator<RepeatingDataset>,

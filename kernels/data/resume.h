@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
+#include "absl/types/span.h"
 #include "headrace/kernels/data/pipeline.h"
 
 namespace headrace {
@@ -19,9 +20,9 @@ absl::StatusOr<std::string> SaveCheckpoint(Pipeline& pipeline,
 // A pipeline that yields what the saved one had yet to yield. It also sets the
 // lineages of `dataset`, so that later iterators draw as they would have. With
 // `check_files` false, the caller vouches that the files' contents are the
-// same.
+// same. The checkpoints are its own alone, or those of all the ranks of a job.
 absl::StatusOr<std::unique_ptr<Pipeline>> Resume(
-    const DatasetPtr& dataset, std::string_view checkpoint,
+    const DatasetPtr& dataset, absl::Span<const std::string_view> checkpoints,
     bool check_files = true, Pipeline::Options options = {});
 
 }  // namespace headrace

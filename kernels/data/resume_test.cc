@@ -22,7 +22,7 @@ std::string SavedAfter(std::string_view text, int64_t results) {
 absl::StatusOr<std::vector<std::string>> Rest(std::string_view text,
                                               std::string_view saved) {
   HR_ASSIGN_OR_RETURN(const DatasetPtr dataset, MakeDataset(text));
-  HR_ASSIGN_OR_RETURN(const auto pipeline, Resume(dataset, saved));
+  HR_ASSIGN_OR_RETURN(const auto pipeline, Resume(dataset, {saved}));
   return ReadResults(*pipeline);
 }
 

@@ -81,7 +81,7 @@ HR_REGISTER_OP(
     "ShardDataset(input_dataset: variant, num_shards: int64, index: int64) -> "
     "(handle: variant)")
     .Attr("require_non_empty: bool = false")
-    .Traits(kRearranges)
+    .Traits(kRearranges | kShards | kByPosition | kReadsToEnd)
     .With(DatasetOp<ShardDataset>(SameElement));
 
 }  // namespace

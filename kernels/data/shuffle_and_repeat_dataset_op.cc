@@ -51,8 +51,8 @@ class ShuffleAndRepeatDataset final : public RepeatingDataset {
 };
 
 void ShuffleAndRepeatOp(OpBuilder& op) {
-  op.Attr("reshuffle_each_iteration: bool = true")
-      .Traits(kRandom | kRearranges)
+  op.AnewIf("reshuffle_each_iteration", true)
+      .Traits(kRandom | kRearranges | kShuffles | kRepeats | kByPosition | kReadsToEnd)
       .With(DatasetOp<ShuffleAndRepeatDataset>(SameElement));
 }
 

@@ -17,6 +17,7 @@
 #include "absl/base/prefetch.h"
 #include "headrace/framework/dataset_op.h"
 #include "headrace/kernels/data/element_packer.h"
+#include "headrace/kernels/data/orders.h"
 
 namespace headrace {
 namespace {
@@ -26,7 +27,36 @@ constexpr int64_t kWeighingInterval = 61;
 constexpr size_t kMinPrefetchedSlots = 256;
 constexpr int64_t kPrefetchDistance = 4;
 
-class ShuffleDataset final : public DatasetBase {
+// The buffer's slots, from front to back. It grows only before the first Remove,
+// since a shuffle fills its buffer before it yields.
+template <typename T>
+class Ring {
+ public:
+  size_t size() const { return size_; }
+  T& operator[](size_t index) {
+    index += front_;
+    return items_[index < items_.size() ? index : index - items_.size()];
+  }
+  T& Append() {
+    if (size_ == items_.size()) items_.emplace_back();
+    return (*this)[size_++];
+  }
+  // The front item takes the place of this one, or else the back item.
+  void Remove(size_t index, bool from_front) {
+    const size_t last = --size_;
+    const size_t filler = from_front ? 0 : last;
+    if (index != filler) (*this)[index] = std::move((*this)[filler]);
+    (*this)[filler] = T();
+    if (from_front && ++front_ == items_.size()) front_ = 0;
+  }
+
+ private:
+  std::vector<T> items_;
+  size_t front_ = 0;
+  size_t size_ = 0;
+};
+
+class ShuffleDataset final : public SeededDataset {
   absl::Status Initialize() override {
     HR_ASSIGN_OR_RETURN(capacity_, Scalar<int64_t>("buffer_size"));
     if (capacity_ == kUnknownCardinality) {
@@ -35,9 +65,7 @@ class ShuffleDataset final : public DatasetBase {
     } else {
       HR_RETURN_IF_ERROR(Positive("buffer_size").status());
     }
-    HR_ASSIGN_OR_RETURN(seeds_.seed, Scalar<int64_t>("seed"));
-    HR_ASSIGN_OR_RETURN(seeds_.seed2, Scalar<int64_t>("seed2"));
-    return absl::OkStatus();
+    return SeededDataset::Initialize();
   }
 
   int64_t ComputeCardinality() const override { return input().cardinality(); }
@@ -46,7 +74,6 @@ class ShuffleDataset final : public DatasetBase {
   std::unique_ptr<IteratorBase> NewIterator() const override;
 
   int64_t capacity_ = 1;
-  Seeds seeds_;
 };
 
 // Elements are numbered as they enter. Errors are passed on at once, and get no
@@ -69,8 +96,12 @@ class ShuffleDataset::Iterator final : public ShuffleIterator {
   }
 
   absl::Status Initialize() override {
-    draws_ = RandomStream(random().Key(
-        dataset().seeds_, dataset().attr("reshuffle_each_iteration").b()));
+    constexpr uint64_t kKind = DrawKind("shuffle");
+    if (dataset().has_format_1()) {
+      format_1_draws_.emplace(dataset().Key(context(), kKind));
+    } else {
+      words_ = PhiloxWords(dataset().Words(context(), kKind));
+    }
     stride_bits_ = std::clamp<int>(
         std::bit_width(static_cast<uint64_t>(dataset().capacity_)) - 3, 4, 16);
     held_.emplace(model_node());
@@ -89,7 +120,7 @@ class ShuffleDataset::Iterator final : public ShuffleIterator {
       return result.status();
     }
     input_ended_ = !*result;
-    if (*result) Keep(buffer_.emplace_back(), consumed_++);
+    if (*result) Keep(buffer_.Append(), consumed_++);
     return absl::OkStatus();
   }
 
@@ -102,30 +133,35 @@ class ShuffleDataset::Iterator final : public ShuffleIterator {
   absl::StatusOr<bool> Next(Element& element) override {
     if (!early_error_.ok()) return std::exchange(early_error_, {});
     while (HasRoom()) HR_RETURN_IF_ERROR(ReadOne());
-    if (buffer_.empty()) return false;
+    if (buffer_.size() == 0) return false;
 
-    Slot& slot = buffer_[Choice(produced_++, buffer_.size())];
+    const size_t chosen = Choice(produced_++, buffer_.size());
+    Slot& slot = buffer_[chosen];
     const absl::Status status = packer_.Unpack(slot.element, element);
     --MarkOf(slot.number).buffered;
-    if (&slot != &buffer_.back()) slot = std::move(buffer_.back());
-    buffer_.pop_back();
+    buffer_.Remove(chosen, /*from_front=*/!format_1_draws_);
     DropStaleMarks();
     PrefetchChoices();
     HR_RETURN_IF_ERROR(status);
     return true;
   }
 
-  size_t Choice(int64_t output, size_t size) const {
-    return RandomStream::Below(draws_.At(output), size);
+  size_t Choice(int64_t output, size_t size) {
+    if (ABSL_PREDICT_FALSE(format_1_draws_)) {
+      return RandomStream::Below(format_1_draws_->At(output), size);
+    }
+    const uint32_t word = words_.At(output);
+    return word < size ? word : word % static_cast<uint32_t>(size);
   }
 
   // A slot is fetched first, and later what it points to. This assumes that the
-  // buffer stays full.
-  void PrefetchChoices() const {
-    if (buffer_.size() < kMinPrefetchedSlots) return;
+  // buffer stays full. The front has moved on by the time of each choice.
+  void PrefetchChoices() {
+    const size_t size = buffer_.size();
+    if (size < kMinPrefetchedSlots) return;
     const auto slot = [&](int64_t ahead) {
-      const size_t size = buffer_.size();
-      return &buffer_[std::min(Choice(produced_ + ahead, size + 1), size - 1)];
+      return &buffer_[std::min(Choice(produced_ + ahead, size + 1) + ahead,
+                               size - 1)];
     };
     absl::PrefetchToLocalCache(slot(2 * kPrefetchDistance));
     slot(kPrefetchDistance)->element.Prefetch();
@@ -197,27 +233,29 @@ class ShuffleDataset::Iterator final : public ShuffleIterator {
   }
 
   // The number of the element in each slot, or -1 if it came before `first`.
-  std::vector<int64_t> ReplayChoices(int64_t first) const {
-    int64_t output = std::max<int64_t>(0, first - dataset().capacity_ + 1);
-    std::vector<int64_t> numbers(first - output, -1);
+  Ring<int64_t> ReplayChoices(int64_t first) {
+    const int64_t capacity = dataset().capacity_;
+    int64_t output = std::max<int64_t>(0, first - capacity + 1);
+    Ring<int64_t> numbers;
+    for (int64_t i = output; i < first; ++i) numbers.Append() = -1;
     for (int64_t next = first;; ++output) {
-      while (next < consumed_ && next - output < dataset().capacity_) {
-        numbers.push_back(next++);
+      while (next < consumed_ && next - output < capacity) {
+        numbers.Append() = next++;
       }
       if (output >= produced_) return numbers;
-      numbers[Choice(output, numbers.size())] = numbers.back();
-      numbers.pop_back();
+      numbers.Remove(Choice(output, numbers.size()), !format_1_draws_);
     }
   }
 
   // The input is at the mark before element `first`.
   absl::Status Refill(int64_t first, int64_t end_position) {
+    Ring<int64_t> numbers = ReplayChoices(first);
     std::vector<std::pair<int64_t, size_t>> wanted;
-    for (int64_t number : ReplayChoices(first)) {
-      wanted.emplace_back(number, wanted.size());
+    for (size_t i = 0; i < numbers.size(); ++i) {
+      wanted.emplace_back(numbers[i], i);
+      buffer_.Append();
     }
     std::ranges::sort(wanted);
-    buffer_.resize(wanted.size());
 
     const absl::Status changed = Describe(FailedPrecondition(
         "the input is not what it was when the state was saved"));
@@ -247,11 +285,12 @@ class ShuffleDataset::Iterator final : public ShuffleIterator {
     return next_wanted == wanted.end() ? catch_up() : changed;
   }
 
-  RandomStream draws_{0};
+  PhiloxWords words_;
+  std::optional<RandomStream> format_1_draws_;
   int stride_bits_ = 0;
   Element incoming_;
   ElementPacker packer_;
-  std::vector<Slot> buffer_;
+  Ring<Slot> buffer_;
   std::optional<model::FixedBuffer> held_;
   int64_t sampled_bytes_ = 0;
   int64_t samples_ = 0;
@@ -273,8 +312,8 @@ std::unique_ptr<IteratorBase> ShuffleDataset::NewIterator() const {
 HR_REGISTER_OP(
     "ShuffleDatasetV3(input_dataset: variant, buffer_size: int64, seed: int64, "
     "seed2: int64, seed_generator: resource) -> (handle: variant)")
-    .Attr("reshuffle_each_iteration: bool = true")
-    .Traits(kRandom | kRearranges)
+    .AnewIf("reshuffle_each_iteration", true)
+    .Traits(kRandom | kRearranges | kShuffles | kByPosition | kPerElement)
     .With(DatasetOp<ShuffleDataset>(SameElement));
 
 HR_REGISTER_OP("DummySeedGenerator() -> (handle: resource)")

@@ -55,7 +55,7 @@ class SkipDataset final : public DatasetBase {
 
 HR_REGISTER_OP(
     "SkipDataset(input_dataset: variant, count: int64) -> (handle: variant)")
-    .Traits(kRearranges)
+    .Traits(kRearranges | kByPosition | kReadsToEnd)
     .With(DatasetOp<SkipDataset>(SameElement));
 
 }  // namespace

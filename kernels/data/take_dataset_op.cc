@@ -53,7 +53,7 @@ class TakeDataset final : public DatasetBase {
 
 HR_REGISTER_OP(
     "TakeDataset(input_dataset: variant, count: int64) -> (handle: variant)")
-    .Traits(kRearranges)
+    .Traits(kRearranges | kByPosition)
     .With(DatasetOp<TakeDataset>(SameElement));
 
 }  // namespace

@@ -73,13 +73,13 @@ class MaxIntraOpParallelismDataset final : public ThreadLimitDataset {
 HR_REGISTER_OP(
     "PrivateThreadPoolDataset(input_dataset: variant, num_threads: int64) -> "
     "(handle: variant)")
-    .Traits(kOneToOne | kPassThrough)
+    .Traits(kOneToOne | kPassThrough | kPerElement)
     .With(DatasetOp<PrivateThreadPoolDataset>(SameElement));
 
 HR_REGISTER_OP(
     "MaxIntraOpParallelismDataset(input_dataset: variant, "
     "max_intra_op_parallelism: int64) -> (handle: variant)")
-    .Traits(kOneToOne | kPassThrough)
+    .Traits(kOneToOne | kPassThrough | kPerElement)
     .With(DatasetOp<MaxIntraOpParallelismDataset>(SameElement));
 
 }  // namespace

@@ -124,7 +124,7 @@ absl::StatusOr<ElementSpec> ZipElement(InferenceContext& c) {
 }
 
 HR_REGISTER_OP("ZipDataset(input_datasets: N*variant) -> (handle: variant)")
-    .Traits(kRearranges)
+    .Traits(kRearranges | kZips)
     .With(DatasetOp<ZipDataset>(ZipElement));
 
 }  // namespace

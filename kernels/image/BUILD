@@ -95,6 +95,7 @@ hr_registering_library(
         ":loops",
         "//framework:op",
         "//kernels/math:cast",
+        "//kernels/random:draws",
     ],
 )
 

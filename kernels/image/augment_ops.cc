@@ -2,6 +2,7 @@
 // and slices; a small image spends longer between those than in them.
 
 #include <cstring>
+#include <limits>
 #include <utility>
 
 #include "headrace/framework/op.h"
@@ -24,7 +25,8 @@ absl::Status FlipShape(InferenceContext& c) {
   return absl::OkStatus();
 }
 
-// Flips each image of input 0 for which `chosen(index)` is true.
+// Flips each image of input 0 for which `chosen()` is true. It asks once
+// for each, in order.
 template <typename Chosen>
 absl::Status Flip(KernelContext& ctx, bool left_right, const Chosen& chosen) {
   const Tensor& images = ctx.input(0);
@@ -32,7 +34,7 @@ absl::Status Flip(KernelContext& ctx, bool left_right, const Chosen& chosen) {
     return ctx.InferShapes().status();
   }
   const int64_t count = images.rank() == 4 ? images.dim(0) : 1;
-  if (images.size() == 0 || (count == 1 && !chosen(0))) {
+  if (images.size() == 0 || (count == 1 && !chosen())) {
     ctx.set_output(0, images);
     return absl::OkStatus();
   }
@@ -44,7 +46,7 @@ absl::Status Flip(KernelContext& ctx, bool left_right, const Chosen& chosen) {
   for (int64_t i = 0; i < count; ++i) {
     const char* in = images.data() + i * image_bytes;
     char* out = flipped->mutable_data() + i * image_bytes;
-    if (!chosen(i)) {
+    if (count > 1 && !chosen()) {
       std::memcpy(out, in, image_bytes);
     } else if (left_right) {
       MirrorRows(in, height, width, pixel_bytes, out);
@@ -57,16 +59,28 @@ absl::Status Flip(KernelContext& ctx, bool left_right, const Chosen& chosen) {
 
 absl::StatusOr<Kernel> MakeFlip(const Node& node) {
   return [left_right = node.attr("left_right").b()](KernelContext& ctx) {
-    return Flip(ctx, left_right, [](int64_t) { return true; });
+    return Flip(ctx, left_right, [] { return true; });
   };
 }
 
+bool DrawFlip(RandomStream& draws, bool /*in_batch*/) {
+  return draws.Next() >> 63 == 0;
+}
+
+// TensorFlow flips a lone image on a low draw, and one in a batch on a high.
+bool DrawFlip(PhiloxReader& draws, bool in_batch) {
+  return in_batch ? draws.NextFloat() > 0.5f : draws.NextFloat() < 0.5f;
+}
+
 absl::StatusOr<Kernel> MakeRandomFlip(const Node& node) {
-  return [left_right = node.attr("left_right").b(),
-          source = DrawSource(node)](KernelContext& ctx) -> absl::Status {
-    HR_ASSIGN_OR_RETURN(const RandomStream draws, source.Open(ctx));
-    return Flip(ctx, left_right,
-                [&](int64_t index) { return draws.At(index) >> 63 == 0; });
+  const bool left_right = node.attr("left_right").b();
+  const DrawSource source(node,
+                          left_right ? "flip_left_right" : "flip_up_down");
+  return [left_right, source](KernelContext& ctx) {
+    return source.With(ctx, [&](auto draws) {
+      const bool in_batch = ctx.input(0).rank() == 4;
+      return Flip(ctx, left_right, [&] { return DrawFlip(draws, in_batch); });
+    });
   };
 }
 
@@ -132,7 +146,16 @@ int64_t CopyBox(const Tensor& in, int64_t from, absl::Span<const int64_t> sizes,
   return to;
 }
 
-absl::Status RandomCrop(KernelContext& ctx, const RandomStream& draws) {
+int64_t DrawOffset(RandomStream& draws, int64_t choices) {
+  return draws.NextBelow(choices);
+}
+
+int64_t DrawOffset(PhiloxReader& draws, int64_t choices) {
+  return draws.Next() % std::numeric_limits<int32_t>::max() % choices;
+}
+
+template <typename Draws>
+absl::Status RandomCrop(KernelContext& ctx, Draws draws) {
   const Tensor& value = ctx.input(0);
   const int rank = value.rank();
   if (ctx.input(1).rank() != 1 || ctx.input(1).size() != rank) {
@@ -157,14 +180,10 @@ absl::Status RandomCrop(KernelContext& ctx, const RandomStream& draws) {
 
   // An axis has its own draw, so an image and its mask are cropped alike.
   TensorShape::Dims strides(rank);
-  int64_t first = 0, stride = 1;
-  for (int axis = rank - 1; axis >= 0; --axis) {
-    const int64_t offsets = value.dim(axis) - sizes[axis] + 1;
-    if (offsets > 1) {
-      first += stride * RandomStream::Below(draws.At(axis), offsets);
-    }
-    strides[axis] = stride;
-    stride *= value.dim(axis);
+  int64_t first = 0, stride = value.size();
+  for (int axis = 0; axis <= last_cropped; ++axis) {
+    strides[axis] = stride /= value.dim(axis);
+    first += stride * DrawOffset(draws, value.dim(axis) - sizes[axis] + 1);
   }
   CopyBox(value, first, absl::MakeSpan(sizes).first(last_cropped),
           strides.data(), sizes[last_cropped] * strides[last_cropped], *crop,
@@ -173,9 +192,8 @@ absl::Status RandomCrop(KernelContext& ctx, const RandomStream& draws) {
 }
 
 absl::StatusOr<Kernel> MakeRandomCrop(const Node& node) {
-  return [source = DrawSource(node)](KernelContext& ctx) -> absl::Status {
-    HR_ASSIGN_OR_RETURN(const RandomStream draws, source.Open(ctx));
-    return RandomCrop(ctx, draws);
+  return [source = DrawSource(node, "crop")](KernelContext& ctx) {
+    return source.With(ctx, [&](auto draws) { return RandomCrop(ctx, draws); });
   };
 }
 

@@ -1,14 +1,18 @@
 // Edge cases and bad input for the ops on pixels.
 
 #include <limits>
+#include <numeric>
 #include <string>
 #include <vector>
 
 #include "headrace/framework/op_testing.h"
+#include "headrace/framework/random.h"
 
 namespace headrace::image {
 namespace {
 
+using ::testing::ElementsAre;
+using ::testing::EndsWith;
 using ::testing::HasSubstr;
 using ::testing::StartsWith;
 
@@ -151,14 +155,54 @@ TEST(RandomCrop, ChecksSize) {
       R"(string[2,1] [["a"],["a"]])");
 }
 
+// What the ops draw from the seed [1, 2]: the flips of a batch, a crop, a box.
+std::vector<std::string> StatelessDraws(const AttrMap& attrs) {
+  const Tensor seed = Ints({1, 2});
+  AttrMap flipping = attrs;
+  flipping.Set("left_right", true);
+  std::vector<int32_t> numbers(1000);
+  std::iota(numbers.begin(), numbers.end(), 0);
+  const Tensor batch =
+      MakeTensor<int32_t>({4, 1, 2, 1}, {0, 1, 0, 1, 0, 1, 0, 1});
+  return {
+      RunOpToText("_StatelessRandomFlipImage", {batch, seed}, flipping),
+      RunOpToText("_StatelessRandomCrop",
+                  {MakeTensor({25, 40}, numbers), Ints({1, 1}), seed}, attrs),
+      RunOpToText("StatelessSampleDistortedBoundingBox",
+                  {Ints({120, 160, 3}), Floats({1, 1, 4}, {0, 0, 1, 1}),
+                   Tensor::Scalar(0.1f), seed},
+                  attrs)};
+}
+
+TEST(StatelessImageOps, DrawAsTensorFlowDoes) {
+  EXPECT_THAT(
+      StatelessDraws({}),
+      ElementsAre(EndsWith("[[[[1],[0]]],[[[0],[1]]],[[[1],[0]]],[[[0],[1]]]]"),
+                  "int32[1,1] [[609]]",
+                  StartsWith("int32[3] [54,13,0]; int32[3] [57,71,-1]")));
+}
+
+TEST(StatelessImageOps, KeepTheDrawsOfFormat1) {
+  EXPECT_THAT(
+      StatelessDraws({{std::string(kFormat1Attr), true}}),
+      ElementsAre(EndsWith("[[[[0],[1]]],[[[0],[1]]],[[[1],[0]]],[[[0],[1]]]]"),
+                  "int32[1,1] [[911]]",
+                  StartsWith("int32[3] [4,18,0]; int32[3] [100,127,-1]")));
+}
+
 TEST(SampleDistortedBoundingBox, SurvivesExtremeRanges) {
   for (int32_t side : {1, 7, kLargest}) {
     for (float aspect : {1e-38f, 1.0f, 3e38f}) {
-      EXPECT_THAT(RunOp("SampleDistortedBoundingBox",
-                        {Ints({side, 5, 3}), Floats({1, 1, 4}, {0, 0, 1, 1})},
-                        {{"aspect_ratio_range",
-                          AttrValue::ListOf(std::vector{aspect, aspect})}}),
+      const AttrMap attrs = {{"aspect_ratio_range",
+                              AttrValue::ListOf(std::vector{aspect, aspect})}};
+      const Tensor size = Ints({side, 5, 3});
+      const Tensor boxes = Floats({1, 1, 4}, {0, 0, 1, 1});
+      EXPECT_THAT(RunOp("SampleDistortedBoundingBox", {size, boxes}, attrs),
                   IsOk());
+      EXPECT_THAT(
+          RunOp("StatelessSampleDistortedBoundingBox",
+                {size, boxes, Tensor::Scalar(0.1f), Ints({1, 2})}, attrs),
+          IsOk());
     }
   }
 }

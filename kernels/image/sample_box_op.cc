@@ -1,6 +1,7 @@
 // The random crop of Inception-style training. Models are tuned to the
 // distribution of TensorFlow's crops, so this keeps it: the aspect ratio is
-// uniform, and then the height (not the area) is.
+// uniform, and then the height (not the area) is. The stateless form gives the
+// very crops that TensorFlow gives.
 
 #include <algorithm>
 #include <array>
@@ -48,9 +49,11 @@ absl::StatusOr<Range> ParseRange(const Node& node, std::string_view name,
   return Range{values[0], values[1]};
 }
 
-// One attempt at a crop of `aspect` (width over height) within `image`.
+// One attempt at a crop within `image`. An aspect is a width over a height.
 std::optional<Rectangle> DrawCrop(const Rectangle& image, Range area_range,
-                                  double aspect, RandomStream& draws) {
+                                  Range aspects, RandomStream& draws) {
+  const double aspect =
+      aspects.low + (double{aspects.high} - aspects.low) * draws.NextFloat();
   const double min_area = static_cast<float>(area_range.low * image.area());
   const double max_area = static_cast<float>(area_range.high * image.area());
   const auto width_at = [aspect](double h) { return std::rint(h * aspect); };
@@ -73,6 +76,46 @@ std::optional<Rectangle> DrawCrop(const Rectangle& image, Range area_range,
   }
   const double top = draws.NextBelow(image.bottom - height);
   const double left = draws.NextBelow(image.right - width);
+  return Rectangle{top, left, top + height, left + width};
+}
+
+// The same with TensorFlow's roundings, most of which are to float. Like it,
+// this draws nothing where there is no choice to make.
+std::optional<Rectangle> DrawCrop(const Rectangle& image, Range area_range,
+                                  Range aspects, PhiloxReader& draws) {
+  const float aspect =
+      draws.NextFloat() * (aspects.high - aspects.low) + aspects.low;
+  if (aspect <= 0 || area_range.low > area_range.high) return std::nullopt;
+  const float rows = image.bottom, columns = image.right;
+  const float min_area = area_range.low * columns * rows;
+  const float max_area = area_range.high * columns * rows;
+  const auto width_at = [&](float h) -> double {
+    return std::rint(h * aspect);
+  };
+  const auto area_at = [&](double h) -> float { return h * width_at(h); };
+
+  double tallest = std::rint(std::sqrt(max_area / aspect));
+  if (width_at(tallest) > image.right) {
+    tallest = std::floor((image.right + 0.5 - 1e-7f) / aspect);
+    if (width_at(tallest) > image.right) --tallest;
+  }
+  tallest = std::min(tallest, image.bottom);
+  double height =
+      std::min<double>(std::rint(std::sqrt(min_area / aspect)), tallest);
+  if (height < tallest) height += draws.NextBelow(tallest - height + 1);
+  if (area_at(height) < min_area) ++height;
+  if (area_at(height) > max_area) --height;
+
+  const double width = width_at(height);
+  if (height < 1 || width < 1 || height > image.bottom || width > image.right ||
+      area_at(height) < min_area || area_at(height) > max_area) {
+    return std::nullopt;
+  }
+  const auto offset = [&](double room) -> double {
+    return room > 0 ? draws.NextBelow(room) : 0;
+  };
+  const double top = offset(image.bottom - height);
+  const double left = offset(image.right - width);
   return Rectangle{top, left, top + height, left + width};
 }
 
@@ -159,17 +202,18 @@ struct BoxSampler {
                                coordinate);
       }
     }
-    HR_ASSIGN_OR_RETURN(RandomStream draws, source.Open(ctx));
     const Rectangle image = {0, 0, static_cast<double>(height),
                              static_cast<double>(width)};
-    for (int64_t attempt = 1; attempt <= max_attempts; ++attempt) {
-      const double ratio =
-          aspect.low + (double{aspect.high} - aspect.low) * draws.NextFloat();
-      const std::optional<Rectangle> crop = DrawCrop(image, area, ratio, draws);
-      if (crop && Covers(*crop, image, boxes, share)) return *crop;
-      if (attempt % 4096 == 0) HR_RETURN_IF_ERROR(ctx.call().CheckCancelled());
-    }
-    return image;
+    return source.With(ctx, [&](auto draws) -> absl::StatusOr<Rectangle> {
+      for (int64_t attempt = 1; attempt <= max_attempts; ++attempt) {
+        const std::optional<Rectangle> crop =
+            DrawCrop(image, area, aspect, draws);
+        if (crop && Covers(*crop, image, boxes, share)) return *crop;
+        if (attempt % 4096 == 0)
+          HR_RETURN_IF_ERROR(ctx.call().CheckCancelled());
+      }
+      return image;
+    });
   }
 
   DrawSource source;
@@ -191,7 +235,7 @@ absl::StatusOr<Kernel> MakeSampler(const Node& node) {
   }
   std::optional<float> share;
   if (node.inputs().size() == 2) share = node.attr("min_object_covered").f();
-  return BoxSampler{DrawSource(node),
+  return BoxSampler{DrawSource(node, "distorted_box"),
                     aspect,
                     area,
                     max_attempts,

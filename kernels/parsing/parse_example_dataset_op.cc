@@ -138,7 +138,7 @@ HR_REGISTER_OP(
     .Attr("ragged_value_types: list({float32, int64, string}) = []")
     .Attr("ragged_split_types: list(index) = []")
     .Attr("deterministic: {'true', 'false', 'default'} = 'default'")
-    .Traits(kAsync | kOneToOne)
+    .Traits(kAsync | kOneToOne | kBuffers | kPerElement)
     .With([](OpBuilder& op) { DeclareDatasetOp(op, ParsedElement); })
     .Factory(MakeParallelMap);
 

@@ -14,15 +14,51 @@ hr_library(
     ],
 )
 
+# What the random ops of other families need too.
+hr_library(
+    name = "draws",
+    hdrs = [
+        "philox_draws.h",
+        "seeds.h",
+    ],
+    deps = ["//framework:op"],
+)
+
+hr_library(
+    name = "philox_loops",
+    srcs = ["philox_loops.cc"],
+    hdrs = ["philox_loops.h"],
+    # Highway includes the source once for each instruction set.
+    textual_hdrs = ["philox_loops.cc"],
+    deps = [
+        ":draws",
+        "//framework:base",
+        "//kernels:simd",
+    ],
+)
+
 hr_registering_library(
     name = "random",
     srcs = [
         "index_shuffle_op.cc",
+        "kernel_util.cc",
+        "philox_bounded_normal.cc",
+        "philox_kernels.cc",
+        "philox_samplers.cc",
         "random_ops.cc",
         "samplers.cc",
+        "stream_kernels.cc",
     ],
-    hdrs = ["samplers.h"],
+    hdrs = [
+        "kernel_util.h",
+        "philox_kernels.h",
+        "philox_samplers.h",
+        "samplers.h",
+        "stream_kernels.h",
+    ],
     deps = [
+        ":draws",
+        ":philox_loops",
         ":uniform_loops",
         "//framework:op",
         "//kernels/math:cast",
@@ -32,11 +68,18 @@ hr_registering_library(
 
 hr_test(
     name = "random_ops_test",
-    srcs = ["random_ops_test.cc"],
+    srcs = [
+        "philox_loops_test.cc",
+        "random_ops_test.cc",
+        "stateless_ops_test.cc",
+    ],
     deps = [
+        ":draws",
+        ":philox_loops",
         ":random",
         ":uniform_loops",
         "//framework:op_testing",
+        "//kernels/math:cast",
         "//kernels:simd",
     ],
 )

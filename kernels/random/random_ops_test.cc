@@ -120,7 +120,7 @@ TEST(RandomOps, DrawFromTheWidestRange) {
 }
 
 TEST(IndexShuffle, IsAPermutation) {
-  for (const int64_t size : {1, 2, 256, 1000}) {
+  for (const int64_t size : {1, 2, 256, 1000, 65537}) {
     std::vector<int64_t> indices(size);
     std::iota(indices.begin(), indices.end(), 0);
     const Tensor seeds =
@@ -129,7 +129,10 @@ TEST(IndexShuffle, IsAPermutation) {
         const std::vector<Tensor> out,
         RunOp("_IndexShuffle", {Vector(indices), seeds,
                                 Vector(std::vector<int64_t>(size, size - 1))}));
-    EXPECT_TRUE(std::ranges::is_permutation(out[0].flat<int64_t>(), indices));
+    const auto places = out[0].flat<int64_t>();
+    std::vector<int64_t> sorted(places.begin(), places.end());
+    std::ranges::sort(sorted);
+    EXPECT_EQ(sorted, indices);
   }
 }
 

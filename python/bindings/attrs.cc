@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "headrace/framework/dataset_graph.h"
 #include "headrace/framework/errors.h"
 #include "nanobind/stl/string.h"
 
@@ -87,6 +88,10 @@ AttrMap AttrsFromPython(const OpDef& op, const nb::dict& attrs) {
             Phase::kTracing);
     };
     const AttrDef* def = op.FindAttr(name);
+    // Those that no op declares are ints, or lists of them.
+    const AttrDef mark = {.name = name,
+                          .is_list = nb::isinstance<nb::list>(value)};
+    if (IsStoredAttr(name)) def = &mark;
     if (def == nullptr) {
       Raise(AsTypeError(InvalidArgument(op.name, " has no attribute ", name)),
             Phase::kTracing);

@@ -10,6 +10,7 @@
 #include <string_view>
 #include <thread>
 #include <utility>
+#include <vector>
 
 #include "headrace/framework/report/report.h"
 #include "headrace/kernels/data/pipeline.h"
@@ -122,9 +123,12 @@ class Iterator {
     return nb::bytes(bytes.data(), bytes.size());
   }
 
-  void Restore(const nb::bytes& checkpoint, bool check_files) {
+  void Restore(const std::vector<nb::bytes>& checkpoints, bool check_files) {
     NoticeFork();
-    const std::string_view bytes(checkpoint.c_str(), checkpoint.size());
+    std::vector<std::string_view> bytes;
+    for (const nb::bytes& each : checkpoints) {
+      bytes.emplace_back(each.c_str(), each.size());
+    }
     absl::StatusOr<Turn::Lock> turn;
     absl::StatusOr<std::unique_ptr<Pipeline>> other;
     {

@@ -9,6 +9,7 @@ NB_MODULE(_core, module) {
   headrace::python::BindGraph(module);
   headrace::python::BindData(module);
   headrace::python::BindRewriting(module);
+  headrace::python::BindSharding(module);
   headrace::python::BindCallbacks(module);
   headrace::python::BindInterchange(module);
   headrace::python::BindFiles(module);

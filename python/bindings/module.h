@@ -11,6 +11,7 @@ namespace headrace::python {
 void BindGraph(nanobind::module_& module);
 void BindData(nanobind::module_& module);
 void BindRewriting(nanobind::module_& module);
+void BindSharding(nanobind::module_& module);
 void BindCallbacks(nanobind::module_& module);
 void BindInterchange(nanobind::module_& module);
 void BindFiles(nanobind::module_& module);

@@ -147,6 +147,58 @@ def adjust(tf, draw):
     return _numbers(draw, function, np.round(image * 2) / 2 if draw.flag() else image, [amount], tolerance=UNIT)
 
 
+def _seed(draw):
+    return draw.array([2], draw.choice(["int32", "int64"]), -(2**40), 2**40)
+
+
+def stateless_flips(tf, draw):
+    function = draw.choice([tf.image.stateless_random_flip_left_right, tf.image.stateless_random_flip_up_down])
+    return _call(function, [_image(draw), _seed(draw)], tolerance=(0, 0))
+
+
+def stateless_crop(tf, draw):
+    value = draw.array(draw.shape(1, 4, 9), draw.choice(PIXELS), 0, 255)
+    size = [draw.choice([side, draw.randint(0, side)]) for side in value.shape]
+    return Trial(lambda x, seed: tf.image.stateless_random_crop(x, size, seed), [value, _seed(draw)], f"{size}", (0, 0))
+
+
+def stateless_jitter(tf, draw):
+    name = draw.choice(["brightness", "contrast", "hue", "saturation"])
+    ends = [draw.uniform(0, 0.5)] if name in ("brightness", "hue") else [draw.random(), draw.uniform(1, 2)]
+    function, image = getattr(tf.image, f"stateless_random_{name}"), _image(draw, "float32", 3, high=1)
+    tolerance = (0, 0) if name == "brightness" else UNIT
+    return Trial(lambda x, seed: function(x, *ends, seed), [image, _seed(draw)], f"{name} {ends}", tolerance)
+
+
+def stateless_jpeg_quality(tf, draw):
+    """Whether the quality was each of those in the range, so that the codec plays no part."""
+    lowest, image = draw.randint(5, 90), _image(draw, "uint8", 3, batch=False, min_size=8)
+
+    def matches(x, seed):
+        drawn = tf.image.stateless_random_jpeg_quality(x, lowest, lowest + 5, seed)
+        return [tf.reduce_all(drawn == tf.image.adjust_jpeg_quality(x, lowest + step)) for step in range(5)]
+
+    return Trial(matches, [image, _seed(draw)], f"{lowest}")
+
+
+def stateless_distorted_box(tf, draw):
+    size = np.int32([draw.randint(1, draw.choice([4, 40, 600, 6000])) for _ in range(2)] + [3])
+    corners = np.sort(draw.array([1, draw.randint(0, 3), 2, 2], "float32", 0, 1), axis=2)
+    options = {
+        "min_object_covered": draw.choice([0.0, 0.1, 0.5, 1.0]),
+        "aspect_ratio_range": draw.choice([None, [1.0, 1.0], [0.1, 9.0]]),
+        "area_range": draw.choice([None, [0.08, 1.0], [0.5, 0.51], [1.0, 1.0]]),
+        "max_attempts": draw.choice([1, 10, 100]),
+        "use_image_if_no_bounding_boxes": True,
+    }
+
+    def sample(size, boxes, seed):
+        function = tf.image.stateless_sample_distorted_bounding_box
+        return [tuple(function(size, boxes, seed + step, **options)) for step in range(8)]
+
+    return Trial(sample, [size, corners.reshape([1, -1, 4]), _seed(draw)], f"{options}", (0, 0))
+
+
 def colour_spaces(tf, draw):
     names = ["rgb_to_grayscale", "grayscale_to_rgb"]
     names += [name for space in ("hsv", "yuv", "yiq") for name in (f"rgb_to_{space}", f"{space}_to_rgb")]

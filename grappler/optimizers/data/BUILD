@@ -16,7 +16,6 @@ hr_library(
 hr_registering_library(
     name = "passes",
     srcs = [
-        "auto_shard.cc",
         "autotune_buffer_sizes.cc",
         "batch_vectorization.cc",
         "decode_and_crop_fusion.cc",
@@ -83,7 +82,6 @@ hr_test_library(
 hr_test(
     name = "passes_test",
     srcs = [
-        "auto_shard_test.cc",
         "batching_rules_test.cc",
         "fusion_test.cc",
         "meta_optimizer_test.cc",

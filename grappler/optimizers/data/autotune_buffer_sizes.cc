@@ -10,7 +10,7 @@ namespace headrace::grappler {
 namespace {
 
 absl::StatusOr<Output> Tune(const NodePtr& node, Rewriter& rewriter) {
-  if (!BuffersResults(*node)) return Output();
+  if (!node->op().Is(kBuffers)) return Output();
   if (!IsOp(*node, ops::kPrefetch)) {
     const auto consumers = rewriter.graph().Consumers(*node);
     const bool buffered = std::ranges::any_of(consumers, [](const Node* next) {

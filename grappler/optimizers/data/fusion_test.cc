@@ -107,6 +107,14 @@ TEST(MapFusion, KeepsASideEffectOutOfAMapThatWillBeParallel) {
                             | map(fn(x) { Touch(x) }))");
 }
 
+TEST(MapFusion, KeepsACallbackOutOfAMapThatWillBeParallel) {
+  ExpectRewrite(
+      "map_fusion map_parallelization",
+      "range(5) | map(fn(x) { Neg(x) }) | map(fn(x) { Callback(x) })",
+      R"(range(5) | parallel_map(fn(x) { Neg(x) }, deterministic="true")
+                            | map(fn(x) { Callback(x) }))");
+}
+
 TEST(MapFusion, Guards) {
   const std::string first = "range(5) | parallel_map(fn(x) { Neg(x) }) | ";
   for (const std::string second :
@@ -145,6 +153,12 @@ TEST(FilterFusion, Guards) {
 const std::string kVerdict =
     "| filter(fn(x, y) { y }) | map(fn(x, y) { x }, force_synchronous=true, "
     "preserve_cardinality=true)";
+
+TEST(MapAndFilterFusion, KeepsACallbackOutOfAParallelMap) {
+  ExpectUnchanged("map_and_filter_fusion",
+                  "range(5) | parallel_map(fn(x) { Neg(x) }, 4)"
+                  "| filter(fn(x) { Less(Callback(x), -1) })");
+}
 
 TEST(MapAndFilterFusion, MovesThePredicateIntoTheMap) {
   ExpectRewrite(

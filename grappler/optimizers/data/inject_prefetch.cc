@@ -18,7 +18,7 @@ absl::Status Inject(Rewriter& rewriter) {
   const Output result = rewriter.graph().results()[0];
   const Node* last = result.node.get();
   while (AddsNoWork(*last)) last = last->input(0).node.get();
-  if (!BuffersResults(*last)) return rewriter.SetResult(AutoPrefetch(result));
+  if (!last->op().Is(kBuffers)) return rewriter.SetResult(AutoPrefetch(result));
   rewriter.Decline(*last, "it works ahead already");
   return absl::OkStatus();
 }

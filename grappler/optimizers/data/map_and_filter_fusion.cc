@@ -35,9 +35,10 @@ absl::StatusOr<Output> Fuse(const NodePtr& node, Rewriter& rewriter) {
   if (MayDraw(*f) && MayDraw(*p)) {
     return rewriter.Decline(filter, "both functions draw random numbers");
   }
-  if (p->Is(kSideEffect) &&
+  if (p->Is(kSideEffect | kBlocking) &&
       (map.op().Is(kAsync) || rewriter.parallelizes_maps())) {
-    return rewriter.Decline(filter, "its predicate has side effects");
+    return rewriter.Decline(filter,
+                            "its predicate has side effects or a callback");
   }
 
   FunctionBuilder builder(*f);

@@ -39,9 +39,9 @@ std::string_view Obstacle(const Node& first, const Node& second,
   }
   if (MayDraw(f) && MayDraw(g)) return "both functions draw random numbers";
   if (rewriter.parallelizes_maps() && !first.op().Is(kAsync) &&
-      f.Is(kSideEffect) != g.Is(kSideEffect)) {
-    return "a side effect would keep the other function from running in "
-           "parallel";
+      f.Is(kSideEffect | kBlocking) != g.Is(kSideEffect | kBlocking)) {
+    return "a side effect or a callback would keep the other function from "
+           "running in parallel";
   }
   if (f.body().size() + g.body().size() > kMaxFusedNodes) {
     return "the functions are too large to gain";

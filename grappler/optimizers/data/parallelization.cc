@@ -1,6 +1,7 @@
 // Three passes that give a sequential stage its parallel form, with AUTOTUNE
 // threads and the order kept. Random draws are keyed by position, so they are
-// no obstacle; side effects are.
+// no obstacle; side effects are. So is a callback that has none, since that
+// does not make it safe to call from several threads.
 
 #include "headrace/grappler/asynchrony.h"
 #include "headrace/grappler/optimizers/data/pass.h"
@@ -15,6 +16,9 @@ absl::Status Parallelize(Rewriter& rewriter, std::string_view sequential,
     if (!IsOp(*node, sequential)) return Output();
     if (node->Is(kSideEffect)) {
       return rewriter.Decline(*node, "its function has side effects");
+    }
+    if (node->Is(kBlocking)) {
+      return rewriter.Decline(*node, "its callback may not be thread-safe");
     }
     if (const AttrValue* forced = node->attrs().Find("force_synchronous");
         forced != nullptr && forced->b()) {

@@ -13,13 +13,20 @@
 namespace headrace::grappler {
 namespace {
 
+absl::Status Forward(KernelContext& ctx) {
+  ctx.set_output(0, ctx.input(0));
+  return absl::OkStatus();
+}
+
 HR_REGISTER_OP("Touch(x: T) -> (y: T)")
     .Traits(kSideEffect)
     .Shape(UnchangedShape)
-    .Compute([](KernelContext& ctx) {
-      ctx.set_output(0, ctx.input(0));
-      return absl::OkStatus();
-    });
+    .Compute(Forward);
+
+HR_REGISTER_OP("Callback(x: T) -> (y: T)")
+    .Traits(kBlocking)
+    .Shape(UnchangedShape)
+    .Compute(Forward);
 
 bool KeepsOutput(const PassReport& report) {
   return RegisteredPasses().at(report.name).Is(kKeepsOutput);

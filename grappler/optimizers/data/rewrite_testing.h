@@ -5,7 +5,8 @@
 //
 // `passes` are names and "pass:key:value" settings, between spaces. Graphs are
 // in the text form of framework/text/graph_text.h, and may use `Touch(x)`, an
-// identity that counts as a side effect. Random ops need seeds.
+// identity that counts as a side effect, and `Callback(x)`, one that counts as
+// a stateless callback. Random ops need seeds.
 
 #ifndef HEADRACE_GRAPPLER_OPTIMIZERS_DATA_REWRITE_TESTING_H_
 #define HEADRACE_GRAPPLER_OPTIMIZERS_DATA_REWRITE_TESTING_H_

@@ -40,7 +40,8 @@ TEST(MapParallelization, AllowsCapturesChecksAndDraws) {
 
 TEST(MapParallelization, Guards) {
   for (const std::string& stages : std::vector<std::string>{
-           kStateful, "| map(fn(x) { Neg(x) }, force_synchronous=true)",
+           kStateful, "| map(fn(x) { Callback(x) })",
+           "| map(fn(x) { Neg(x) }, force_synchronous=true)",
            "| map(fn(x) { StatefulPartitionedCall(fn(y: int64[]) { Touch(y) }, "
            "{x}, Tout=[int64]) })",
            "| flat_map(fn(x) { range(x)" + kMap + " })",
@@ -66,6 +67,8 @@ TEST(FilterParallelization, KeepsOrderAndErrors) {
                 "range(7) | parallel_filter" + Ordered(call));
   ExpectUnchanged("filter_parallelization",
                   "range(7) | filter(fn(x) { Less(Touch(x), 3) })");
+  ExpectUnchanged("filter_parallelization",
+                  "range(7) | filter(fn(x) { Less(Callback(x), 3) })");
 }
 
 TEST(MakeSloppy, LoosensWhatHasNoPreference) {

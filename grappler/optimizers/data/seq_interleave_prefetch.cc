@@ -9,7 +9,7 @@ namespace headrace::grappler {
 namespace {
 
 absl::StatusOr<Output> Rewrite(const NodePtr& node, Rewriter& rewriter) {
-  if (!node->op().Is(kInterleaves) || !BuffersResults(*node)) return Output();
+  if (!node->op().Is(kInterleaves) || !node->op().Is(kBuffers)) return Output();
   if (node->attr("deterministic") != "true") {
     return rewriter.Decline(*node, "it is not marked deterministic");
   }

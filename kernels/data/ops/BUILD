@@ -79,6 +79,8 @@ hr_registering_library(
     deps = DATASET_DEPS + [
         ":util",
         "//kernels/data:stage_util",
+        "//kernels/data/runtime:keys",
+        "//kernels/data/sharding:global_order",
         "//kernels/data/stored",
         "//kernels/ragged:packed_tensors",
     ],

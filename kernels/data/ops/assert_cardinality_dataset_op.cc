@@ -53,7 +53,7 @@ class AssertCardinalityDataset final : public DatasetBase {
 HR_REGISTER_OP(
     "AssertCardinalityDataset(input_dataset: variant, cardinality: int64) -> "
     "(handle: variant)")
-    .Traits(kPassThrough)
+    .Traits(kPassThrough | kByPosition | kReadsToEnd)
     .With(DatasetOp<AssertCardinalityDataset>(SameElement));
 
 }  // namespace

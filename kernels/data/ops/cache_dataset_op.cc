@@ -6,7 +6,8 @@
 // The saved state has no elements. An iterator that is restored while the cache
 // is empty fills it again, with the same draws. For that, the input draws as
 // it would where the cache was made, in whichever epoch of a repeat it runs,
-// and a complete cache pins the number of the iterator that filled it.
+// and a complete cache keeps the keys that it was filled with. After the cut of
+// a divided pipeline, each lane has a pass of its own.
 //
 // With a file's name the op is stored/file_cache_dataset.cc instead.
 
@@ -37,8 +38,9 @@ bool IsOutage(const absl::Status& error) {
 class Pass {
  public:
   // `context` is that of the input's iterator, whose sources this then logs.
-  Pass(const DatasetBase& input, IteratorContext& context, int64_t draws)
-      : draws_(draws),
+  Pass(const DatasetBase& input, IteratorContext& context, std::string draws)
+      : draws_(std::move(draws)),
+        lane_(context.random.lane),
         width_(input.element_spec()->size()),
         sources_(context.sources) {
     context.sources = &sources_;
@@ -47,7 +49,8 @@ class Pass {
   int64_t size() const { return size_; }
   int64_t bytes() const { return bytes_; }
   bool has_errors() const { return !errors_.empty(); }
-  int64_t draws() const { return draws_; }  // See kDrawsAttr.
+  const std::string& draws() const { return draws_; }  // See kDrawsAttr.
+  int64_t lane() const { return lane_; }
   const stored::SourceNames& sources() const { return sources_; }
 
   void Add(Element& element) {
@@ -89,7 +92,8 @@ class Pass {
   }
 
  private:
-  const int64_t draws_;
+  const std::string draws_;
+  const int64_t lane_;
   const size_t width_;
   stored::SourceNames sources_;
   int64_t size_ = 0;
@@ -102,29 +106,34 @@ class Pass {
 // It is an argument of the dataset, so every pipeline made from that shares it.
 class MemoryCache final : public VariantValue {
  public:
-  explicit MemoryCache(const RandomState& random) : random_(random) {}
+  explicit MemoryCache(const RandomState& random = {},
+                       std::string_view lasting_lineage = "")
+      : random_(random), lineage_(lasting_lineage) {}
 
   std::string_view type_name() const override { return "memory cache"; }
   std::optional<std::string> Identity() const override { return ""; }
 
   const RandomState& random() const { return random_; }
-  DatasetBase::Lineage& lineage() const { return lineage_; }
+  Lineage& lineage() const { return lineage_; }
 
   // Null until a pass with these draws is complete.
-  std::shared_ptr<const Pass> Get(int64_t draws) const {
+  std::shared_ptr<const Pass> Get(std::string_view draws, int64_t lane) const {
     const MutexLock lock(mu_);
-    return pass_ != nullptr && pass_->draws() == draws ? pass_ : nullptr;
+    const std::shared_ptr<const Pass>& pass = passes_[lane];
+    return pass != nullptr && pass->draws() == draws ? pass : nullptr;
   }
   void Offer(std::shared_ptr<const Pass> pass) const {
     const MutexLock lock(mu_);
-    if (pass_ == nullptr || pass_->draws() != pass->draws()) pass_.swap(pass);
+    std::shared_ptr<const Pass>& kept = passes_[pass->lane()];
+    if (kept == nullptr || kept->draws() != pass->draws()) kept.swap(pass);
   }
 
  private:
   const RandomState random_;
-  mutable DatasetBase::Lineage lineage_;
+  mutable Lineage lineage_;
   mutable Mutex mu_;
-  mutable std::shared_ptr<const Pass> pass_ ABSL_GUARDED_BY(mu_);
+  mutable std::map<int64_t, std::shared_ptr<const Pass>> passes_
+      ABSL_GUARDED_BY(mu_);
 };
 
 class PassAccess final : public StatelessAccess {
@@ -148,25 +157,31 @@ class CacheDataset final : public DatasetBase {
     cache_ = dynamic_cast<const MemoryCache*>(cache.get());
     if (cache_ == nullptr) return InvalidArgument("expected a memory cache");
     if (const AttrValue* draws = node().attrs().Find(kDrawsAttr)) {
-      draws_ = draws->i();
-      iteration_ = node().attrs().Find(kIterationAttr)->i();
+      draws_ = draws->s();
     }
     return absl::OkStatus();
   }
 
   int64_t ComputeCardinality() const override { return input().cardinality(); }
   Lineage& lineage() const override { return cache_->lineage(); }
+  bool IsMemoryCache() const override { return true; }
 
-  std::shared_ptr<const Pass> FindPass() const {
-    std::shared_ptr<const Pass> pass = cache_->Get(draws_);
-    if (pass == nullptr) return own_.Get(draws_);
-    if (iteration_ >= 0) lineage().Pin(iteration_);
+  std::shared_ptr<const Pass> FindPass(const IteratorContext& context) const {
+    const int64_t lane = LaneOf(context);
+    std::shared_ptr<const Pass> pass = cache_->Get(draws_, lane);
+    if (pass == nullptr) return own_.Get(draws_, lane);
+    lineage().Keep(draws_);
     return pass;
   }
 
   void Offer(std::shared_ptr<const Pass> pass) const {
-    const bool is_first = iteration_ < 0 || lineage().Pin(iteration_);
-    (is_first ? *cache_ : own_).Offer(std::move(pass));
+    (lineage().Keep(draws_) ? *cache_ : own_).Offer(std::move(pass));
+  }
+
+  // Any other cache is the same for all the lanes that read it.
+  int64_t LaneOf(const IteratorContext& context) const {
+    const bool is_divided = node().attrs().Find(kSeparableAttr) != nullptr;
+    return is_divided ? context.random.lane : 0;
   }
 
   absl::StatusOr<RandomAccessPtr> NewRandomAccess(
@@ -177,7 +192,7 @@ class CacheDataset final : public DatasetBase {
           " does not support random access after a random stage, since "
           "another run would hold other elements. Give it a file's name");
     }
-    std::shared_ptr<const Pass> pass = FindPass();
+    std::shared_ptr<const Pass> pass = FindPass(options.context);
     if (pass == nullptr) {
       HR_ASSIGN_OR_RETURN(pass, Fill(options.context));
     }
@@ -190,6 +205,7 @@ class CacheDataset final : public DatasetBase {
     if (cardinality() == kInfiniteCardinality) {
       return FailedPrecondition(node().Describe(), ": the input has no end");
     }
+    context.random.lane = LaneOf(context);
     const auto pass = std::make_shared<Pass>(*inputs()[0], context, draws_);
     HR_ASSIGN_OR_RETURN(const auto input,
                         IteratorBase::Create(inputs()[0], context));
@@ -209,15 +225,14 @@ class CacheDataset final : public DatasetBase {
 
   const MemoryCache* cache_ = nullptr;
   // For this pipeline's later epochs, if one with other draws finished first.
-  const MemoryCache own_{RandomState()};
-  int64_t draws_ = 0;
-  int64_t iteration_ = -1;
+  const MemoryCache own_;
+  std::string draws_;
 };
 
 class CacheDataset::Iterator final : public DatasetIterator<CacheDataset> {
   absl::Status Initialize() override {
     held_.emplace(model_node());
-    pass_ = dataset().FindPass();
+    pass_ = dataset().FindPass(context());
     held_->Set(pass_ == nullptr ? 0 : pass_->bytes());
     if (pass_ != nullptr) {
       pass_->sources().Tell(context().sources);
@@ -225,7 +240,7 @@ class CacheDataset::Iterator final : public DatasetIterator<CacheDataset> {
     }
     IteratorContext context = InputContext();
     context.random = dataset().cache_->random();
-    context.random.iteration = dataset().iteration_;
+    context.random.lane = dataset().LaneOf(this->context());
     pass_ = filling_ =
         std::make_shared<Pass>(*source(), context, dataset().draws_);
     HR_ASSIGN_OR_RETURN(input_, Create(source(), context));
@@ -289,7 +304,7 @@ absl::Status BuildCacheDataset(KernelContext& ctx) {
   HR_ASSIGN_OR_RETURN(const Variant given, ctx.ScalarInput<Variant>(2));
   const Tensor cache = Tensor::Resource(
       given != nullptr ? given
-                       : std::make_shared<MemoryCache>(ctx.call().random));
+                       : std::make_shared<MemoryCache>(ctx.call().random, LastingLineageOf(ctx.node())));
   const Tensor* const inputs[] = {&ctx.input(0), &ctx.input(1), &cache};
   Tensor* const outputs[] = {&ctx.output(0)};
   KernelContext::Binding binding = {&ctx.node(), inputs, outputs};
@@ -301,7 +316,7 @@ absl::Status BuildCacheDataset(KernelContext& ctx) {
 HR_REGISTER_OP(
     "CacheDatasetV2(input_dataset: variant, filename: string, cache: resource) "
     "-> (handle: variant)")
-    .Traits(kRearranges)
+    .Traits(kRearranges | kCaches | kReadsToEnd)
     .With([](OpBuilder& op) { DeclareDatasetOp(op, SameElement); })
     .Compute(BuildCacheDataset);
 

@@ -178,7 +178,7 @@ absl::StatusOr<ElementSpec> ConcatenatedElement(InferenceContext& c) {
 HR_REGISTER_OP(
     "ConcatenateDataset(input_dataset: variant, another_dataset: variant) -> "
     "(handle: variant)")
-    .Traits(kRearranges)
+    .Traits(kRearranges | kPerElement)
     .With(DatasetOp<ConcatenateDataset>(ConcatenatedElement));
 
 }  // namespace

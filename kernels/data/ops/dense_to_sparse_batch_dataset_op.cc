@@ -105,6 +105,7 @@ absl::StatusOr<ElementSpec> SparseElement(InferenceContext& c) {
 HR_REGISTER_OP(
     "DenseToSparseBatchDataset(input_dataset: variant, batch_size: int64, "
     "row_shape: int64) -> (handle: variant)")
+    .Traits(kBatching)
     .With(DatasetOp<DenseToSparseBatchDataset>(SparseElement));
 
 }  // namespace

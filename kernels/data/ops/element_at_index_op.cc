@@ -5,7 +5,8 @@
 #include "headrace/framework/model/model.h"
 #include "headrace/framework/random_access.h"
 #include "headrace/framework/thread_pool.h"
-#include "headrace/kernels/data/global_order.h"
+#include "headrace/kernels/data/runtime/pipeline_keys.h"
+#include "headrace/kernels/data/sharding/global_order.h"
 #include "headrace/kernels/data/ops/element_specs.h"
 
 namespace headrace {
@@ -36,8 +37,9 @@ absl::Status ElementAtIndex(KernelContext& ctx) {
   }
   // Every eager call draws as the dataset's first iterator does, so that calls
   // for different indices see one permutation.
+  HR_ASSIGN_OR_RETURN(const KeyedGraph keyed, GraphForPeeking(dataset));
   HR_ASSIGN_OR_RETURN(const Output graph,
-                      BindGlobalShards(GraphForPeeking(dataset), /*start=*/0));
+                      BindGlobalShards(keyed.graph, /*start=*/0));
   HR_ASSIGN_OR_RETURN(dataset, InstantiateDataset(graph));
   const Cancellation cancellation(ctx.call().cancellation);
   model::Model model({.enabled = false});

@@ -104,6 +104,7 @@ HR_REGISTER_OP(
     .Attr("init_func: func")
     .Attr("reduce_func: func")
     .Attr("finalize_func: func")
+    .Traits(kReadsToEnd)
     .With(DatasetOp<GroupByReducerDataset>(FinalizedElement));
 
 }  // namespace

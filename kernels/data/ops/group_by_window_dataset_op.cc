@@ -228,6 +228,7 @@ HR_REGISTER_OP(
     .Attr("key_func: func")
     .Attr("reduce_func: func")
     .Attr("window_size_func: func")
+    .Traits(kGroups | kReadsToEnd)
     .With(DatasetOp<GroupByWindowDataset>(ReducedElement));
 
 }  // namespace

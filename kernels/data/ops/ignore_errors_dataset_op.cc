@@ -40,7 +40,7 @@ class IgnoreErrorsDataset final : public DatasetBase {
 HR_REGISTER_OP(
     "IgnoreErrorsDataset(input_dataset: variant) -> (handle: variant)")
     .Attr("log_warning: bool = false")
-    .Traits(kRearranges)
+    .Traits(kRearranges | kHidesErrors | kPerElement)
     .With(DatasetOp<IgnoreErrorsDataset>(SameElement));
 
 }  // namespace

@@ -66,6 +66,7 @@ HR_REGISTER_OP(
     "padded_shapes: N*int64, padding_values: [Toutput_types], "
     "drop_remainder: bool) -> (handle: variant)")
     .Attr("parallel_copy: bool = false")
+    .Traits(kBatching)
     .With(DatasetOp<PaddedBatchDataset>([](InferenceContext& c) {
       return PaddedElement(c, InputElement(c));
     }));

@@ -1,26 +1,24 @@
 #include <limits>
+#include <optional>
 
 #include "headrace/framework/dataset_op.h"
+#include "headrace/kernels/data/orders.h"
 
 namespace headrace {
 namespace {
 
 // Endless random numbers in [0, 2^32).
-class RandomDataset final : public DatasetBase {
-  absl::Status Initialize() override {
-    HR_ASSIGN_OR_RETURN(seeds_.seed, Scalar<int64_t>("seed"));
-    HR_ASSIGN_OR_RETURN(seeds_.seed2, Scalar<int64_t>("seed2"));
-    const AttrValue* anew = node().attrs().Find("rerandomize_each_iteration");
-    each_epoch_ = anew != nullptr && anew->b();
-    return absl::OkStatus();
-  }
-
+class RandomDataset final : public SeededDataset {
   int64_t ComputeCardinality() const override { return kInfiniteCardinality; }
 
   class Iterator final : public IndexedIterator<RandomDataset> {
     absl::Status Initialize() override {
-      draws_ =
-          RandomStream(random().Key(dataset().seeds_, dataset().each_epoch_));
+      constexpr uint64_t kKind = DrawKind("random");
+      if (dataset().has_format_1()) {
+        format_1_draws_.emplace(dataset().Key(context(), kKind));
+      } else {
+        words_ = PhiloxWords(dataset().Words(context(), kKind));
+      }
       return absl::OkStatus();
     }
 
@@ -30,20 +28,20 @@ class RandomDataset final : public DatasetBase {
 
     absl::StatusOr<bool> Next(Element& element) override {
       if (position() == size()) return false;
-      element.SetScalar(static_cast<int64_t>(draws_.At(position()) >> 32));
+      element.SetScalar(int64_t{
+          format_1_draws_ ? Philox::High(format_1_draws_->At(position()))
+                          : words_.At(position())});
       element.origin.Clear();
       return true;
     }
 
-    RandomStream draws_{0};
+    PhiloxWords words_;
+    std::optional<RandomStream> format_1_draws_;
   };
 
   std::unique_ptr<IteratorBase> NewIterator() const override {
     return std::make_unique<Iterator>();
   }
-
-  Seeds seeds_;
-  bool each_epoch_ = false;
 };
 
 absl::StatusOr<ElementSpec> RandomElement(InferenceContext&) {
@@ -57,7 +55,7 @@ HR_REGISTER_OP("RandomDataset(seed: int64, seed2: int64) -> (handle: variant)")
 HR_REGISTER_OP(
     "RandomDatasetV2(seed: int64, seed2: int64, seed_generator: resource) -> "
     "(handle: variant)")
-    .Attr("rerandomize_each_iteration: bool = false")
+    .AnewIf("rerandomize_each_iteration", false)
     .Traits(kRandom)
     .With(DatasetOp<RandomDataset>(RandomElement));
 

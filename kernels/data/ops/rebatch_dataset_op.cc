@@ -115,6 +115,7 @@ absl::StatusOr<ElementSpec> RebatchedElement(InferenceContext& c) {
 HR_REGISTER_OP(
     "RebatchDatasetV2(input_dataset: variant, batch_sizes: int64, "
     "drop_remainder: bool) -> (handle: variant)")
+    .Traits(kGroups | kSplits | kReadsToEnd)
     .With(DatasetOp<RebatchDataset>(RebatchedElement));
 
 // `count` and the result are cardinalities.
@@ -150,6 +151,7 @@ absl::StatusOr<ElementSpec> BatchedRows(InferenceContext& c) {
 HR_REGISTER_OP(
     "_UnbatchAndBatchDataset(input_dataset: variant, batch_size: int64, "
     "drop_remainder: bool) -> (handle: variant)")
+    .Traits(kReadsToEnd)
     .With(DatasetOp<UnbatchAndBatchDataset>(BatchedRows));
 
 // unbatch | batch(inner_size, inner_drop_remainder) | batch. Each inner batch
@@ -238,6 +240,7 @@ HR_REGISTER_OP(
     "_UnbatchAndBatchTwiceDataset(input_dataset: variant, inner_size: int64, "
     "inner_drop_remainder: bool, batch_size: int64, drop_remainder: bool) -> "
     "(handle: variant)")
+    .Traits(kReadsToEnd)
     .With(DatasetOp<UnbatchAndBatchTwiceDataset>(TwiceBatchedRows));
 
 }  // namespace

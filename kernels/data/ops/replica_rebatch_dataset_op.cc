@@ -75,6 +75,7 @@ HR_REGISTER_OP(
     "RebatchDataset(input_dataset: variant, num_replicas: int64) -> (handle: "
     "variant)")
     .Attr("use_fallback: bool = true")
+    .Traits(kSplits | kPerElement)
     .With(DatasetOp<ReplicaRebatchDataset>(PieceElement));
 
 }  // namespace

@@ -81,6 +81,7 @@ HR_REGISTER_OP(
     .Attr("f: func")
     .Attr("preserve_cardinality: bool = false")
     .Attr("use_default_device: bool = true")
+    .Traits(kReadsToEnd)
     .With(DatasetOp<ScanDataset>(ScannedElement));
 
 }  // namespace

@@ -56,7 +56,7 @@ class UnbatchDataset final : public DatasetBase {
 };
 
 HR_REGISTER_OP("UnbatchDataset(input_dataset: variant) -> (handle: variant)")
-    .Traits(kRearranges)
+    .Traits(kRearranges | kSplits | kPerElement)
     .With(DatasetOp<UnbatchDataset>(RowElement));
 
 }  // namespace

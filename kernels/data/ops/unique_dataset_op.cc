@@ -62,7 +62,7 @@ absl::StatusOr<ElementSpec> UniqueElement(InferenceContext& c) {
 }
 
 HR_REGISTER_OP("UniqueDataset(input_dataset: variant) -> (handle: variant)")
-    .Traits(kRearranges)
+    .Traits(kRearranges | kReadsToEnd)
     .With(DatasetOp<UniqueDataset>(UniqueElement));
 
 }  // namespace

@@ -84,12 +84,14 @@ absl::StatusOr<ElementSpec> PaddedResult(InferenceContext& c) {
 HR_REGISTER_OP(
     "_VectorizedBatchDataset(input_dataset: variant, batch_size: int64, "
     "drop_remainder: bool) -> (handle: variant)")
+    .Traits(kReadsToEnd)
     .With(VectorizedOp<VectorizedBatchDataset>(BatchedResult));
 
 HR_REGISTER_OP(
     "_VectorizedPaddedBatchDataset(input_dataset: variant, batch_size: int64, "
     "padded_shapes: N*int64, padding_values: [Toutput_types], "
     "drop_remainder: bool) -> (handle: variant)")
+    .Traits(kReadsToEnd)
     .With(VectorizedOp<VectorizedBatchDataset>(PaddedResult));
 
 }  // namespace

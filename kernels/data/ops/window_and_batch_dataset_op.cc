@@ -193,6 +193,7 @@ HR_REGISTER_OP(
     "_WindowAndBatchDataset(input_dataset: variant, batch_size: int64, "
     "shift: int64, stride: int64, drop_remainder: bool) -> (handle: variant)")
     .Attr("whole_windows: bool = false")
+    .Traits(kReadsToEnd)
     .With(DatasetOp<WindowAndBatchDataset>(BatchedWindow));
 
 }  // namespace

@@ -130,7 +130,7 @@ absl::StatusOr<ElementSpec> WindowElement(InferenceContext& c) {
 HR_REGISTER_OP(
     "WindowDataset(input_dataset: variant, size: int64, shift: int64, "
     "stride: int64, drop_remainder: bool) -> (handle: variant)")
-    .Traits(kRearranges)
+    .Traits(kRearranges | kGroups | kReadsToEnd)
     .With(DatasetOp<WindowDataset>(WindowElement));
 
 }  // namespace

@@ -1,4 +1,4 @@
-load("//tools:build_defs.bzl", "hr_library", "hr_registering_library", "hr_test")
+load("//tools:build_defs.bzl", "hr_library", "hr_registering_library")
 
 package(default_visibility = ["//:above_kernels"])
 
@@ -30,26 +30,5 @@ hr_registering_library(
         "//framework:op",
         "//kernels/data:stage_util",
         "//kernels/data/readers:streams",
-    ],
-)
-
-hr_library(
-    name = "shares",
-    srcs = ["shares.cc"],
-    hdrs = ["shares.h"],
-    deps = [
-        "//framework:base",
-        "//framework:dataset",
-        "//framework:op",
-        "//grappler",
-    ],
-)
-
-hr_test(
-    name = "sources_test",
-    srcs = ["shares_test.cc"],
-    deps = [
-        ":shares",
-        "//kernels/data:dataset_testing",
     ],
 )

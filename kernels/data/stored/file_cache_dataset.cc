@@ -178,6 +178,7 @@ class FileCacheDataset::Iterator final
     bool was_filling = filling_ != nullptr;
     archive.Field("filling", was_filling);
     archive.Field("own", pass_.is_own);
+    if (archive.restoring()) pass_.random = file().random();
     for (uint64_t* word : {&pass_.number, &pass_.random.entropy,
                            &pass_.random.path, &pass_.random.fixed_path}) {
       auto number = static_cast<int64_t>(*word);
@@ -290,7 +291,7 @@ HR_REGISTER_OP(
     "_SnapshotDataset(input_dataset: variant, path: string, cache: resource) "
     "-> (handle: variant)")
     .Attr("compression: string = 'AUTO'")
-    .Traits(kExternal)
+    .Traits(kExternal | kCaches | kReadsToEnd)
     .With([](OpBuilder& op) { DeclareDatasetOp(op, SameElement); })
     .Compute(BuildWithKey<FileCacheDataset>);
 
@@ -300,7 +301,7 @@ HR_REGISTER_OP(
     "cache: resource) -> (handle: variant)")
     .Attr("compression: string = 'AUTO'")
     .Attr("sharded: bool = false")
-    .Traits(kExternal)
+    .Traits(kExternal | kCaches | kReadsToEnd)
     .With([](OpBuilder& op) { DeclareDatasetOp(op, HandleElement); })
     .Compute(BuildWithKey<SnapshotFileDataset>);
 

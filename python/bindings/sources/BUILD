@@ -18,7 +18,6 @@ hr_registering_library(
         "//framework/proto:graph_def",
         "//kernels/data:stage_util",
         "//kernels/data/sources:arrow_rows",
-        "//kernels/data/sources:shares",
         "//python/bindings:convert",
         "//python/bindings/callbacks",
         "@headrace_python//:nanobind",

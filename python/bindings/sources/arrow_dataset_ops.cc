@@ -193,7 +193,7 @@ class ArrowDataset final : public DatasetBase {
 
   absl::StatusOr<RandomAccessPtr> NewRandomAccess(
       const RandomAccessOptions& options) const override {
-    if (decoded_bytes_ > 0.5 * static_cast<double>(AvailableMemory())) {
+    if (decoded_bytes_ > 0.5 * static_cast<double>(OwnMemory())) {
       return ResourceExhausted(
           "random access keeps the decoded columns in memory, and their ",
           decoded_bytes_,

@@ -11,7 +11,6 @@
 #include "headrace/framework/foreign_values.h"
 #include "headrace/framework/proto/graph_def.h"
 #include "headrace/framework/tensor_util.h"
-#include "headrace/kernels/data/sources/shares.h"
 #include "headrace/python/bindings/callbacks/callback.h"
 #include "headrace/python/bindings/gil.h"
 #include "headrace/python/bindings/module.h"
@@ -100,38 +99,12 @@ Tensor Unpack(const nb::bytes& bytes,
   return ValueOrRaise(std::move(value));
 }
 
-// Applies a function from a dataset to a dataset, which may call Python.
-template <typename Function>
-Tensor Derive(const Tensor& value, const Function& function) {
-  const DatasetPtr dataset = ValueOrRaise(DatasetBase::FromTensor(value));
-  absl::StatusOr<DatasetPtr> derived;
-  {
-    const WithoutGil without_gil;
-    derived = function(dataset);
-  }
-  return DatasetBase::ToTensor(ValueOrRaise(std::move(derived)));
-}
-
 }  // namespace
 
 void BindInterchange(nb::module_& module) {
   module.def("export_array", Export, nb::arg(), nb::arg().none());
   module.def("pack", Pack);
   module.def("unpack", Unpack);
-  module.def("share", [](const Tensor& value, int64_t count, int64_t index) {
-    return Derive(value, [&](const DatasetPtr& dataset) {
-      return ShareOf(dataset, count, index);
-    });
-  });
-  module.def("count_parts", [](const Tensor& value) {
-    return CountParts(*ValueOrRaise(DatasetBase::FromTensor(value)));
-  });
-  module.def("keyed", [](const Tensor& value, uint64_t seed, uint64_t epoch,
-                         uint64_t share) {
-    return Derive(value, [&](const DatasetPtr& dataset) {
-      return Keyed(dataset, seed, epoch, share);
-    });
-  });
 }
 
 }  // namespace headrace::python

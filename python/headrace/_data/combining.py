@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 # How many elements of each class rejection_resample assumes to have seen before the first.
 _PRIOR_COUNT = 10.0
+# Keeps its draws independent of those of a shuffle or a mixture with the same seed.
+_RESAMPLING = int.from_bytes(b"resample")
 
 
 def zip_(*args: Any, datasets: Any = None, name: str | None = None) -> Dataset:
@@ -75,14 +77,14 @@ def _to_float64(values: Any) -> Tensor:
     return apply("Cast", convert_to_tensor(values, dtype_hint=dtypes.float64), DstT=dtypes.float64)
 
 
-def _thresholds(weights: Any) -> Tensor:
-    """Cuts the range of `Dataset.random` into parts whose sizes are in proportion to `weights`."""
-    totals = apply("Cumsum", _to_float64(weights), 0)
-    return apply("Cast", totals[:-1] / totals[-1] * sources.RANDOM_LIMIT, DstT=dtypes.int64)
-
-
-def _count_reached(value: Tensor, thresholds: Tensor) -> Tensor:
-    return apply("Sum", apply("Cast", value >= thresholds, DstT=dtypes.int64), 0)
+def _precision(weights: Any) -> dtypes.DType:
+    """The dtype in which TensorFlow takes the weights' logarithms. Its rounding decides a rare choice."""
+    if isinstance(weights, DatasetBase):
+        weights = weights.element_spec
+    elif isinstance(weights, (list, tuple)) and weights:
+        weights = weights[0]
+    is_double = getattr(weights, "dtype", None) in (dtypes.float64, np.float64)
+    return dtypes.float64 if is_double else dtypes.float32
 
 
 def sample_from_datasets(
@@ -100,9 +102,17 @@ def sample_from_datasets(
     datasets = list(datasets)
     _common_spec(datasets)
     draws = sources.random(seed, rerandomize_each_iteration)
+    precision = _precision(weights)
+
+    def mixed(parts: list[Dataset], inputs: list[Any], fixed_weights: Any) -> Dataset:
+        choices = make("_CategoricalDataset", TensorSpec([]), inputs, fixed_weights, precision=precision)
+        return choose_from_datasets(parts, choices, stop_on_empty_dataset)
+
     if isinstance(weights, DatasetBase):
-        choices = zip_(draws, weights).map(lambda draw, each: _count_reached(draw, _thresholds(each)))
-        return choose_from_datasets(datasets, choices, stop_on_empty_dataset)
+        if not isinstance(spec := weights.element_spec, TensorSpec):
+            raise TypeError(f"The elements of a dataset of weights must be vectors, not {spec}")
+        floats = weights if spec.dtype in (dtypes.float32, dtypes.float64) else cast("Dataset", weights).map(_to_float64)
+        return mixed(datasets, [draws, floats], np.zeros(0))
 
     weights = _to_float64([1.0] * len(datasets) if weights is None else weights)
     if not weights.shape.is_compatible_with([len(datasets)]):
@@ -114,9 +124,7 @@ def sample_from_datasets(
         datasets, weights = [each for each, weight in zip(datasets, known) if weight > 0], known[known > 0]
     if len(datasets) == 1:
         return datasets[0]
-    thresholds = _thresholds(weights)
-    choices = draws.map(lambda draw: _count_reached(draw, thresholds))
-    return choose_from_datasets(datasets, choices, stop_on_empty_dataset)
+    return mixed(datasets, [draws], weights)
 
 
 def rejection_resample(
@@ -156,7 +164,7 @@ def rejection_resample(
         initial = _to_float64(initial_dist)
         initial.shape.assert_is_compatible_with(target.shape)
         rated = pairs.map(lambda label, element: (chance(initial, label), (label, element)))
-    drawn = zip_(sources.random(seed, rerandomize_each_iteration=True), rated)
+    drawn = zip_(sources.draws(seed, rerandomize=True, _kind=_RESAMPLING), rated)
     kept = drawn.filter(lambda draw, each: _to_float64(draw) < each[0] * sources.RANDOM_LIMIT, name=name)
     return kept.map(lambda draw, each: each[1])
 

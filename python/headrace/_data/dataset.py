@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable
 from typing import Any
 
+from headrace import _core
 from headrace._data import (
     batching,
     combining,
@@ -16,18 +17,26 @@ from headrace._data import (
     iterator,
     options as _options,
     reductions,
+    sharding,
     sources,
     stored,
 )
 from headrace._data.base import AUTOTUNE, INFINITE_CARDINALITY, DatasetBase, deterministic_attr, make, require_dataset
 from headrace._framework import context, dtypes, random_seed
-from headrace._framework.ops import apply
+from headrace._framework.ops import apply, value_of
 from headrace._framework.specs import TensorSpec
 from headrace._framework.tensor import Tensor
 from headrace._processes import mapping
 from headrace._ray import methods as _ray
 from headrace._sources import indexable
 from headrace._trainers import methods as _trainers
+
+
+def _checked(selection: Dataset, is_take: bool) -> Dataset:
+    """Warns if a take and a skip now split one dataset that reshuffles."""
+    if context.executing_eagerly() and (leak := _core.note_selection(value_of(selection._variant_tensor), is_take)):
+        context.warn(leak)
+    return selection
 
 
 class Dataset(DatasetBase):
@@ -52,6 +61,8 @@ class Dataset(DatasetBase):
     concatenate = combining.concatenate
     enumerate = combining.enumerate_
     rejection_resample = combining.rejection_resample
+
+    for_rank = sharding.for_rank
 
     batch = batching.batch
     padded_batch = batching.padded_batch
@@ -164,9 +175,12 @@ class Dataset(DatasetBase):
         self, buffer_size: Any, seed: Any = None, reshuffle_each_iteration: bool | None = True, name: str | None = None
     ) -> Dataset:
         """Yields a random one of the next `buffer_size` elements each time."""
-        arguments = self, buffer_size, *random_seed.get_seeds(seed), apply("DummySeedGenerator")
-        reshuffle = reshuffle_each_iteration
-        return make("ShuffleDatasetV3", self.element_spec, *arguments, reshuffle_each_iteration=reshuffle, name=name)
+        reshuffle = reshuffle_each_iteration is None or bool(reshuffle_each_iteration)
+        seeds, attrs = random_seed.order_seeds(seed, is_fixed=not reshuffle)
+        arguments = self, buffer_size, *seeds, apply("DummySeedGenerator")
+        return make(
+            "ShuffleDatasetV3", self.element_spec, *arguments, reshuffle_each_iteration=reshuffle, name=name, **attrs
+        )
 
     def global_shuffle(
         self,
@@ -197,11 +211,11 @@ class Dataset(DatasetBase):
 
     def take(self, count: Any, name: str | None = None) -> Dataset:
         """The first `count` elements; all if that is -1."""
-        return make("TakeDataset", self.element_spec, self, count, name=name)
+        return _checked(make("TakeDataset", self.element_spec, self, count, name=name), is_take=True)
 
     def skip(self, count: Any, name: str | None = None) -> Dataset:
         """All but the first `count` elements; none if that is -1."""
-        return make("SkipDataset", self.element_spec, self, count, name=name)
+        return _checked(make("SkipDataset", self.element_spec, self, count, name=name), is_take=False)
 
     def shard(self, num_shards: Any, index: Any, name: str | None = None) -> Dataset:
         """Every `num_shards`-th element, starting with element `index`."""

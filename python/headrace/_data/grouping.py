@@ -48,9 +48,19 @@ def group_by_window(
     """
     if (window_size is None) == (window_size_func is None):
         raise ValueError("Pass either window_size or window_size_func")
+    return _grouped(self, key_func, reduce_func, window_size_func or (lambda _: window_size), name=name)
+
+
+def _grouped(
+    self: Dataset,
+    key_func: Callable[..., Any],
+    reduce_func: Callable[[Tensor, Dataset], Dataset],
+    window_size_func: Callable[[Tensor], Any],
+    **attrs: Any,
+) -> Dataset:
     key = functions.trace_int64(key_func, self.element_spec, "key_func")
     reduce = functions.trace_inner(reduce_func, (KEY_SPEC, DatasetSpec(self.element_spec)))
-    size = functions.trace_int64(window_size_func or (lambda _: window_size), KEY_SPEC, "window_size_func")
+    size = functions.trace_int64(window_size_func, KEY_SPEC, "window_size_func")
     return make(
         "GroupByWindowDataset",
         reduce.output_spec.element_spec,
@@ -61,7 +71,7 @@ def group_by_window(
         key_func=key.function,
         reduce_func=reduce.function,
         window_size_func=size.function,
-        name=name,
+        **attrs,
     )
 
 
@@ -115,4 +125,5 @@ def bucket_by_sequence_length(
         shapes = shapes_up_to_boundary(bucket) if pad_to_bucket_boundary else padded_shapes
         return elements.padded_batch(batch_size_of(bucket), shapes, padding_values, drop_remainder)
 
-    return self.group_by_window(bucket_of, to_batch, window_size_func=batch_size_of, name=name)
+    # A bucket's elements need not be neighbours, so ranks may each fill buckets of their own.
+    return _grouped(self, bucket_of, to_batch, batch_size_of, name=name, _separable=1)

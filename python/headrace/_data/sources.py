@@ -76,9 +76,14 @@ def counter(start: Any = 0, step: Any = 1, dtype: Any = dtypes.int64, name: str 
 
 def random(seed: Any = None, rerandomize_each_iteration: bool | None = None, name: str | None = None) -> Dataset:
     """Endless random int64 numbers in [0, 2**32). By default they are the same in every iteration."""
-    arguments = *random_seed.get_seeds(seed), apply("DummySeedGenerator")
-    rerandomize = bool(rerandomize_each_iteration)
-    return make("RandomDatasetV2", TensorSpec([]), *arguments, rerandomize_each_iteration=rerandomize, name=name)
+    return draws(seed, bool(rerandomize_each_iteration), name=name)
+
+
+def draws(seed: Any, rerandomize: bool, **attrs: Any) -> Dataset:
+    """The same, with attributes for the op."""
+    seeds, own = random_seed.order_seeds(seed, is_fixed=not rerandomize)
+    arguments = *seeds, apply("DummySeedGenerator")
+    return make("RandomDatasetV2", TensorSpec([]), *arguments, rerandomize_each_iteration=rerandomize, **own, **attrs)
 
 
 def list_files(file_pattern: Any, shuffle: bool | None = None, seed: Any = None, name: str | None = None) -> Dataset:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import os
 import sys
 import threading
+import warnings
 from collections.abc import Iterator
 from types import FrameType
 from typing import Any
@@ -21,6 +23,7 @@ class Trace:
     def __init__(self) -> None:
         self.first_sequence = _core.next_sequence()
         self.effects: list[_core.Node] = []
+        self.op_seeds = itertools.count()  # See random_seed.py.
         # How many `recording` scopes it has open. Its tensors may be used only within one.
         self.open_scopes = 0
         # Outer tensors whose shapes it has set, which holds only within it: a branch may not be taken.
@@ -81,3 +84,12 @@ def user_location() -> str:
             return f"{path.encode(errors='backslashreplace').decode()}:{frame.f_lineno}"
         frame = frame.f_back
     return ""
+
+
+def warn(message: str) -> None:
+    """Gives a warning at the line of the innermost caller that is not part of headrace."""
+    level = 2
+    frame: FrameType | None = sys._getframe(1)
+    while frame is not None and is_own_file(frame.f_code.co_filename):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, stacklevel=level)

@@ -4,16 +4,21 @@ from __future__ import annotations
 
 import itertools
 import operator
+import random
 from typing import Any
+
+from headrace._framework import context
 
 # TensorFlow's first seed for an op that has only its own; graphs that it wrote draw alike here.
 _DEFAULT_GLOBAL_SEED = 87654321
 _MODULUS = 2**63 - 1
-# Keys count down from here, so that none is likely to equal a seed that a user passes.
+_TENSORFLOW_MODULUS = 2**31 - 1
+# Keys count down from here, so that none is likely to equal a seed that a user passes. framework/seeds.cc knows it.
 _FIRST_KEY = 2**62
 
 _global_seed: int | None = None
 _op_keys = itertools.count(_FIRST_KEY, -1)
+_op_seeds = random.Random(0)  # TensorFlow's stand-ins for the same seeds.
 _eager_positions = itertools.count()
 
 
@@ -22,7 +27,23 @@ def set_seed(seed: int | None) -> None:
     global _global_seed, _op_keys, _eager_positions
     _global_seed = None if seed is None else operator.index(seed)
     _op_keys = itertools.count(_FIRST_KEY, -1)
+    _op_seeds.seed(_global_seed)
     _eager_positions = itertools.count()
+
+
+def _both_seeds(seed: Any) -> tuple[tuple[int, Any], Any]:
+    """The pair of a new op, and the op's own seed as TensorFlow has it."""
+    if seed is None and _global_seed is None:
+        return (0, 0), None
+    # An offset keeps the first seed from being 0, so that a seeded op never looks unseeded.
+    first = _DEFAULT_GLOBAL_SEED if _global_seed is None else _global_seed % _MODULUS + 1
+    if seed is None:
+        trace = context.current_trace()
+        derived = _op_seeds.randint(0, _TENSORFLOW_MODULUS) if trace is None else next(trace.op_seeds)
+        return (first, next(_op_keys)), derived
+    if hasattr(seed, "_handle"):
+        return (first, seed), seed
+    return (first, operator.index(seed) % _MODULUS), operator.index(seed)
 
 
 def get_seeds(seed: Any) -> tuple[int, Any]:
@@ -30,15 +51,22 @@ def get_seeds(seed: Any) -> tuple[int, Any]:
 
     A tensor is passed through, for the datasets that take their seeds as inputs.
     """
-    if seed is None and _global_seed is None:
-        return 0, 0
-    # An offset keeps the first seed from being 0, so that a seeded op never looks unseeded.
-    first = _DEFAULT_GLOBAL_SEED if _global_seed is None else _global_seed % _MODULUS + 1
-    if seed is None:
-        return first, next(_op_keys)
-    if hasattr(seed, "_handle"):
-        return first, seed
-    return first, operator.index(seed) % _MODULUS
+    return _both_seeds(seed)[0]
+
+
+def order_seeds(seed: Any, is_fixed: bool) -> tuple[tuple[int, Any], dict[str, list[int]]]:
+    """The same for a dataset whose order is TensorFlow's, with the attributes that it then needs."""
+    own, second = _both_seeds(seed)
+    # Within a function TensorFlow's derived seeds start from 0, so that shuffles in two functions would draw alike.
+    if second is None or not (is_fixed or seed is not None or context.executing_eagerly()):
+        return own, {}
+    first = _DEFAULT_GLOBAL_SEED if _global_seed is None else _global_seed % _TENSORFLOW_MODULUS
+    if hasattr(second, "_handle"):
+        # The kernel reduces the pair, which thus cannot look unseeded.
+        return (first or _TENSORFLOW_MODULUS, second), {} if first == own[0] else {"_own_seeds": [own[0]]}
+    second %= _TENSORFLOW_MODULUS
+    pair = (first, second) if first or second else (0, _TENSORFLOW_MODULUS)
+    return pair, {} if pair == own else {"_own_seeds": list(own)}
 
 
 def seed_attrs(seed: Any) -> dict[str, int]:

@@ -9,12 +9,11 @@ from typing import Any, NamedTuple
 import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from headrace import _core, errors
-from headrace._data.base import wrap
+from headrace import errors
+from headrace._data import sharding
 from headrace._data.dataset import Dataset
-from headrace._framework import nest, ops
+from headrace._framework import nest
 from headrace._framework.specs import TensorSpec
-from headrace._framework.tensor import Tensor
 from headrace._ray.dispatcher import Dispatcher, Position
 
 # A call costs about a millisecond, so elements travel in chunks of about this size or age.
@@ -45,9 +44,10 @@ class _Split:
     """Reads on from a position. Any process gets the same results."""
 
     def __init__(self, job: Job, position: Position) -> None:
-        share = _core.share(ops.value_of(job.dataset._variant_tensor), job.num_splits, position.split)
-        spec = job.dataset.element_spec
-        dataset = wrap(Tensor(_core.keyed(share, job.seed, position.epoch, position.split)), spec)
+        share = sharding.share(
+            job.dataset, 0, 1, worker=position.split, workers=job.num_splits, seed=job.seed, own_caches=False
+        )
+        dataset, spec = sharding.in_epoch(share, position.epoch), job.dataset.element_spec
         self._is_dense = all(isinstance(leaf, TensorSpec) for leaf in nest.general.flatten(spec))
         iterator: Any = dataset.as_numpy_iterator() if self._is_dense else iter(dataset)
         self._iterator = iterator

@@ -8,11 +8,11 @@ import pickle
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from headrace import _core
+from headrace._data import sharding
 from headrace._data.base import INFINITE_CARDINALITY, DatasetSpec
 from headrace._data.generators import from_generator
 from headrace._data.options import Options
-from headrace._framework import extras, ops, structure
+from headrace._framework import extras, structure
 
 if TYPE_CHECKING:
     from headrace._data.dataset import Dataset
@@ -55,13 +55,15 @@ def distribute(
         raise ValueError(f"distribute decides {sorted(reserved)}, so actor_options cannot")
     if any(isinstance(leaf, DatasetSpec) for leaf in structure.leaf_specs(self.element_spec)):
         raise TypeError("The elements of this dataset are datasets, which cannot be sent. Use flat_map first")
-    parts = _core.count_parts(ops.value_of(self._variant_tensor))
+    parts = sharding.count_parts(self)
     if parts == INFINITE_CARDINALITY:
         raise ValueError("The splits of an endless dataset would never end. Call repeat() after distribute()")
     if num_splits is None:
         num_splits = _SPLITS_PER_WORKER * num_workers
         if parts >= 0:
             num_splits = max(min(num_splits, parts), num_workers)
+    # What cannot be divided is refused here, rather than in a worker.
+    sharding.share(self, 0, 1, workers=num_splits, own_caches=False)
 
     ray = extras.require("ray", "ray", "distribute")
     if not ray.is_initialized():

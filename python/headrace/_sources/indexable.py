@@ -11,6 +11,7 @@ import numpy as np
 
 from headrace import errors
 from headrace._data import sources
+from headrace._data.base import AUTOTUNE
 from headrace._framework import dtypes, nest
 from headrace._framework.specs import TensorSpec
 from headrace._processes import calls
@@ -90,5 +91,5 @@ def from_indexable(
             raise ValueError("The source is empty, so give output_signature")
         output_signature = nest.data.map_structure(_spec_of, source[0])
     read = item_reader(source, output_signature, thread_safe, num_processes, seed)
-    is_serial = not thread_safe and num_processes is None
-    return sources.range_(size).map(read, num_processes, synchronous=is_serial, name=name)
+    calls_at_once = AUTOTUNE if thread_safe and num_processes is None else num_processes
+    return sources.range_(size).map(read, calls_at_once, synchronous=calls_at_once is None, name=name)

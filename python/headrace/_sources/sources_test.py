@@ -2,6 +2,7 @@ import io
 import pickle
 import sys
 import tarfile
+import threading
 
 import numpy as np
 import pytest
@@ -158,6 +159,26 @@ def test_the_first_item_gives_the_structure():
     scalars = tuple(tf.TensorSpec([], dtype) for dtype in (tf.int64, tf.float32, tf.string))
     assert dataset.element_spec == {"x": tf.TensorSpec([None, None], tf.float16), "y": scalars}
     assert results(dataset)[2]["y"] == (2, 0.5, "é".encode())
+
+
+def test_a_thread_safe_source_is_read_in_parallel():
+    overlapped = threading.Event()
+    readers = set()
+
+    class Source:
+        def __len__(self):
+            return 2000
+
+        def __getitem__(self, index):
+            readers.add(index)
+            if len(readers) > 1:
+                overlapped.set()
+            overlapped.wait(0.01)
+            readers.remove(index)
+            return index
+
+    assert results(Dataset.from_indexable(Source(), thread_safe=True)) == list(range(2000))
+    assert overlapped.is_set()
 
 
 def test_a_bad_item_is_named_and_the_rest_follow():

@@ -31,9 +31,19 @@ _INPUT = "headrace dataset"
 class KerasDataset:
     """See Dataset.as_keras_dataset. It is no adapter, so a Keras that bypassed the wrapper would refuse it."""
 
-    def __init__(self, dataset: Dataset, seed: int) -> None:
+    def __init__(self, dataset: Dataset, seed: int | None) -> None:
         require_dense(dataset.element_spec)
-        self._dataset, self._seed = dataset, operator.index(seed)
+        self._dataset, self._seed = dataset, None if seed is None else operator.index(seed)
+        # By the process's place. A share counts its epochs, also from one call of fit to the next.
+        self._shares: dict[tuple[int, int], Dataset] = {}
+
+    def _share(self) -> Dataset:
+        place = _place(keras.distribution.distribution())
+        if place[1] == 1 and self._seed is None:
+            return self._dataset
+        if place not in self._shares:
+            self._shares[place] = self._dataset.for_rank(*place, seed=self._seed or 0)
+        return self._shares[place]
 
     def _adapter(self, arguments: Mapping[str, Any]) -> _Adapter:
         """The adapter for one call of fit, evaluate or predict, from the arguments of `get_data_adapter`."""
@@ -46,7 +56,14 @@ class KerasDataset:
             _warn_unused("shuffle=True", "Shuffle it with shuffle(), and pass shuffle=False")
         if arguments.get("batch_size") is not None:
             _warn_unused(f"batch_size={arguments['batch_size']}", "Its elements are the batches")
-        return _Adapter(self._dataset, arguments.get("class_weight"))
+        return _Adapter(self._share(), arguments.get("class_weight"))
+
+
+def _place(distribution: Any) -> tuple[int, int]:
+    """This process's rank and their number. Processes that hold parts of one replica have the same."""
+    if distribution is None or not distribution.auto_shard_dataset:
+        return 0, 1
+    return distribution.data_shard_id, distribution.num_data_shards
 
 
 def _warn_unused(argument: str, remedy: str) -> None:

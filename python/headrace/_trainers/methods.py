@@ -34,21 +34,25 @@ def as_torch_iterator(
 
 
 def as_torch_dataset(
-    self: Dataset, *, rank: int | None = None, world_size: int | None = None, seed: int = 0, num_workers: int = 0
+    self: Dataset, *, rank: int | None = None, world_size: int | None = None, lanes: int | None = None, seed: int = 0, num_workers: int = 0,
 ) -> Any:
     """An IterableDataset that gives each rank and each DataLoader worker its own share.
 
-    The rank is by default that of `torch.distributed` now. `seed` and the epoch decide every random draw, and must
-    be the same on all ranks. `num_workers` is the loader's; it serves only to make len() exact.
+    The rank is by default that of `torch.distributed` now. `lanes` and `seed` are as for `for_rank`, with each
+    worker counting as a rank. `num_workers` is the loader's; it serves only to make len() exact.
     """
     extras.require("torch", "torch", "as_torch_dataset")
     from headrace._trainers.torch_dataset import TorchDataset
 
-    return TorchDataset(self, rank, world_size, seed, num_workers)
+    return TorchDataset(self, rank, world_size, lanes, seed, num_workers)
 
 
-def as_keras_dataset(self: Dataset, *, seed: int = 0) -> Any:
-    """Input for Keras 3's `fit`, `evaluate` and `predict`, from batches of x, (x, y) or (x, y, sample_weight)."""
+def as_keras_dataset(self: Dataset, *, seed: int | None = None) -> Any:
+    """Input for Keras 3's `fit`, `evaluate` and `predict`, from batches of x, (x, y) or (x, y, sample_weight).
+
+    Under a distribution with several processes, each gets its share as from `for_rank`. `seed` decides the draws of the
+    ops that have none. By default it is 0 there, and otherwise they differ from run to run.
+    """
     extras.require("keras", "keras", "as_keras_dataset")
     from headrace._trainers.keras_adapter import KerasDataset
 

@@ -3,23 +3,21 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
 import torch
 
-from headrace import _core
-from headrace._data import graphs
-from headrace._data.base import wrap
+from headrace._data import sharding
 from headrace._data.dataset import Dataset
-from headrace._data.options import AutoShardPolicy
-from headrace._framework import nest, ops
-from headrace._framework.tensor import Tensor
+from headrace._framework import nest
 from headrace._trainers.devices import require_dense
 from headrace._trainers.torch_transfer import to_torch
 
 _MAX_WORKERS = 1024
+# Of a pass's state. Format 1 has no number.
+_FORMAT = 2
 
 
 def _place(rank: int | None, world_size: int | None) -> tuple[int, int]:
@@ -35,12 +33,21 @@ def _place(rank: int | None, world_size: int | None) -> tuple[int, int]:
 class TorchDataset(torch.utils.data.IterableDataset):
     """See Dataset.as_torch_dataset."""
 
-    def __init__(self, dataset: Dataset, rank: int | None, world_size: int | None, seed: int, num_workers: int) -> None:
+    def __init__(
+        self, dataset: Dataset, rank: int | None, world_size: int | None, lanes: int | None, seed: int, num_workers: int
+    ) -> None:
         require_dense(dataset.element_spec)
-        self._dataset, self._seed, self._num_workers = dataset, operator.index(seed) % 2**64, max(num_workers, 1)
+        self._dataset, self._seed, self._num_workers = dataset, operator.index(seed), max(num_workers, 1)
         self._rank, self._world_size = _place(rank, world_size)
+        self._lanes = lanes
+        # By worker and number of workers. They are kept for their caches.
+        self._shares: dict[tuple[int, int], Dataset] = {}
+        self._share(0, self._num_workers)  # Refusals and warnings come at the user's line, and not from each worker.
         # The next epoch of each worker. Workers come and go with copies of this object, so it is shared memory.
         self._epochs = torch.zeros(_MAX_WORKERS, dtype=torch.int64, device="cpu").share_memory_()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_shares": {}}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # A spawned worker gets the shared memory itself. Any other pickle or deep copy has the numbers in private
@@ -51,7 +58,7 @@ class TorchDataset(torch.utils.data.IterableDataset):
     def __copy__(self) -> Self:
         """A copy counts its own epochs, from where this one is."""
         copy = type(self).__new__(type(self))
-        copy.__setstate__(self.__dict__ | {"_epochs": self._epochs.clone()})
+        copy.__setstate__(self.__getstate__() | {"_epochs": self._epochs.clone()})
         return copy
 
     @property
@@ -66,22 +73,16 @@ class TorchDataset(torch.utils.data.IterableDataset):
         self._next_epochs[:] = epoch
 
     def _share(self, worker: int, workers: int) -> Dataset:
-        # With any number of workers, a rank's elements are then those numbered `rank` modulo the world's size.
-        count, index = self._world_size * workers, self._rank + self._world_size * worker
-        dataset = self._dataset
-        if dataset.options().experimental_distribute.auto_shard_policy not in (None, AutoShardPolicy.AUTO):
-            return graphs.auto_shard(dataset, count, index)
-        return wrap(Tensor(_core.share(ops.value_of(dataset._variant_tensor), count, index)), dataset.element_spec)
+        if (worker, workers) not in self._shares:
+            self._shares[worker, workers] = sharding.share(
+                self._dataset, self._rank, self._world_size, worker=worker, workers=workers, lanes=self._lanes, seed=self._seed
+            )
+        return self._shares[worker, workers]
 
     def _begin(self, worker: int, workers: int, epoch: int) -> None:
         self._next_epochs[worker] = epoch + 1
         if worker == 0:
             self._next_epochs[workers:] = epoch + 1  # For a later loader with more workers.
-
-    def _elements(self, worker: int, workers: int, epoch: int) -> Any:
-        share, index = self._share(worker, workers), self._rank + self._world_size * worker
-        keyed = _core.keyed(ops.value_of(share._variant_tensor), self._seed, epoch, index)
-        return wrap(Tensor(keyed), share.element_spec).as_numpy_iterator()
 
     def __iter__(self) -> _Pass:
         info = torch.utils.data.get_worker_info()
@@ -101,7 +102,15 @@ class _Pass:
         self._dataset, self._worker, self._epoch = dataset, (worker, workers), epoch
         self._place = {"rank": dataset._rank, "world_size": dataset._world_size, "worker": worker, "workers": workers}
         dataset._begin(worker, workers, epoch)
-        self._elements = dataset._elements(worker, workers, epoch)
+        self._elements = self._start(_FORMAT)
+        self._format = _FORMAT
+
+    def _start(self, form: int) -> Any:
+        dataset, (worker, workers) = self._dataset, self._worker
+        if form == 1:
+            count, index = dataset._world_size * workers, dataset._rank + dataset._world_size * worker
+            return sharding.format_1_share(dataset._dataset, count, index).as_numpy_iterator()
+        return sharding.in_epoch(dataset._share(worker, workers), self._epoch).as_numpy_iterator()
 
     def __iter__(self) -> Self:
         return self
@@ -110,11 +119,21 @@ class _Pass:
         return nest.general.map_structure(to_torch, next(self._elements))
 
     def state_dict(self) -> dict[str, Any]:
-        return {**self._place, "epoch": self._epoch, **self._elements.state_dict()}
+        return {**self._place, "format": self._format, "epoch": self._epoch, **self._elements.state_dict()}
 
-    def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
-        if (saved := {key: state_dict.get(key) for key in self._place}) != self._place:
-            raise ValueError(f"The state is that of {saved}, but this is {self._place}")
-        self._elements.load_state_dict(state_dict)
-        self._epoch = state_dict["epoch"]
-        self._dataset._begin(*self._worker, self._epoch)
+    def load_state_dict(self, state_dict: Mapping[str, Any] | Sequence[Mapping[str, Any]]) -> None:
+        """Takes this pass's own state, or the list of all the ranks' and workers' states."""
+        states = [state_dict] if isinstance(state_dict, Mapping) else list(state_dict)
+        if len(states) == 1 and self._dataset._lanes is None:
+            if (saved := {key: states[0].get(key) for key in self._place}) != self._place:
+                raise ValueError(f"The state is that of {saved}, but this is {self._place}")
+        versions = {(state.get("format", 1), state.get("epoch")) for state in states}
+        if len(versions) != 1:
+            raise ValueError(f"Expected states of one format and epoch, not of {sorted(versions, key=str)}")
+        ((form, epoch),) = versions
+        if form > _FORMAT:
+            raise ValueError(f"The state has format {form}, and this release reads up to {_FORMAT}")
+        elements = self._elements if form == self._format else self._start(form)
+        elements.load_state_dict(states)
+        self._elements, self._format, self._epoch = elements, form, epoch
+        self._dataset._begin(*self._worker, epoch)

@@ -85,7 +85,8 @@ def numpy_function(
     """Calls `func` on the NumPy values of `inp`. Its results must have exactly the dtypes `Tout`.
 
     They have no static shape; give them one with `ensure_shape`. `stateful=False` promises that the
-    call has no effect, so that it may be dropped or repeated. Without `inp` this is a decorator.
+    call has no effect, so that it may be dropped or repeated. Either way, only a stage that is given
+    `num_parallel_calls` makes several calls at once. Without `inp` this is a decorator.
     """
     _check_arguments(inp, Tout)
     if func is None or inp is None:

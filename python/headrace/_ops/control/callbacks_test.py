@@ -54,6 +54,41 @@ def test_waiting_calls_hold_no_cpu():
     assert len(list(calling(lambda x: everyone.wait(), count, num_parallel_calls=count))) == count
 
 
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda numbers, call: numbers.map(call),
+        lambda numbers, call: numbers.map(lambda x: x + 1).map(call).batch(8),
+        lambda numbers, call: numbers.filter(lambda x: call(x) >= 0),
+        lambda numbers, call: numbers.map(lambda x: x + 1, 4).filter(lambda x: call(x) >= 0),
+        lambda numbers, call: numbers.batch(4).interleave(lambda x: Dataset.from_tensor_slices(x).map(call), 4),
+    ],
+    ids=["map", "fused_map", "filter", "filter_after_parallel_map", "interleave"],
+)
+def test_a_stateless_function_is_called_once_at_a_time(use):
+    busy, overlaps = threading.Lock(), []
+
+    def unsafe(x):
+        overlaps.append(busy.locked())
+        with busy:
+            time.sleep(0.003)
+        return x
+
+    def call(x):
+        return tf.ensure_shape(tf.numpy_function(unsafe, [x], tf.int64, stateful=False), [])
+
+    options = tf.data.Options()
+    options.experimental_optimization.filter_parallelization = True
+    list(use(Dataset.range(64), call).with_options(options))
+    assert overlaps == [False] * 64
+
+
+def test_a_stateless_function_is_called_in_parallel_on_request():
+    both = threading.Barrier(2, timeout=30)
+    dataset = Dataset.range(2).map(lambda x: tf.numpy_function(lambda _: both.wait(), [x], tf.int64, stateful=False), 2)
+    assert sorted(dataset.as_numpy_iterator()) == [0, 1]
+
+
 def test_only_a_stateless_call_is_dropped():
     calls = []
 

@@ -105,6 +105,29 @@ def test_equal_seeds_crop_image_and_mask_alike():
     assert not draws(difference, FLOATS).any()
 
 
+def test_flips_of_two_kinds_with_one_seed_are_independent():
+    def flip(image):
+        return tf.image.random_flip_up_down(tf.image.random_flip_left_right(image, seed=5), seed=5)
+
+    assert len(np.unique(draws(flip, np.int32([[[0], [1]], [[2], [3]]])), axis=0)) == 4
+
+
+def test_jitters_with_one_seed_are_paired_only_within_a_kind():
+    def amounts(image):
+        jittered = [
+            tf.image.random_brightness(image, 0.1, seed=5),
+            tf.image.random_brightness(image, 0.1, seed=5),
+            tf.image.random_contrast(image, 0.5, 1.5, seed=5),
+            tf.image.random_hue(image, 0.05, seed=5),
+            tf.image.random_saturation(image, 0.5, 1.5, seed=5),
+        ]
+        return tf.stack([*(x[0, 0, 1] for x in jittered), tf.random.uniform([], seed=5)])
+
+    drawn = draws(amounts, np.float32([[[0.8, 0.5, 0.2], [0.1, 0.1, 0.1]]]))
+    np.testing.assert_array_equal(drawn[:, 0], drawn[:, 1])
+    assert np.abs(np.corrcoef(drawn[:, 1:].T) - np.eye(5)).max() < 0.3
+
+
 def test_jitter_checks_its_range():
     with pytest.raises(ValueError, match=r"\[0, 0.5\]"):
         tf.image.random_hue(FLOATS, 0.6)

@@ -8,6 +8,7 @@ import headrace as tf
 from headrace._framework import dtypes
 from headrace._framework.tensor import Tensor
 from headrace._ops.image import checks, colour
+from headrace._ops.random.stateful import uniform_of_kind
 
 
 def _check(condition: Any, message: str) -> None:
@@ -37,27 +38,27 @@ def _qualities(lowest: Any, highest: Any) -> tuple[Any, Any, dtypes.DType]:
 
 def random_brightness(image: Any, max_delta: Any, seed: int | None = None) -> Tensor:
     """`adjust_brightness` by a delta in [-max_delta, max_delta)."""
-    return colour.adjust_brightness(image, tf.random.uniform([], *_deltas(max_delta), seed=seed))
+    return colour.adjust_brightness(image, uniform_of_kind("brightness", [], *_deltas(max_delta), seed=seed))
 
 
 def random_contrast(image: Any, lower: Any, upper: Any, seed: int | None = None) -> Tensor:
     """`adjust_contrast` by a factor in [lower, upper)."""
-    return colour.adjust_contrast(image, tf.random.uniform([], *_factors(lower, upper), seed=seed))
+    return colour.adjust_contrast(image, uniform_of_kind("contrast", [], *_factors(lower, upper), seed=seed))
 
 
 def random_hue(image: Any, max_delta: Any, seed: int | None = None) -> Tensor:
     """`adjust_hue` by a delta in [-max_delta, max_delta), of at most half a turn."""
-    return colour.adjust_hue(image, tf.random.uniform([], *_deltas(max_delta, 0.5), seed=seed))
+    return colour.adjust_hue(image, uniform_of_kind("hue", [], *_deltas(max_delta, 0.5), seed=seed))
 
 
 def random_saturation(image: Any, lower: Any, upper: Any, seed: int | None = None) -> Tensor:
     """`adjust_saturation` by a factor in [lower, upper)."""
-    return colour.adjust_saturation(image, tf.random.uniform([], *_factors(lower, upper), seed=seed))
+    return colour.adjust_saturation(image, uniform_of_kind("saturation", [], *_factors(lower, upper), seed=seed))
 
 
 def random_jpeg_quality(image: Any, min_jpeg_quality: Any, max_jpeg_quality: Any, seed: int | None = None) -> Tensor:
     """`adjust_jpeg_quality` to a quality in [min, max)."""
-    quality = tf.random.uniform([], *_qualities(min_jpeg_quality, max_jpeg_quality), seed=seed)
+    quality = uniform_of_kind("jpeg_quality", [], *_qualities(min_jpeg_quality, max_jpeg_quality), seed=seed)
     return colour.adjust_jpeg_quality(image, quality)
 
 

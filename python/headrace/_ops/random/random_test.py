@@ -20,8 +20,32 @@ def test_ops_with_one_seed_draw_alike():
     assert len(set(pairs[:, 0])) == len(pairs)
 
 
-def test_stateless_draws_never_change():
-    assert tf.random.stateless_uniform([3], [1, 2], 0, 1000, tf.int32).numpy().tolist() == [891, 780, 246]
+@pytest.mark.parametrize("alg", ["auto_select", "philox", tf.random.Algorithm.PHILOX, 3, tf.constant(1), None])
+def test_stateless_draws_are_tensorflows(alg):
+    assert tf.random.stateless_uniform([3], [1, 2], 0, 1000, tf.int32, alg=alg).numpy().tolist() == [140, 849, 294]
+
+
+@pytest.mark.parametrize("alg", ["threefry", tf.random.Algorithm.THREEFRY, 2, tf.constant(2)])
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda alg: tf.random.stateless_uniform([], [1, 2], alg=alg),
+        lambda alg: tf.random.stateless_normal([], [1, 2], alg=alg),
+        lambda alg: tf.random.stateless_truncated_normal([], [1, 2], alg=alg),
+        lambda alg: tf.random.experimental.stateless_shuffle([1, 2], [1, 2], alg=alg),
+        lambda alg: tf.random.split([1, 2], alg=alg),
+        lambda alg: tf.random.fold_in([1, 2], 3, alg=alg),
+        lambda alg: tf.random.Generator.from_seed(1, alg=alg),
+    ],
+)
+def test_threefry_is_refused(function, alg):
+    with pytest.raises(ValueError, match="threefry"):
+        function(alg)
+
+
+def test_an_algorithm_that_is_not_known_yet_is_refused():
+    with pytest.raises(ValueError, match="alg must be known"):
+        tf.data.Dataset.range(3).map(lambda alg: tf.random.stateless_uniform([], [1, 2], alg=alg))
 
 
 def test_derived_seeds_differ():

@@ -1,10 +1,11 @@
 """Random ops whose draws differ from element to element and from epoch to epoch.
 
-With a `seed` or after `set_seed` they repeat from run to run. Ops that have the same `seed` draw alike.
+With a `seed` or after `set_seed` they repeat from run to run. Ops of one kind that have the same `seed` draw alike.
 """
 
 from __future__ import annotations
 
+import zlib
 from typing import Any
 
 from headrace._framework import dtypes
@@ -23,11 +24,22 @@ def uniform(
     name: str | None = None,
 ) -> Any:
     """Draws evenly from [minval, maxval). For floats, `maxval` is 1 by default and both ends broadcast."""
+    return uniform_of_kind(None, shape, minval, maxval, dtype, seed)
+
+
+def uniform_of_kind(
+    kind: str | None, shape: Any, minval: Any, maxval: Any, dtype: Any = dtypes.float32, seed: int | None = None
+) -> Any:
+    """`uniform` for a function that is built on it. Draws of different kinds are independent, whatever their seeds.
+
+    Seeded draws depend on the name of their kind, so it may never change.
+    """
     dtype, shape = dtypes.as_dtype(dtype), parameters.as_shape(shape)
     low, high = parameters.uniform_range(minval, maxval, dtype)
+    attrs = {**seed_attrs(seed), "_kind": None if kind is None else zlib.crc32(kind.encode())}
     if dtype.is_integer:
-        return apply("RandomUniformInt", shape, low, high, **seed_attrs(seed))
-    return parameters.rescale(apply("RandomUniform", shape, dtype=dtype, **seed_attrs(seed)), low, high - low)
+        return apply("RandomUniformInt", shape, low, high, **attrs)
+    return parameters.rescale(apply("RandomUniform", shape, dtype=dtype, **attrs), low, high - low)
 
 
 def normal(

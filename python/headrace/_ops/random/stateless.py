@@ -1,6 +1,6 @@
 """Random ops that are functions of their `seed`, a pair of integers.
 
-There is one generator, and its draws are not TensorFlow's, so `alg` is only checked.
+The draws are those of TensorFlow's Philox, which is also what its `alg="auto_select"` means on a CPU.
 """
 
 from __future__ import annotations
@@ -12,11 +12,12 @@ import headrace as tf
 from headrace._framework import dtypes
 from headrace._framework.convert import convert_to_tensor, convert_together
 from headrace._framework.ops import apply
+from headrace._framework.tensor import get_static_value
 from headrace._ops.random import parameters
 
 
 class Algorithm(enum.Enum):
-    """TensorFlow's generators. All of them mean the same one here."""
+    """TensorFlow's generators. THREEFRY, which it has only under XLA, is refused."""
 
     PHILOX = 1
     THREEFRY = 2
@@ -24,10 +25,16 @@ class Algorithm(enum.Enum):
 
 
 def check_algorithm(alg: Any) -> None:
+    """Raises unless `alg` means Philox."""
+    if tf.is_tensor(alg):
+        if (value := get_static_value(alg)) is None:
+            raise ValueError("alg must be known when the function is traced, but is a tensor that is computed later")
+        alg = int(value)
     if isinstance(alg, str):
-        alg = {"philox": 1, "threefry": 2, "autoselect": 3}.get(alg.lower().replace("_", "").replace("-", ""), alg)
-    if alg is not None and not tf.is_tensor(alg):
-        Algorithm(alg)
+        name = alg.strip().lower().replace("_", "").replace("-", "")
+        alg = {"philox": 1, "threefry": 2, "autoselect": 3}.get(name, alg)
+    if alg is not None and Algorithm(alg) is Algorithm.THREEFRY:
+        raise ValueError('alg="threefry" is not supported; use "philox" or "auto_select", whose draws differ from it')
 
 
 def stateless_uniform(

@@ -3,10 +3,11 @@
 // + i + n and so on, so a job that has used up all before `start` can go on
 // with any number of hosts.
 
-#ifndef HEADRACE_KERNELS_DATA_GLOBAL_ORDER_H_
-#define HEADRACE_KERNELS_DATA_GLOBAL_ORDER_H_
+#ifndef HEADRACE_KERNELS_DATA_SHARDING_GLOBAL_ORDER_H_
+#define HEADRACE_KERNELS_DATA_SHARDING_GLOBAL_ORDER_H_
 
 #include <cstdint>
+#include <optional>
 
 #include "absl/status/statusor.h"
 #include "headrace/framework/node.h"
@@ -18,20 +19,15 @@ namespace headrace {
 // means, and so no pass that could be turned off.
 absl::StatusOr<Output> BindGlobalShards(const Output& graph, int64_t start);
 
-// A pipeline that can resume on another number of hosts.
-struct ElasticPipeline {
-  // Like LastingKey, but without the shard's arguments and the batch size.
-  uint64_t key = 0;
-  // How many global positions are used up when each host takes one result.
-  int64_t positions_per_step = 0;
-};
+// The number of hosts, unless the node is no shard or that is left open.
+std::optional<int64_t> HostsOf(const Node& node);
 
-// `graph` is as it was written. If it is no such pipeline, the error says why.
-absl::StatusOr<ElasticPipeline> AsElastic(const Output& graph);
+// Fails, with the reason, unless `shard` is such a shard on every host.
+absl::Status CheckGlobalShard(const Node& shard);
 
-// Whether the main graph has a shard.
-bool HasShard(const Output& graph);
+// How many of its input's results make one of the node's, if that is fixed.
+std::optional<int64_t> ResultsPerResult(const Node& node);
 
 }  // namespace headrace
 
-#endif  // HEADRACE_KERNELS_DATA_GLOBAL_ORDER_H_
+#endif  // HEADRACE_KERNELS_DATA_SHARDING_GLOBAL_ORDER_H_

@@ -1,5 +1,6 @@
-// Gives worker `index` of `num_workers` its share of the pipeline: by files, by
-// elements, or where the user left a hint.
+// Gives worker `index` of `num_workers` the share that TensorFlow's policies
+// would: by files, by elements, or where the user left a hint. The cut is a
+// plain shard, before which all workers draw alike (runtime/key_source.h).
 
 #include <vector>
 
@@ -7,6 +8,8 @@
 #include "absl/strings/numbers.h"
 #include "headrace/grappler/optimizers/data/pass.h"
 #include "headrace/grappler/options.h"
+#include "headrace/kernels/data/sharding/division.h"
+#include "headrace/kernels/data/sharding/stage_facts.h"
 
 namespace headrace::grappler {
 namespace {
@@ -47,11 +50,9 @@ absl::StatusOr<Output> ShardNames(const Output& names, const Share& share) {
   MutableGraphView ordered(names);
   HR_RETURN_IF_ERROR(
       ordered.Sweep([&](const NodePtr& node) -> absl::StatusOr<Output> {
-        if (!node->op().Is(kRandom) || !node->op().Is(kRearranges)) {
-          return Output();
-        }
+        if (!node->op().Is(kShuffles)) return Output();
         shuffles.push_back(node);
-        if (Argument(*node, "count").empty()) return node->input(0);
+        if (!node->op().Is(kRepeats)) return node->input(0);
         return NodeBuilder(ops::kRepeat).Like(*node).Build();
       }));
   HR_ASSIGN_OR_RETURN(Output sharded, share.Of(ordered.results()[0]));
@@ -70,7 +71,7 @@ absl::StatusOr<Output> ShardNames(const Output& names, const Share& share) {
 
 // A memory cache that follows a new shard would hold another worker's share.
 absl::StatusOr<Output> WithOwnCache(const Node& node) {
-  if (Argument(node, "cache").empty()) return Output();
+  if (!node.op().Is(kCaches)) return Output();
   return NodeBuilder(node.op().name)
       .Like(node)
       .Set("cache", Node::Constant(Tensor::Resource(nullptr)))
@@ -79,33 +80,9 @@ absl::StatusOr<Output> WithOwnCache(const Node& node) {
 
 // A reader of a tensor of names becomes a flat_map over a share of them.
 absl::StatusOr<Output> ShardReader(const Node& reader, const Share& share) {
-  const Tensor all = Tensor::Vector<int64_t>({-1});
-  HR_ASSIGN_OR_RETURN(
-      const NodePtr names,
-      Node::Create("Reshape", {reader.input(0), Node::Constant(all)}));
-  HR_ASSIGN_OR_RETURN(
-      const NodePtr slices,
-      Node::Create("TensorSliceDataset", {{names}}, {{"is_files", true}}));
-  HR_ASSIGN_OR_RETURN(const Output sharded, share.Of({slices}));
-
-  const uint64_t first = Node::NextSequence();
-  Node::Args one = reader.ToArgs();
-  const Output name = one.inputs[0] =
-      Node::Parameter({{DataType::kString, {}}});
-  HR_ASSIGN_OR_RETURN(const NodePtr read, Node::Create(std::move(one)));
-  HR_ASSIGN_OR_RETURN(const Function::Closure closure,
-                      Function::Close({"read", {name}, {{read}}}, first));
-  return NodeBuilder(ops::kFlatMap)
-      .Set("input_dataset", sharded)
-      .SetList("other_arguments", closure.captures)
-      .Attr("f", closure.function)
-      .Build();
-}
-
-bool ReadsFiles(const Node& node) {
-  return (node.op().Is(kReader) || node.op().Is(kInterleaves)) &&
-         AnyNodeWithin(
-             node, [](const Node& inner) { return inner.op().Is(kReader); });
+  HR_ASSIGN_OR_RETURN(const Output names, NamesOf(reader));
+  HR_ASSIGN_OR_RETURN(const Output sharded, share.Of(names));
+  return ReadEach(reader, sharded, /*batch_size=*/1);
 }
 
 absl::Status ShardByFile(Rewriter& rewriter, const Share& share) {
@@ -120,7 +97,7 @@ absl::Status ShardByFile(Rewriter& rewriter, const Share& share) {
                       " reads none");
     }
     // A selector that picks among the other inputs is no data.
-    const size_t skipped = Argument(node, "selector_input_dataset").size();
+    const size_t skipped = node.op().Is(kMixes) ? 1 : 0;
     for (size_t i = skipped; i < inputs.size(); ++i)
       reached.insert(inputs[i].node.get());
   }

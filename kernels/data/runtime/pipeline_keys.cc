@@ -1,0 +1,324 @@
+// A dataset with several consumers has one key, which they take turns with. But
+// what feeds a memory cache, or is held by a function, is built apart: a cache
+// that is complete has its input built with the keys that filled it, whoever
+// else reads that input.
+
+#include "headrace/kernels/data/runtime/pipeline_keys.h"
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "headrace/framework/dataset_graph.h"
+#include "headrace/framework/limits.h"
+#include "headrace/framework/op_kernel.h"
+#include "headrace/grappler/function_utils.h"
+#include "headrace/grappler/graph_utils.h"
+#include "headrace/kernels/data/checkpoint/format_1_draws.h"
+#include "headrace/kernels/data/runtime/chosen_seeds.h"
+#include "headrace/kernels/data/runtime/demand.h"
+#include "headrace/kernels/data/runtime/key_source.h"
+#include "headrace/kernels/data/sharding/lanes.h"
+
+namespace headrace {
+namespace {
+
+using KeyAt = absl::FunctionRef<absl::StatusOr<StageKey>(const KeyPlace&)>;
+
+// A function's argument may be a random dataset, so any function counts.
+bool Draws(const Node& stage) {
+  return stage.Is(kRandom) || stage.function_depth() > 0;
+}
+
+bool HasKey(const DatasetBase& stage) {
+  const Node& node = stage.node();
+  return Draws(node) || IsCategorical(node) ||
+         (node.op().Is(kRepeats) && stage.Involves(kRandom));
+}
+
+bool KeepsKeys(const DatasetBase& stage) {
+  return stage.IsMemoryCache() && stage.Involves(kRandom);
+}
+
+// Hosts that divide a stage's results by position must get them in one order.
+absl::StatusOr<Output> KeepOrder(const NodePtr& node) {
+  const AttrValue* deterministic = node->attrs().Find("deterministic");
+  if (!node->Is(kDataset) || deterministic == nullptr ||
+      *deterministic == "true") {
+    return Output();
+  }
+  return grappler::WithAttr(*node, "deterministic", "true");
+}
+
+// A cache in a file is identified by its input as written. This identifies it
+// by the input that it has now.
+absl::StatusOr<NodePtr> IdentifyAnew(const Node& cache) {
+  const auto with = [&](const Tensor& key) {
+    return grappler::NodeBuilder(cache.op().name)
+        .Like(cache)
+        .Set("cache", Node::Constant(key))
+        .Build();
+  };
+  HR_ASSIGN_OR_RETURN(const Output bare, with(Tensor::Resource(nullptr)));
+  HR_ASSIGN_OR_RETURN(const DatasetPtr dataset, InstantiateDataset(bare));
+  HR_ASSIGN_OR_RETURN(Output keyed, with(dataset->arguments("cache")[0]));
+  return std::move(keyed.node);
+}
+
+class Builder {
+ public:
+  explicit Builder(KeySource& source) : source_(&source) {}
+  explicit Builder(KeyAt key_at) : key_at_(key_at) {}
+
+  absl::StatusOr<KeyedGraph> Run(const DatasetPtr& dataset) && {
+    HR_ASSIGN_OR_RETURN(Built built, Build(DatasetBase::ToTensor(dataset), {}));
+    return KeyedGraph{std::move(built.graph), std::move(keys_)};
+  }
+
+ private:
+  struct Built {
+    Output graph;
+    // Whether a checkpoint has changed what it yields from what was written.
+    bool is_altered = false;
+  };
+  struct Entry {
+    Demand demand;
+    Demand within;
+    Built built;
+    int used = 0;
+  };
+  using Entries = absl::flat_hash_map<const DatasetBase*, Entry>;
+
+  // It recurses only for what is built apart.
+  absl::StatusOr<Built> Build(const Tensor& value, const Demand& demand) {
+    if (const int64_t depth = held_ + std::ssize(caches_);
+        Exceeds(Limit::kPipelineDepth, depth)) {
+      return LimitError(
+          Limit::kPipelineDepth,
+          absl::StrCat("the pipeline is at least ", depth, " stages deep"));
+    }
+    const std::vector<DatasetPtr> stages = ArgumentsWithin(
+        DatasetsIn(value),
+        [](const DatasetBase& stage) { return !KeepsKeys(stage); });
+    Entries entries;
+    const auto ask = [&](const DatasetBase& stage, const Demand& of_it) {
+      const auto [entry, is_new] = entries.try_emplace(&stage, Entry{of_it});
+      if (!is_new) entry->second.demand.Add(of_it);
+    };
+    for (const DatasetPtr& root : DatasetsIn(value)) ask(*root, demand);
+    for (auto at = stages.rbegin(); at != stages.rend(); ++at) {
+      const DatasetBase& stage = **at;
+      const Demand within = Enter(stage, entries.at(&stage).demand.InAll());
+      entries.at(&stage).within = within;
+      if (KeepsKeys(stage)) continue;
+      for (const Tensor& argument : stage.arguments()) {
+        for (const DatasetPtr& part : DatasetsIn(argument)) {
+          ask(*part, DemandOn(*part, stage, within));
+        }
+      }
+    }
+    for (const DatasetPtr& stage : stages) {
+      HR_ASSIGN_OR_RETURN(entries.at(stage.get()).built,
+                          BuildStage(*stage, entries));
+    }
+    return Use(value, entries);
+  }
+
+  Demand Enter(const DatasetBase& stage, const Demand& demand) const {
+    Demand within = DemandWithin(stage, demand);
+    if (const std::optional<Lanes> lanes = LanesOf(stage.node());
+        lanes && source_ != nullptr) {
+      const std::optional<Demand::Division>& outer = demand.division;
+      within.division = {
+          .seed = lanes->seed + (outer ? outer->seed : 0),
+          .epoch = outer ? outer->epoch : source_->NewEpoch(stage),
+          .has_lanes = lanes->count > 1,
+          .has_ranks = lanes->ranks > 1};
+    }
+    return within;
+  }
+
+  static Built Use(const Tensor& value, Entries& entries) {
+    bool is_altered = false;
+    Output graph = GraphOfDatasets(value, [&](const DatasetBase& stage) {
+      Entry& entry = entries.at(&stage);
+      is_altered |= entry.built.is_altered;
+      if (entry.demand.uses == 1 || !stage.Involves(kRandom)) {
+        return entry.built.graph;
+      }
+      return Output{
+          *Node::Create("_ReuseDataset", {entry.built.graph},
+                        {{"use", entry.used++}, {"uses", entry.demand.uses}})};
+    });
+    return {std::move(graph), is_altered};
+  }
+
+  absl::StatusOr<Built> BuildStage(const DatasetBase& stage, Entries& entries) {
+    const Entry& entry = entries.at(&stage);
+    AttrMap attrs = WrittenAttrs(stage.node());
+    std::vector<Output> inputs;
+    bool is_altered = false;
+    for (const Tensor& value : stage.arguments()) {
+      HR_ASSIGN_OR_RETURN(Built input, KeepsKeys(stage) && inputs.empty()
+                                           ? BuildCached(stage, entry, attrs)
+                                           : Use(value, entries));
+      inputs.push_back(std::move(input.graph));
+      is_altered |= input.is_altered;
+    }
+    StageKey key;
+    if (HasKey(stage)) {
+      HR_ASSIGN_OR_RETURN(key, TakeKey(stage, entry.within));
+      Stamp(stage.node(), key, entry.demand, attrs);
+    }
+    const NodePtr written =
+        stage.node().CopyWith(std::move(inputs), std::move(attrs));
+    HR_ASSIGN_OR_RETURN(NodePtr node,
+                        key.format_1 ? WithDrawsOfFormat1(written)
+                                     : WithChosenSeeds(written, key.seeds));
+    is_altered |= key.format_1 || (node != written && !key.is_common);
+    if (entry.within.before_cut && !key.format_1) {
+      HR_ASSIGN_OR_RETURN(node, grappler::SweepWithin(node, KeepOrder));
+    }
+    if (!DatasetsHeldBy(*node).empty()) {
+      HR_ASSIGN_OR_RETURN(node, BuildHeld(node, entry.within));
+    }
+    if (is_altered && node->op().Is(kCaches) && !stage.IsMemoryCache()) {
+      HR_ASSIGN_OR_RETURN(node, IdentifyAnew(*node));
+    }
+    return Built{{std::move(node)}, is_altered};
+  }
+
+  static void Stamp(const Node& stage, const StageKey& key,
+                    const Demand& demand, AttrMap& attrs) {
+    if (Draws(stage)) {
+      attrs.Set(kSiteAttr, static_cast<int64_t>(key.entropy));
+      attrs.Set(kIterationAttr, key.iteration);
+    }
+    if (!stage.op().Is(kRepeats)) return;
+    // The numbers that follow are those of a later pass, or were an earlier's.
+    const std::optional<int64_t> count =
+        grappler::ConstantArgument(stage, "count");
+    if (!(demand.is_whole && count >= 0) &&
+        (demand.is_repeated || key.iteration > 0)) {
+      attrs.Set(kScatteredAttr, true);
+    }
+  }
+
+  absl::StatusOr<Built> BuildCached(const DatasetBase& cache,
+                                    const Entry& entry, AttrMap& attrs) {
+    const bool is_outermost = source_ != nullptr && kept_.empty();
+    if (is_outermost) {
+      kept_ = DecodeKeys(cache.lineage().Get().kept).value_or(PipelineKeys());
+      std::ranges::reverse(kept_);
+    }
+    const size_t first = keys_.size();
+    caches_.push_back(&cache);
+    absl::StatusOr<Built> input = Build(
+        cache.arguments()[0], DemandOn(cache.input(), cache, entry.within));
+    caches_.pop_back();
+    if (is_outermost) kept_.clear();
+    attrs.Set(kDrawsAttr, EncodeKeys(absl::MakeSpan(keys_).subspan(first)));
+    return input;
+  }
+
+  absl::StatusOr<NodePtr> BuildHeld(const NodePtr& stage,
+                                    const Demand& demand) {
+    return grappler::SweepWithin(
+        stage, [&](const NodePtr& node) -> absl::StatusOr<Output> {
+          const ValueInfo* held = node->is_constant() ? &node->output(0) : nullptr;
+          if (held == nullptr || held->spec.element == nullptr) return Output();
+          const size_t first = keys_.size();
+          ++held_;
+          HR_ASSIGN_OR_RETURN(const Built built, Build(*held->constant, demand));
+          --held_;
+          if (keys_.size() == first) return Output();
+          HR_ASSIGN_OR_RETURN(Tensor value, EvaluateGraph(built.graph));
+          return Node::Constant(std::move(value));
+        });
+  }
+
+  absl::StatusOr<StageKey> TakeKey(const DatasetBase& stage,
+                                   const Demand& demand) {
+    StageKey key;
+    if (key_at_) {
+      HR_ASSIGN_OR_RETURN(key, (*key_at_)({stage, caches_, held_ > 0}));
+    } else if (kept_.empty()) {
+      HR_ASSIGN_OR_RETURN(key, source_->NewKey(stage, demand));
+    } else {
+      key = std::move(kept_.back());
+      kept_.pop_back();
+      HR_RETURN_IF_ERROR(KeySource::CheckKept(stage, key, demand));
+    }
+    keys_.push_back(key);
+    return key;
+  }
+
+  // One of these is set.
+  KeySource* source_ = nullptr;
+  std::optional<KeyAt> key_at_;
+
+  PipelineKeys keys_;
+  PipelineKeys kept_;  // Those that a complete cache has left, the next last.
+  std::vector<const DatasetBase*> caches_;
+  int held_ = 0;
+};
+
+}  // namespace
+
+absl::StatusOr<KeyedGraph> GraphForIterator(const DatasetPtr& dataset) {
+  KeySource source(dataset, /*peek=*/false);
+  return Builder(source).Run(dataset);
+}
+
+absl::StatusOr<KeyedGraph> GraphForPeeking(const DatasetPtr& dataset) {
+  KeySource source(dataset, /*peek=*/true);
+  return Builder(source).Run(dataset);
+}
+
+absl::StatusOr<KeyedGraph> GraphWithKeys(const DatasetPtr& dataset,
+                                         KeyAt key_at) {
+  return Builder(key_at).Run(dataset);
+}
+
+absl::StatusOr<KeyedGraph> GraphWithKeys(const DatasetPtr& dataset,
+                                         absl::Span<const StageKey> keys) {
+  const absl::Status other =
+      FailedPrecondition("the saved state is of another pipeline");
+  absl::StatusOr<KeyedGraph> keyed =
+      GraphWithKeys(dataset, [&](const KeyPlace&) -> absl::StatusOr<StageKey> {
+        if (keys.empty()) return other;
+        return std::exchange(keys, keys.subspan(1)).front();
+      });
+  return keyed.ok() && !keys.empty() ? other : keyed;
+}
+
+std::vector<DatasetPtr> StagesWithLineage(const DatasetPtr& dataset) {
+  std::vector<DatasetPtr> stages = DatasetsWithin({dataset});
+  std::erase_if(stages, [](const DatasetPtr& stage) {
+    return !HasKey(*stage) && !KeepsKeys(*stage) && !LanesOf(stage->node());
+  });
+  return stages;
+}
+
+std::vector<Lineage::State> SaveLineages(const DatasetPtr& dataset) {
+  std::vector<Lineage::State> states;
+  for (const DatasetPtr& stage : StagesWithLineage(dataset)) {
+    Lineage::State& state = states.emplace_back(stage->lineage().Get());
+    if (state.seeds.empty() && !state.format_1) {
+      state.seeds = ChosenSeeds(stage->node().shared_from_this());
+    }
+  }
+  return states;
+}
+
+void RestoreLineages(const DatasetPtr& dataset,
+                     absl::Span<const Lineage::State> states) {
+  const std::vector<DatasetPtr> stages = StagesWithLineage(dataset);
+  for (size_t i = 0; i < stages.size() && i < states.size(); ++i) {
+    stages[i]->lineage().Set(states[i]);
+  }
+}
+
+}  // namespace headrace
