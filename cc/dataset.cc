@@ -208,10 +208,11 @@ Dataset Dataset::ForRank(int64_t rank, int64_t world_size,
                          std::optional<int64_t> lanes, uint64_t seed) const {
   const auto divide = [&]() -> Value {
     HR_ASSIGN_OR_RETURN(const DatasetPtr dataset, Get());
-    HR_ASSIGN_OR_RETURN(DatasetPtr share, ShareOf(dataset, {.rank = rank,
-                                                            .world_size = world_size,
-                                                            .lanes = lanes,
-                                                            .seed = seed}));
+    HR_ASSIGN_OR_RETURN(DatasetPtr share,
+                        ShareOf(dataset, {.rank = rank,
+                                          .world_size = world_size,
+                                          .lanes = lanes,
+                                          .seed = seed}));
     return DatasetBase::ToTensor(std::move(share));
   };
   return Dataset(divide());

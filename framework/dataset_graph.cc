@@ -48,6 +48,33 @@ std::vector<DatasetPtr> Walk(absl::Span<const DatasetPtr> roots,
 
 bool Always(const DatasetBase&) { return true; }
 
+// The datasets that it does not `enter` stay constants.
+Output Expand(const Tensor& value,
+              absl::FunctionRef<bool(const DatasetBase&)> enter) {
+  absl::flat_hash_map<const DatasetBase*, Output> graphs;
+  const auto graph_of = [&](const DatasetBase& dataset) {
+    return graphs.at(&dataset);
+  };
+  for (const DatasetPtr& dataset : ArgumentsWithin(DatasetsIn(value), enter)) {
+    if (!enter(*dataset)) {
+      graphs[dataset.get()] = Node::Constant(DatasetBase::ToTensor(dataset));
+      continue;
+    }
+    std::vector<Output> inputs;
+    for (const Tensor& argument : dataset->arguments()) {
+      inputs.push_back(GraphOfDatasets(argument, graph_of));
+    }
+    AttrMap attrs = WrittenAttrs(dataset->node());
+    if (std::string lasting = dataset->lineage().Lasting();
+        !lasting.empty() || KeepsDraws(*dataset)) {
+      attrs.Set(kLineageAttr, std::move(lasting));
+    }
+    graphs[dataset.get()] = {
+        dataset->node().CopyWith(std::move(inputs), std::move(attrs))};
+  }
+  return GraphOfDatasets(value, graph_of);
+}
+
 }  // namespace
 
 std::vector<DatasetPtr> DatasetsWithin(absl::Span<const DatasetPtr> roots) {
@@ -93,24 +120,15 @@ bool IsStoredAttr(std::string_view name) {
   return std::ranges::count(kNames, name) > 0;
 }
 
-Output ValueToGraph(const Tensor& value) {
-  absl::flat_hash_map<const DatasetBase*, Output> graphs;
-  const auto graph_of = [&](const DatasetBase& dataset) {
-    return graphs.at(&dataset);
-  };
-  for (const DatasetPtr& dataset : ArgumentsWithin(DatasetsIn(value), Always)) {
-    std::vector<Output> inputs;
-    for (const Tensor& argument : dataset->arguments()) {
-      inputs.push_back(GraphOfDatasets(argument, graph_of));
-    }
-    AttrMap attrs = WrittenAttrs(dataset->node());
-    if (std::string lasting = dataset->lineage().Lasting(); !lasting.empty()) {
-      attrs.Set(kLineageAttr, std::move(lasting));
-    }
-    graphs[dataset.get()] = {
-        dataset->node().CopyWith(std::move(inputs), std::move(attrs))};
-  }
-  return GraphOfDatasets(value, graph_of);
+bool KeepsDraws(const DatasetBase& stage) {
+  return stage.IsMemoryCache() && stage.Involves(kRandom);
+}
+
+Output ValueToGraph(const Tensor& value) { return Expand(value, Always); }
+
+Output ValueToFunctionGraph(const Tensor& value) {
+  return Expand(value,
+                [](const DatasetBase& stage) { return !KeepsDraws(stage); });
 }
 
 absl::StatusOr<Tensor> EvaluateGraph(const Output& graph) {
@@ -128,7 +146,8 @@ absl::StatusOr<DatasetPtr> InstantiateDataset(const Output& graph) {
 absl::StatusOr<DatasetPtr> StageAfter(DatasetPtr input, std::string_view op,
                                       AttrMap attrs) {
   const Output value = Node::Constant(DatasetBase::ToTensor(std::move(input)));
-  HR_ASSIGN_OR_RETURN(NodePtr node, Node::Create(op, {value}, std::move(attrs)));
+  HR_ASSIGN_OR_RETURN(NodePtr node,
+                      Node::Create(op, {value}, std::move(attrs)));
   return InstantiateDataset({std::move(node)});
 }
 

@@ -18,6 +18,13 @@ namespace headrace {
 // graphs of its inputs; anything else is a constant. No data is copied.
 Output ValueToGraph(const Tensor& value);
 
+// The same for use within a function. There a stage that KeepsDraws stays a
+// constant, so that each pipeline finds it and gives it its keys.
+Output ValueToFunctionGraph(const Tensor& value);
+
+// Whether it is a memory cache of random elements.
+bool KeepsDraws(const DatasetBase& stage);
+
 // Runs a graph that has no parameters.
 absl::StatusOr<Tensor> EvaluateGraph(const Output& graph);
 absl::StatusOr<DatasetPtr> InstantiateDataset(const Output& graph);

@@ -86,9 +86,9 @@ struct RandomState {
   // The key for the stream of an op that draws anew in each pass. Equal seeds
   // give equal keys to ops of one kind, in equal passes and at equal positions.
   uint64_t Key(Seeds seeds, uint64_t kind) const {
-    const uint64_t key =
-        MixKeys(seeds.seeded() ? MixKeys(seeds.seed, seeds.seed2) : entropy,
-                seeds.seeded() && round != 0 ? fixed_path ^ round ^ kind : path);
+    const uint64_t key = MixKeys(
+        seeds.seeded() ? MixKeys(seeds.seed, seeds.seed2) : entropy,
+        seeds.seeded() && round != 0 ? fixed_path ^ round ^ kind : path);
     return lane == 0 ? key : MixKeys(key, lane);
   }
 

@@ -96,9 +96,9 @@ int OwnCpus() {
   const int available = AvailableCpus();
   const int ranks = RanksOnThisHost();
   const int of_job = Stated({"SLURM_CPUS_ON_NODE"});
-  const int host =
-      of_job > 1 ? of_job
-                 : static_cast<int>(std::thread::hardware_concurrency());
+  const int host = of_job > 1
+                       ? of_job
+                       : static_cast<int>(std::thread::hardware_concurrency());
   const bool is_bound = CpusInMask() <= (host + ranks - 1) / ranks;
   return is_bound ? available : std::max(1, available / ranks);
 }

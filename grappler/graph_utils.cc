@@ -122,7 +122,8 @@ NodeBuilder& NodeBuilder::Attr(std::string_view name, AttrValue value) {
 }
 
 NodeBuilder& NodeBuilder::DrawLike(const Node& node) {
-  for (std::string_view name : {kSiteAttr, kIterationAttr, kNumberingAttr, kFormat1Attr}) {
+  for (std::string_view name :
+       {kSiteAttr, kIterationAttr, kNumberingAttr, kFormat1Attr}) {
     attrs_.Erase(name);
     if (const AttrValue* key = node.attrs().Find(name)) attrs_.Set(name, *key);
   }

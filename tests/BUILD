@@ -45,3 +45,12 @@ hr_py_test(
     srcs = ["format_1_test.py"],
     data = glob(["testdata/format_1/**"]),
 )
+
+hr_py_test(
+    name = "property_test",
+    srcs = [
+        "orders_property_test.py",
+        "ranks_property_test.py",
+    ],
+    data = ["random_datasets.py"],
+)

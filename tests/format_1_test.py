@@ -398,11 +398,23 @@ def state_of(record):
     return base64.b64decode(record["state"])
 
 
+def check_next_pass(dataset, recorded, case):
+    """The one pass that differs has the next test."""
+    assert (read(dataset) == recorded[case]["next"]) == (case != "shard_unseeded")
+
+
+def test_shards_of_an_unseeded_shuffle_stop_overlapping_after_the_saved_pass(recorded):
+    shuffled = numbers(40).shuffle(9)
+    shards = [shuffled.shard(2, host).repeat(2) for host in range(2)]
+    restored(shards[1], state_of(recorded["shard_unseeded"]))
+    assert sorted(read(shards[0]) + read(shards[1])) == sorted([*range(40)] * 2)
+
+
 @pytest.mark.parametrize("case", CASES)
 def test_a_checkpoint_resumes_and_so_does_the_next_pass(recorded, case):
     dataset = build(case)
     assert take(restored(dataset, state_of(recorded[case]))) == recorded[case]["rest"]
-    assert read(dataset) == recorded[case]["next"]
+    check_next_pass(dataset, recorded, case)
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -413,7 +425,7 @@ def test_a_resumed_iterator_can_be_saved_again(recorded, case):
     remove_caches()
     dataset = build(case)
     assert first + take(restored(dataset, state)) == recorded[case]["rest"]
-    assert read(dataset) == recorded[case]["next"]
+    check_next_pass(dataset, recorded, case)
 
 
 @pytest.mark.parametrize("host", range(3))

@@ -89,7 +89,7 @@ TEST(StoredGraph, OfFormatOneLoadsInEveryRelease) {
   EXPECT_EQ(PrintGraph(graph), PrintGraph(*ParseGraph(kSample)));
   EXPECT_EQ(Results(graph),
             R"(([11,14],["b\n","b\n"],[-1.5,-1.5]) )"
-            R"(([15,13],["a","a"],[0.5,0.5]) ([10],["a"],[0.5]))");
+            R"(([13,10],["a","a"],[0.5,0.5]) ([15],["a"],[0.5]))");
 }
 
 TEST(StoredGraph, HasTheSameBytesEachTime) {

@@ -95,7 +95,9 @@ class Body {
     const NodePtr& node = Find(input);
     const std::vector<std::string_view> parts = absl::StrSplit(input, ':');
     ArgRange range = {0, node->num_outputs()};
-    if (parts.size() == 3) range = node->output_range(parts[1]);
+    // A constant may stand for a dataset, whose output has another name.
+    if (parts.size() == 3 && !node->is_constant())
+      range = node->output_range(parts[1]);
     int index = 0;
     if (parts.size() > 3 || input.starts_with('^') ||
         (parts.size() > 1 && !absl::SimpleAtoi(parts.back(), &index)) ||
@@ -187,7 +189,22 @@ class Body {
     }
     if (args.op->Is(kDataset)) args.attrs.Set(kNameAttr, def.name());
     if (!def.device().empty()) args.attrs.Set(kDeviceAttr, def.device());
-    return Node::Create(std::move(args));
+    HR_ASSIGN_OR_RETURN(NodePtr node, Node::Create(std::move(args)));
+    if (!in_function_ || !WasMadeOutside(node)) return node;
+    HR_ASSIGN_OR_RETURN(Tensor held, EvaluateGraph({node}));
+    return Node::Constant(std::move(held)).node;
+  }
+
+  // Whether it is a cache that its function held. See ValueToFunctionGraph.
+  // Making it must do nothing else, since loading a graph does not run it.
+  static bool WasMadeOutside(const NodePtr& node) {
+    return node->op().Is(kCaches) &&
+           node->attrs().Find(kLineageAttr) != nullptr &&
+           std::ranges::all_of(SortedNodes({node}), [](const NodePtr& part) {
+             return part->op().Is(kDataset) ||
+                    !(part->is_parameter() || part->Is(kInheritedTraits) ||
+                      part->function_depth() > 0);
+           });
   }
 
   const NodeDefs& defs_;

@@ -49,7 +49,8 @@ struct Checkpoint {
   std::optional<uint64_t> lasting_key;
   FileInfos files;
   // If the pipeline is an ElasticPipeline: its key, and either how many global
-  // positions are used up if all hosts have come as far, or where its lanes are.
+  // positions are used up if all hosts have come as far, or where its lanes
+  // are.
   std::optional<uint64_t> elastic_key;
   int64_t global_position = 0;
   LanePositions lanes;

@@ -60,11 +60,13 @@ HR_REGISTER_OP(
     "seed_generator: resource) -> (handle: variant)")
     .AnewIf("reshuffle_each_iteration", true)
     .Attr("index_directory: string = ''")
-    .Traits(kRandom | kRearranges | kAsync | kShuffles | kByPosition | kReadsToEnd)
+    .Traits(kRandom | kRearranges | kAsync | kShuffles | kByPosition |
+            kReadsToEnd)
     .With(DatasetOp<GlobalShuffleDataset>(SameElement));
 
-// What a shard of a globally shuffled dataset runs as; see sharding/global_order.h. It
-// reads nothing but its input's elements first, first + stride, and so on.
+// What a shard of a globally shuffled dataset runs as; see
+// sharding/global_order.h. It reads nothing but its input's elements first,
+// first + stride, and so on.
 class GlobalShardDataset final : public DatasetBase {
   absl::Status Initialize() override {
     HR_ASSIGN_OR_RETURN(first_, Scalar<int64_t>("first"));

@@ -8,6 +8,8 @@
 #include "headrace/framework/proto/dataset_options.pb.h"
 #include "headrace/framework/proto/graph_def.h"
 #include "headrace/framework/text/graph_text.h"
+#include "headrace/grappler/function_utils.h"
+#include "headrace/grappler/graph_utils.h"
 #include "headrace/kernels/data/dataset_testing.h"
 
 namespace headrace {
@@ -111,7 +113,16 @@ TEST(Hashes, AreTheSameInEveryRelease) {
   EXPECT_EQ(Fingerprint("range(10)"), "337da646bd344700");
   EXPECT_EQ(Key("range(10)"), "3f0f6c618e90dd4b");
   EXPECT_EQ(Fingerprint(pipeline), "540930758106ba53");
-  EXPECT_EQ(Key(pipeline), "1a0353d2255f7bf7");
+  // The shuffle had another order in format 1, and with that order another key.
+  EXPECT_EQ(Key(pipeline), "c61fcf8aa0e04905");
+  const Output of_format_1 =
+      grappler::SweepRecursively(*ParseGraph(pipeline), [](const NodePtr&
+                                                               node) {
+        return node->op().Is(kRandom)
+                   ? grappler::WithAttr(*node, kFormat1Attr, true)
+                   : Output();
+      }).value();
+  EXPECT_EQ(HashToText(*OutputKey(of_format_1)), "1a0353d2255f7bf7");
   EXPECT_EQ(HashToText(*HashTensor(Tensor::Vector<int32_t>({1, 2}))),
             "cfe8fcd787287ed4");
   EXPECT_EQ(HashToText(0xab), "00000000000000ab");

@@ -30,7 +30,8 @@ std::string KeyText(std::optional<uint64_t> key) {
 }
 
 // Says why the checkpoint is not that of the pipeline with `identity`.
-absl::Status Refusal(const Checkpoint& saved, const PipelineIdentity& identity) {
+absl::Status Refusal(const Checkpoint& saved,
+                     const PipelineIdentity& identity) {
   const std::string refusal = absl::StrCat(
       "the checkpoint is of another pipeline: its output key is ",
       KeyText(saved.output_key), ", and this one's is ",
@@ -39,10 +40,11 @@ absl::Status Refusal(const Checkpoint& saved, const PipelineIdentity& identity) 
       "the files must be the same; parallelism and prefetching may differ");
   if (absl::IsNotFound(identity.elastic.status())) {
     const bool had_shard = saved.elastic_key && saved.lanes.empty();
-    return FailedPrecondition(
-        refusal, had_shard            ? ". On one host, keep shard(1, 0)"
-                 : saved.elastic_key ? ". On one rank, keep for_rank(0, 1, lanes)"
-                                     : "");
+    return FailedPrecondition(refusal,
+                              had_shard ? ". On one host, keep shard(1, 0)"
+                              : saved.elastic_key
+                                  ? ". On one rank, keep for_rank(0, 1, lanes)"
+                                  : "");
   }
   if (!identity.elastic.ok()) {
     return FailedPrecondition(refusal, ". The shards cannot change, since ",
@@ -59,7 +61,8 @@ absl::Status Refusal(const Checkpoint& saved, const PipelineIdentity& identity) 
 
 // The identity of `dataset` as the checkpoint would have it draw. If it cannot,
 // its identity as it was written, which is then another than the saved one's.
-PipelineIdentity IdentifyFor(const DatasetPtr& dataset, const Checkpoint& saved) {
+PipelineIdentity IdentifyFor(const DatasetPtr& dataset,
+                             const Checkpoint& saved) {
   const absl::StatusOr<KeyedGraph> keyed =
       GraphWithKeys(dataset, saved.position.keys);
   return Identify(keyed.ok() ? keyed->graph
@@ -151,7 +154,8 @@ absl::StatusOr<std::string> SaveCheckpoint(Pipeline& pipeline,
 absl::StatusOr<std::unique_ptr<Pipeline>> Resume(
     const DatasetPtr& dataset, absl::Span<const std::string_view> checkpoints,
     bool check_files, Pipeline::Options options) {
-  if (checkpoints.empty()) return InvalidArgument("there is no state to restore");
+  if (checkpoints.empty())
+    return InvalidArgument("there is no state to restore");
   std::vector<Checkpoint> all;
   bool has_old_draws = false;
   for (const std::string_view bytes : checkpoints) {

@@ -88,8 +88,11 @@ TEST(Resume, RefusesOtherShardsUnlessTheOrderIsGlobal) {
   EXPECT_THAT(reshard("range(20) | global_shuffle(1)", " | batch(2)"), IsOk());
   EXPECT_THAT(reshard("range(20) | shuffle(20, 1)", ""),
               FailsWith(StatusCode::kFailedPrecondition, "the shard follows"));
-  EXPECT_THAT(reshard("range(20) | global_shuffle(0)", ""),
-              FailsWith(StatusCode::kFailedPrecondition, "has no seed"));
+  EXPECT_THAT(reshard("range(20) | global_shuffle(0)", ""), IsOk());
+  EXPECT_THAT(
+      reshard("range(20) | global_shuffle(0, reshuffle_each_iteration=false)",
+              ""),
+      FailsWith(StatusCode::kFailedPrecondition, "has no seed"));
   EXPECT_THAT(reshard("range(20) | global_shuffle(1)",
                       " | filter(fn(x) { Less(x, 9) })"),
               FailsWith(StatusCode::kFailedPrecondition, "follows the shard"));

@@ -52,7 +52,8 @@ class ShuffleAndRepeatDataset final : public RepeatingDataset {
 
 void ShuffleAndRepeatOp(OpBuilder& op) {
   op.AnewIf("reshuffle_each_iteration", true)
-      .Traits(kRandom | kRearranges | kShuffles | kRepeats | kByPosition | kReadsToEnd)
+      .Traits(kRandom | kRearranges | kShuffles | kRepeats | kByPosition |
+              kReadsToEnd)
       .With(DatasetOp<ShuffleAndRepeatDataset>(SameElement));
 }
 

@@ -27,8 +27,8 @@ constexpr int64_t kWeighingInterval = 61;
 constexpr size_t kMinPrefetchedSlots = 256;
 constexpr int64_t kPrefetchDistance = 4;
 
-// The buffer's slots, from front to back. It grows only before the first Remove,
-// since a shuffle fills its buffer before it yields.
+// The buffer's slots, from front to back. It grows only before the first
+// Remove, since a shuffle fills its buffer before it yields.
 template <typename T>
 class Ring {
  public:

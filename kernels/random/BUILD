@@ -79,7 +79,7 @@ hr_test(
         ":random",
         ":uniform_loops",
         "//framework:op_testing",
-        "//kernels/math:cast",
         "//kernels:simd",
+        "//kernels/math:cast",
     ],
 )

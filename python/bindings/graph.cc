@@ -167,7 +167,7 @@ void BindValues(nb::module_& module) {
                    [](const Output& o) { return o.info().constant; })
       .def_prop_ro("ints", [](const Output& o) { return o.info().ints; })
       .def_prop_ro("op", [](const Output& o) { return o.node->op().name; });
-  module.def("constant", &ValueToGraph);
+  module.def("constant", &ValueToFunctionGraph);
   module.def("parameter",
              [](const TensorSpec& spec) { return Node::Parameter({spec}); });
 }

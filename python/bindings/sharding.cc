@@ -38,8 +38,8 @@ Tensor Share(const Tensor& value, int64_t rank, int64_t world_size,
              int64_t worker, int64_t workers, std::optional<int64_t> lanes,
              uint64_t seed, bool own_caches) {
   return Derive(value, [&](const DatasetPtr& dataset) {
-    return ShareOf(dataset,
-                   {rank, world_size, worker, workers, lanes, seed, own_caches});
+    return ShareOf(
+        dataset, {rank, world_size, worker, workers, lanes, seed, own_caches});
   });
 }
 

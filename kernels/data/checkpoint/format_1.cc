@@ -28,7 +28,11 @@ absl::StatusOr<OldKeys> AssignKeys(const DatasetPtr& dataset,
   for (const DatasetPtr& stage :
        ArgumentsWithin({dataset}, [](const DatasetBase&) { return true; })) {
     const Node& node = stage->node();
+    const auto keeps_draws = [](const DatasetPtr& held) {
+      return KeepsDraws(*held);
+    };
     if (node.Is(kRandom) ||
+        std::ranges::any_of(DatasetsHeldBy(node), keeps_draws) ||
         std::ranges::any_of(stage->inputs(), [&](const DatasetPtr& input) {
           return random.contains(input.get());
         })) {
@@ -56,12 +60,12 @@ bool Draws(const DatasetPtr& stage) {
 // so does not follow the registry.
 bool WorkedOnParts(const Node& stage) {
   static constexpr std::string_view kOps[] = {
-      "AssertCardinalityDataset", "BatchDatasetV2",
+      "AssertCardinalityDataset",  "BatchDatasetV2",
       "DenseToSparseBatchDataset", "FilterDataset",
-      "IgnoreErrorsDataset", "PaddedBatchDatasetV2",
-      "ParallelBatchDataset", "ParseExampleDatasetV2",
-      "RebatchDatasetV2", "RepeatDataset",
-      "ShuffleDatasetV3", "UnbatchDataset"};
+      "IgnoreErrorsDataset",       "PaddedBatchDatasetV2",
+      "ParallelBatchDataset",      "ParseExampleDatasetV2",
+      "RebatchDatasetV2",          "RepeatDataset",
+      "ShuffleDatasetV3",          "UnbatchDataset"};
   return stage.op().Is(kInterleaves) ||
          (stage.op().Is(kOneToOne) && stage.op().Is(kMaps | kPassThrough)) ||
          std::ranges::count(kOps, stage.op().name) > 0;
@@ -153,8 +157,7 @@ absl::StatusOr<DatasetPtr> ShareOfFormat1(const DatasetPtr& dataset,
           .Build());
   HR_ASSIGN_OR_RETURN(share, InstantiateDataset(shard));
   for (auto stage = later.rbegin(); stage != later.rend(); ++stage) {
-    HR_ASSIGN_OR_RETURN(share,
-                        (*stage)->WithInputs({share}));
+    HR_ASSIGN_OR_RETURN(share, (*stage)->WithInputs({share}));
   }
   return share;
 }

@@ -20,7 +20,8 @@ namespace headrace {
 absl::StatusOr<bool> MigrateFormat1(const DatasetPtr& dataset,
                                     Checkpoint& checkpoint);
 
-// The pipeline whose state as_torch_dataset saved, for share `index` of `count`.
+// The pipeline whose state as_torch_dataset saved, for share `index` of
+// `count`.
 absl::StatusOr<DatasetPtr> ShareOfFormat1(const DatasetPtr& dataset,
                                           int64_t count, int64_t index);
 

@@ -3,8 +3,10 @@
 #include <utility>
 #include <vector>
 
+#include "headrace/framework/dataset_graph.h"
 #include "headrace/framework/errors.h"
 #include "headrace/framework/function.h"
+#include "headrace/framework/op_kernel.h"
 #include "headrace/framework/seeds.h"
 #include "headrace/grappler/function_utils.h"
 #include "headrace/grappler/graph_utils.h"
@@ -78,11 +80,25 @@ absl::StatusOr<Output> ChoicesByThresholds(const Node& categorical) {
       .Build();
 }
 
+absl::StatusOr<Output> Migrate(const NodePtr& node);
+
+// A function had the stages of a random cache among its own nodes.
+absl::StatusOr<Output> Expanded(const Node& constant) {
+  const Tensor& value = constant.attr("value").tensor();
+  const std::vector<DatasetPtr> held = DatasetsIn(value);
+  if (held.size() != 1 || !KeepsDraws(*held[0])) return Output();
+  return grappler::SweepRecursively(ValueToGraph(value), Migrate);
+}
+
 absl::StatusOr<Output> Migrate(const NodePtr& node) {
   if (IsCategorical(*node)) return ChoicesByThresholds(*node);
-  if (!node->op().Is(kDataset | kRandom | kDrawsFromSeed)) return Output();
+  if (node->is_constant()) return Expanded(*node);
+  const bool draws = node->op().Is(kDataset | kRandom | kDrawsFromSeed);
+  if (!draws && node->attrs().Find(kSiteAttr) == nullptr) return Output();
   Node::Args args = node->ToArgs();
-  args.attrs.Set(kFormat1Attr, true);
+  if (draws) args.attrs.Set(kFormat1Attr, true);
+  // Its function numbers the sites anew, with those of the nodes put in here.
+  args.attrs.Erase(kSiteAttr);
   const std::vector<int64_t> seeds = IntsOfAttr(*node, kOwnSeedsAttr);
   const ArgRange first = node->input_range("seed");
   for (size_t i = 0; i < seeds.size() && i < 2 && first.size == 1; ++i) {
@@ -99,7 +115,12 @@ bool IsCategorical(const Node& stage) {
 }
 
 absl::StatusOr<NodePtr> WithDrawsOfFormat1(const NodePtr& stage) {
-  return grappler::SweepWithin(stage, Migrate);
+  HR_ASSIGN_OR_RETURN(NodePtr migrated, grappler::SweepWithin(stage, Migrate));
+  const AttrValue* const entropy = stage->attrs().Find(kSiteAttr);
+  if (entropy == nullptr) return migrated;
+  HR_ASSIGN_OR_RETURN(Output keyed,
+                      grappler::WithAttr(*migrated, kSiteAttr, *entropy));
+  return std::move(keyed.node);
 }
 
 }  // namespace headrace

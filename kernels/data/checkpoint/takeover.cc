@@ -69,7 +69,8 @@ absl::StatusOr<Checkpoint> TakeLanes(const DatasetPtr& dataset,
       result.position.lane_starts[number] = std::move(lane);
     }
     for (const auto& file : each.files) {
-      if (result.files.size() < InputFiles::kMaxFiles) result.files.insert(file);
+      if (result.files.size() < InputFiles::kMaxFiles)
+        result.files.insert(file);
     }
   }
   for (const int64_t lane : lanes.Own()) {

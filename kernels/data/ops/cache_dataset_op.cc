@@ -304,7 +304,8 @@ absl::Status BuildCacheDataset(KernelContext& ctx) {
   HR_ASSIGN_OR_RETURN(const Variant given, ctx.ScalarInput<Variant>(2));
   const Tensor cache = Tensor::Resource(
       given != nullptr ? given
-                       : std::make_shared<MemoryCache>(ctx.call().random, LastingLineageOf(ctx.node())));
+                       : std::make_shared<MemoryCache>(
+                             ctx.call().random, LastingLineageOf(ctx.node())));
   const Tensor* const inputs[] = {&ctx.input(0), &ctx.input(1), &cache};
   Tensor* const outputs[] = {&ctx.output(0)};
   KernelContext::Binding binding = {&ctx.node(), inputs, outputs};

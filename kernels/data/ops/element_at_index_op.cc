@@ -5,9 +5,9 @@
 #include "headrace/framework/model/model.h"
 #include "headrace/framework/random_access.h"
 #include "headrace/framework/thread_pool.h"
+#include "headrace/kernels/data/ops/element_specs.h"
 #include "headrace/kernels/data/runtime/pipeline_keys.h"
 #include "headrace/kernels/data/sharding/global_order.h"
-#include "headrace/kernels/data/ops/element_specs.h"
 
 namespace headrace {
 namespace {

@@ -38,10 +38,6 @@ bool HasKey(const DatasetBase& stage) {
          (node.op().Is(kRepeats) && stage.Involves(kRandom));
 }
 
-bool KeepsKeys(const DatasetBase& stage) {
-  return stage.IsMemoryCache() && stage.Involves(kRandom);
-}
-
 // Hosts that divide a stage's results by position must get them in one order.
 absl::StatusOr<Output> KeepOrder(const NodePtr& node) {
   const AttrValue* deterministic = node->attrs().Find("deterministic");
@@ -101,7 +97,7 @@ class Builder {
     }
     const std::vector<DatasetPtr> stages = ArgumentsWithin(
         DatasetsIn(value),
-        [](const DatasetBase& stage) { return !KeepsKeys(stage); });
+        [](const DatasetBase& stage) { return !KeepsDraws(stage); });
     Entries entries;
     const auto ask = [&](const DatasetBase& stage, const Demand& of_it) {
       const auto [entry, is_new] = entries.try_emplace(&stage, Entry{of_it});
@@ -112,7 +108,7 @@ class Builder {
       const DatasetBase& stage = **at;
       const Demand within = Enter(stage, entries.at(&stage).demand.InAll());
       entries.at(&stage).within = within;
-      if (KeepsKeys(stage)) continue;
+      if (KeepsDraws(stage)) continue;
       for (const Tensor& argument : stage.arguments()) {
         for (const DatasetPtr& part : DatasetsIn(argument)) {
           ask(*part, DemandOn(*part, stage, within));
@@ -161,7 +157,7 @@ class Builder {
     std::vector<Output> inputs;
     bool is_altered = false;
     for (const Tensor& value : stage.arguments()) {
-      HR_ASSIGN_OR_RETURN(Built input, KeepsKeys(stage) && inputs.empty()
+      HR_ASSIGN_OR_RETURN(Built input, KeepsDraws(stage) && inputs.empty()
                                            ? BuildCached(stage, entry, attrs)
                                            : Use(value, entries));
       inputs.push_back(std::move(input.graph));
@@ -227,11 +223,13 @@ class Builder {
                                     const Demand& demand) {
     return grappler::SweepWithin(
         stage, [&](const NodePtr& node) -> absl::StatusOr<Output> {
-          const ValueInfo* held = node->is_constant() ? &node->output(0) : nullptr;
+          const ValueInfo* held =
+              node->is_constant() ? &node->output(0) : nullptr;
           if (held == nullptr || held->spec.element == nullptr) return Output();
           const size_t first = keys_.size();
           ++held_;
-          HR_ASSIGN_OR_RETURN(const Built built, Build(*held->constant, demand));
+          HR_ASSIGN_OR_RETURN(const Built built,
+                              Build(*held->constant, demand));
           --held_;
           if (keys_.size() == first) return Output();
           HR_ASSIGN_OR_RETURN(Tensor value, EvaluateGraph(built.graph));
@@ -297,7 +295,7 @@ absl::StatusOr<KeyedGraph> GraphWithKeys(const DatasetPtr& dataset,
 std::vector<DatasetPtr> StagesWithLineage(const DatasetPtr& dataset) {
   std::vector<DatasetPtr> stages = DatasetsWithin({dataset});
   std::erase_if(stages, [](const DatasetPtr& stage) {
-    return !HasKey(*stage) && !KeepsKeys(*stage) && !LanesOf(stage->node());
+    return !HasKey(*stage) && !KeepsDraws(*stage) && !LanesOf(stage->node());
   });
   return stages;
 }

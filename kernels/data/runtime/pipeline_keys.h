@@ -1,4 +1,5 @@
-// Gives each random stage of a new pipeline its key, and stamps it on the graph.
+// Gives each random stage of a new pipeline its key, and stamps it on the
+// graph.
 
 #ifndef HEADRACE_KERNELS_DATA_RUNTIME_PIPELINE_KEYS_H_
 #define HEADRACE_KERNELS_DATA_RUNTIME_PIPELINE_KEYS_H_

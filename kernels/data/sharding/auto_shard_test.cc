@@ -24,7 +24,7 @@ TEST(AutoShard, ShardsTheNamesOfEachBranch) {
                 "zip({" + sharded + ", " + sharded + "})");
   ExpectRewrite(Policy("AUTO"), R"(text_line(["a", "b"]))",
                 R"(tensor_slice({Reshape(["a", "b"], [-1])}, is_files=true))" +
-                    kShard + kRead);
+                    kShard + " | batch(1)" + kRead);
 }
 
 TEST(AutoShard, MovesEveryShuffleOfNamesBehindTheShard) {

@@ -28,7 +28,8 @@ class Hand {
       : deal_(deal), lane_(std::max<int64_t>(around.lane - 1, 0)) {
     const auto lanes = static_cast<uint64_t>(deal.lanes);
     uint64_t turn = around.pass;
-    for (const int64_t before : IntsOfAttr(node, kIterationAttr)) turn += before;
+    for (const int64_t before : IntsOfAttr(node, kIterationAttr))
+      turn += before;
     key_ = MixKeys(SiteOf(node), turn / lanes);
     turn_ = turn % lanes;
     first_ = deal.period < 0 ? turn_
@@ -83,9 +84,8 @@ class Hand {
   }
 
   int64_t Position(int64_t round, int64_t item, int64_t within) const {
-    const __int128 items =
-        std::min<__int128>(__int128{round} * deal_.block * deal_.lanes + item,
-                           kNever);
+    const __int128 items = std::min<__int128>(
+        __int128{round} * deal_.block * deal_.lanes + item, kNever);
     return static_cast<int64_t>(
         std::min<__int128>(items * deal_.unit + within, kNever));
   }
@@ -137,13 +137,15 @@ class DealDataset final : public DatasetBase {
     const Hand hand(deal_, node(), options.context.random);
     const int64_t size =
         all->size() < 0 ? all->size() : hand.CountBefore(all->size());
-    return MakeAccess(size, [hand, all = std::move(all)](
-                                const IteratorContext& context) -> ReadFunction {
-      return [hand, reader = all->NewReader(BeforeCut(context))](
-                 int64_t index, Element& element) {
-        return reader->Read(hand.At(index), element);
-      };
-    });
+    return MakeAccess(size,
+                      [hand, all = std::move(all)](
+                          const IteratorContext& context) -> ReadFunction {
+                        return
+                            [hand, reader = all->NewReader(BeforeCut(context))](
+                                int64_t index, Element& element) {
+                              return reader->Read(hand.At(index), element);
+                            };
+                      });
   }
 
   class Iterator;
@@ -218,16 +220,17 @@ HR_REGISTER_OP("_DealDataset(input_dataset: variant) -> (handle: variant)")
 }  // namespace
 
 absl::StatusOr<DatasetPtr> MakeDeal(DatasetPtr input, const Deal& deal) {
-  return StageAfter(std::move(input), kOp,
-                    {{"lanes", deal.lanes},
-                     {"block", deal.block},
-                     {"unit", deal.unit},
-                     {"phase", deal.phase % deal.lanes},
-                     {"period", deal.period < 0 ? -1 : deal.period % deal.lanes},
-                     {"rounds", deal.rounds},
-                     {"last_items", deal.last_items},
-                     {"afresh", deal.afresh},
-                     {"by_index", deal.by_index}});
+  return StageAfter(
+      std::move(input), kOp,
+      {{"lanes", deal.lanes},
+       {"block", deal.block},
+       {"unit", deal.unit},
+       {"phase", deal.phase % deal.lanes},
+       {"period", deal.period < 0 ? -1 : deal.period % deal.lanes},
+       {"rounds", deal.rounds},
+       {"last_items", deal.last_items},
+       {"afresh", deal.afresh},
+       {"by_index", deal.by_index}});
 }
 
 bool IsDeal(const Node& node) { return node.op().name == kOp; }

@@ -99,8 +99,9 @@ class Divider {
     if (IsElementwise(*stage) || stage->IsNoOp()) return Through(*stage, needs);
     if (op.Is(kPassThrough)) {
       // An assertion of the length holds only of the whole.
-      const bool is_needed = needs.is_counted() &&
-                             stage->cardinality() != stage->input().cardinality();
+      const bool is_needed =
+          needs.is_counted() &&
+          stage->cardinality() != stage->input().cardinality();
       return is_needed ? Division() : Visit(stage->inputs()[0], needs);
     }
     if (op.Is(kShuffles)) {
@@ -339,18 +340,18 @@ class Divider {
     if (last_rows > 0) {
       deal.block = batching->size;
       deal.last_items = last_rows;
-      HR_ASSIGN_OR_RETURN(const DatasetPtr rows,
-                          DealOut(hoisted.core->inputs()[0], deal,
-                                  needs.errors_are_hidden));
+      HR_ASSIGN_OR_RETURN(
+          const DatasetPtr rows,
+          DealOut(hoisted.core->inputs()[0], deal, needs.errors_are_hidden));
       HR_ASSIGN_OR_RETURN(division.lane, hoisted.core->WithInputs({rows}));
       division.counts = {.each = deal.rounds + 1};
     } else {
       HR_ASSIGN_OR_RETURN(division.lane,
                           DealOut(hoisted.core, deal, needs.errors_are_hidden));
       if (needs.is_counted()) division.counts = {.spread = size};
-      if (batching && (batching->drops_remainder ||
-                       (batching->can_split && batching->size > 1 &&
-                        deal.rounds > 0))) {
+      if (batching &&
+          (batching->drops_remainder ||
+           (batching->can_split && batching->size > 1 && deal.rounds > 0))) {
         const int64_t steps = deal.rounds + !batching->drops_remainder;
         HR_ASSIGN_OR_RETURN(division, EvenOut(division.lane, steps, *batching));
       }

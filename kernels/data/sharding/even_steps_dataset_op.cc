@@ -1,6 +1,6 @@
 // Gives each lane the same number of batches, where its input has that many or
-// one off. With `split` a lane that is one short cuts one of its last batches in
-// two. Without, a lane that has one more drops it.
+// one off. With `split` a lane that is one short cuts one of its last batches
+// in two. Without, a lane that has one more drops it.
 
 #include <algorithm>
 #include <deque>
@@ -88,8 +88,9 @@ class EvenStepsDataset final : public DatasetBase {
         Element element;
         const absl::StatusOr<bool> result = input().GetNext(element);
         if (result.ok() && !*result) break;
-        tail_.push_back(result.ok() ? absl::StatusOr<Element>(std::move(element))
-                                    : result.status());
+        tail_.push_back(result.ok()
+                            ? absl::StatusOr<Element>(std::move(element))
+                            : result.status());
       }
       if (std::ssize(tail_) < wanted) SplitLargest();
     }

@@ -21,21 +21,24 @@ int64_t BatchSize(const DatasetBase& batcher) {
   return batcher.arguments("batch_size")[0].scalar<int64_t>();
 }
 
-// Takes or skips the rows of that many batches instead. Null if it cannot.
-absl::StatusOr<DatasetPtr> SelectBeforeBatching(const DatasetBase& selection,
-                                                const DatasetBase& batcher) {
-  if (!batcher.node().op().Is(kBatches) ||
-      !(IsOp(selection.node(), ops::kTake) ||
-        IsOp(selection.node(), ops::kSkip))) {
+// Moves a take or a skip ahead of a batcher or a zip. Null if it is neither.
+absl::StatusOr<DatasetPtr> SelectEarlier(const DatasetBase& selection,
+                                         const DatasetBase& stage) {
+  const OpDef& op = stage.node().op();
+  if (!op.Is(kBatches | kZips) || !(IsOp(selection.node(), ops::kTake) ||
+                                    IsOp(selection.node(), ops::kSkip))) {
     return nullptr;
   }
-  const int64_t count = selection.arguments("count")[0].scalar<int64_t>();
-  const int64_t rows = count < 0 ? -1 : MultiplyDims(count, BatchSize(batcher));
-  if (rows < 0) return nullptr;
-  HR_ASSIGN_OR_RETURN(
-      DatasetPtr selected,
-      selection.WithArguments({batcher.arguments()[0], Tensor::Scalar(rows)}));
-  return batcher.WithInputs({std::move(selected)});
+  int64_t count = selection.arguments("count")[0].scalar<int64_t>();
+  if (op.Is(kBatches)) count = MultiplyDims(count, BatchSize(stage));
+  if (count < 0) return nullptr;
+  std::vector<DatasetPtr> inputs;
+  for (const DatasetPtr& input : stage.inputs()) {
+    HR_ASSIGN_OR_RETURN(inputs.emplace_back(),
+                        selection.WithArguments({DatasetBase::ToTensor(input),
+                                                 Tensor::Scalar(count)}));
+  }
+  return stage.WithInputs(inputs);
 }
 
 // Whether it picks by position from a global shuffle, which reads by index.
@@ -130,8 +133,7 @@ absl::StatusOr<Hoisted> HoistMaps(const DatasetPtr& dataset,
       hoisted.maps.push_back(stage);
       continue;
     }
-    HR_ASSIGN_OR_RETURN(DatasetPtr moved,
-                        SelectBeforeBatching(*stage, *hoisted.core));
+    HR_ASSIGN_OR_RETURN(DatasetPtr moved, SelectEarlier(*stage, *hoisted.core));
     if (moved == nullptr && stage->inputs()[0] != hoisted.core) {
       HR_ASSIGN_OR_RETURN(moved, stage->WithInputs({hoisted.core}));
     }

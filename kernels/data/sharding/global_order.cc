@@ -31,9 +31,9 @@ bool KeepsWholeOrder(const Node& node) {
 }
 
 bool HasShard(const Output& graph) {
-  return std::ranges::any_of(SortedNodes({graph.node}), [](const NodePtr& node) {
-    return node->op().Is(kShards);
-  });
+  return std::ranges::any_of(
+      SortedNodes({graph.node}),
+      [](const NodePtr& node) { return node->op().Is(kShards); });
 }
 
 }  // namespace

@@ -130,9 +130,8 @@ class LanesDataset::Iterator final : public DatasetIterator<LanesDataset> {
         lanes_[turn_].taken == round_) {
       return &lanes_[turn_];
     }
-    const auto next = std::ranges::min_element(lanes_, {}, [](const Lane& l) {
-      return std::pair(l.ended, l.taken);
-    });
+    const auto next = std::ranges::min_element(
+        lanes_, {}, [](const Lane& l) { return std::pair(l.ended, l.taken); });
     turn_ = next - lanes_.begin();
     round_ = next->taken;
     return next->ended ? nullptr : &*next;
@@ -273,8 +272,9 @@ LanePositions LaneLedger::After(const Lanes& lanes, int64_t results,
                            saved->numbers[kBaseNumbers + 2 * i + 1] != 0});
     const auto length = lengths_.find(own[i]);
     taken.push_back(lane.taken);
-    lengths.push_back(lane.ended                 ? lane.taken
-                      : length != lengths_.end() ? length->second
+    lengths.push_back(lane.ended ? lane.taken
+                      : length != lengths_.end()
+                          ? length->second
                           : std::numeric_limits<int64_t>::max());
   }
   TakeTurns(results - (saved == nullptr ? 0 : saved->numbers[0]), lengths,

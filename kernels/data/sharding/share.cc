@@ -63,7 +63,8 @@ absl::StatusOr<bool> KeepsRank(const Node& node, const ShareOptions& options) {
       " ranks loses examples unless all of them keep the same shard. Leave "
       "the dividing to one of the two. To pick a subset, use enumerate() and "
       "filter()");
-  if (lanes || options.world_size % count == 0) return FailedPrecondition(doubt);
+  if (lanes || options.world_size % count == 0)
+    return FailedPrecondition(doubt);
   if (count % options.world_size == 0) WarnOnce(doubt);
   return false;
 }
@@ -87,7 +88,8 @@ absl::StatusOr<bool> IsDivided(const DatasetPtr& dataset,
       values.push_back(Node::Constant(value));
     }
     grappler::AnyNodeWithin(
-        *stage->node().CopyWith(std::move(values), stage->node().attrs()), look);
+        *stage->node().CopyWith(std::move(values), stage->node().attrs()),
+        look);
     HR_RETURN_IF_ERROR(keeps.status());
     const OpDef& op = stage->node().op();
     const std::vector<DatasetPtr> parts = PartsOf(*stage);
@@ -182,7 +184,8 @@ absl::StatusOr<DatasetPtr> ShareOf(const DatasetPtr& dataset,
   lanes.cardinality = CardinalityOf(lanes, division);
   HR_ASSIGN_OR_RETURN(DatasetPtr share, MakeLanes(division.lane, lanes));
   HR_ASSIGN_OR_RETURN(share, ending.On(std::move(share)));
-  // An order that the ranks cannot agree on is refused here, not at a first step.
+  // An order that the ranks cannot agree on is refused here, not at a first
+  // step.
   HR_RETURN_IF_ERROR(GraphForPeeking(share).status());
   if (lanes.ranks > 1) WarnOfUnequalSteps(*ending.core, lanes, division);
   return share;

@@ -16,7 +16,8 @@ struct ShareOptions {
   // Each rank builds the pipeline for itself, and the ranks step together.
   int64_t rank = 0;
   int64_t world_size = 1;
-  // A rank's workers have copies of its pipeline, and each goes at its own pace.
+  // A rank's workers have copies of its pipeline, and each goes at its own
+  // pace.
   int64_t worker = 0;
   int64_t workers = 1;
   // A multiple of world_size * workers, which is the default.

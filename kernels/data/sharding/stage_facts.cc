@@ -40,12 +40,12 @@ bool Shuffles(const DatasetBase& stage) {
 Batching OfBatcher(const DatasetBase& batcher) {
   const absl::Span<const Tensor> drops = batcher.arguments("drop_remainder");
   return {.size = batcher.arguments("batch_size")[0].scalar<int64_t>(),
-          .drops_remainder = !drops.empty() && drops[0].scalar<bool>(),
-          .can_split = std::ranges::all_of(
-              *batcher.element_spec(), [](const TensorSpec& spec) {
-                return spec.shape.rank() != 0 &&
-                       (spec.shape.rank() < 0 || spec.shape.dims()[0] < 0);
-              })};
+          .drops_remainder = !drops.empty() && drops[0].scalar<bool>()};
+}
+
+bool HasOpenRows(const TensorSpec& spec) {
+  return spec.shape.rank() < 0 ||
+         (spec.shape.rank() > 0 && spec.shape.dims()[0] < 0);
 }
 
 }  // namespace
@@ -158,22 +158,24 @@ std::optional<Batching> BatchingOf(const DatasetBase& dataset) {
     if (op.Is(kBatches)) return OfBatcher(stage);
     if (!KeepsResults(stage)) return std::nullopt;
     std::optional<Batching> all;
-    bool is_alike = !op.Is(kOneToOne) || op.Is(kPassThrough);
     for (const DatasetPtr& input : stage.inputs()) {
       const std::optional<Batching>& each = known.at(input.get());
       // Such as the numbers of enumerate(), beside the batches.
       if (!each && !op.Is(kZips)) return std::nullopt;
       if (!all) all = each;
-      is_alike &= each && each->can_split && each->size == all->size;
       if (each) all->drops_remainder &= each->drops_remainder;
     }
-    if (all) all->can_split = is_alike;
     return all;
   };
   for (const DatasetPtr& stage : StagesBehind(dataset)) {
     known[stage.get()] = of(*stage);
   }
-  return of(dataset);
+  std::optional<Batching> batching = of(dataset);
+  if (batching) {
+    batching->can_split =
+        std::ranges::all_of(*dataset.element_spec(), HasOpenRows);
+  }
+  return batching;
 }
 
 }  // namespace headrace
