@@ -117,7 +117,7 @@ class KernelContext {
   // form takes the seeds from the attributes `seed` and `seed2`, and the
   // DrawKind from the op's name.
   RandomStream Random() const;
-  RandomStream Random(Seeds seeds, uint64_t kind) const;
+  RandomStream Random(Seeds seeds, uint64_t kind = 0) const;
 
   // An object that lasts across calls of this node by one caller, such as a
   // decoder or a nested function's frame. No other thread uses it meanwhile.

@@ -85,12 +85,13 @@ struct RandomState {
 
   // The key for the stream of an op that draws anew in each pass. Equal seeds
   // give equal keys to ops of one kind, in equal passes and at equal positions.
-  uint64_t Key(Seeds seeds, uint64_t kind) const {
+  uint64_t Key(Seeds seeds, uint64_t kind = 0) const {
     const uint64_t key = MixKeys(
         seeds.seeded() ? MixKeys(seeds.seed, seeds.seed2) : entropy,
         seeds.seeded() && round != 0 ? fixed_path ^ round ^ kind : path);
     return lane == 0 ? key : MixKeys(key, lane);
   }
+  uint64_t Key(Seeds seeds, bool) const = delete;  // A flag is no kind.
 
   // What unseeded ops use in place of seeds. Checkpoints hold it.
   uint64_t entropy = 0;

@@ -28,23 +28,23 @@ TEST(Random, StreamsNeverChange) {
 
 TEST(Random, KeysNeverChange) {
   const RandomState state = RandomState{1}.InEpoch(2).At(3).Within(4);
-  EXPECT_EQ(state.Key({}, 0), 0x5f9eb3157e7034f8u);
-  EXPECT_EQ(state.Key({5, -6}, 0), 0x658ec873188eb907u);
+  EXPECT_EQ(state.Key({}), 0x5f9eb3157e7034f8u);
+  EXPECT_EQ(state.Key({5, -6}), 0x658ec873188eb907u);
   EXPECT_EQ(MixKeys(MixKeys(5, -6), state.fixed_path), 0xb3803e96fde97c6du);
 }
 
 TEST(Random, SeedsReplaceTheEntropyAndTheSite) {
   const RandomState a = RandomState{1}.Within(1).At(7);
   const RandomState b = RandomState{2}.Within(2).At(7);
-  EXPECT_EQ(a.Key({0, 1}, 0), b.Key({0, 1}, 0));
-  EXPECT_NE(a.Key({}, 0), b.Key({}, 0));
-  EXPECT_NE(a.Key({0, 1}, 0), a.At(0).Key({0, 1}, 0));
+  EXPECT_EQ(a.Key({0, 1}), b.Key({0, 1}));
+  EXPECT_NE(a.Key({}), b.Key({}));
+  EXPECT_NE(a.Key({0, 1}), a.At(0).Key({0, 1}));
 }
 
 TEST(Random, FixedKeysLeaveOutTheEpoch) {
   const RandomState first = RandomState{1}.InEpoch(0).At(7);
   const RandomState second = RandomState{1}.InEpoch(1).At(7);
-  EXPECT_NE(first.Key({}, 0), second.Key({}, 0));
+  EXPECT_NE(first.Key({}), second.Key({}));
   EXPECT_EQ(first.fixed_path, second.fixed_path);
 }
 

@@ -45,7 +45,8 @@ class Maker:
 
     def dataset(self, depth=0):
         sources = [self.numbers, self.numbers, self.permuted, self.files, self.listed_files]
-        dataset = self.choose(*sources, *([self.joined, self.mixed, self.nested, self.held] if depth < 2 else []))(depth)
+        compounds = [self.joined, self.mixed, self.nested, self.held] if depth < 2 else []
+        dataset = self.choose(*sources, *compounds)(depth)
         for _ in range(self.draws.randrange(4)):
             stages = [self.mapped, self.filtered, self.shuffled, self.cached, self.reshaped, self.repeated]
             dataset = self.choose(*stages, *([] if self.loose else [self.selected]))(dataset)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -111,8 +111,9 @@ def sample_from_datasets(
     if isinstance(weights, DatasetBase):
         if not isinstance(spec := weights.element_spec, TensorSpec):
             raise TypeError(f"The elements of a dataset of weights must be vectors, not {spec}")
-        floats = weights if spec.dtype in (dtypes.float32, dtypes.float64) else cast("Dataset", weights).map(_to_float64)
-        return mixed(datasets, [draws, floats], np.zeros(0))
+        if spec.dtype not in (dtypes.float32, dtypes.float64):
+            weights = require_dataset(weights, "weights").map(_to_float64)
+        return mixed(datasets, [draws, weights], np.zeros(0))
 
     weights = _to_float64([1.0] * len(datasets) if weights is None else weights)
     if not weights.shape.is_compatible_with([len(datasets)]):

@@ -54,7 +54,7 @@ def get_seeds(seed: Any) -> tuple[int, Any]:
     return _both_seeds(seed)[0]
 
 
-def order_seeds(seed: Any, is_fixed: bool) -> tuple[tuple[int, Any], dict[str, list[int]]]:
+def order_seeds(seed: Any, is_fixed: bool) -> tuple[tuple[int, Any], dict[str, Any]]:
     """The same for a dataset whose order is TensorFlow's, with the attributes that it then needs."""
     own, second = _both_seeds(seed)
     # Within a function TensorFlow's derived seeds start from 0, so that shuffles in two functions would draw alike.

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from headrace import errors
+from headrace import _core, errors
 from headrace._data import sharding
 from headrace._data.dataset import Dataset
 from headrace._framework import nest

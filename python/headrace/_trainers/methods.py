@@ -34,7 +34,13 @@ def as_torch_iterator(
 
 
 def as_torch_dataset(
-    self: Dataset, *, rank: int | None = None, world_size: int | None = None, lanes: int | None = None, seed: int = 0, num_workers: int = 0,
+    self: Dataset,
+    *,
+    rank: int | None = None,
+    world_size: int | None = None,
+    lanes: int | None = None,
+    seed: int = 0,
+    num_workers: int = 0,
 ) -> Any:
     """An IterableDataset that gives each rank and each DataLoader worker its own share.
 

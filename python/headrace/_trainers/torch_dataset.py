@@ -74,9 +74,9 @@ class TorchDataset(torch.utils.data.IterableDataset):
 
     def _share(self, worker: int, workers: int) -> Dataset:
         if (worker, workers) not in self._shares:
-            self._shares[worker, workers] = sharding.share(
-                self._dataset, self._rank, self._world_size, worker=worker, workers=workers, lanes=self._lanes, seed=self._seed
-            )
+            place = self._dataset, self._rank, self._world_size
+            share = sharding.share(*place, worker=worker, workers=workers, lanes=self._lanes, seed=self._seed)
+            self._shares[worker, workers] = share
         return self._shares[worker, workers]
 
     def _begin(self, worker: int, workers: int, epoch: int) -> None:
@@ -124,10 +124,10 @@ class _Pass:
     def load_state_dict(self, state_dict: Mapping[str, Any] | Sequence[Mapping[str, Any]]) -> None:
         """Takes this pass's own state, or the list of all the ranks' and workers' states."""
         states = [state_dict] if isinstance(state_dict, Mapping) else list(state_dict)
-        if len(states) == 1 and self._dataset._lanes is None:
-            if (saved := {key: states[0].get(key) for key in self._place}) != self._place:
-                raise ValueError(f"The state is that of {saved}, but this is {self._place}")
-        versions = {(state.get("format", 1), state.get("epoch")) for state in states}
+        places = [{key: state.get(key) for key in self._place} for state in states]
+        if self._dataset._lanes is None and len(places) == 1 and places != [self._place]:
+            raise ValueError(f"The state is that of {places[0]}, but this is {self._place}")
+        versions = {(state.get("format", 1), state["epoch"]) for state in states}
         if len(versions) != 1:
             raise ValueError(f"Expected states of one format and epoch, not of {sorted(versions, key=str)}")
         ((form, epoch),) = versions
