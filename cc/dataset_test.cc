@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <vector>
 
 #include "absl/strings/str_join.h"
 #include "headrace/cc/ops.h"
@@ -26,6 +27,26 @@ absl::Status FirstStatus(const Dataset& dataset) {
   HR_ASSIGN_OR_RETURN(Iterator iterator, dataset.MakeIterator());
   Element element;
   return iterator.Next(element).status();
+}
+
+TEST(Builder, DividesAmongRanksAndResumesOnOthers) {
+  const Dataset rows = Dataset::Range(10);
+  EXPECT_EQ(Results(rows.Batch(4).ForRank(1, 2)), "[4,5,6,7] [9]");
+  EXPECT_THAT(rows.ForRank(0, 2, /*lanes=*/3).status().message(),
+              HasSubstr("multiple of 2"));
+  std::vector<std::string> states;
+  Element element;
+  for (int rank = 0; rank < 2; ++rank) {
+    HR_ASSERT_OK_AND_ASSIGN(Iterator share,
+                            rows.ForRank(rank, 2).MakeIterator());
+    ASSERT_TRUE(share.Next(element).value());
+    states.push_back(share.Save().value());
+  }
+  HR_ASSERT_OK_AND_ASSIGN(Iterator whole,
+                          rows.ForRank(0, 1, /*lanes=*/2).MakeIterator());
+  ASSERT_TRUE(whole.Restore(states).ok());
+  ASSERT_TRUE(whole.Next(element).value());
+  EXPECT_EQ(element.components[0].scalar<int64_t>(), 2);
 }
 
 TEST(Builder, ComposesOps) {

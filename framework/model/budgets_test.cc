@@ -1,6 +1,8 @@
 #include <atomic>
 #include <filesystem>
+#include <cstdlib>
 #include <fstream>
+#include <thread>
 #include <future>
 #include <thread>
 
@@ -55,6 +57,20 @@ TEST(Limits, AreTheMachinesWithoutAGroup) {
       MakeRoot("none", {{"/proc/meminfo", "MemAvailable: 8 kB\n"}});
   EXPECT_GE(AvailableCpus(root), AvailableCpus());
   EXPECT_EQ(AvailableMemory(root), 8192);
+}
+
+TEST(Limits, AreDividedAmongTheRanksOfAHost) {
+  const int64_t memory = AvailableMemory();
+  for (const auto& [name, value] : {std::pair{"LOCAL_WORLD_SIZE", "4"},
+                                    {"OMPI_COMM_WORLD_LOCAL_SIZE", "4"},
+                                    {"SLURM_STEP_TASKS_PER_NODE", "4(x2),3"}}) {
+    setenv(name, value, /*replace=*/1);
+    EXPECT_EQ(RanksOnThisHost(), 4) << name;
+    EXPECT_LE(OwnCpus(), (std::thread::hardware_concurrency() + 3) / 4);
+    EXPECT_LT(OwnMemory(), memory / 2);
+    unsetenv(name);
+  }
+  EXPECT_EQ(OwnCpus(), AvailableCpus());
 }
 
 TEST(MemoryAccount, PipelinesShareTheirParents) {

@@ -1,4 +1,4 @@
-load("//tools:build_defs.bzl", "hr_library", "hr_registering_library")
+load("//tools:build_defs.bzl", "hr_library", "hr_registering_library", "hr_test")
 
 package(default_visibility = ["//:above_kernels"])
 
@@ -46,5 +46,14 @@ hr_registering_library(
         "//framework:warnings",
         "//kernels/data/checkpoint:format_1_draws",
         "//kernels/data/sharding:ops",
+    ],
+)
+
+hr_test(
+    name = "stages_test",
+    srcs = ["stages_test.cc"],
+    deps = [
+        ":stages",
+        "//kernels/data:dataset_testing",
     ],
 )
