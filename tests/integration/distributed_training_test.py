@@ -4,9 +4,12 @@ import contextlib
 import itertools
 import json
 import os
+import runpy
 import signal
+import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -101,3 +104,72 @@ def test_a_killed_ddp_job_resumes_on_half_the_ranks_with_the_same_losses(tmp_pat
         after = printed(job)
     assert [line["step"] for line in after] == list(range(saved_at, steps))
     assert [line["loss"] for line in after] == pytest.approx(whole[saved_at:], rel=1e-5)
+
+
+KERAS_JOB = """
+import json, sys
+import jax
+
+port, process = map(int, sys.argv[1:])
+address = f"127.0.0.1:{port}"
+jax.distributed.initialize(address, 2, process, cluster_detection_method="deactivate", coordinator_bind_address=address)
+import keras, headrace as tf
+
+keras.distribution.set_distribution(keras.distribution.DataParallel())
+epochs = []
+
+class Recorder(keras.Sequential):
+    def make_train_function(self, force=False):
+        super().make_train_function(force)
+        train = self.train_function
+
+        def recording(state, batches):
+            return train(state, map(record, batches))
+
+        self.train_function = recording
+
+def record(batch):
+    (own,) = batch[0].addressable_shards
+    epochs[-1].append(own.data[:, 0].astype(int).tolist())
+    return batch
+
+keras.utils.set_random_seed(0)
+model = Recorder([keras.Input([1]), keras.layers.Dense(1)])
+model.compile(keras.optimizers.SGD(1e-4), "mse")
+rows = tf.data.Dataset.range(48).shuffle(48).map(lambda i: (tf.cast([i], tf.float32), [1.0]))
+begin = keras.callbacks.LambdaCallback(on_epoch_begin=lambda *_: epochs.append([]))
+model.fit(rows.batch(4).as_keras_dataset(), epochs=2, shuffle=False, verbose=0, callbacks=[begin])
+print(json.dumps({"epochs": epochs, "weights": [weight.item() for weight in model.get_weights()]}))
+"""
+
+
+def test_each_process_of_a_keras_distribution_trains_on_its_own_share(tmp_path):
+    script = tmp_path / "job.py"
+    script.write_text(KERAS_JOB)
+    with socket.create_server(("127.0.0.1", 0)) as unused:
+        port = unused.getsockname()[1]
+    with started(script, port, 0, KERAS_BACKEND="jax") as job, started(script, port, 1, KERAS_BACKEND="jax") as other:
+        (first,), (second,) = printed(job), printed(other)
+
+    assert first["weights"] == second["weights"]
+    for epoch in range(2):
+        ours, theirs = first["epochs"][epoch], second["epochs"][epoch]
+        assert len(ours) == len(theirs) == 6
+        assert sorted(itertools.chain(*ours, *theirs)) == list(range(48))
+    assert first["epochs"][0] != first["epochs"][1]
+
+
+@pytest.mark.parametrize("workers", [0, 2])
+def test_a_loaders_state_of_format_1_resumes_exactly(workers):
+    fixture = runpy.run_path(str(Path(__file__).parents[1] / "testdata" / "format_1" / "torch_states.py"))
+    saved = json.loads(fixture["PATH"].read_text())[str(workers)]
+    loader = fixture["loader"](workers)
+    loader.load_state_dict(saved["state"])
+    batches = iter(loader)
+    assert next(batches).tolist() == saved["rest"][0]
+
+    # The job is stopped again before the old release's epoch has ended.
+    again = fixture["loader"](workers)
+    again.load_state_dict(loader.state_dict())
+    assert [batch.tolist() for batch in batches] == saved["rest"][1:]
+    assert [batch.tolist() for batch in again] == saved["rest"][1:]
