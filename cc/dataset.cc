@@ -64,8 +64,8 @@ absl::Status Iterator::Restore(const std::vector<std::string>& checkpoints,
                                bool check_files) {
   const std::vector<std::string_view> views(checkpoints.begin(),
                                             checkpoints.end());
-  HR_ASSIGN_OR_RETURN(
-      pipeline_, Resume(pipeline_->provenance().dataset, views, check_files));
+  HR_ASSIGN_OR_RETURN(pipeline_, Resume(pipeline_->provenance().dataset, views,
+                                        {.unchecked_files = !check_files}));
   return absl::OkStatus();
 }
 

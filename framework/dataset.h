@@ -86,6 +86,10 @@ class DatasetBase : public HasElementSpec {
   // Whether it keeps its input's results in memory, for every later iterator.
   virtual bool IsMemoryCache() const { return false; }
 
+  // Whether its draws must be those that a pipeline gives it, also within a
+  // function. See ValueToFunctionGraph.
+  virtual bool NeedsKeys() const { return false; }
+
   // This stage on other arguments. The two have one lineage, so what a
   // checkpoint brings to one holds for the other too.
   absl::StatusOr<DatasetPtr> WithArguments(std::vector<Tensor> values) const;
@@ -126,6 +130,12 @@ class DatasetBase : public HasElementSpec {
   mutable std::once_flag lineage_once_;
   mutable std::shared_ptr<Lineage> lineage_;
 };
+
+// Whether the op keeps some of its input's elements by position, as take does.
+inline bool Selects(const Node& node) {
+  return node.op().Is(kByPosition) &&
+         !node.op().Is(kShuffles | kRepeats | kPassThrough);
+}
 
 // Where a copy of a dataset's graph has Lineage::Lasting().
 inline constexpr std::string_view kLineageAttr = "_lineage";

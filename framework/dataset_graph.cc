@@ -65,10 +65,10 @@ Output Expand(const Tensor& value,
       inputs.push_back(GraphOfDatasets(argument, graph_of));
     }
     AttrMap attrs = WrittenAttrs(dataset->node());
-    if (std::string lasting = dataset->lineage().Lasting();
-        !lasting.empty() || KeepsDraws(*dataset)) {
+    if (std::string lasting = dataset->lineage().Lasting(); !lasting.empty()) {
       attrs.Set(kLineageAttr, std::move(lasting));
     }
+    if (dataset->NeedsKeys()) attrs.Set(kHeldAttr, true);
     graphs[dataset.get()] = {
         dataset->node().CopyWith(std::move(inputs), std::move(attrs))};
   }
@@ -106,8 +106,8 @@ Output GraphOfDatasets(const Tensor& value,
 AttrMap WrittenAttrs(const Node& node) {
   AttrMap attrs = node.attrs();
   for (const std::string_view name :
-       {kSiteAttr, kIterationAttr, kScatteredAttr, kNumberingAttr, kDrawsAttr,
-        kLineageAttr}) {
+       {kSiteAttr, kIterationAttr, kScatteredAttr, kSparePassAttr,
+        kNumberingAttr, kDrawsAttr, kLineageAttr}) {
     attrs.Erase(name);
   }
   return attrs;
@@ -115,7 +115,7 @@ AttrMap WrittenAttrs(const Node& node) {
 
 bool IsStoredAttr(std::string_view name) {
   static constexpr std::string_view kNames[] = {
-      kEntropyAttr,  kKindAttr,      kLineageAttr,
+      kEntropyAttr,  kHeldAttr,      kKindAttr,       kLineageAttr,
       kOwnSeedsAttr, kSeparableAttr, kSynchronousAttr};
   return std::ranges::count(kNames, name) > 0;
 }
@@ -128,7 +128,7 @@ Output ValueToGraph(const Tensor& value) { return Expand(value, Always); }
 
 Output ValueToFunctionGraph(const Tensor& value) {
   return Expand(value,
-                [](const DatasetBase& stage) { return !KeepsDraws(stage); });
+                [](const DatasetBase& stage) { return !stage.NeedsKeys(); });
 }
 
 absl::StatusOr<Tensor> EvaluateGraph(const Output& graph) {

@@ -18,7 +18,7 @@ namespace headrace {
 // graphs of its inputs; anything else is a constant. No data is copied.
 Output ValueToGraph(const Tensor& value);
 
-// The same for use within a function. There a stage that KeepsDraws stays a
+// The same for use within a function. There a stage that NeedsKeys stays a
 // constant, so that each pipeline finds it and gives it its keys.
 Output ValueToFunctionGraph(const Tensor& value);
 
@@ -59,12 +59,20 @@ inline constexpr std::string_view kIterationAttr = "_iteration";
 // are keyed by their position instead.
 inline constexpr std::string_view kScatteredAttr = "_scattered";
 
+// On a finite repeat that counts one pass more than it makes. TensorFlow's does
+// so, unless it is fused with a shuffle.
+inline constexpr std::string_view kSparePassAttr = "_spare_pass";
+
 // [offset, stride]: the stage's draws for its input's result i are those of
 // position offset + i * stride. It goes with the two above.
 inline constexpr std::string_view kNumberingAttr = "_numbering";
 
 // On a memory cache of random elements: the encoded keys that decide them.
 inline constexpr std::string_view kDrawsAttr = "_draws";
+
+// On the node of a dataset that NeedsKeys, so that a function which is stored
+// and loaded can hold it as a constant again.
+inline constexpr std::string_view kHeldAttr = "_held";
 
 // Gives one node the trait kSeparable, where that depends on its functions or,
 // as for a cache, on who else uses it.

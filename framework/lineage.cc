@@ -112,6 +112,12 @@ StageKey Lineage::Begin(int64_t passes, int64_t shard) {
           .format_1 = state_.format_1};
 }
 
+void Lineage::Reach(int64_t pass) {
+  const MutexLock lock(mu_);
+  int64_t& count = state_.passes[kWhole];
+  count = std::max(count, std::min(pass + 1, kMaxPasses));
+}
+
 bool Lineage::Keep(std::string_view keys) {
   const MutexLock lock(mu_);
   if (state_.kept.empty()) state_.kept = keys;

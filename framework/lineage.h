@@ -64,6 +64,8 @@ class Lineage {
 
   // The key of a new pipeline, which makes this many passes over the dataset.
   StageKey Begin(int64_t passes, int64_t shard = kWhole);
+  // Counts all passes up to `pass` as begun.
+  void Reach(int64_t pass);
   // Sets State::kept, unless it is set. Returns whether it is `keys`.
   bool Keep(std::string_view keys);
   // Returns whether this completes the pair.
@@ -74,6 +76,14 @@ class Lineage {
   State state_ ABSL_GUARDED_BY(mu_);
   int forks_ ABSL_GUARDED_BY(mu_) = 0;  // When the entropy was set.
   int selections_ ABSL_GUARDED_BY(mu_) = 0;
+};
+
+// A pass over a divided pipeline that does not count yet. One rank may look at
+// an element, and must stay in the others' epoch.
+struct PendingEpoch {
+  Lineage* lineage = nullptr;
+  int64_t number = 0;
+  bool is_whole = false;  // Whether the pipeline ends only when that pass does.
 };
 
 }  // namespace headrace

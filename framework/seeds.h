@@ -13,6 +13,9 @@
 
 namespace headrace {
 
+// The first seed of an op that has only its own.
+inline constexpr int64_t kDefaultGlobalSeed = 87654321;
+
 // On a dataset whose order is fixed and has no seed: what stands in for one.
 // Node::Create draws it, so it is the same wherever the node is read or copied.
 inline constexpr std::string_view kEntropyAttr = "_entropy";

@@ -120,3 +120,37 @@ def test_a_checkpoint_brings_the_seeds_that_set_seed_derived():
     resumed.restore(saved.save())
     assert list(resumed) == list(saved)
     assert read(second) == read(first)
+
+
+def passes_of(use, iterators=1):
+    """Which of a seeded shuffle's orders the blocks of `use(shuffle)` have."""
+    reference, shuffled = (Dataset.range(12).shuffle(12, seed=42) for _ in range(2))
+    orders, dataset = [read(reference) for _ in range(12)], use(shuffled)
+    rows = [i for _ in range(iterators) for i in read(dataset)]
+    return [orders.index(rows[start : start + 12]) for start in range(0, len(rows), 12)]
+
+
+def test_passes_are_counted_as_in_tensorflow():
+    assert passes_of(lambda d: d.repeat(2), 2) == [0, 1, 2, 3]
+    assert passes_of(lambda d: d.batch(4).repeat(2), 2) == [0, 1, 3, 4]
+    assert passes_of(lambda d: d.batch(4).repeat(2).repeat(2)) == [0, 1, 3, 4]
+    assert passes_of(lambda d: d.take(12).concatenate(d.map(abs))) == [0, 1]
+
+
+def test_a_zip_stays_paired_in_later_iterators():
+    left, right = (Dataset.range(12).shuffle(12, seed=42) for _ in range(2))
+    pairs = Dataset.zip(left.repeat(2), right.map(abs).repeat(2))
+    assert all(a == b for _ in range(3) for a, b in pairs.as_numpy_iterator())
+
+
+def test_draws_after_a_shard_in_a_function_are_each_datasets_own():
+    def make():
+        return Dataset.range(2).flat_map(lambda _: Dataset.range(60).shard(2, 0).shuffle(30))
+
+    assert read(make()) != read(make())
+
+
+def test_a_cached_part_of_an_unseeded_split_is_not_used_in_another_run(tmp_path):
+    for _ in range(2):
+        order = Dataset.range(100).shuffle(100, reshuffle_each_iteration=False)
+        assert set(read(order.take(30).cache(str(tmp_path / "part")))).isdisjoint(read(order.skip(30)))

@@ -127,9 +127,11 @@ class Maker:
         return dataset.repeat(self.choose(2, 3))
 
     def reshaped(self, dataset):
-        kind = self.choose("enumerate", "batch", "window", "scan", "length")
+        kind = self.choose("enumerate", "zip", "zip", "batch", "window", "scan", "length")
         if kind == "enumerate":
             return dataset.enumerate().map(lambda _, i: i)
+        if kind == "zip" and not self.loose:
+            return Dataset.zip(dataset, dataset.map(lambda i: 2 * i)).map(lambda once, twice: twice - once)
         if kind == "batch":
             return dataset.batch(5).map(lambda rows: rows + 0).unbatch()
         if kind == "window":

@@ -180,3 +180,86 @@ def test_files_are_dealt_afresh_in_each_epoch(tmp_path):
     epochs = [frozenset(share.as_numpy_iterator()) for _ in range(6)]
     assert len(set(epochs)) == 6
     assert len(frozenset.union(*epochs[:3])) == 12
+
+
+@pytest.mark.parametrize("then", [lambda d: d, Dataset.cache, lambda d: d.filter(lambda i: i >= 0)])
+def test_equal_seeds_stay_paired_on_a_rank(then):
+    def noisy():
+        return Dataset.range(20).map(lambda i: i * 1000 + tf.random.uniform([], 0, 1000, tf.int64, seed=1))
+
+    pairs = read(Dataset.zip(noisy(), then(noisy())).for_rank(1, 2))
+    assert len(pairs) == 10
+    assert all(a == b for a, b in pairs)
+
+
+def test_a_repeat_after_for_rank_has_the_length_that_it_states():
+    for rank in range(4):
+        repeated = Dataset.range(10).shuffle(10).for_rank(rank, 4).repeat(3)
+        assert len(read(repeated)) == len(repeated)
+
+
+@pytest.mark.parametrize("rank", range(2))
+def test_a_zip_before_a_shuffle_stays_paired(rank):
+    pairs = read(Dataset.zip(Dataset.range(100), Dataset.range(100)).shuffle(20).for_rank(rank, 2))
+    assert len(pairs) == 50
+    assert all(a == b for a, b in pairs)
+
+
+def test_batches_are_split_only_between_their_rows(tmp_path):
+    time_major = Dataset.range(20).map(lambda i: tf.fill([6 + i * 0], i)).padded_batch(4, [None]).map(tf.transpose)
+    for rank in range(2):
+        share = time_major.cache(str(tmp_path / "cache")).for_rank(rank, 2)
+        assert {batch.shape for batch in share.as_numpy_iterator()} == {(6, 4)}
+
+
+@pytest.mark.parametrize("names", [lambda d: d.repeat(), lambda d: d.cache().repeat()])
+def test_files_weigh_the_same_if_their_names_repeat(names, tmp_path):
+    paths = [tmp_path / f"{file}.txt" for file in range(6)]
+    for file, path in enumerate(paths):
+        path.write_text(f"{file}\n" * (0, 1, 1, 1, 3, 12)[file])
+    lines = names(Dataset.from_tensor_slices(list(map(str, paths)))).flat_map(tf.data.TextLineDataset)
+    seen = collections.Counter(int(line) for rank in range(4) for line in lines.for_rank(rank, 4).take(1800))
+    assert [round(seen[file] / 400) for file in range(6)] == [0, 1, 1, 1, 3, 12]
+
+
+def covers(shares, size):
+    return sorted(ids(itertools.chain(*map(read, shares)))) == list(range(size))
+
+
+def test_a_look_at_a_batch_keeps_a_rank_in_the_others_epoch():
+    shares = [Dataset.range(40).shuffle(40).batch(4).for_rank(rank, 2) for rank in range(2)]
+    for _ in range(3):
+        next(iter(shares[0]))
+        list(shares[0].take(1))
+        assert covers(shares, 40)
+
+
+def test_ranks_agree_though_each_has_a_global_seed_of_its_own():
+    shares = []
+    for rank in range(2):
+        tf.random.set_seed(42 + rank)
+        shares.append(Dataset.range(40).global_shuffle(1).shuffle(9).take(40).for_rank(rank, 2))
+    tf.random.set_seed(None)
+    assert covers(shares, 40)
+
+
+def test_a_share_may_be_read_within_a_function():
+    def within(share):
+        return Dataset.range(1).flat_map(lambda _: share)
+
+    assert covers([within(Dataset.range(40).global_shuffle().for_rank(rank, 2)) for rank in range(2)], 40)
+
+
+def test_an_unseeded_mixture_before_the_cut_is_common():
+    def make():
+        return Dataset.sample_from_datasets([Dataset.range(20), Dataset.range(20, 40)]).enumerate().map(lambda _, i: i)
+
+    assert covers([make().for_rank(rank, 2) for rank in range(2)], 40)
+
+
+@pytest.mark.parametrize("policy", ["AUTO", "DATA"])
+def test_a_policy_divides_only_once(policy):
+    options = tf.data.Options()
+    options.experimental_distribute.auto_shard_policy = tf.data.experimental.AutoShardPolicy[policy]
+    shares = [Dataset.range(40).with_options(options).for_rank(rank, 2).for_rank(rank, 2) for rank in range(2)]
+    assert covers([tf.data.experimental.auto_shard(share, 2, rank) for rank, share in enumerate(shares)], 40)

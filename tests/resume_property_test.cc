@@ -33,7 +33,7 @@ absl::StatusOr<std::unique_ptr<Pipeline>> ResumeAnew(const Output& graph,
                       InstantiateDataset(draws.NextBelow(2) == 0
                                              ? graph
                                              : WithPassSubset(graph, draws)));
-  return Resume(dataset, {saved}, /*check_files=*/true, AnySettings(draws));
+  return Resume(dataset, {saved}, {}, AnySettings(draws));
 }
 
 TEST(RandomPipelines, ResumeExactlyFromAnyPoint) {

@@ -4,13 +4,12 @@
 #include <cstdint>
 #include <optional>
 
-#include "headrace/framework/random.h"
+#include "headrace/framework/seeds.h"
 
 namespace headrace::data {
 
 // The seeds that Python gives an op with this `seed=` and no global seed.
 inline Seeds SeedsFor(std::optional<int64_t> seed) {
-  constexpr int64_t kDefaultGlobalSeed = 87654321;
   return seed ? Seeds{kDefaultGlobalSeed, *seed} : Seeds{};
 }
 

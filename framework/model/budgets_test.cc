@@ -1,8 +1,7 @@
 #include <atomic>
-#include <filesystem>
 #include <cstdlib>
+#include <filesystem>
 #include <fstream>
-#include <thread>
 #include <future>
 #include <thread>
 

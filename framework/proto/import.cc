@@ -195,11 +195,11 @@ class Body {
     return Node::Constant(std::move(held)).node;
   }
 
-  // Whether it is a cache that its function held. See ValueToFunctionGraph.
+  // Whether it is a dataset that its function held. See ValueToFunctionGraph.
   // Making it must do nothing else, since loading a graph does not run it.
   static bool WasMadeOutside(const NodePtr& node) {
-    return node->op().Is(kCaches) &&
-           node->attrs().Find(kLineageAttr) != nullptr &&
+    return node->op().Is(kDataset) &&
+           node->attrs().Find(kHeldAttr) != nullptr &&
            std::ranges::all_of(SortedNodes({node}), [](const NodePtr& part) {
              return part->op().Is(kDataset) ||
                     !(part->is_parameter() || part->Is(kInheritedTraits) ||

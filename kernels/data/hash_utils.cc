@@ -111,9 +111,9 @@ class Hasher {
   using Hashes = absl::flat_hash_map<const Node*, uint64_t>;
 
   std::optional<std::string> IdentityOf(const VariantValue& value) const {
-    const auto* changing = dynamic_cast<const ChangingValue*>(&value);
-    return lasting_ && changing != nullptr ? changing->LastingIdentity()
-                                           : value.Identity();
+    const auto* code = dynamic_cast<const UserCode*>(&value);
+    return lasting_ && code != nullptr ? code->IdentityOfFormat1()
+                                       : value.Identity();
   }
 
   absl::Status AddVariant(const Variant& value, Digest& digest) {
@@ -131,10 +131,10 @@ class Hasher {
     } else if (const std::optional<std::string> identity = IdentityOf(*value)) {
       digest.Add(*identity);
     } else {
+      const auto* code = dynamic_cast<const UserCode*>(value.get());
       return FailedPrecondition(
-          "there is no fingerprint, since nothing "
-          "identifies a ",
-          value->type_name());
+          "there is no fingerprint, since nothing identifies a ",
+          value->type_name(), code != nullptr ? ": " + code->doubt() : "");
     }
     return absl::OkStatus();
   }

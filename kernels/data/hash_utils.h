@@ -7,6 +7,8 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "headrace/framework/node.h"
@@ -29,18 +31,25 @@ absl::StatusOr<uint64_t> HashNode(const Output& value);
 // the graph as it was written.
 absl::StatusOr<uint64_t> OutputKey(const Output& dataset);
 
-// A second base for a VariantValue whose identity may change as it is used, as
-// that of a callback which counts its calls does.
-class ChangingValue {
+// A second base for a VariantValue that is a user's code, such as a callback.
+class UserCode {
  public:
-  // Like Identity, but of only what cannot change.
-  virtual std::optional<std::string> LastingIdentity() const = 0;
+  // A thing that decides what the code does, and a short text that changes
+  // whenever that thing does.
+  using Part = std::pair<std::string, std::string>;
+
+  virtual const std::vector<Part>& parts() const = 0;
+  // What could not be identified and why, or "". With it, there is no Identity.
+  virtual const std::string& doubt() const = 0;
+  // What stood for it in checkpoints of format 1.
+  virtual std::optional<std::string> IdentityOfFormat1() const = 0;
 
  protected:
-  ~ChangingValue() = default;
+  ~UserCode() = default;
 };
 
-// Like OutputKey, but the same before and after the pipeline has run.
+// What tied a checkpoint of format 1 to its pipeline: OutputKey, but with
+// IdentityOfFormat1.
 absl::StatusOr<uint64_t> LastingKey(const Output& dataset);
 
 // Sixteen lower-case hexadecimal digits.

@@ -40,6 +40,7 @@ absl::StatusOr<std::unique_ptr<Pipeline>> Pipeline::Create(
                                             : GraphForIterator(dataset));
   const Output& written = keyed.graph;
   mark.keys = std::move(keyed.keys);
+  pipeline->epochs_ = std::move(keyed.epochs);
   PlanRequest request = {.rewrite = options.rewrite,
                          .global_start = mark.global_start};
   if (HasLayout(mark)) request.state_passes = &mark.passes;
@@ -103,6 +104,7 @@ Pipeline::~Pipeline() {
     std::ignore = running_.release();
     return;
   }
+  CountEpochs(/*has_ended=*/false);
   Cancel();
   if (!may_be_stuck_) {
     running_.reset();
@@ -126,7 +128,17 @@ absl::Status Pipeline::InheritedError() {
       "the parent saved before the fork");
 }
 
+void Pipeline::CountEpochs(bool has_ended, bool is_saved) {
+  std::erase_if(epochs_, [&](const PendingEpoch& epoch) {
+    const bool counts =
+        delivered_ > 1 || is_saved || (has_ended && epoch.is_whole);
+    if (counts) epoch.lineage->Reach(epoch.number);
+    return counts;
+  });
+}
+
 void Pipeline::Mark() {
+  CountEpochs(/*has_ended=*/false);
   if (!std::exchange(started_, true)) running_->model.Start();
   // The first ones come sooner, and show whether the stages can be saved at
   // all.
@@ -140,6 +152,7 @@ void Pipeline::Mark() {
 void Pipeline::OnErrorOrEnd(const absl::Status& status) {
   if (status.ok()) {
     running_->model.Stop();
+    CountEpochs(/*has_ended=*/true);
   } else if (!running_->cancellation.cancelled()) {
     mark_.had_errors = true;
     CountResult();
@@ -174,6 +187,7 @@ absl::StatusOr<PipelinePosition> Pipeline::Save(bool within_next) {
     if (started_) return InheritedError();
     within_next = true;  // Nothing has happened since the mark.
   }
+  CountEpochs(/*has_ended=*/false, /*is_saved=*/true);
   PipelinePosition position = mark_;
   position.layout = StateLayout(rewritten_);
   position.results = first_result_ + delivered_;

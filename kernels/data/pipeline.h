@@ -117,6 +117,8 @@ class Pipeline {
   // Gives up the states in `mark_` if they are laid out for other stages.
   absl::Status CheckLayout(bool may_replay);
   void Mark();
+  // Counts the pending epochs once this is more than a look at one element.
+  void CountEpochs(bool has_ended, bool is_saved = false);
   void OnErrorOrEnd(const absl::Status& status);
   void CountResult() {
     delivered_.store(delivered_.load(std::memory_order_relaxed) + 1,
@@ -125,6 +127,7 @@ class Pipeline {
 
   Provenance provenance_;
   Output rewritten_;
+  std::vector<PendingEpoch> epochs_;
   // Cancellation leaves the iterators' own state useless, so it is taken every
   // few results. This is the last one.
   PipelinePosition mark_;

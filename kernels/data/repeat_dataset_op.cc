@@ -12,6 +12,7 @@ namespace headrace {
 absl::Status RepeatingDataset::Initialize() {
   HR_ASSIGN_OR_RETURN(count_, Scalar<int64_t>("count"));
   scattered_ = node().attrs().Find(kScatteredAttr) != nullptr;
+  has_spare_ = node().attrs().Find(kSparePassAttr) != nullptr;
   return absl::OkStatus();
 }
 
@@ -19,7 +20,8 @@ RandomState RepeatingDataset::InEpoch(const RandomState& random,
                                       int64_t epoch) const {
   // A single epoch draws as it would with no repeat at all.
   if (count_ == 1) return random;
-  RandomState state = random.InPass(epoch, scattered_ ? -1 : count_);
+  RandomState state =
+      random.InPass(epoch, scattered_ ? -1 : count_ + has_spare_);
   if (scattered_ && epoch != 0) state.round = MixKeys(state.round, epoch) | 1;
   return state;
 }

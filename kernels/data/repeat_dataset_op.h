@@ -29,6 +29,7 @@ class RepeatingDataset : public DatasetBase {
 
   int64_t count_ = 0;
   bool scattered_ = false;  // See kScatteredAttr.
+  bool has_spare_ = false;  // See kSparePassAttr.
 };
 
 class RepeatIterator : public DatasetIterator<RepeatingDataset>,

@@ -153,7 +153,7 @@ absl::StatusOr<std::string> SaveCheckpoint(Pipeline& pipeline,
 
 absl::StatusOr<std::unique_ptr<Pipeline>> Resume(
     const DatasetPtr& dataset, absl::Span<const std::string_view> checkpoints,
-    bool check_files, Pipeline::Options options) {
+    Allowed allowed, Pipeline::Options options) {
   if (checkpoints.empty())
     return InvalidArgument("there is no state to restore");
   std::vector<Checkpoint> all;
@@ -166,7 +166,7 @@ absl::StatusOr<std::unique_ptr<Pipeline>> Resume(
   PipelineIdentity identity;
   HR_ASSIGN_OR_RETURN(Checkpoint saved,
                       Choose(dataset, std::move(all), identity));
-  if (!check_files) saved.files.clear();
+  if (allowed.unchecked_files) saved.files.clear();
   if (const absl::Status status = CheckUnchanged(saved.files); !status.ok()) {
     return Annotate(status, "the checkpoint does not fit the data: ",
                     ". If the files are faithful copies, restore with "

@@ -17,13 +17,23 @@ namespace headrace {
 absl::StatusOr<std::string> SaveCheckpoint(Pipeline& pipeline,
                                            bool within_next = false);
 
+// The changes that a restore goes on across.
+struct Allowed {
+  // The files have moved, or were copied. They must have the same names
+  // relative to their folder, and the same sizes.
+  bool paths = false;
+  // The stages' functions and what they use.
+  bool functions = false;
+  // The caller vouches for the files, which are not looked at.
+  bool unchecked_files = false;
+};
+
 // A pipeline that yields what the saved one had yet to yield. It also sets the
-// lineages of `dataset`, so that later iterators draw as they would have. With
-// `check_files` false, the caller vouches that the files' contents are the
-// same. The checkpoints are its own alone, or those of all the ranks of a job.
+// lineages of `dataset`, so that later iterators draw as they would have. The
+// checkpoints are its own alone, or those of all the ranks of a job.
 absl::StatusOr<std::unique_ptr<Pipeline>> Resume(
     const DatasetPtr& dataset, absl::Span<const std::string_view> checkpoints,
-    bool check_files = true, Pipeline::Options options = {});
+    Allowed allowed = {}, Pipeline::Options options = {});
 
 }  // namespace headrace
 

@@ -68,6 +68,7 @@ hr_registering_library(
         "//kernels/data:rewrite_utils",
         "//kernels/data/checkpoint:migration",
         "//kernels/data/readers:streams",
+        "//kernels/data/runtime:keys",
         "//kernels/data/runtime:split_check",
         "//kernels/data/sharding",
         "//python/bindings/callbacks",

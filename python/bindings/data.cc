@@ -123,7 +123,8 @@ class Iterator {
     return nb::bytes(bytes.data(), bytes.size());
   }
 
-  void Restore(const std::vector<nb::bytes>& checkpoints, bool check_files) {
+  void Restore(const std::vector<nb::bytes>& checkpoints, bool check_files,
+               bool allow_paths, bool allow_functions) {
     NoticeFork();
     std::vector<std::string_view> bytes;
     for (const nb::bytes& each : checkpoints) {
@@ -134,9 +135,9 @@ class Iterator {
     {
       const WithoutGil without_gil;
       turn = turn_.Take();
-      other = turn.ok()
-                  ? Resume(pipeline_->provenance().dataset, bytes, check_files)
-                  : turn.status();
+      other = turn.ok() ? Resume(pipeline_->provenance().dataset, bytes,
+                                 {allow_paths, allow_functions, !check_files})
+                        : turn.status();
     }
     RaiseIfError(other.status());
     pipeline_.swap(*other);

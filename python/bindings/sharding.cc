@@ -1,11 +1,13 @@
 // Dividing pipelines, and checking how users split them.
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <utility>
 
 #include "headrace/kernels/data/checkpoint/format_1.h"
+#include "headrace/kernels/data/runtime/pipeline_keys.h"
 #include "headrace/kernels/data/runtime/split_check.h"
 #include "headrace/kernels/data/sharding/share.h"
 #include "headrace/kernels/data/sharding/stage_facts.h"
@@ -14,6 +16,7 @@
 #include "headrace/python/bindings/status.h"
 #include "nanobind/stl/optional.h"
 #include "nanobind/stl/string.h"
+#include "nanobind/stl/vector.h"
 
 namespace headrace::python {
 namespace {
@@ -52,6 +55,10 @@ void BindSharding(nb::module_& module) {
     return Derive(
         value, [&](const DatasetPtr& share) { return InEpoch(share, epoch); });
   });
+  module.def(
+      "is_divided", [](const Tensor& value, int64_t rank, int64_t ranks) {
+        return ValueOrRaise(IsDividedAmong(AsDataset(value), rank, ranks));
+      });
   module.def("count_parts",
              [](const Tensor& value) { return CountParts(*AsDataset(value)); });
   module.def("format_1_share",
@@ -60,6 +67,15 @@ void BindSharding(nb::module_& module) {
                  return ShareOfFormat1(dataset, count, index);
                });
              });
+  module.def("keep_format_1",
+             [](const Tensor& value) { KeepDrawsOfFormat1(AsDataset(value)); });
+  module.def("has_format_1", [](const Tensor& value) {
+    return std::ranges::any_of(SaveLineages(AsDataset(value)),
+                               &Lineage::State::format_1);
+  });
+  module.def("fixed_seeds", [](const Tensor& value) {
+    return SeedsOfFixedOrders(AsDataset(value));
+  });
   module.def("note_selection", [](const Tensor& value, bool is_take) {
     return ToPythonText(NoteSelection(
         *AsDataset(value), is_take ? Lineage::kTaken : Lineage::kSkipped));

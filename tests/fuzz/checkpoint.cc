@@ -131,7 +131,8 @@ bool IsLate() { return std::chrono::steady_clock::now() > deadline; }
 
 bool ResumeAndRead(const DatasetPtr& dataset, std::string_view checkpoint) {
   constexpr int kMaxResults = 64;
-  const auto pipeline = Resume(dataset, {checkpoint}, /*check_files=*/false);
+  const auto pipeline =
+      Resume(dataset, {checkpoint}, {.unchecked_files = true});
   if (!pipeline.ok()) return false;
   const ElementSpec& spec = *dataset->element_spec();
   bool has_error = false;

@@ -12,6 +12,9 @@ import sys
 from pathlib import Path
 
 import pytest
+from torchdata.stateful_dataloader import StatefulDataLoader
+
+import headrace as tf
 
 
 @contextlib.contextmanager
@@ -173,3 +176,17 @@ def test_a_loaders_state_of_format_1_resumes_exactly(workers):
     again.load_state_dict(loader.state_dict())
     assert [batch.tolist() for batch in batches] == saved["rest"][1:]
     assert [batch.tolist() for batch in again] == saved["rest"][1:]
+
+
+def split_loader(seed):
+    order = tf.data.Dataset.range(40).shuffle(40, seed, reshuffle_each_iteration=False)
+    return StatefulDataLoader(order.skip(10).as_torch_dataset(), batch_size=None, num_workers=2)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_workers_refuse_the_state_of_another_fixed_order():
+    saved, resumed = split_loader(None), split_loader(None)
+    next(iter(saved))
+    resumed.load_state_dict(saved.state_dict())
+    with pytest.raises(ValueError, match="a seed"):
+        list(resumed)

@@ -17,15 +17,21 @@ std::map<std::string, Pass, std::less<>>& Registry() {
 }  // namespace
 
 absl::Status Rewriter::Sweep(MutableGraphView::Visitor visit) {
-  int64_t visited = 0;
-  absl::flat_hash_set<const Node*> indexed;
-  if (environment_.reads_by_index) indexed = NodesReadByIndex(graph_.nodes());
-  return graph_.Sweep([&](const NodePtr& node) -> absl::StatusOr<Output> {
-    if (++visited % 256 == 0) HR_RETURN_IF_ERROR(CheckDeadline());
+  if (!environment_.reads_by_index) return SweepAll(visit);
+  const auto indexed = NodesReadByIndex(graph_.nodes());
+  return SweepAll([&](const NodePtr& node) -> absl::StatusOr<Output> {
     if (node->op().Is(kDataset) && !node->op().Is(kOneToOne) &&
         indexed.contains(&graph_.visited_original())) {
       return Output();
     }
+    return visit(node);
+  });
+}
+
+absl::Status Rewriter::SweepAll(MutableGraphView::Visitor visit) {
+  int64_t visited = 0;
+  return graph_.Sweep([&](const NodePtr& node) -> absl::StatusOr<Output> {
+    if (++visited % 256 == 0) HR_RETURN_IF_ERROR(CheckDeadline());
     HR_ASSIGN_OR_RETURN(Output replacement, visit(node));
     if (replacement.node == nullptr) return replacement;
     ++environment_.report->changes;

@@ -67,6 +67,9 @@ class Rewriter {
 
   // MutableGraphView::Sweep, counting the changes and minding the deadline.
   absl::Status Sweep(MutableGraphView::Visitor visit);
+  // The same, with the stages that are read by index. It is for a change that
+  // must be made, and that keeps their random access.
+  absl::Status SweepAll(MutableGraphView::Visitor visit);
   // Makes `result` the result of the main graph.
   absl::Status SetResult(absl::StatusOr<Output> result);
 

@@ -22,11 +22,6 @@ namespace {
 // quadratic time.
 constexpr size_t kMaxMapsPassed = 16;
 
-bool Selects(const Node& node) {
-  return IsOp(node, "TakeDataset") || IsOp(node, "SkipDataset") ||
-         IsOp(node, ops::kShard);
-}
-
 bool CanFail(const Function& function) {
   return std::ranges::any_of(
       LiveNodes(function.results(), function.effects()), [](const Node* node) {

@@ -122,6 +122,14 @@ absl::StatusOr<bool> MigrateFormat1(const DatasetPtr& dataset,
   return draws;
 }
 
+void KeepDrawsOfFormat1(const DatasetPtr& dataset) {
+  for (const DatasetPtr& stage : StagesWithLineage(dataset)) {
+    Lineage::State state = stage->lineage().Get();
+    state.format_1 = true;
+    stage->lineage().Set(std::move(state));
+  }
+}
+
 absl::StatusOr<DatasetPtr> ShareOfFormat1(const DatasetPtr& dataset,
                                           int64_t count, int64_t index) {
   if (index < 0 || index >= count) {

@@ -20,6 +20,9 @@ namespace headrace {
 absl::StatusOr<bool> MigrateFormat1(const DatasetPtr& dataset,
                                     Checkpoint& checkpoint);
 
+// Makes the dataset's later iterators draw as after such a checkpoint.
+void KeepDrawsOfFormat1(const DatasetPtr& dataset);
+
 // The pipeline whose state as_torch_dataset saved, for share `index` of
 // `count`.
 absl::StatusOr<DatasetPtr> ShareOfFormat1(const DatasetPtr& dataset,

@@ -165,6 +165,7 @@ class CacheDataset final : public DatasetBase {
   int64_t ComputeCardinality() const override { return input().cardinality(); }
   Lineage& lineage() const override { return cache_->lineage(); }
   bool IsMemoryCache() const override { return true; }
+  bool NeedsKeys() const override { return Involves(kRandom); }
 
   std::shared_ptr<const Pass> FindPass(const IteratorContext& context) const {
     const int64_t lane = LaneOf(context);

@@ -36,12 +36,20 @@ struct Demand {
   bool is_whole = true;
   bool is_repeated = false;
   bool is_cached = false;
+  // Whether a zip joins it with another random dataset, whose passes must count
+  // alike.
+  bool is_paired = false;
+  // Whether a later stage takes a part of a finite dataset, as a split does.
+  bool is_split = false;
   // Whether a shard or a deal follows, which counts on its order.
   bool before_cut = false;
   bool before_deal = false;
   int64_t shard = Lineage::kWhole;  // The index of the one that follows.
   std::optional<Division> division;
 };
+
+// Whether the stage is a repeat that gets kSparePassAttr.
+bool HasSparePass(const DatasetBase& stage, const Demand& demand);
 
 // The demand on a stage's own draws and on what its functions hold, given that
 // on its results. A divided pipeline's `division` is for the caller to set.

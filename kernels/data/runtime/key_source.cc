@@ -10,6 +10,7 @@
 #include "headrace/grappler/graph_utils.h"
 #include "headrace/kernels/data/runtime/chosen_seeds.h"
 #include "headrace/kernels/data/runtime/stages.h"
+#include "headrace/kernels/data/sharding/deal.h"
 #include "headrace/kernels/data/sharding/lanes.h"
 
 namespace headrace {
@@ -51,11 +52,14 @@ absl::Status KeySource::CheckKept(const DatasetBase& stage, const StageKey& key,
   return CheckPrivate(node, demand, "a complete cache has fixed its draws");
 }
 
-int64_t KeySource::NewEpoch(const DatasetBase& lanes) const {
+int64_t KeySource::NewEpoch(const DatasetBase& lanes, const Demand& demand) {
   if (const std::optional<int64_t> epoch = LanesOf(lanes.node())->epoch) {
     return *epoch;
   }
-  return peek_ ? 0 : lanes.lineage().Begin(1).iteration;
+  if (peek_) return 0;
+  const int64_t epoch = lanes.lineage().Begin(0).iteration;
+  epochs_.push_back({&lanes.lineage(), epoch, demand.is_whole});
+  return epoch;
 }
 
 absl::StatusOr<StageKey> KeySource::NewKey(const DatasetBase& stage,
@@ -63,7 +67,12 @@ absl::StatusOr<StageKey> KeySource::NewKey(const DatasetBase& stage,
   NodePtr node = stage.node().shared_from_this();
   // A split after a fixed shuffle must be the same on all ranks, wherever the
   // cut is.
-  if (node->Is(kRandom) &&
+  // Other fixed draws, as of a mixture, are chosen anew unless they may split.
+  const bool is_chosen_anew =
+      HasEntropy(*node) && !node->op().Is(kShuffles) &&
+      (demand.before_cut ? !demand.is_split
+                         : demand.division && demand.division->has_lanes);
+  if (!is_chosen_anew && node->Is(kRandom) &&
       grappler::AnyNodeWithin(*node, [&](const Node& inner) {
         return HasEntropy(inner) &&
                (demand.before_cut || inner.op().Is(kShuffles));
@@ -96,15 +105,15 @@ absl::StatusOr<StageKey> KeySource::NewKey(const DatasetBase& stage,
   }
   // Scripts often give each rank a global seed of its own.
   key.seeds = ChosenSeeds(node, /*unseed=*/demand.before_deal);
-  if (HasEntropy(*node) && !node->op().Is(kShuffles) && !demand.before_cut &&
-      demand.division && demand.division->has_lanes) {
-    key.seeds = {static_cast<int64_t>(key.entropy)};  // A lane's own choices.
-  }
+  if (is_chosen_anew) key.seeds = {static_cast<int64_t>(key.entropy)};
   return key;
 }
 
 uint64_t KeySource::CommonEntropy(const DatasetBase& stage,
                                   const Demand& demand) {
+  const uint64_t seed = demand.division ? demand.division->seed : 0;
+  // The deals of a zip's inputs must deal alike.
+  if (IsDeal(stage.node())) return seed;
   if (common_.empty()) {
     // What follows a cut is common only to those that have the same share.
     absl::flat_hash_map<const DatasetBase*, uint64_t> shares;
@@ -124,8 +133,7 @@ uint64_t KeySource::CommonEntropy(const DatasetBase& stage,
       common_[each.dataset.get()] = MixKeys(each.id, share);
     }
   }
-  return MixKeys(common_.at(&stage),
-                 demand.division ? demand.division->seed : 0);
+  return MixKeys(common_.at(&stage), seed);
 }
 
 }  // namespace headrace

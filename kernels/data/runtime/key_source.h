@@ -2,6 +2,8 @@
 #define HEADRACE_KERNELS_DATA_RUNTIME_KEY_SOURCE_H_
 
 #include <cstdint>
+#include <utility>
+#include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
@@ -22,7 +24,8 @@ class KeySource {
   absl::StatusOr<StageKey> NewKey(const DatasetBase& stage,
                                   const Demand& demand);
   // The number of this pass over a divided pipeline.
-  int64_t NewEpoch(const DatasetBase& lanes) const;
+  int64_t NewEpoch(const DatasetBase& lanes, const Demand& demand);
+  const std::vector<PendingEpoch>& epochs() const { return epochs_; }
   // Checks a key that a complete cache has kept.
   static absl::Status CheckKept(const DatasetBase& stage, const StageKey& key,
                                 const Demand& demand);
@@ -33,6 +36,7 @@ class KeySource {
   const DatasetPtr dataset_;
   const bool peek_;
   absl::flat_hash_map<const DatasetBase*, uint64_t> common_;
+  std::vector<PendingEpoch> epochs_;
 };
 
 }  // namespace headrace

@@ -14,6 +14,7 @@
 #include "headrace/framework/dataset_graph.h"
 #include "headrace/framework/limits.h"
 #include "headrace/framework/op_kernel.h"
+#include "headrace/framework/seeds.h"
 #include "headrace/grappler/function_utils.h"
 #include "headrace/grappler/graph_utils.h"
 #include "headrace/kernels/data/checkpoint/format_1_draws.h"
@@ -46,6 +47,17 @@ absl::StatusOr<Output> KeepOrder(const NodePtr& node) {
     return Output();
   }
   return grappler::WithAttr(*node, "deterministic", "true");
+}
+
+// Scripts often give each rank a global seed of its own, which is the first of
+// each op's pair. Only a fixed order has to keep it.
+absl::StatusOr<Output> WithoutGlobalSeed(const NodePtr& node) {
+  const Seeds seeds = SeedsOf(*node).value_or(Seeds());
+  if (!seeds.seeded() || seeds.seed == kDefaultGlobalSeed ||
+      HasFixedDraws(*node)) {
+    return Output();
+  }
+  return grappler::WithSeeds(*node, {kDefaultGlobalSeed, seeds.seed2});
 }
 
 // A cache in a file is identified by its input as written. This identifies it
@@ -84,6 +96,8 @@ class Builder {
     Demand within;
     Built built;
     int used = 0;
+    // One for each use, in the order in which the pipeline was written.
+    std::vector<const DatasetBase*> consumers = {};
   };
   using Entries = absl::flat_hash_map<const DatasetBase*, Entry>;
 
@@ -115,28 +129,54 @@ class Builder {
         }
       }
     }
+    ListConsumers(value, entries);
     for (const DatasetPtr& stage : stages) {
       HR_ASSIGN_OR_RETURN(entries.at(stage.get()).built,
                           BuildStage(*stage, entries));
     }
-    return Use(value, entries);
+    return Use(value, /*consumer=*/nullptr, entries);
+  }
+
+  static void ListConsumers(const Tensor& roots, Entries& entries) {
+    std::vector<std::pair<const DatasetBase*, const DatasetBase*>> pending;
+    const auto push = [&](absl::Span<const Tensor> values,
+                          const DatasetBase* consumer) {
+      const auto first = std::ssize(pending);
+      for (const Tensor& value : values) {
+        for (const DatasetPtr& part : DatasetsIn(value)) {
+          pending.emplace_back(part.get(), consumer);
+        }
+      }
+      std::reverse(pending.begin() + first, pending.end());
+    };
+    for (push({roots}, nullptr); !pending.empty();) {
+      const auto [stage, consumer] = pending.back();
+      pending.pop_back();
+      auto& consumers = entries.at(stage).consumers;
+      consumers.push_back(consumer);
+      if (consumers.size() == 1 && !KeepsDraws(*stage)) {
+        push(stage->arguments(), stage);
+      }
+    }
   }
 
   Demand Enter(const DatasetBase& stage, const Demand& demand) const {
     Demand within = DemandWithin(stage, demand);
-    if (const std::optional<Lanes> lanes = LanesOf(stage.node());
-        lanes && source_ != nullptr) {
+    if (const std::optional<Lanes> lanes = LanesOf(stage.node())) {
       const std::optional<Demand::Division>& outer = demand.division;
-      within.division = {
-          .seed = lanes->seed + (outer ? outer->seed : 0),
-          .epoch = outer ? outer->epoch : source_->NewEpoch(stage),
-          .has_lanes = lanes->count > 1,
-          .has_ranks = lanes->ranks > 1};
+      within.division = {.seed = lanes->seed + (outer ? outer->seed : 0),
+                         .has_lanes = lanes->count > 1,
+                         .has_ranks = lanes->ranks > 1};
+      if (source_ != nullptr) {
+        within.division->epoch =
+            outer ? outer->epoch : source_->NewEpoch(stage, demand);
+      }
     }
     return within;
   }
 
-  static Built Use(const Tensor& value, Entries& entries) {
+  static Built Use(const Tensor& value, const DatasetBase* consumer,
+                   Entries& entries) {
     bool is_altered = false;
     Output graph = GraphOfDatasets(value, [&](const DatasetBase& stage) {
       Entry& entry = entries.at(&stage);
@@ -144,9 +184,13 @@ class Builder {
       if (entry.demand.uses == 1 || !stage.Involves(kRandom)) {
         return entry.built.graph;
       }
-      return Output{
-          *Node::Create("_ReuseDataset", {entry.built.graph},
-                        {{"use", entry.used++}, {"uses", entry.demand.uses}})};
+      // A dataset is no consumer of its own, so this marks the turn as taken.
+      const auto turn = std::ranges::find(entry.consumers, consumer);
+      *turn = &stage;
+      return Output{*Node::Create("_ReuseDataset", {entry.built.graph},
+                                  {{"use", entry.used++},
+                                   {"turn", turn - entry.consumers.begin()},
+                                   {"uses", entry.demand.uses}})};
     });
     return {std::move(graph), is_altered};
   }
@@ -159,7 +203,7 @@ class Builder {
     for (const Tensor& value : stage.arguments()) {
       HR_ASSIGN_OR_RETURN(Built input, KeepsDraws(stage) && inputs.empty()
                                            ? BuildCached(stage, entry, attrs)
-                                           : Use(value, entries));
+                                           : Use(value, &stage, entries));
       inputs.push_back(std::move(input.graph));
       is_altered |= input.is_altered;
     }
@@ -167,6 +211,7 @@ class Builder {
     if (HasKey(stage)) {
       HR_ASSIGN_OR_RETURN(key, TakeKey(stage, entry.within));
       Stamp(stage.node(), key, entry.demand, attrs);
+      if (HasSparePass(stage, entry.demand)) attrs.Set(kSparePassAttr, true);
     }
     const NodePtr written =
         stage.node().CopyWith(std::move(inputs), std::move(attrs));
@@ -176,6 +221,9 @@ class Builder {
     is_altered |= key.format_1 || (node != written && !key.is_common);
     if (entry.within.before_cut && !key.format_1) {
       HR_ASSIGN_OR_RETURN(node, grappler::SweepWithin(node, KeepOrder));
+    }
+    if (entry.within.before_deal && !entry.within.is_cached && !key.format_1) {
+      HR_ASSIGN_OR_RETURN(node, grappler::SweepWithin(node, WithoutGlobalSeed));
     }
     if (!DatasetsHeldBy(*node).empty()) {
       HR_ASSIGN_OR_RETURN(node, BuildHeld(node, entry.within));
@@ -267,7 +315,9 @@ class Builder {
 
 absl::StatusOr<KeyedGraph> GraphForIterator(const DatasetPtr& dataset) {
   KeySource source(dataset, /*peek=*/false);
-  return Builder(source).Run(dataset);
+  HR_ASSIGN_OR_RETURN(KeyedGraph keyed, Builder(source).Run(dataset));
+  keyed.epochs = source.epochs();
+  return keyed;
 }
 
 absl::StatusOr<KeyedGraph> GraphForPeeking(const DatasetPtr& dataset) {
@@ -309,6 +359,29 @@ std::vector<Lineage::State> SaveLineages(const DatasetPtr& dataset) {
     }
   }
   return states;
+}
+
+std::vector<int64_t> SeedsOfFixedOrders(const DatasetPtr& dataset) {
+  const std::vector<DatasetPtr> stages = StagesWithLineage(dataset);
+  const std::vector<Lineage::State> states = SaveLineages(dataset);
+  std::vector<int64_t> seeds;
+  for (size_t i = 0; i < stages.size(); ++i) {
+    bool is_fixed = false;
+    bool is_unseeded = false;
+    grappler::AnyNodeWithin(stages[i]->node(), [&](const Node& node) {
+      if (!node.op().Is(kShuffles) || !HasFixedDraws(node)) return false;
+      is_fixed = true;
+      return is_unseeded = node.attrs().Find(kEntropyAttr) != nullptr;
+    });
+    if (!is_fixed) continue;
+    std::vector<int64_t> own = states[i].seeds;
+    if (states[i].format_1) {
+      own = ChosenSeeds(stages[i]->node().shared_from_this());
+      if (is_unseeded) own.push_back(static_cast<int64_t>(states[i].entropy));
+    }
+    seeds.insert(seeds.end(), own.begin(), own.end());
+  }
+  return seeds;
 }
 
 void RestoreLineages(const DatasetPtr& dataset,

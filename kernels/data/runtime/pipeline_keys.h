@@ -17,6 +17,7 @@ namespace headrace {
 struct KeyedGraph {
   Output graph;
   PipelineKeys keys;
+  std::vector<PendingEpoch> epochs = {};
 };
 
 // The graph of a new iterator, which takes its keys from the datasets'
@@ -48,6 +49,9 @@ std::vector<DatasetPtr> StagesWithLineage(const DatasetPtr& dataset);
 std::vector<Lineage::State> SaveLineages(const DatasetPtr& dataset);
 void RestoreLineages(const DatasetPtr& dataset,
                      absl::Span<const Lineage::State> states);
+
+// All that decides the dataset's fixed shuffles and that the user did not give.
+std::vector<int64_t> SeedsOfFixedOrders(const DatasetPtr& dataset);
 
 }  // namespace headrace
 

@@ -1,5 +1,7 @@
 // Stands between a random dataset and each of its consumers, if it has several.
-// They get other draws, just as separate iterators would.
+// They get other draws, just as separate iterators would: `use` tells those of
+// unseeded ops apart, and `turn` says which of `uses` passes in a row is
+// theirs.
 
 #include "headrace/framework/dataset_op.h"
 
@@ -12,8 +14,8 @@ class ReuseDataset final : public DatasetBase {
       IteratorContext context = InputContext();
       const int64_t use = dataset().attr("use").i();
       if (use != 0) context.random = context.random.InEpoch(use);
-      context.random.pass =
-          context.random.pass * dataset().attr("uses").i() + use;
+      context.random.pass = context.random.pass * dataset().attr("uses").i() +
+                            dataset().attr("turn").i();
       return OpenInput(context);
     }
     absl::StatusOr<bool> Next(Element& element) override {
@@ -28,6 +30,7 @@ class ReuseDataset final : public DatasetBase {
 
 HR_REGISTER_OP("_ReuseDataset(input_dataset: variant) -> (handle: variant)")
     .Attr("use: int")
+    .Attr("turn: int")
     .Attr("uses: int")
     .Traits(kOneToOne | kPassThrough | kPerElement)
     .With(DatasetOp<ReuseDataset>(SameElement));

@@ -101,7 +101,7 @@ absl::Status ShardByFile(Rewriter& rewriter, const Share& share) {
     for (size_t i = skipped; i < inputs.size(); ++i)
       reached.insert(inputs[i].node.get());
   }
-  return rewriter.Sweep([&](const NodePtr& node) -> absl::StatusOr<Output> {
+  return rewriter.SweepAll([&](const NodePtr& node) -> absl::StatusOr<Output> {
     if (!reached.contains(&graph.visited_original())) return Output();
     if (IsOp(*node, "AssertCardinalityDataset")) return node->input(0);
     if (!ReadsFiles(*node)) return WithOwnCache(*node);
@@ -132,7 +132,7 @@ absl::Status ShardByData(Rewriter& rewriter, const Share& share) {
 }
 
 absl::Status ShardByHint(Rewriter& rewriter, const Share& share) {
-  return rewriter.Sweep([&](const NodePtr& node) -> absl::StatusOr<Output> {
+  return rewriter.SweepAll([&](const NodePtr& node) -> absl::StatusOr<Output> {
     const bool is_hint =
         IsOp(*node, ops::kShard) && ConstantArgument(*node, "num_shards") == -1;
     return is_hint ? share.Of(node->input(0)) : WithOwnCache(*node);

@@ -30,8 +30,8 @@ class Hand {
     uint64_t turn = around.pass;
     for (const int64_t before : IntsOfAttr(node, kIterationAttr))
       turn += before;
-    key_ = MixKeys(SiteOf(node), turn / lanes);
-    turn_ = turn % lanes;
+    key_ = MixKeys(MixKeys(SiteOf(node), turn / lanes), around.round);
+    turn_ = (turn + (around.round >> 1)) % lanes;
     first_ = deal.period < 0 ? turn_
                              : deal.phase + around.pass % lanes * deal.period;
   }

@@ -53,6 +53,8 @@ struct Needs {
   bool afresh = false;
   bool is_repeated = false;  // Since the last stage that evens out the lanes.
   bool is_endless = false;
+  // Whether a later stage makes more of some results than of others.
+  bool is_uneven = false;
   bool is_stacked = false;  // Whether a later batch needs results of one shape.
   bool errors_are_hidden = false;
   int depth = 0;
@@ -116,6 +118,7 @@ class Divider {
     }
     // What remains changes the number of results.
     if (needs.is_counted()) return Division();
+    needs.is_uneven = true;
     if (IsSeparable(*stage)) {
       needs.errors_are_hidden |= op.Is(kHidesErrors);
       return op.Is(kSplits) ? Splitter(*stage, needs) : Through(*stage, needs);
@@ -229,7 +232,10 @@ class Divider {
       if (needs.steps == Needs::kAny) needs.steps = Needs::kEven;
     } else if (count < 0) {
       needs.is_endless = true;
-      if (!HasAssertedLength(input)) needs.period = input->cardinality();
+      // Counting out may hold a lane to the same elements.
+      if (!needs.is_uneven && !HasAssertedLength(input)) {
+        needs.period = input->cardinality();
+      }
       needs.steps = Needs::kAny;
     }
     HR_ASSIGN_OR_RETURN(Division division, Visit(input, needs));
@@ -331,13 +337,13 @@ class Divider {
     HR_ASSIGN_OR_RETURN(const Hoisted hoisted,
                         HoistMaps(stage, needs.errors_are_hidden));
     const std::optional<Batching> batching =
-        needs.steps == Needs::kEqual && size % lanes_ != 0
-            ? BatchingOf(*hoisted.core)
-            : std::nullopt;
+        needs.steps == Needs::kEqual ? BatchingOf(*hoisted.core) : std::nullopt;
+    const int64_t last_round = CeilDiv(size, lanes_) - 1;
     const int64_t last_rows =
-        batching ? RowsToSpread(*hoisted.core, *batching, deal.rounds) : 0;
+        batching ? RowsToSpread(*hoisted.core, *batching, last_round) : 0;
     Division division;
     if (last_rows > 0) {
+      deal.rounds = last_round;
       deal.block = batching->size;
       deal.last_items = last_rows;
       HR_ASSIGN_OR_RETURN(
@@ -349,7 +355,7 @@ class Divider {
       HR_ASSIGN_OR_RETURN(division.lane,
                           DealOut(hoisted.core, deal, needs.errors_are_hidden));
       if (needs.is_counted()) division.counts = {.spread = size};
-      if (batching &&
+      if (batching && size % lanes_ != 0 &&
           (batching->drops_remainder ||
            (batching->can_split && batching->size > 1 && deal.rounds > 0))) {
         const int64_t steps = deal.rounds + !batching->drops_remainder;
@@ -360,13 +366,15 @@ class Divider {
     return division;
   }
 
-  // The rows of a batcher's last round, if every lane can have some, or 0.
+  // The rows of a batcher's last round, if it is incomplete but has some for
+  // every lane. Otherwise 0.
   int64_t RowsToSpread(const DatasetBase& stage, const Batching& batching,
                        int64_t rounds) const {
     if (!stage.node().op().Is(kBatches) || batching.drops_remainder) return 0;
     const int64_t rows =
         stage.input().cardinality() - rounds * lanes_ * batching.size;
-    return rows >= lanes_ ? rows : 0;
+    return rounds >= 0 && rows >= lanes_ && rows / lanes_ < batching.size ? rows
+                                                                          : 0;
   }
 
   static absl::StatusOr<Division> EvenOut(DatasetPtr lane, int64_t steps,

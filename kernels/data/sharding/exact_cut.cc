@@ -1,10 +1,13 @@
 #include "headrace/kernels/data/sharding/exact_cut.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "absl/container/flat_hash_set.h"
 #include "headrace/framework/dataset_graph.h"
+#include "headrace/framework/seeds.h"
 #include "headrace/framework/shape_inference.h"
+#include "headrace/grappler/function_utils.h"
 #include "headrace/grappler/graph_utils.h"
 #include "headrace/kernels/data/sharding/stage_facts.h"
 
@@ -64,6 +67,21 @@ bool InputsShareDraws(const DatasetBase& zip) {
   return false;
 }
 
+// Whether a function before the cut draws with a seed that the user gave.
+bool HasSeededDrawsBeforeCut(const DatasetPtr& dealt) {
+  const auto is_seeded = [](const Node& node) {
+    return !node.op().Is(kDataset) &&
+           SeedsOf(node).value_or(Seeds()).seeded() && !HasDerivedSeeds(node);
+  };
+  std::vector<DatasetPtr> deals = DatasetsWithin({dealt});
+  std::erase_if(deals,
+                [](const DatasetPtr& stage) { return !IsDeal(stage->node()); });
+  return std::ranges::any_of(
+      DatasetsWithin(deals), [&](const DatasetPtr& stage) {
+        return grappler::AnyNodeWithin(stage->node(), is_seeded);
+      });
+}
+
 absl::Status CheckRepeatable(const DatasetPtr& dataset) {
   for (const DatasetPtr& stage : DatasetsWithin({dataset})) {
     if (!Generates(stage->node())) continue;
@@ -90,14 +108,21 @@ absl::StatusOr<DatasetPtr> DealOut(const DatasetPtr& dataset, Deal deal,
   DatasetPtr dealt;
   if (depth < kMaxDepth && unit > 0 &&
       (op.Is(kBatches) || (op.Is(kZips) && !InputsShareDraws(core)))) {
-    deal.unit = unit;
+    Deal of_inputs = deal;
+    of_inputs.unit = unit;
     std::vector<DatasetPtr> inputs;
     for (const DatasetPtr& input : core.inputs()) {
-      HR_ASSIGN_OR_RETURN(inputs.emplace_back(),
-                          DealOut(input, deal, errors_are_hidden, depth + 1));
+      HR_ASSIGN_OR_RETURN(
+          inputs.emplace_back(),
+          DealOut(input, of_inputs, errors_are_hidden, depth + 1));
     }
-    HR_ASSIGN_OR_RETURN(dealt, core.WithInputs(inputs));
-  } else {
+    // Equal seeds pair a zip's inputs only on the same side of the cut.
+    if (inputs.size() == 1 ||
+        std::ranges::none_of(inputs, HasSeededDrawsBeforeCut)) {
+      HR_ASSIGN_OR_RETURN(dealt, core.WithInputs(inputs));
+    }
+  }
+  if (dealt == nullptr) {
     HR_RETURN_IF_ERROR(CheckRepeatable(hoisted.core));
     deal.by_index = IsGloballyShuffled(&core);
     HR_ASSIGN_OR_RETURN(dealt, MakeDeal(hoisted.core, deal));

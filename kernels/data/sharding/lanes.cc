@@ -84,6 +84,7 @@ class LanesDataset final : public DatasetBase {
     return std::max(lanes_.cardinality, kUnknownCardinality);
   }
   bool IsNoOp() const override { return lanes_.count == 1; }
+  bool NeedsKeys() const override { return true; }
 
   class Iterator;
   std::unique_ptr<IteratorBase> NewIterator() const override;
@@ -118,6 +119,10 @@ class LanesDataset::Iterator final : public DatasetIterator<LanesDataset> {
     IteratorContext context = InputContext();
     context.random.lane = lane.number + 1;
     context.lanes = nullptr;
+    context.random.entropy = 0;  // That of an enclosing function is private.
+    // Deals count the passes within the lane, and a later repeat's are not.
+    if (context.random.pass != 0)
+      context.random = context.random.InIteration(0);
     HR_ASSIGN_OR_RETURN(auto iterator, Create(dataset().inputs()[0], context));
     HR_RETURN_IF_ERROR(iterator->Restore(lane.start));
     lane.iterator = std::move(iterator);

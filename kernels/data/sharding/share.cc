@@ -137,6 +137,7 @@ int64_t CardinalityOf(const Lanes& lanes, const Division& division) {
 void WarnOfUnequalSteps(const DatasetBase& dataset, const Lanes& lanes,
                         const Division& division) {
   if (lanes.cardinality == kInfiniteCardinality ||
+      CountParts(dataset) == kInfiniteCardinality ||
       (division.counts && division.counts->spread % lanes.ranks == 0)) {
     return;
   }
@@ -151,11 +152,16 @@ void WarnOfUnequalSteps(const DatasetBase& dataset, const Lanes& lanes,
       "steps, ",
       dataset.cardinality() < 0
           ? "call repeat() and stop after a set number"
-          : "divide the dataset after batch(), with drop_remainder if it is "
-            "tiny"));
+          : "divide a dataset of batches that have drop_remainder"));
 }
 
 }  // namespace
+
+absl::StatusOr<bool> IsDividedAmong(const DatasetPtr& dataset, int64_t rank,
+                                    int64_t world_size) {
+  if (world_size <= 1) return false;
+  return IsDivided(dataset, {.rank = rank, .world_size = world_size});
+}
 
 absl::StatusOr<DatasetPtr> ShareOf(const DatasetPtr& dataset,
                                    ShareOptions options) {

@@ -32,6 +32,11 @@ struct ShareOptions {
 absl::StatusOr<DatasetPtr> ShareOf(const DatasetPtr& dataset,
                                    ShareOptions options);
 
+// Whether the dataset is that rank's part already. It fails if the dataset
+// seems to be divided in another way.
+absl::StatusOr<bool> IsDividedAmong(const DatasetPtr& dataset, int64_t rank,
+                                    int64_t world_size);
+
 // A result of ShareOf whose every iterator is the pass with this number. The
 // two have the same caches.
 absl::StatusOr<DatasetPtr> InEpoch(const DatasetPtr& share, int64_t epoch);

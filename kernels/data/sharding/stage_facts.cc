@@ -43,9 +43,12 @@ Batching OfBatcher(const DatasetBase& batcher) {
           .drops_remainder = !drops.empty() && drops[0].scalar<bool>()};
 }
 
-bool HasOpenRows(const TensorSpec& spec) {
-  return spec.shape.rank() < 0 ||
-         (spec.shape.rank() > 0 && spec.shape.dims()[0] < 0);
+// A function may have moved the rows to another axis. Then the first is known
+// to be theirs only if no other is open.
+bool HasRowsFirst(const TensorSpec& spec, bool is_mapped) {
+  const absl::Span<const int64_t> dims = spec.shape.dims();
+  if (spec.shape.rank() < 1) return spec.shape.rank() < 0 && !is_mapped;
+  return dims[0] < 0 && (!is_mapped || std::ranges::count(dims, dims[0]) == 1);
 }
 
 }  // namespace
@@ -163,8 +166,11 @@ std::optional<Batching> BatchingOf(const DatasetBase& dataset) {
       // Such as the numbers of enumerate(), beside the batches.
       if (!each && !op.Is(kZips)) return std::nullopt;
       if (!all) all = each;
-      if (each) all->drops_remainder &= each->drops_remainder;
+      if (!each) continue;
+      all->drops_remainder &= each->drops_remainder;
+      all->is_mapped |= each->is_mapped;
     }
+    if (all) all->is_mapped |= op.Is(kOneToOne) && !op.Is(kPassThrough);
     return all;
   };
   for (const DatasetPtr& stage : StagesBehind(dataset)) {
@@ -172,8 +178,10 @@ std::optional<Batching> BatchingOf(const DatasetBase& dataset) {
   }
   std::optional<Batching> batching = of(dataset);
   if (batching) {
-    batching->can_split =
-        std::ranges::all_of(*dataset.element_spec(), HasOpenRows);
+    batching->can_split = std::ranges::all_of(
+        *dataset.element_spec(), [&](const TensorSpec& spec) {
+          return HasRowsFirst(spec, batching->is_mapped);
+        });
   }
   return batching;
 }

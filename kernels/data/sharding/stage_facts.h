@@ -46,6 +46,7 @@ int64_t CountParts(const DatasetBase& dataset, bool in_one_pass = false);
 struct Batching {
   int64_t size = 1;
   bool drops_remainder = false;
+  bool is_mapped = false;  // Whether a function has been applied to them.
   // Whether its results can be cut into smaller batches as they are.
   bool can_split = false;
 };

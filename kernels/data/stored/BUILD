@@ -57,6 +57,7 @@ hr_registering_library(
         "//framework:op",
         "//framework:thread_pool",
         "//framework:waiting",
+        "//grappler",
         "//kernels/data:hash_utils",
         "//kernels/data/ops:util",
     ],

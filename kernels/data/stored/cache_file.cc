@@ -4,7 +4,9 @@
 #include "absl/memory/memory.h"
 #include "headrace/framework/dataset_graph.h"
 #include "headrace/framework/limits.h"
+#include "headrace/framework/seeds.h"
 #include "headrace/framework/waiting.h"
+#include "headrace/grappler/function_utils.h"
 #include "headrace/kernels/data/hash_utils.h"
 #include "headrace/kernels/data/stored/layout.h"
 
@@ -15,6 +17,29 @@ namespace {
 bool WouldRecur(const absl::Status& error) {
   return (absl::IsInvalidArgument(error) || absl::IsDataLoss(error)) &&
          !IsForWholeInput(error);
+}
+
+// A part of a fixed order that has no seed has other members in each run. A
+// cache of it would overlap with the next run's other parts.
+uint64_t WithEntropyOfParts(uint64_t key, const DatasetPtr& input) {
+  std::vector<DatasetPtr> selections = DatasetsWithin({input});
+  std::erase_if(selections, [](const DatasetPtr& stage) {
+    return !grappler::AnyNodeWithin(stage->node(), [](const Node& node) {
+      return Selects(node) || node.op().Is(kZips);
+    });
+  });
+  for (const DatasetPtr& stage : DatasetsWithin(selections)) {
+    grappler::AnyNodeWithin(stage->node(), [&](const Node& node) {
+      if (!node.op().Is(kShuffles) || node.attrs().Find(kFormat1Attr)) {
+        return false;
+      }
+      for (const int64_t word : IntsOfAttr(node, kEntropyAttr)) {
+        key = MixKeys(key, word);
+      }
+      return false;
+    });
+  }
+  return key;
 }
 
 // The errors may have been dropped on the way, so all of the process's count.
@@ -38,7 +63,9 @@ absl::StatusOr<uint64_t> CacheKey::Get(std::string_view location,
   const absl::StatusOr<uint64_t> found =
       OutputKey(ValueToGraph(DatasetBase::ToTensor(input_)));
   HR_RETURN_IF_ERROR(cancellation.Check());
-  if (!key_.compare_exchange_strong(key, found.ok() ? *found : DrawEntropy())) {
+  if (!key_.compare_exchange_strong(
+          key,
+          found.ok() ? WithEntropyOfParts(*found, input_) : DrawEntropy())) {
     return key;
   }
   if (!found.ok()) {

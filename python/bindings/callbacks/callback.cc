@@ -2,11 +2,22 @@
 
 #include <memory>
 
+#include "absl/strings/str_join.h"
 #include "headrace/framework/errors.h"
 #include "headrace/python/bindings/module.h"
 #include "headrace/python/bindings/numpy.h"
+#include "nanobind/stl/pair.h"
+#include "nanobind/stl/string.h"
+#include "nanobind/stl/vector.h"
 
 namespace headrace::python {
+
+Callback::Callback(nb::object function, nb::object identity, bool takes_numpy)
+    : parts_(nb::cast<std::vector<Part>>(identity.attr("parts"))),
+      doubt_(nb::cast<std::string>(identity.attr("doubt"))),
+      function_(std::move(function)),
+      identity_(std::move(identity)),
+      takes_numpy_(takes_numpy) {}
 
 absl::StatusOr<const Callback*> Callback::FromTensor(const Tensor& tensor) {
   if (tensor.rank() == 0) {
@@ -18,10 +29,16 @@ absl::StatusOr<const Callback*> Callback::FromTensor(const Tensor& tensor) {
   return InvalidArgument("expected a Python callback");
 }
 
-std::optional<std::string> Callback::Identify(bool lasting) const {
+std::optional<std::string> Callback::Identity() const {
+  if (!doubt_.empty()) return std::nullopt;
+  return absl::StrJoin(parts_, "\n", absl::PairFormatter("\n"));
+}
+
+std::optional<std::string> Callback::IdentityOfFormat1() const {
   std::optional<std::string> identity;
   RunInPython([&] {
-    const nb::object result = Call(identify_.get(), nb::make_tuple(lasting));
+    const nb::object result =
+        Call(identity_.get().attr("of_format_1"), nb::make_tuple());
     if (nb::bytes bytes; nb::try_cast(result, bytes)) {
       identity.emplace(bytes.c_str(), bytes.size());
     }
@@ -65,9 +82,9 @@ absl::StatusOr<Tensor> TakeResult(nb::handle results, size_t index,
 void BindCallbacks(nb::module_& module) {
   WatchForExit();
   module.def("callback",
-             [](nb::object function, nb::object identify, bool takes_numpy) {
+             [](nb::object function, nb::object identity, bool takes_numpy) {
                return Tensor::Resource(std::make_shared<Callback>(
-                   std::move(function), std::move(identify), takes_numpy));
+                   std::move(function), std::move(identity), takes_numpy));
              });
 }
 

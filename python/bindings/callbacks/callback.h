@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
@@ -15,37 +16,33 @@
 namespace headrace::python {
 
 // A Python function as a value of the graph. See `callback` in _core.pyi.
-class Callback final : public VariantValue, public ChangingValue {
+class Callback final : public VariantValue, public UserCode {
  public:
-  Callback(nb::object function, nb::object identify, bool takes_numpy)
-      : function_(std::move(function)),
-        identify_(std::move(identify)),
-        takes_numpy_(takes_numpy) {}
+  // Requires the GIL.
+  Callback(nb::object function, nb::object identity, bool takes_numpy);
 
   // The callback in a scalar resource tensor, which must outlive the result.
   static absl::StatusOr<const Callback*> FromTensor(const Tensor& tensor);
 
   std::string_view type_name() const override { return "Python callback"; }
-  std::optional<std::string> Identity() const override {
-    return Identify(/*lasting=*/false);
-  }
-  std::optional<std::string> LastingIdentity() const override {
-    return Identify(/*lasting=*/true);
-  }
+  std::optional<std::string> Identity() const override;
+  const std::vector<Part>& parts() const override { return parts_; }
+  const std::string& doubt() const override { return doubt_; }
+  std::optional<std::string> IdentityOfFormat1() const override;
 
   // What it was made from. Requires the GIL.
   nb::tuple Arguments() const {
-    return nb::make_tuple(function_.get(), identify_.get(), takes_numpy_);
+    return nb::make_tuple(function_.get(), identity_.get(), takes_numpy_);
   }
 
   // Only within RunInPython.
   nb::object Invoke(absl::Span<const Tensor* const> arguments) const;
 
  private:
-  std::optional<std::string> Identify(bool lasting) const;
-
+  std::vector<Part> parts_;
+  std::string doubt_;
   PythonRef function_;
-  PythonRef identify_;
+  PythonRef identity_;
   bool takes_numpy_;
 };
 

@@ -6,11 +6,11 @@ import contextlib
 import dataclasses
 import posixpath
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any, Self
 
 from headrace import _core, errors
-from headrace._data.iterator import RunningIterator
+from headrace._data.iterator import RunningIterator, allowed_changes
 from headrace._framework import dtypes
 from headrace._framework.convert import convert_to_tensor
 from headrace._framework.tensor import Tensor
@@ -70,7 +70,7 @@ def _iterators(value: Any, name: str) -> Iterator[tuple[str, RunningIterator]]:
 
 @dataclasses.dataclass(frozen=True)
 class CheckpointOptions:
-    """`check_files=False` accepts input files whose sizes or times differ, as those of copies may.
+    """`allow` and `check_files` are as for an iterator's `restore`.
 
     The others have no meaning here: there are no devices, and a checkpoint is small enough to write at once.
     """
@@ -79,24 +79,31 @@ class CheckpointOptions:
     experimental_enable_async_checkpoint: bool = False
     enable_async: bool = False
     check_files: bool = dataclasses.field(default=True, kw_only=True)
+    allow: Collection[str] = dataclasses.field(default=(), kw_only=True)
+
+    def __post_init__(self) -> None:
+        allowed_changes(self.allow)
 
 
 class RestoreStatus:
     """Which of a file's iterators were restored. The rest are as soon as they are assigned to the Checkpoint."""
 
-    def __init__(self, checkpoint: Checkpoint, path: str | None, states: dict[str, Any], check_files: bool) -> None:
+    def __init__(
+        self, checkpoint: Checkpoint, path: str | None, states: dict[str, Any], options: CheckpointOptions | None
+    ) -> None:
         self._children = checkpoint._children
         self._path = path
         self._waiting = states
         self._restored: set[str] = set()
-        self._check_files = check_files
+        self._options = options or CheckpointOptions()
 
     def _restore_new(self) -> None:
         for name, iterator in _iterators(self._children, ""):
             if name not in self._waiting:
                 continue
             try:
-                iterator.load_state_dict(self._waiting[name], check_files=self._check_files)
+                options = self._options
+                iterator.load_state_dict(self._waiting[name], allow=options.allow, check_files=options.check_files)
             except errors.OpError as error:
                 raise type(error)(None, None, f"{self._path}, `{name}`: {error.message}") from None
             except ValueError:
@@ -188,12 +195,12 @@ class Checkpoint:
     def restore(self, save_path: Any, options: CheckpointOptions | None = None) -> RestoreStatus:
         """Puts the iterators where they were saved. None, which is what an empty directory gives, leaves them."""
         if save_path is None:
-            return RestoreStatus(self, None, {}, True)
+            return RestoreStatus(self, None, {}, options)
         path = paths.decoded(save_path) + _SUFFIX
         if not paths.exists(path) and paths.exists(path.removesuffix(_SUFFIX) + ".index"):
             raise errors.NotFoundError(None, None, f"There is no {path}, and TensorFlow's checkpoints cannot be read")
         stored = _read(path, "headrace checkpoint", save_counter=int, iterators=dict)
-        status = RestoreStatus(self, path, stored["iterators"], options is None or options.check_files)
+        status = RestoreStatus(self, path, stored["iterators"], options)
         status._restore_new()
         self._status, self._saves = status, stored["save_counter"]
         return status

@@ -10,7 +10,7 @@ import numpy as np
 
 from headrace._data import functions, sources
 from headrace._data.base import DatasetBase, make, require_dataset, zero_of
-from headrace._framework import dtypes, nest, structure
+from headrace._framework import dtypes, nest, random_seed, structure
 from headrace._framework.convert import convert_to_tensor
 from headrace._framework.ops import apply
 from headrace._framework.specs import TensorSpec
@@ -101,10 +101,10 @@ def sample_from_datasets(
     """
     datasets = list(datasets)
     _common_spec(datasets)
-    draws = sources.random(seed, rerandomize_each_iteration)
     precision = _precision(weights)
 
     def mixed(parts: list[Dataset], inputs: list[Any], fixed_weights: Any) -> Dataset:
+        inputs = [sources.random(seed, rerandomize_each_iteration), *inputs]
         choices = make("_CategoricalDataset", TensorSpec([]), inputs, fixed_weights, precision=precision)
         return choose_from_datasets(parts, choices, stop_on_empty_dataset)
 
@@ -113,7 +113,7 @@ def sample_from_datasets(
             raise TypeError(f"The elements of a dataset of weights must be vectors, not {spec}")
         if spec.dtype not in (dtypes.float32, dtypes.float64):
             weights = require_dataset(weights, "weights").map(_to_float64)
-        return mixed(datasets, [draws, weights], np.zeros(0))
+        return mixed(datasets, [weights], np.zeros(0))
 
     weights = _to_float64([1.0] * len(datasets) if weights is None else weights)
     if not weights.shape.is_compatible_with([len(datasets)]):
@@ -124,8 +124,9 @@ def sample_from_datasets(
         # The result would wait for ever for the end of a dataset that is never chosen.
         datasets, weights = [each for each, weight in zip(datasets, known) if weight > 0], known[known > 0]
     if len(datasets) == 1:
+        random_seed.skip_key(seed)
         return datasets[0]
-    return mixed(datasets, [draws], weights)
+    return mixed(datasets, [], weights)
 
 
 def rejection_resample(

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from headrace import _core
 from headrace._data.base import DatasetSpec, require_dataset, wrap
+from headrace._data.options import AutoShardPolicy
 from headrace._framework import dtypes, ops, structure
 from headrace._framework.convert import constant
 from headrace._framework.specs import TensorSpec
@@ -72,6 +73,16 @@ def optimize_graph_def(
 
 def auto_shard(dataset: Dataset, num_workers: int, index: int, num_replicas: int = 0) -> Dataset:
     """The share of worker `index`, by the dataset's `experimental_distribute.auto_shard_policy`."""
+    return dataset if is_divided(dataset, num_workers, index) else by_policy(dataset, num_workers, index, num_replicas)
+
+
+def is_divided(dataset: Dataset, count: int, index: int) -> bool:
+    """Whether the dataset is that share already, and its policy would divide it once more."""
+    policy = dataset.options().experimental_distribute.auto_shard_policy
+    return policy not in (AutoShardPolicy.OFF, AutoShardPolicy.HINT) and _core.is_divided(_value(dataset), index, count)
+
+
+def by_policy(dataset: Dataset, num_workers: int, index: int, num_replicas: int = 0) -> Dataset:
     settings = {"num_workers": num_workers, "index": index, "num_replicas": num_replicas}
     configs = [f"auto_shard:{key}:{value}" for key, value in settings.items()]
     return wrap(Tensor(_core.rewrite(_value(dataset), ["auto_shard"], configs)), dataset.element_spec)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from headrace import _core, errors
@@ -33,6 +33,13 @@ def _packer(spec: Any) -> Callable[[tuple[Any, ...]], Any] | None:
         places = [(key, order.index(key)) for key in spec]
         return lambda arrays: {key: arrays[index] for key, index in places}
     return lambda arrays: nest.general.pack_sequence_as(spec, arrays)
+
+
+def allowed_changes(allow: Collection[str]) -> set[str]:
+    allowed = {allow} if isinstance(allow, str) else set(allow)
+    if unknown := allowed - {"paths", "functions"}:
+        raise ValueError(f'allow takes "paths" and "functions", not {sorted(unknown, key=str)}')
+    return allowed
 
 
 @dataclasses.dataclass(frozen=True)
@@ -67,19 +74,23 @@ class RunningIterator(_core.Iterator):
         """The position, as a small checkpoint. It works after Ctrl-C and within a signal handler too."""
         return self._save()
 
-    def restore(self, state: bytes | Tensor | Sequence[bytes | Tensor], *, check_files: bool = True) -> None:
+    def restore(
+        self, state: bytes | Tensor | Sequence[bytes | Tensor], *, allow: Collection[str] = (), check_files: bool = True
+    ) -> None:
         """Goes to a position that any iterator of the same pipeline saved. If that fails, nothing has changed.
 
         Given the list of all ranks' states, a result of `for_rank` goes on even if there were more or fewer ranks.
-        `check_files=False` accepts input files whose sizes or times differ, as those of copies may.
+        `allow` names the changes to go on across: "paths" for files that moved or were copied, and "functions" for
+        other code or other data in it. With `check_files=False` the files are not looked at.
         """
+        allowed = allowed_changes(allow)
         states = []
         for each in state if isinstance(state, (list, tuple)) else [state]:
             value = each.numpy() if isinstance(each, Tensor) else each
             if not isinstance(value, (bytes, bytearray, memoryview)):
                 raise TypeError(f"Expected the bytes that save() returned, not a {type(value).__name__}")
             states.append(bytes(value))
-        self._restore(states, bool(check_files))
+        self._restore(states, bool(check_files), "paths" in allowed, "functions" in allowed)
 
     def state_dict(self) -> dict[str, str]:
         """The same as save(), in a dict that JSON can hold."""
@@ -88,7 +99,11 @@ class RunningIterator(_core.Iterator):
         return {_STATE_KEY: base64.b64encode(self._save()).decode()}
 
     def load_state_dict(
-        self, state_dict: Mapping[str, str] | Sequence[Mapping[str, str]], *, check_files: bool = True
+        self,
+        state_dict: Mapping[str, str] | Sequence[Mapping[str, str]],
+        *,
+        allow: Collection[str] = (),
+        check_files: bool = True,
     ) -> None:
         """The same as restore(), for what state_dict() returned."""
         import base64
@@ -98,7 +113,7 @@ class RunningIterator(_core.Iterator):
             states = [base64.b64decode(each[_STATE_KEY], validate=True) for each in dicts]
         except (KeyError, TypeError, ValueError):
             raise ValueError(f"Expected what an iterator's state_dict() returned, not {state_dict!r:.80}") from None
-        self.restore(states, check_files=check_files)
+        self.restore(states, allow=allow, check_files=check_files)
 
     def report(self) -> Report:
         """Where the time has gone so far: each stage's figures, the bottleneck and advice."""

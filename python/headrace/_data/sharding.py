@@ -59,7 +59,9 @@ def share(
     if _has_own_policy(dataset):
         if lanes is not None:
             raise ValueError("lanes cannot be used with an auto_shard_policy other than AUTO")
-        dataset = graphs.auto_shard(dataset, count, rank + world_size * worker)
+        if graphs.is_divided(dataset, world_size, rank):
+            rank, world_size = 0, 1
+        dataset = graphs.by_policy(dataset, world_size * workers, rank + world_size * worker)
         rank, world_size, worker, workers = 0, 1, 0, 1
     value = _core.share(_value(dataset), rank, world_size, worker, workers, lanes, seed, own_caches)
     return wrap(Tensor(value), dataset.element_spec)
@@ -78,5 +80,19 @@ def count_parts(dataset: Dataset) -> int:
 def format_1_share(dataset: Dataset, count: int, index: int) -> Dataset:
     """The pipeline whose state as_torch_dataset saved when checkpoints had format 1."""
     if _has_own_policy(dataset):
-        return graphs.auto_shard(dataset, count, index)
+        return graphs.by_policy(dataset, count, index)
     return wrap(Tensor(_core.format_1_share(_value(dataset), count, index)), dataset.element_spec)
+
+
+def keep_format_1(dataset: Dataset) -> None:
+    """Gives the dataset the orders and draws that it has after a checkpoint of format 1."""
+    _core.keep_format_1(_value(dataset))
+
+
+def has_format_1(dataset: Dataset) -> bool:
+    return _core.has_format_1(_value(dataset))
+
+
+def fixed_seeds(dataset: Dataset) -> list[int]:
+    """What decides the dataset's fixed orders, besides the seeds that the user gave."""
+    return _core.fixed_seeds(_value(dataset))

@@ -74,7 +74,7 @@ def test_states_that_do_not_belong_together_are_refused():
 
     states = [iter(share(rank, 2)).save() for rank in range(2)]
     later = share(1, 2)
-    iter(later)
+    values(later)
     for given, cause in [(states[:1], "none of the states has lane 1"), ([states[0], iter(later).save()], "one epoch")]:
         with pytest.raises(Refusal, match=cause):
             iter(share(0, 1)).restore(given)
@@ -92,3 +92,12 @@ def test_take_and_skip_of_a_reshuffling_dataset_warn_once_at_the_users_line():
         shuffled.skip(8)
         fixed = Dataset.range(10).shuffle(10, 1, reshuffle_each_iteration=False)
         assert len(fixed.take(8)) + len(fixed.skip(8)) == 10
+
+
+def test_auto_shard_divides_files_that_are_read_by_index(tmp_path):
+    paths = [str(tmp_path / str(number)) for number in range(4)]
+    for number, path in enumerate(paths):
+        with tf.io.TFRecordWriter(path) as writer:
+            writer.write(b"%d" % number)
+    records = tf.data.TFRecordDataset(paths).global_shuffle(1).map(lambda text: tf.strings.to_number(text, tf.int64))
+    assert [sorted(values(tf.data.experimental.auto_shard(records, 2, i))) for i in range(2)] == [[0, 2], [1, 3]]

@@ -69,6 +69,12 @@ def order_seeds(seed: Any, is_fixed: bool) -> tuple[tuple[int, Any], dict[str, A
     return pair, {} if pair == own else {"_own_seeds": list(own)}
 
 
+def skip_key(seed: Any) -> None:
+    """For an op that turns out to need no draws. It counts for the keys of later ops, but not in TensorFlow's seeds."""
+    if seed is None and _global_seed is not None:
+        next(_op_keys)
+
+
 def seed_attrs(seed: Any) -> dict[str, int]:
     """`get_seeds` as the attributes of a random op."""
     first, second = get_seeds(seed)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import collections
 import operator
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 from headrace import errors
@@ -100,9 +100,15 @@ class DeviceIterator:
             raise ValueError("This iterator has read ahead without noting its positions. Make it with resumable=True")
         return self._pending[0].before or {} if self._pending else self._host.state_dict()
 
-    def load_state_dict(self, state_dict: Mapping[str, str], *, check_files: bool = True) -> None:
+    def load_state_dict(
+        self,
+        state_dict: Mapping[str, str] | Sequence[Mapping[str, str]],
+        *,
+        allow: Collection[str] = (),
+        check_files: bool = True,
+    ) -> None:
         """See NumpyIterator.load_state_dict."""
-        self._host.load_state_dict(state_dict, check_files=check_files)
+        self._host.load_state_dict(state_dict, allow=allow, check_files=check_files)
         self._pending.clear()
 
     def report(self) -> Report:

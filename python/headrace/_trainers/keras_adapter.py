@@ -26,6 +26,10 @@ from headrace._trainers.devices import require_dense
 from headrace._trainers.narrowing import NarrowingCheck
 
 _INPUT = "headrace dataset"
+_UNEQUAL_BATCHES = (
+    "This batch has another size than the first. If the processes' batches differ in size, the step hangs. "
+    "Batch with drop_remainder=True"
+)
 
 
 class KerasDataset:
@@ -114,6 +118,7 @@ class _Adapter(data_adapter.DataAdapter):
     def __init__(self, dataset: Dataset, class_weight: Mapping[Any, Any] | None) -> None:
         self._dataset = dataset
         self._weights = _ClassWeights(class_weight, dataset.element_spec) if class_weight else None
+        self._is_shared = _place(keras.distribution.distribution())[1] > 1
         self._check = _range_check(dataset.element_spec)
 
     @property
@@ -123,7 +128,12 @@ class _Adapter(data_adapter.DataAdapter):
 
     def __iter__(self) -> Iterator[Any]:
         # A generator, since Keras asks for iterators that it never reads, and making one would count as an epoch.
+        sizes: set[int] = set()
         for batch in self._dataset.as_numpy_iterator():
+            if self._is_shared and len(sizes) < 2:
+                sizes.add(len(nest.general.flatten(batch)[0]))
+                if len(sizes) == 2:
+                    warnings.warn(_UNEQUAL_BATCHES, stacklevel=2)
             if self._check:
                 self._check(nest.general.flatten(batch))
             yield self._weights(batch) if self._weights else batch

@@ -43,8 +43,9 @@ class TorchDataset(torch.utils.data.IterableDataset):
         # By worker and number of workers. They are kept for their caches.
         self._shares: dict[tuple[int, int], Dataset] = {}
         self._share(0, self._num_workers)  # Refusals and warnings come at the user's line, and not from each worker.
-        # The next epoch of each worker. Workers come and go with copies of this object, so it is shared memory.
-        self._epochs = torch.zeros(_MAX_WORKERS, dtype=torch.int64, device="cpu").share_memory_()
+        # The next epoch of each worker, and last whether a state has brought the draws of format 1. Workers come and
+        # go with copies of this object, so it is shared memory.
+        self._epochs = torch.zeros(_MAX_WORKERS + 1, dtype=torch.int64, device="cpu").share_memory_()
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_shares": {}}
@@ -64,7 +65,7 @@ class TorchDataset(torch.utils.data.IterableDataset):
     @property
     def _next_epochs(self) -> np.ndarray:
         # PyTorch itself refuses to write to a tensor outside the inference mode that it was made in.
-        return self._epochs.numpy()  # type: ignore[no-any-return]
+        return self._epochs.numpy()[:_MAX_WORKERS]  # type: ignore[no-any-return]
 
     def set_epoch(self, epoch: int) -> None:
         """Sets the number of the next pass, which decides its random draws. Otherwise passes count up from 0."""
@@ -89,6 +90,8 @@ class TorchDataset(torch.utils.data.IterableDataset):
         worker, workers = (0, 1) if info is None else (info.id, info.num_workers)
         if workers > _MAX_WORKERS:
             raise ValueError(f"There are {workers} workers, and the limit is {_MAX_WORKERS}")
+        if self._epochs.numpy()[-1]:
+            sharding.keep_format_1(self._dataset)
         return _Pass(self, worker, workers, int(self._next_epochs[worker]))
 
     def __len__(self) -> int:
@@ -101,7 +104,10 @@ class _Pass:
     def __init__(self, dataset: TorchDataset, worker: int, workers: int, epoch: int) -> None:
         self._dataset, self._worker, self._epoch = dataset, (worker, workers), epoch
         self._place = {"rank": dataset._rank, "world_size": dataset._world_size, "worker": worker, "workers": workers}
-        dataset._begin(worker, workers, epoch)
+        # One rank may look at a batch, and must stay in the others' epoch. A worker cannot tell, since it reads ahead.
+        self._looks_left = 1
+        if torch.utils.data.get_worker_info() is not None:
+            self._count()
         self._elements = self._start(_FORMAT)
         self._format = _FORMAT
 
@@ -115,10 +121,24 @@ class _Pass:
     def __iter__(self) -> Self:
         return self
 
+    def _count(self) -> None:
+        if self._looks_left >= 0:
+            self._looks_left = -1
+            self._dataset._begin(*self._worker, self._epoch)
+
     def __next__(self) -> Any:
-        return nest.general.map_structure(to_torch, next(self._elements))
+        if self._looks_left == 0:
+            self._count()
+        try:
+            element = next(self._elements)
+        except StopIteration:
+            self._count()
+            raise
+        self._looks_left = min(self._looks_left, 0)
+        return nest.general.map_structure(to_torch, element)
 
     def state_dict(self) -> dict[str, Any]:
+        self._count()
         return {**self._place, "format": self._format, "epoch": self._epoch, **self._elements.state_dict()}
 
     def load_state_dict(self, state_dict: Mapping[str, Any] | Sequence[Mapping[str, Any]]) -> None:
@@ -134,6 +154,13 @@ class _Pass:
         if form > _FORMAT:
             raise ValueError(f"The state has format {form}, and this release reads up to {_FORMAT}")
         elements = self._elements if form == self._format else self._start(form)
+        orders = sharding.fixed_seeds(self._dataset._dataset)
         elements.load_state_dict(states)
+        if torch.utils.data.get_worker_info() is not None and orders != sharding.fixed_seeds(self._dataset._dataset):
+            raise ValueError(
+                "The state has another fixed order than this process drew, and a worker cannot pass it on to later "
+                "epochs or to the other parts of a split. Give each shuffle with reshuffle_each_iteration=False a seed"
+            )
+        self._dataset._epochs.numpy()[-1] |= sharding.has_format_1(self._dataset._dataset)
         self._elements, self._format, self._epoch = elements, form, epoch
         self._dataset._begin(*self._worker, epoch)

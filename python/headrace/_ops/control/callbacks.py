@@ -21,13 +21,9 @@ from headrace._ops.control.values import as_graph_value, as_graph_values
 
 def make_callback(run: Callable[..., Any], takes_numpy: bool, identity: Any) -> Tensor:
     """The input by which an op reaches `run`. `identity` is everything that decides what that does."""
+    from headrace._ops.control.identity import Identity
 
-    def identify(lasting: bool) -> bytes | None:
-        from headrace._ops.control.identity import identity_of
-
-        return identity_of(identity, lasting)
-
-    return from_value(_core.callback(run, identify, takes_numpy))
+    return from_value(_core.callback(run, Identity(identity), takes_numpy))
 
 
 def _exact_encoder(dtype: dtypes.DType) -> Callable[[Any], Any]:

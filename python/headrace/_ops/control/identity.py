@@ -30,6 +30,17 @@ from headrace._ops.control.autograph import source
 from headrace._ops.control.function import Function
 
 
+class Identity:
+    def __init__(self, value: Any) -> None:
+        self._value = value
+        digest = identity_of(value, lasting=True)
+        self.parts = [("its code", digest.hex()[:16])] if digest else []
+        self.doubt = "" if digest else "it holds something that cannot be pickled"
+
+    def of_format_1(self) -> bytes | None:
+        return identity_of(self._value, lasting=True)
+
+
 def identity_of(value: Any, lasting: bool = False) -> bytes | None:
     try:
         return (_LastingDigests() if lasting else _Digests()).of(value)

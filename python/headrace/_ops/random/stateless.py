@@ -8,6 +8,8 @@ from __future__ import annotations
 import enum
 from typing import Any
 
+import numpy as np
+
 import headrace as tf
 from headrace._framework import dtypes
 from headrace._framework.convert import convert_to_tensor, convert_together
@@ -97,7 +99,9 @@ def stateless_parameterized_truncated_normal(
     name: str | None = None,
 ) -> Any:
     """Draws from normal distributions, within [minvals, maxvals]. The parameters broadcast to `shape`."""
-    given = convert_together([means, stddevs, minvals, maxvals], dtypes.float32)
+    given = [means, stddevs, minvals, maxvals]
+    # Unlike a Python number, an array has a dtype of its own.
+    given = convert_together([convert_to_tensor(x) if isinstance(x, np.ndarray) else x for x in given], dtypes.float32)
     return apply("StatelessParameterizedTruncatedNormal", parameters.as_shape(shape), seed, *given)
 
 
