@@ -32,7 +32,11 @@ hr_py_test(
 
 hr_py_test(
     name = "process_test",
-    srcs = ["process_test.py"],
+    srcs = [
+        "collector_test.py",
+        "memory_test.py",
+        "process_test.py",
+    ],
 )
 
 hr_py_test(
@@ -42,8 +46,11 @@ hr_py_test(
 
 hr_py_test(
     name = "format_1_test",
-    srcs = ["format_1_test.py"],
-    data = glob(["testdata/format_1/**"]),
+    srcs = [
+        "format_1_callbacks_test.py",
+        "format_1_test.py",
+    ],
+    data = glob(["testdata/format_1/**"]) + ["testdata/format_1_callbacks.json"],
 )
 
 hr_py_test(

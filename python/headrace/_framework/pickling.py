@@ -23,7 +23,16 @@ def reduce_handle(value: _core.Value) -> tuple[Any, ...]:
     return load_handle, (graph, code)
 
 
+def _load_callback(run: Any, identity: Any, takes_numpy: bool) -> _core.Value:
+    if callable(identity):
+        # A pickle of format 1 has no identity, but a closure over what one is taken from.
+        from headrace._ops.control.identity import Identity
+
+        identity = Identity(identity.__closure__[0].cell_contents)
+    return _core.callback(run, identity, takes_numpy)
+
+
 # Pickles refer to this function by name.
 def load_handle(graph: bytes, code: bytes) -> Tensor:
-    callbacks = [arguments and _core.callback(*arguments) for arguments in pickle.loads(code)]
+    callbacks = [arguments and _load_callback(*arguments) for arguments in pickle.loads(code)]
     return from_value(_core.unpack(graph, callbacks))

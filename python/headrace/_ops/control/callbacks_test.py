@@ -14,7 +14,6 @@ import numpy as np
 import pytest
 
 import headrace as tf
-from headrace._ops.control.identity import identity_of
 
 Dataset = tf.data.Dataset
 
@@ -215,39 +214,6 @@ def test_exit_while_callbacks_run():
         threading.Thread(target=list, args=[start()], daemon=True).start()
         time.sleep(0.02)
     """)
-
-
-def scaled(factor, offset=0):
-    return lambda x, shift=offset: x * factor + shift
-
-
-class Reader:
-    def __init__(self, state):
-        self.state = state
-        self.cycle = self
-
-    def read(self):
-        return self.state
-
-
-def test_identity_follows_what_a_function_holds():
-    def variants():
-        held = 1, 2, 1.0, np.ones(2), np.zeros(2), {"a": 1}, Reader(1), tf.constant(1), tf.int32, scaled(1)
-        return [*map(scaled, held), scaled(1, 1), Reader(1).read, Reader(2).read, functools.partial(scaled, 1), np.sum]
-
-    identities = list(map(identity_of, variants()))
-    assert identities == list(map(identity_of, variants()))
-    assert None not in identities and len(set(identities)) == len(identities)
-    assert identity_of(scaled(threading.Lock())) is None
-
-
-def test_identity_is_the_same_in_every_process():
-    script = """
-        from headrace._ops.control.identity import identity_of
-        names = {"a", "b", "c"}
-        print(identity_of(lambda x: x in names or x in {"d", "e", "f"}).hex())
-    """
-    assert run_script(script, PYTHONHASHSEED="1") == run_script(script, PYTHONHASHSEED="2")
 
 
 @pytest.mark.parametrize("stuck", [1001, 1002, 1003])

@@ -1,13 +1,8 @@
-"""What makes two Python callbacks the same, in any process.
+"""What stood for a callback in checkpoints of format 1. They are checked with this, so no result of it may change.
 
-A function is its module, qualified name and source (its bytecode if it has no source), its defaults,
-and the values in its closure and of the globals that it names. Those are taken apart in the same
-way: containers by their items, arrays by their bytes, other objects by their class and their pickled
-state. Modules and library code count by name alone. What cannot be taken apart, such as an open
-file or a lock, leaves the callback without an identity.
-
-The lasting identity leaves out what calls may change: the contents of mutable objects, and the
-variables that the code assigns.
+A function is its module, qualified name and source, its defaults, and the values in its closure and of the globals
+that it names. The contents of mutable objects and the variables that it assigns are left out, except within
+headrace's own objects, which count by their pickled state.
 """
 
 from __future__ import annotations
@@ -30,20 +25,9 @@ from headrace._ops.control.autograph import source
 from headrace._ops.control.function import Function
 
 
-class Identity:
-    def __init__(self, value: Any) -> None:
-        self._value = value
-        digest = identity_of(value, lasting=True)
-        self.parts = [("its code", digest.hex()[:16])] if digest else []
-        self.doubt = "" if digest else "it holds something that cannot be pickled"
-
-    def of_format_1(self) -> bytes | None:
-        return identity_of(self._value, lasting=True)
-
-
-def identity_of(value: Any, lasting: bool = False) -> bytes | None:
+def identity_of(value: Any) -> bytes | None:
     try:
-        return (_LastingDigests() if lasting else _Digests()).of(value)
+        return _LastingDigests().of(value)
     except (TypeError, ValueError, RecursionError, ImportError, pickle.PicklingError):
         return None
 
