@@ -228,8 +228,8 @@ def test_a_python_function_may_keep_state_but_not_change_its_constants(capfd):
     next(iterator)
     state = iterator.save()
     assert take(resumed(pipeline(2), state)) == [2, 4, 6]
-    assert "are not as they were" in capfd.readouterr().err
-    with pytest.raises(tf.errors.FailedPreconditionError, match="another pipeline"):
+    assert capfd.readouterr().err == ""
+    with pytest.raises(tf.errors.FailedPreconditionError, match="the closure variable scale was 2, and is now 3"):
         resumed(pipeline(3), state)
 
 

@@ -140,6 +140,10 @@ def _consumer(ops: list[_Op], start: int) -> int | None:
     return None
 
 
+def _makes_nothing(op: _Op) -> bool:
+    return op.name in ("LOAD_CONST", "BUILD_LIST", "BUILD_MAP") and not op.argument
+
+
 def _assignment(ops: list[_Op], load: int) -> Action:
     """Of an attribute, whose object is loaded at this place."""
     at = load - 1
@@ -148,11 +152,13 @@ def _assignment(ops: list[_Op], load: int) -> Action:
     if ops[at].name == "UNPACK_SEQUENCE":
         constant = ops[at - 1].argument if ops[at - 1].name == "LOAD_CONST" else None
         is_empty = isinstance(constant, tuple) and not any(constant)
+    elif ops[at].name == "SWAP":
+        is_empty = all(map(_makes_nothing, ops[at - ops[at].argument : at]))
     elif at == load - 1 and ops[at][:2] == ("CALL", 0):
         callee = next(op for op in reversed(ops[:at]) if op.name not in ("PRECALL", "PUSH_NULL"))
         is_empty = callee.argument in ("dict", "list", "set", "OrderedDict", "Counter", "deque")
     else:
-        is_empty = at == load - 1 and ops[at].name in ("LOAD_CONST", "BUILD_LIST", "BUILD_MAP") and not ops[at].argument
+        is_empty = at == load - 1 and _makes_nothing(ops[at])
     return Action.RESET if is_empty else Action.WRITE
 
 

@@ -165,6 +165,15 @@ def _hugging_face_dataset(values: Values, value: Any, steps: int) -> None:
     values.add((value.data.table, indices, repr(value.features), value.format), steps)
 
 
+def _hugging_face_tokenizer(values: Values, value: Any, steps: int) -> None:
+    """Each call sets the backend's truncation and padding, which its JSON has before the tokens."""
+    state = {name: each for name, each in vars(value).items() if name not in ("cache", "deprecation_warnings")}
+    if hasattr(backend := state.get("_tokenizer"), "to_str"):
+        text = backend.to_str()  # type: ignore[union-attr]
+        state["_tokenizer"] = text[max(text.find('"added_tokens"'), 0) :]
+    values.add(dict(sorted(state.items())), steps)
+
+
 def _hdf5(values: Values, value: Any, steps: int) -> None:
     if not value:
         return
@@ -221,6 +230,7 @@ READERS: dict[str, Reader] = {
     "pandas.ArrowExtensionArray": _as(lambda value: value.__arrow_array__()),
     "datasets.Dataset": _hugging_face_dataset,
     "datasets.Table": _as(lambda value: value.table),
+    "transformers.PreTrainedTokenizerBase": _hugging_face_tokenizer,
     "h5py.HLObject": _hdf5,
     **dict.fromkeys(
         ["random.Random", "numpy.Generator", "numpy.RandomState", "numpy.BitGenerator", "torch.Generator"],

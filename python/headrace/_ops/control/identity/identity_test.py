@@ -196,7 +196,7 @@ def test_what_calls_leave_behind_does_not_count(name):
         ("g = (x for x in 'ab')\ndef f(): return next(g)", "the global g holds a generator"),
         ("def f(x): return globals()[x]", "through globals()"),
         ("v = {'a': 0}\ndef f(x): return v.setdefault(x, len(v))", "reads and changes the global v"),
-        ("class C:\n s = 5\n def f(self):\n  self.s = self.s * 3\nf = C().f", "reads and changes the C.s"),
+        ("class C:\n s = 5\n def f(self):\n  self.s = self.s * 3\nf = C().f", "reads and changes the attribute C.s"),
         ("v = []\nfor _ in range(5000): v = [v]\ndef f(): return v", "nested too deeply"),
         ("class C(io.RawIOBase):\n def readable(self): 1 / 0\nc = C()\ndef f(): return c", "ZeroDivisionError"),
     ],

@@ -148,7 +148,7 @@ def _parameters(function: types.FunctionType, instance: Any) -> dict[str, _Place
     places = {name: _Place(function, name, value, f"the default of {name}") for name, value in defaults.items()}
     if instance is not MISSING:
         cls = instance if isinstance(instance, type) else type(instance)
-        places[names[0] if names else "*"] = _Place(None, None, instance, f"the {cls.__name__}")
+        places[names[0] if names else "*"] = _Place(None, None, instance, f"the object {cls.__name__}")
     return places
 
 
@@ -313,7 +313,8 @@ class Reach:
                 break
             if step.is_attribute:
                 attribute = owner, step.key
-            label = place.label + (f".{step.key}" if step.is_attribute else f"[{step.key!r}]")
+            label = place.label.replace("the object", "the attribute")
+            label += f".{step.key}" if step.is_attribute else f"[{step.key!r}]"
             place = _Place(vars(owner) if isinstance(owner, types.ModuleType) else owner, step.key, value, label)
             steps.pop(0)
             if type(value) is types.MethodType:  # A property's result has attributes that the method has not.
