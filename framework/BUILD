@@ -12,6 +12,7 @@ hr_library(
     hdrs = [
         "cancellation.h",
         "errors.h",
+        "first_use.h",
         "mutex.h",
         "permutation.h",
         "philox.h",
@@ -59,6 +60,7 @@ hr_library(
     srcs = [
         "block_pool.cc",
         "buffer.cc",
+        "compactor.cc",
         "foreign_values.cc",
         "storable_value.cc",
         "tensor.cc",
@@ -71,6 +73,7 @@ hr_library(
     hdrs = [
         "block_pool.h",
         "buffer.h",
+        "compactor.h",
         "foreign_values.h",
         "storable_value.h",
         "tensor.h",
@@ -229,6 +232,7 @@ hr_test(
     name = "framework_test",
     srcs = [
         "cancellation_test.cc",
+        "compactor_test.cc",
         "file_system_test.cc",
         "function_test.cc",
         "node_test.cc",

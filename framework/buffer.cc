@@ -56,6 +56,7 @@ struct Cache {
     size_t bytes;
   };
   List lists[SizeClass(2 * kMinPooledBytes).index + 1];
+  uint64_t allocated;
   bool has_sweeper;
 };
 
@@ -98,6 +99,7 @@ void ReturnSmallBlock(void* block, size_t size) {
 
 Buffer* Buffer::Allocate(size_t size, Finalizer finalizer) {
   if (size > kMaxSize) return nullptr;
+  cache.allocated += size;
   char* memory;
   if (size < kMinPooledBytes) {
     memory = static_cast<char*>(TakeSmallBlock(sizeof(Buffer) + size));
@@ -107,6 +109,8 @@ Buffer* Buffer::Allocate(size_t size, Finalizer finalizer) {
   }
   return memory == nullptr ? nullptr : new (memory) Buffer(size, finalizer);
 }
+
+uint64_t Buffer::AllocatedByThisThread() { return cache.allocated; }
 
 void Buffer::Free() {
   if (finalizer_ != nullptr) finalizer_(data(), size_);

@@ -19,6 +19,8 @@ class alignas(16) Buffer {
   // Returns a buffer with one reference, or null if memory has run out. The
   // bytes are uninitialized, and aligned to at least 16.
   static Buffer* Allocate(size_t size, Finalizer finalizer = nullptr);
+  // The sum of the sizes that the calling thread has ever asked for.
+  static uint64_t AllocatedByThisThread();
 
   void AddReference() { references_.fetch_add(1, std::memory_order_relaxed); }
   void DropReference() {

@@ -67,6 +67,8 @@ class String {
   // Copies the bytes out of a buffer that is much larger than they are, so
   // that keeping this string does not keep all of that.
   void Compact();
+  // The buffer that it holds, or null if it is short.
+  const Buffer* owner() const { return shared() ? rep_.owner : nullptr; }
 
   // For a short string, valid only until this object is moved.
   std::string_view view() const {
@@ -98,7 +100,6 @@ class String {
 
   size_t tag() const { return rep_.size >> 56; }
   bool shared() const { return tag() == kShared; }
-  Buffer* owner() const { return shared() ? rep_.owner : nullptr; }
   const char* bytes() const { return reinterpret_cast<const char*>(&rep_); }
   char* bytes() { return reinterpret_cast<char*>(&rep_); }
 

@@ -108,6 +108,7 @@ void BatchBuilder::Add(Element& element) {
   origin_.Add(element.origin);
   for (size_t i = 0; i < batch_.size(); ++i) {
     if (status_.ok()) {
+      compactor_.Keep(element.components[i]);
       if (absl::Status status = AddComponent(i, element.components[i]);
           ABSL_PREDICT_FALSE(!status.ok())) {
         status_ = element.origin.Blame(status);

@@ -7,6 +7,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "headrace/framework/compactor.h"
 #include "headrace/framework/dataset_op.h"
 #include "headrace/framework/random_access.h"
 
@@ -78,6 +79,7 @@ class BatchBuilder {
   int64_t rows_ = 0;
   Components batch_;
   BatchOrigin origin_;
+  Compactor compactor_;
   absl::Status status_;
 };
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "headrace/framework/compactor.h"
 #include "headrace/kernels/data/batch_util.h"
 #include "headrace/kernels/data/ops/padder.h"
 
@@ -41,6 +42,7 @@ class PaddedBatchDataset final : public BatchingDataset {
       while (std::ssize(rows_) < dataset().batch_size()) {
         HR_ASSIGN_OR_RETURN(const bool found,
                             input().GetNext(rows_.emplace_back()));
+        compactor_.Keep(absl::MakeSpan(rows_.back().components));
         if (found) continue;
         rows_.pop_back();
         if (rows_.empty() || dataset().drop_remainder()) return false;
@@ -52,6 +54,7 @@ class PaddedBatchDataset final : public BatchingDataset {
     }
 
     std::vector<Element> rows_;
+    Compactor compactor_;
   };
 
   std::unique_ptr<IteratorBase> NewIterator() const override {

@@ -35,17 +35,19 @@ void CopyRow(const char* from, size_t bytes, char* to) {
 }
 
 // Sets a row of `stack`, and returns the length of its strings.
-size_t SetStrings(Tensor& row, Tensor& stack, int64_t index) {
+size_t SetStrings(Tensor& row, Tensor& stack, int64_t index,
+                  Compactor& compactor) {
   String* to = stack.mutable_flat<String>().data() + index * row.size();
   const bool movable = row.is_exclusive();
   size_t bytes = 0;
   for (String& text : row.mutable_flat<String>()) {
     bytes += text.size();
     if (movable) {
-      *to++ = std::move(text);
+      *to = std::move(text);
     } else {
-      *to++ = text;
+      *to = text;
     }
+    compactor.Keep(*to++);
   }
   return bytes;
 }
@@ -146,7 +148,7 @@ bool InputRun::Append(const ElementSpec& row_spec) {
   Tensor* row = element_.components.data();
   for (Tensor& stack : stacks_) {
     if (row->dtype() == DataType::kString) {
-      string_bytes_ += SetStrings(*row++, stack, rows_);
+      string_bytes_ += SetStrings(*row++, stack, rows_, compactor_);
     } else {
       const size_t bytes = row->byte_size();
       CopyRow(row++->data(), bytes, stack.mutable_data() + rows_ * bytes);

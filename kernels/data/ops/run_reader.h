@@ -10,6 +10,7 @@
 #include "absl/container/inlined_vector.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
+#include "headrace/framework/compactor.h"
 #include "headrace/framework/iterator.h"
 
 namespace headrace {
@@ -65,6 +66,7 @@ class InputRun {
 
   absl::InlinedVector<Tensor, 2> stacks_;
   RunOrigins origins_;
+  Compactor compactor_;
   int64_t position_ = 0;
   int64_t rows_ = 0;
   size_t string_bytes_ = 0;

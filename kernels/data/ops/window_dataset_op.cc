@@ -3,6 +3,7 @@
 #include <limits>
 #include <vector>
 
+#include "headrace/framework/compactor.h"
 #include "headrace/framework/dataset_op.h"
 #include "headrace/kernels/data/ops/held_dataset.h"
 #include "headrace/kernels/data/ops/marker.h"
@@ -90,6 +91,8 @@ class WindowDataset final : public DatasetBase {
         if (gap_ > 0) {
           --gap_;
           buffer_.pop_back();
+        } else {
+          compactor_.Keep(absl::MakeSpan(result.element.components));
         }
       }
       return absl::OkStatus();
@@ -106,6 +109,7 @@ class WindowDataset final : public DatasetBase {
     std::deque<Result> buffer_;  // From the start of the next window.
     int64_t gap_ = 0;            // The results still to drop before that.
     Marker marker_;
+    Compactor compactor_;
   };
 
   std::unique_ptr<IteratorBase> NewIterator() const override {
