@@ -10,8 +10,8 @@
 #include <cstdlib>
 #include <list>
 #include <map>
+#include <new>
 #include <utility>
-#include <vector>
 
 #include "headrace/framework/mutex.h"
 
@@ -85,28 +85,26 @@ class SharedPool {
     return Remove(found->second).memory;
   }
 
+  // Destructors call this and Trim, so neither may throw.
   void Return(Block block) {
     const Clock::time_point now = Clock::now();
-    {
+    try {
+      IdleList idle = {{block, now, {}}};
       MutexLock lock(mu_);
-      auto idle = by_age_.insert(by_age_.end(), {block, now, {}});
-      idle->by_size = by_size_.emplace(block.size, idle);
+      idle.front().by_size = by_size_.emplace(block.size, idle.begin());
+      by_age_.splice(by_age_.end(), idle);
       idle_bytes_ += block.size;
+    } catch (const std::bad_alloc&) {
+      DeleteBlock(block);
     }
     Trim(now - kMaxIdleTime);
   }
 
   // Frees blocks returned before `cutoff`, and more while the pool is too big.
   void Trim(Clock::time_point cutoff) {
-    std::vector<Block> stale;
-    {
-      MutexLock lock(mu_);
-      while (!by_age_.empty() &&
-             (by_age_.front().since < cutoff || idle_bytes_ > kMaxIdleBytes)) {
-        stale.push_back(Remove(by_age_.begin()));
-      }
+    for (Block stale; (stale = TakeStale(cutoff)).memory != nullptr;) {
+      DeleteBlock(stale);
     }
-    for (Block block : stale) DeleteBlock(block);
   }
 
  private:
@@ -121,6 +119,13 @@ class SharedPool {
 
   static void UnlockAfterFork() ABSL_NO_THREAD_SAFETY_ANALYSIS {
     Get().mu_.Unlock();
+  }
+
+  Block TakeStale(Clock::time_point cutoff) {
+    MutexLock lock(mu_);
+    const bool found = !by_age_.empty() && (by_age_.front().since < cutoff ||
+                                            idle_bytes_ > kMaxIdleBytes);
+    return found ? Remove(by_age_.begin()) : Block();
   }
 
   Block Remove(IdleList::iterator idle) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_) {
@@ -139,7 +144,7 @@ class SharedPool {
 
 // Fork handlers run from the newest to the oldest. The thread pool's waits for
 // tasks that may need this pool's lock, so it must be the newer.
-[[maybe_unused]] const SharedPool& made_early = SharedPool::Get();
+[[gnu::constructor(101)]] void MakePoolEarly() { SharedPool::Get(); }
 
 // The blocks that this thread returned last, newest first. A map function's
 // temporaries stay in its core's cache and take no lock.

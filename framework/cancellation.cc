@@ -3,6 +3,8 @@
 #include <chrono>
 #include <utility>
 
+#include "absl/base/no_destructor.h"
+
 namespace headrace {
 namespace {
 
@@ -11,16 +13,34 @@ using Clock = std::chrono::steady_clock;
 thread_local InterruptScope::Poll poll = nullptr;
 thread_local Clock::time_point next_poll;
 
+// Made while there is memory for it.
+const absl::NoDestructor<absl::Status> kOutOfMemory(
+    absl::ResourceExhaustedError(
+        "out of memory. Make the buffers of shuffle, cache, batch or prefetch "
+        "smaller"));
+
 }  // namespace
+
+const Cancellation& Cancellation::Root() const {
+  const Cancellation* root = this;
+  while (root->parent_ != nullptr) root = root->parent_;
+  return *root;
+}
+
+void Cancellation::RanOutOfMemory() const {
+  Root().out_of_memory_.store(true, std::memory_order_relaxed);
+  Root().cancelled_.store(true, std::memory_order_release);
+}
 
 absl::Status Cancellation::Check() const {
   if (ThreadInterrupted()) {
-    const Cancellation* root = this;
-    while (root->parent_ != nullptr) root = root->parent_;
-    root->cancelled_.store(true, std::memory_order_release);
+    Root().cancelled_.store(true, std::memory_order_release);
   }
-  return cancelled() ? absl::CancelledError("the iterator was cancelled")
-                     : absl::OkStatus();
+  if (!cancelled()) return absl::OkStatus();
+  if (Root().out_of_memory_.load(std::memory_order_relaxed)) {
+    return *kOutOfMemory;
+  }
+  return absl::CancelledError("the iterator was cancelled");
 }
 
 InterruptScope::InterruptScope(Poll interrupted)

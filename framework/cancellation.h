@@ -17,6 +17,10 @@ class Cancellation {
 
   void Cancel() { cancelled_.store(true, std::memory_order_release); }
 
+  // For whoever catches std::bad_alloc, which leaves iterators in no state to
+  // go on. It cancels the whole tree, and is then Check's error.
+  void RanOutOfMemory() const;
+
   bool cancelled() const {
     for (const Cancellation* at = this; at != nullptr; at = at->parent_) {
       if (at->cancelled_.load(std::memory_order_acquire)) return true;
@@ -30,8 +34,11 @@ class Cancellation {
   absl::Status Check() const;
 
  private:
+  const Cancellation& Root() const;
+
   const Cancellation* const parent_;
   mutable std::atomic<bool> cancelled_{false};
+  mutable std::atomic<bool> out_of_memory_{false};
 };
 
 // While it lives, Cancellation::Check on this thread calls `interrupted` about

@@ -13,6 +13,14 @@ void OnNewThread(Body body) {
   std::thread(body).join();
 }
 
+TEST(Cancellation, ALackOfMemoryEndsTheWholeTree) {
+  const Cancellation root;
+  const Cancellation child(&root);
+  const Cancellation sibling(&root);
+  child.RanOutOfMemory();
+  EXPECT_TRUE(absl::IsResourceExhausted(sibling.Check()));
+}
+
 TEST(Cancellation, ReachesDescendantsOnly) {
   Cancellation root;
   Cancellation child(&root);

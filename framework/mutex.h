@@ -39,6 +39,29 @@ class ABSL_SCOPED_LOCKABLE MutexLock {
   Mutex& mutex_;
 };
 
+// Releases a mutex until Relock, or until an exception ends the scope. The
+// analysis does not follow Abseil's macro for releasing here.
+class ABSL_SCOPED_LOCKABLE MutexUnlock {
+ public:
+  explicit MutexUnlock(Mutex& mutex) __attribute__((release_capability(mutex)))
+      : mutex_(&mutex) {
+    mutex.Unlock();
+  }
+  MutexUnlock(const MutexUnlock&) = delete;
+  MutexUnlock& operator=(const MutexUnlock&) = delete;
+  ~MutexUnlock() ABSL_UNLOCK_FUNCTION() {
+    if (mutex_ != nullptr) mutex_->Lock();
+  }
+
+  void Relock() ABSL_UNLOCK_FUNCTION() {
+    mutex_->Lock();
+    mutex_ = nullptr;
+  }
+
+ private:
+  Mutex* mutex_;
+};
+
 // Waits may end spuriously.
 class CondVar {
  public:

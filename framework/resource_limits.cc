@@ -60,6 +60,16 @@ int64_t Number(const std::string& path) {
   return std::ifstream(path) >> value ? value : -1;
 }
 
+// What a group cannot give back. Cached files give way, except those of
+// /dev/shm and other memory file systems.
+int64_t UsedBytes(const std::string& folder) {
+  const auto amount = [&](std::string_view v2, std::string_view v1) {
+    const std::string stat = folder + "memory.stat";
+    return std::max({Lookup(stat, v2), Lookup(stat, v1), int64_t{0}});
+  };
+  return amount("anon", "total_rss") + amount("shmem", "total_shmem");
+}
+
 int CpusInMask() {
   cpu_set_t allowed;
   return sched_getaffinity(0, sizeof(allowed), &allowed) == 0
@@ -121,14 +131,13 @@ int64_t AvailableMemory(const std::string& root) {
   int64_t bytes = Lookup(root + "/proc/meminfo", "MemAvailable:") * 1024;
   if (bytes < 0) bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
   for (const std::string& folder : GroupFolders(root, "memory")) {
-    const int64_t limit = std::max(Number(folder + "memory.max"),
-                                   Number(folder + "memory.limit_in_bytes"));
-    if (limit < 0) continue;
-    // Cached files give way, so only anonymous memory counts as used.
-    const std::string stat = folder + "memory.stat";
-    const int64_t used =
-        std::max({Lookup(stat, "anon"), Lookup(stat, "total_rss"), int64_t{0}});
-    bytes = std::min(bytes, std::max<int64_t>(0, limit - used));
+    // Above memory.high, a group is not killed but brought to a crawl.
+    for (const char* name :
+         {"memory.max", "memory.high", "memory.limit_in_bytes"}) {
+      const int64_t limit = Number(folder + name);
+      if (limit < 0) continue;
+      bytes = std::min(bytes, std::max<int64_t>(0, limit - UsedBytes(folder)));
+    }
   }
   return bytes;
 }

@@ -4,12 +4,13 @@
 
 #include <algorithm>
 #include <chrono>
+#include <exception>
 #include <limits>
 #include <memory>
+#include <new>
 #include <utility>
 
 #include "absl/log/absl_log.h"
-#include "absl/status/status.h"
 #include "headrace/framework/resource_limits.h"
 
 namespace headrace {
@@ -20,6 +21,8 @@ constexpr auto kIdleThreadLifetime = std::chrono::seconds(2);
 constexpr size_t kStackBytes = size_t{8} << 20;
 // The longest that a fork waits for tasks.
 constexpr int64_t kPauseNanos = 500'000'000;
+// How long the system is left alone after it has refused a thread.
+constexpr int64_t kRetryNanos = 20'000'000;
 constexpr int64_t kAtOnce = std::numeric_limits<int64_t>::min();
 constexpr int64_t kNothingUrgent = std::numeric_limits<int64_t>::max();
 
@@ -27,32 +30,36 @@ int64_t DueTime(int order) { return NowNanos() + int64_t{1'000'000} * order; }
 
 thread_local ThreadPool* permit_source = nullptr;
 thread_local int blocking_depth = 0;
+thread_local bool runs_stranded = false;
 
 std::atomic<ThreadPool*> shared_pool{nullptr};
 thread_local ThreadPool* paused_for_fork = nullptr;
 
 std::atomic<int> fork_count{0};
-[[maybe_unused]] const int counts_forks =
-    pthread_atfork(nullptr, nullptr, [] { ++fork_count; });
 
 }  // namespace
+
+// Not on first use, since registering waits for a fork that has begun.
+const int ThreadPool::kWatchesForks =
+    pthread_atfork(&PauseForFork, &ResumeAfterFork, [] {
+      ++fork_count;
+      // The parent's threads do not exist here, so its pool is abandoned.
+      shared_pool.store(nullptr);
+      permit_source = nullptr;
+    });
+
+void ThreadPool::PauseForFork() {
+  paused_for_fork = shared_pool.load();
+  if (paused_for_fork != nullptr) paused_for_fork->Pause();
+}
+
+void ThreadPool::ResumeAfterFork() {
+  if (paused_for_fork != nullptr) paused_for_fork->Resume();
+}
 
 ThreadPool& ThreadPool::Shared() {
   ThreadPool* pool = shared_pool.load(std::memory_order_acquire);
   if (pool != nullptr) return *pool;
-  // The parent's threads do not exist in a child, so its pool is abandoned.
-  [[maybe_unused]] static const int registered = pthread_atfork(
-      [] {
-        paused_for_fork = shared_pool.load();
-        if (paused_for_fork != nullptr) paused_for_fork->Pause();
-      },
-      [] {
-        if (paused_for_fork != nullptr) paused_for_fork->Resume();
-      },
-      [] {
-        shared_pool.store(nullptr);
-        permit_source = nullptr;
-      });
   auto created = std::make_unique<ThreadPool>(AvailableCpus());
   return shared_pool.compare_exchange_strong(pool, created.get())
              ? *created.release()
@@ -87,7 +94,26 @@ int ThreadPool::Revoke(const void* owner) {
   return static_cast<int>(revoked);
 }
 
+bool ThreadPool::RunStranded(const void* owner) {
+  if (!has_stranded_.load(std::memory_order_relaxed)) return false;
+  absl::AnyInvocable<void()> run;
+  {
+    MutexLock lock(mu_);
+    Dispatch();
+    const auto task = std::ranges::find(
+        tasks_, owner, [](const auto& each) { return each.second.owner; });
+    if (!has_stranded_ || task == tasks_.end()) return false;
+    run = std::move(tasks_.extract(task).mapped().run);
+    Dispatch();
+  }
+  const bool outer = std::exchange(runs_stranded, true);
+  run();
+  runs_stranded = outer;
+  return true;
+}
+
 bool ThreadPool::ShouldYield(int order) const {
+  if (runs_stranded) return true;
   const int64_t due = most_urgent_.load(std::memory_order_relaxed);
   return (due != kNothingUrgent && due < DueTime(order)) ||
          (parent_ != nullptr && parent_->ShouldYield(order));
@@ -96,27 +122,38 @@ bool ThreadPool::ShouldYield(int order) const {
 void ThreadPool::ParallelFor(int64_t count, int helpers,
                              absl::FunctionRef<void(int64_t)> body) {
   std::atomic<int64_t> next{0};
+  std::atomic<bool> out_of_memory{false};
   const auto work = [&] {
-    for (int64_t i; (i = next.fetch_add(1)) < count;) body(i);
+    try {
+      for (int64_t i; (i = next.fetch_add(1)) < count;) body(i);
+    } catch (const std::bad_alloc&) {
+      out_of_memory = true;
+    }
   };
   Mutex mu;
   CondVar finished;
   int done = 0;
-  helpers = static_cast<int>(std::min<int64_t>(helpers, count - 1));
-  for (int i = 0; i < helpers; ++i) {
-    Schedule(0, &next, [&] {
-      work();
-      MutexLock lock(mu);
-      ++done;
-      finished.NotifyOne();
-    });
+  int scheduled = 0;
+  try {
+    for (; scheduled < std::min<int64_t>(helpers, count - 1); ++scheduled) {
+      Schedule(0, &next, [&] {
+        work();
+        MutexLock lock(mu);
+        ++done;
+        finished.NotifyOne();
+      });
+    }
+  } catch (const std::bad_alloc&) {
+    out_of_memory = true;
   }
   work();
-  if (helpers <= 0 || (helpers -= Revoke(&next)) == 0) return;
-  // A helper may have started and yet be waiting for its parent's permit.
-  const BlockingScope blocking;
-  MutexLock lock(mu);
-  while (done < helpers) finished.Wait(mu);
+  if (scheduled > 0 && (scheduled -= Revoke(&next)) > 0) {
+    // A helper may have started and yet be waiting for its parent's permit.
+    const BlockingScope blocking;
+    MutexLock lock(mu);
+    while (done < scheduled) finished.Wait(mu);
+  }
+  if (out_of_memory) throw std::bad_alloc();
 }
 
 bool ThreadPool::HoldsPermit() { return permit_source != nullptr; }
@@ -127,11 +164,11 @@ void ThreadPool::Dispatch() {
     all_paused_.NotifyAll();
     return;
   }
+  bool has_stranded = false;
   while (free_permits_ > 0) {
     Waiter* waiter = nullptr;
-    if (!resuming_.empty()) {
-      waiter = resuming_.front();
-      resuming_.pop_front();
+    if (resuming_ != nullptr) {
+      waiter = std::exchange(resuming_, resuming_->next);
     } else if (static_cast<int>(tasks_.size()) <= starting_) {
       break;
     } else {
@@ -151,16 +188,20 @@ void ThreadPool::Dispatch() {
       // The task stays queued for the threads that there are.
       --starting_;
       ++free_permits_;
+      has_stranded = true;
       break;
     }
   }
+  has_stranded_.store(has_stranded, std::memory_order_relaxed);
   int64_t due = kNothingUrgent;
   if (static_cast<int>(tasks_.size()) > starting_) due = tasks_.begin()->first;
-  if (!resuming_.empty()) due = std::min(due, resuming_.front()->since);
+  if (resuming_ != nullptr) due = std::min(due, resuming_->since);
   most_urgent_.store(due, std::memory_order_relaxed);
 }
 
-bool ThreadPool::StartThread() {
+bool ThreadPool::StartThread() try {
+  if (refused_at_ != 0 && NowNanos() - refused_at_ < kRetryNanos) return false;
+  if (idle_.capacity() <= threads_) idle_.reserve(2 * threads_ + 1);
   const auto run = [](void* pool) -> void* {
     static_cast<ThreadPool*>(pool)->Work();
     return nullptr;
@@ -172,11 +213,13 @@ bool ThreadPool::StartThread() {
   pthread_t thread;
   const int error = pthread_create(&thread, &attributes, run, this);
   pthread_attr_destroy(&attributes);
-  if (error != 0) {
-    ABSL_LOG_EVERY_N_SEC(WARNING, 60)
-        << absl::ErrnoToStatus(error, "cannot start another thread").message();
-  }
-  return error == 0;
+  if (error == 0) return true;
+  refused_at_ = NowNanos();
+  ABSL_LOG_EVERY_N_SEC(WARNING, 60)
+      << "The system refuses another thread, so stages run narrower.";
+  return false;
+} catch (const std::bad_alloc&) {
+  return false;
 }
 
 void ThreadPool::Pause() {
@@ -199,11 +242,15 @@ void ThreadPool::Resume() {
 // Begins with a permit, counted in `starting_`.
 void ThreadPool::Work() {
   pthread_setname_np(pthread_self(), "headrace");
+  // A loaded library's thread-local storage is allocated on first use, and the
+  // process ends if that fails. The runtime's is needed to throw bad_alloc.
+  [[maybe_unused]] const volatile int touched =
+      std::uncaught_exceptions() + blocking_depth;
   Waiter self;
   MutexLock lock(mu_);
   do {
     --starting_;
-    while (!tasks_.empty() && resuming_.empty() && pauses_ == 0) {
+    while (!tasks_.empty() && resuming_ == nullptr && pauses_ == 0) {
       auto task = tasks_.extract(tasks_.begin());
       Dispatch();
       mu_.Unlock();
@@ -239,7 +286,9 @@ void ThreadPool::AcquirePermit() {
   self.since = NowNanos();
   {
     MutexLock lock(mu_);
-    resuming_.push_back(&self);
+    Waiter** end = &resuming_;
+    while (*end != nullptr) end = &(*end)->next;
+    *end = &self;
     Dispatch();
     while (!self.granted) self.wake.Wait(mu_);
   }

@@ -3,7 +3,6 @@
 
 #include <atomic>
 #include <cstdint>
-#include <deque>
 #include <map>
 #include <vector>
 
@@ -39,8 +38,14 @@ class ThreadPool {
   // Removes the tasks of `owner` that have not started, and counts them.
   int Revoke(const void* owner);
 
+  // If the system has refused the thread for a task of `owner`, runs that here
+  // and returns true. Call it before each wait for such a task, within a
+  // BlockingScope. ShouldYield tells the task to be brief.
+  bool RunStranded(const void* owner);
+
   // Calls `body` for each index below `count`: on this thread, and on up to
-  // `helpers` others if permits come free in time.
+  // `helpers` others if permits come free in time. If a call throws
+  // std::bad_alloc, so does this.
   void ParallelFor(int64_t count, int helpers,
                    absl::FunctionRef<void(int64_t)> body);
 
@@ -63,9 +68,14 @@ class ThreadPool {
     CondVar wake;
     bool granted = false;
     int64_t since = 0;
+    Waiter* next = nullptr;
   };
 
-  bool StartThread();
+  static void PauseForFork();
+  static void ResumeAfterFork();
+  [[maybe_unused]] static const int kWatchesForks;
+
+  bool StartThread() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
   void Work();
   // Takes the permits back, as far as that can be done soon.
   void Pause();
@@ -78,6 +88,7 @@ class ThreadPool {
   const int permits_;
   ThreadPool* const parent_;
   std::atomic<int64_t> most_urgent_;
+  std::atomic<bool> has_stranded_{false};
 
   Mutex mu_;
   int free_permits_ ABSL_GUARDED_BY(mu_);
@@ -85,9 +96,11 @@ class ThreadPool {
   std::multimap<int64_t, Task> tasks_ ABSL_GUARDED_BY(mu_);
   // Threads that have a permit and are on their way to a queued task.
   int starting_ ABSL_GUARDED_BY(mu_) = 0;
-  std::deque<Waiter*> resuming_ ABSL_GUARDED_BY(mu_);
+  // A list through `next`, oldest first, since waiting must need no memory.
+  Waiter* resuming_ ABSL_GUARDED_BY(mu_) = nullptr;
   std::vector<Waiter*> idle_ ABSL_GUARDED_BY(mu_);
   int threads_ ABSL_GUARDED_BY(mu_) = 0;
+  int64_t refused_at_ ABSL_GUARDED_BY(mu_) = 0;  // A thread, by the system.
   bool stopping_ ABSL_GUARDED_BY(mu_) = false;
   CondVar all_stopped_;
   int pauses_ ABSL_GUARDED_BY(mu_) = 0;

@@ -51,6 +51,22 @@ TEST(Limits, ComeFromAContainersOwnGroupInCgroupV1) {
   EXPECT_EQ(AvailableMemory(root), 7000);
 }
 
+TEST(Limits, CountSharedMemoryAndTheHighMark) {
+  EXPECT_EQ(AvailableMemory(
+                MakeRoot("high", {{"/proc/self/cgroup", "0::/\n"},
+                                  {"/sys/fs/cgroup/memory.max", "9000\n"},
+                                  {"/sys/fs/cgroup/memory.high", "5000\n"},
+                                  {"/sys/fs/cgroup/memory.stat",
+                                   "anon 1000\nfile 3000\nshmem 2500\n"}})),
+            1500);
+  EXPECT_EQ(AvailableMemory(MakeRoot(
+                "shmem", {{"/proc/self/cgroup", "4:memory:/\n"},
+                          {"/sys/fs/cgroup/memory/memory.limit_in_bytes", "70"},
+                          {"/sys/fs/cgroup/memory/memory.stat",
+                           "shmem 5\ntotal_rss 10\ntotal_shmem 20\n"}})),
+            40);
+}
+
 TEST(Limits, AreTheMachinesWithoutAGroup) {
   const std::string root =
       MakeRoot("none", {{"/proc/meminfo", "MemAvailable: 8 kB\n"}});
