@@ -6,11 +6,11 @@
 #include <map>
 #include <utility>
 
-#include "absl/base/no_destructor.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_split.h"
 #include "headrace/framework/errors.h"
+#include "headrace/framework/first_use.h"
 #include "headrace/framework/local_file_system.h"
 #include "headrace/framework/mutex.h"
 
@@ -26,8 +26,7 @@ struct Schemes {
 };
 
 Schemes& RegisteredSchemes() {
-  static absl::NoDestructor<Schemes> schemes;
-  return *schemes;
+  return OnFirstUse([] { return Schemes(); });
 }
 
 // Empty if the path has none.

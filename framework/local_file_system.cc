@@ -14,9 +14,9 @@
 #include <system_error>
 #include <utility>
 
-#include "absl/base/no_destructor.h"
 #include "absl/strings/strip.h"
 #include "headrace/framework/errors.h"
+#include "headrace/framework/first_use.h"
 #include "headrace/framework/thread_pool.h"
 #include "headrace/framework/waiting.h"
 
@@ -290,9 +290,7 @@ class Local final : public FileSystem {
 }  // namespace
 
 std::shared_ptr<FileSystem> LocalFileSystem() {
-  static const absl::NoDestructor<std::shared_ptr<FileSystem>> local(
-      std::make_shared<Local>());
-  return *local;
+  return OnFirstUse([] { return std::make_shared<Local>(); });
 }
 
 }  // namespace headrace

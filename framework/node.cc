@@ -8,6 +8,7 @@
 #include "absl/log/absl_check.h"
 #include "headrace/framework/constant_folding.h"
 #include "headrace/framework/errors.h"
+#include "headrace/framework/first_use.h"
 #include "headrace/framework/function.h"
 #include "headrace/framework/node_attrs.h"
 #include "headrace/framework/op.h"
@@ -40,13 +41,11 @@ HR_REGISTER_OP("Const() -> (output: dtype)")
 HR_REGISTER_OP("_Arg() -> (output: T)").Traits(kInfallible);
 
 const OpDef* ConstOp() {
-  static const OpDef* const op = *LookUpOp("Const");
-  return op;
+  return OnFirstUse([] { return *LookUpOp("Const"); });
 }
 
 const OpDef* ArgOp() {
-  static const OpDef* const op = *LookUpOp("_Arg");
-  return op;
+  return OnFirstUse([] { return *LookUpOp("_Arg"); });
 }
 
 ArgRange FindRange(absl::Span<const ArgDef> args, const AttrMap& attrs,

@@ -1,8 +1,8 @@
 #include "headrace/framework/warnings.h"
 
-#include "absl/base/no_destructor.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/log/absl_log.h"
+#include "headrace/framework/first_use.h"
 #include "headrace/framework/mutex.h"
 
 namespace headrace {
@@ -12,10 +12,10 @@ void WarnOnce(const std::string& message) {
     Mutex mu;
     absl::flat_hash_set<std::string> messages ABSL_GUARDED_BY(mu);
   };
-  static absl::NoDestructor<Given> given;
+  Given& given = OnFirstUse([] { return Given(); });
   {
-    const MutexLock lock(given->mu);
-    if (!given->messages.insert(message).second) return;
+    const MutexLock lock(given.mu);
+    if (!given.messages.insert(message).second) return;
   }
   ABSL_LOG(WARNING) << message;
 }

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
+#include "headrace/framework/first_use.h"
 #include "headrace/framework/resource_limits.h"
 
 namespace headrace::model {
 
 MemoryAccount& MemoryAccount::Process() {
-  static MemoryAccount account(OwnMemory() / 2);
-  return account;
+  return OnFirstUse([] { return MemoryAccount(OwnMemory() / 2); });
 }
 
 int64_t MemoryAccount::OwnAllowance(Need need) const {

@@ -1,8 +1,8 @@
 #include "headrace/kernels/data/rewrite_utils.h"
 
-#include "absl/base/no_destructor.h"
 #include "absl/log/absl_log.h"
 #include "headrace/framework/dataset_graph.h"
+#include "headrace/framework/first_use.h"
 #include "headrace/framework/mutex.h"
 #include "headrace/framework/thread_pool.h"
 #include "headrace/kernels/data/hash_utils.h"
@@ -15,8 +15,7 @@ constexpr int kRecordingOrder = 100;
 
 struct Records {
   static Records& Get() {
-    static absl::NoDestructor<Records> records;
-    return *records;
+    return OnFirstUse([] { return Records(); });
   }
 
   Mutex mu;

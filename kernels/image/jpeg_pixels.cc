@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "headrace/framework/first_use.h"
 #include "headrace/kernels/simd_targets.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -257,7 +258,7 @@ namespace headrace::image {
 
 void Multipliers::Assign(std::span<const uint16_t, 64> quantizers) {
   // With 14 fractional bits, of which the products keep two.
-  static const std::array<int64_t, 64> kFactors = [] {
+  const std::array<int64_t, 64>& scales = OnFirstUse([] {
     const auto factor = [](int k) {
       return k == 0 ? 1
                     : std::numbers::sqrt2 * std::cos(k * std::numbers::pi / 16);
@@ -267,10 +268,10 @@ void Multipliers::Assign(std::span<const uint16_t, 64> quantizers) {
       factors[i] = std::lround(factor(i / 8) * factor(i % 8) * (1 << 14));
     }
     return factors;
-  }();
+  });
   for (int i = 0; i < 64; ++i) {
     values[i] =
-        static_cast<int16_t>((quantizers[i] * kFactors[i] + (1 << 11)) >> 12);
+        static_cast<int16_t>((quantizers[i] * scales[i] + (1 << 11)) >> 12);
   }
 }
 

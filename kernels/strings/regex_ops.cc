@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
-#include "absl/base/no_destructor.h"
 #include "absl/strings/match.h"
+#include "headrace/framework/first_use.h"
 #include "headrace/framework/op.h"
 #include "headrace/framework/op_kernel.h"
 #include "headrace/framework/shape_inference.h"
@@ -28,11 +28,11 @@ absl::StatusOr<Pattern> Compile(std::string_view text) {
 // Recognizes the usual spellings of one character or class, with an optional
 // `+`. The first group is that `+`.
 const RE2& CharacterClassSyntax() {
-  static const absl::NoDestructor<RE2> syntax(
-      R"((?:\[(?:[^\\\[\]]|\\.|\[:[a-z]+:\])+\])"
-      R"(|\\[dDsSwWnrt[:punct:]]|\\[pP](?:\w|\{\^?\w+\}))"
-      R"(|[^\\^$|?*+()\[\]{}])(\+?))");
-  return *syntax;
+  return OnFirstUse([] {
+    return RE2(R"((?:\[(?:[^\\\[\]]|\\.|\[:[a-z]+:\])+\])"
+               R"(|\\[dDsSwWnrt[:punct:]]|\\[pP](?:\w|\{\^?\w+\}))"
+               R"(|[^\\^$|?*+()\[\]{}])(\+?))");
+  });
 }
 
 // Replaces the members of a character class in ASCII text by table lookup. RE2

@@ -4,12 +4,12 @@
 #include <cstring>
 #include <utility>
 
-#include "absl/base/no_destructor.h"
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_format.h"
 #include "headrace/framework/atomic_file.h"
 #include "headrace/framework/errors.h"
 #include "headrace/framework/file_system.h"
+#include "headrace/framework/first_use.h"
 #include "headrace/framework/mutex.h"
 #include "headrace/kernels/data/readers/record_format.h"
 #include "xxhash.h"
@@ -31,8 +31,7 @@ constexpr size_t kScanBytes = 256 << 10;
 class IndexCache {
  public:
   static IndexCache& Shared() {
-    static absl::NoDestructor<IndexCache> cache;
-    return *cache;
+    return OnFirstUse([] { return IndexCache(); });
   }
 
   IndexPtr Find(std::string_view path) {

@@ -8,6 +8,7 @@ import os
 from typing import Any
 
 from headrace import _core, errors
+from headrace._framework import forks
 from headrace._io import paths
 
 _BUFFER_BYTES = 1 << 18
@@ -45,6 +46,7 @@ class _Source(io.RawIOBase):
 class _Sink(io.RawIOBase):
     def __init__(self, path: bytes) -> None:
         self._file = None  # For close(), which runs even if opening fails.
+        self._forks = forks.count
         self._file = _core.open_for_writing(path)
 
     def writable(self) -> bool:
@@ -58,16 +60,43 @@ class _Sink(io.RawIOBase):
     def close(self) -> None:
         file, self._file = self._file, None
         super().close()
-        if file is not None:
+        if file is not None and self._forks == forks.count:
             file.close()
+
+
+class Writer(io.BufferedWriter):
+    """Belongs to the process that opened it. A forked child has a copy of its buffer, and must not write that."""
+
+    def __init__(self, raw: io.RawIOBase, buffer_size: int) -> None:
+        self._forks = forks.count
+        super().__init__(raw, buffer_size)
+
+    @property
+    def inherited(self) -> bool:
+        return self._forks != forks.count
+
+    def check_own(self) -> None:
+        if self._forks != forks.count:
+            message = "This file was opened for writing before a fork, and stays the parent's. Open one in the child"
+            raise errors.FailedPreconditionError(None, None, message)
+
+    def flush(self) -> None:
+        if not self.inherited:
+            super().flush()
+
+    def close(self) -> None:
+        if self.inherited:
+            self.raw.close()
+        else:
+            super().close()
 
 
 def open_for_reading(path: Any) -> io.BufferedReader:
     return io.BufferedReader(_Source(paths.encoded(path)), _BUFFER_BYTES)
 
 
-def open_for_writing(path: Any, buffer_size: int = _BUFFER_BYTES) -> io.BufferedWriter:
-    return io.BufferedWriter(_Sink(paths.encoded(path)), buffer_size)
+def open_for_writing(path: Any, buffer_size: int = _BUFFER_BYTES) -> Writer:
+    return Writer(_Sink(paths.encoded(path)), buffer_size)
 
 
 class GFile:
@@ -87,9 +116,10 @@ class GFile:
             )
         self._decoder = None if "b" in mode else codecs.getincrementaldecoder("utf-8")()
         self._reader: io.BufferedReader | None = None
-        self._writer: io.BufferedWriter | None = None
+        self._writer: Writer | None = None
         self._written = 0
         self._closed = False
+        self._forks = forks.count
 
     @property
     def name(self) -> Any:
@@ -127,13 +157,13 @@ class GFile:
                 self._reader.read(len(codecs.BOM_UTF8))
         return self._reader
 
-    def _output(self) -> io.BufferedWriter:
+    def _output(self) -> Writer:
         self._check(self.writable(), "writing")
         if self._writer is None and self._access[0] == "w":
             self._writer = open_for_writing(self._name)
         elif self._writer is None:
             with paths.local(self._name, "appended to") as name:
-                self._writer = io.BufferedWriter(io.FileIO(name, "a"), _BUFFER_BYTES)
+                self._writer = Writer(io.FileIO(name, "a"), _BUFFER_BYTES)
                 self._written = self._writer.tell()
         return self._writer
 
@@ -171,7 +201,9 @@ class GFile:
     def write(self, file_content: Any) -> int:
         """Appends text or bytes, in either mode."""
         is_text = isinstance(file_content, str)
-        count = self._output().write(file_content.encode() if is_text else file_content)
+        writer = self._output()
+        writer.check_own()
+        count = writer.write(file_content.encode() if is_text else file_content)
         self._written += count
         return len(file_content) if is_text else count
 
@@ -205,7 +237,9 @@ class GFile:
     def close(self) -> None:
         """Finishes the file. One for writing exists afterwards, even if nothing was written."""
         try:
-            if self.writable() and not self._closed:
+            if self._writer is not None:
+                self._writer.close()
+            elif self.writable() and not self._closed and self._forks == forks.count:
                 self._output().close()
         finally:
             self._reader = self._writer = None

@@ -86,6 +86,7 @@ class TFRecordWriter:
     def _open_file(self) -> Any:
         if self._file is None:
             raise errors.FailedPreconditionError(None, None, "The TFRecordWriter has been closed")
+        self._file.check_own()
         return self._file
 
     def write(self, record: Any) -> None:
@@ -110,7 +111,7 @@ class TFRecordWriter:
         file, self._file = self._file, None
         if file is not None:
             with file:
-                if self._compressor is not None:
+                if self._compressor is not None and not file.inherited:
                     file.write(self._compressor.flush())
 
     def __enter__(self) -> TFRecordWriter:
