@@ -58,6 +58,16 @@ hr_py_test(
     srcs = [
         "orders_property_test.py",
         "ranks_property_test.py",
+        "resume_property_test.py",
     ],
     data = ["random_datasets.py"],
+)
+
+hr_py_test(
+    name = "changes_test",
+    srcs = [
+        "changes_test.py",
+        "format_2_test.py",
+    ],
+    data = ["testdata/format_2.json"],
 )

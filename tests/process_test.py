@@ -106,6 +106,83 @@ def test_ctrl_c_ends_a_wait_and_the_program_goes_on(tmp_path, wait):
     assert run(tmp_path, code) == "10\n"
 
 
+INTERRUPTED = [
+    "D.range(12).map(slow)",
+    "D.range(12).map(slow, 2).shuffle(3).batch(2).unbatch().prefetch(1)",
+    "D.range(12).map(slow).ignore_errors().cache().with_options(unoptimized)",
+    "D.range(12).map(slow).map(lambda x: {'x': x, 'y': tf.random.uniform([])}).with_options(unoptimized)",
+    "D.range(24).for_rank(0, 2).map(slow).map(lambda x: x // 2)",
+]
+
+
+@pytest.mark.parametrize("start", ["iter", "D.as_numpy_iterator"])
+@pytest.mark.parametrize("pipeline", INTERRUPTED)
+def test_next_goes_on_after_ctrl_c(tmp_path, pipeline, start):
+    code = f"""
+        def wait(x):
+            if x in due:
+                due.remove(x)
+                os.kill(os.getpid(), signal.SIGINT)
+                time.sleep(0.1)
+            return x
+
+        slow = lambda x: tf.ensure_shape(tf.numpy_function(wait, [x], tf.int64), [])
+        unoptimized = tf.data.Options()
+        unoptimized.experimental_optimization.apply_default_optimizations = False
+        unoptimized.autotune.enabled = False
+        due, seen = {{0, 8}}, []
+        iterator = {start}({pipeline})
+        while True:
+            try:
+                seen += iterator
+                break
+            except KeyboardInterrupt:
+                pass
+        print(sorted(int(tf.nest.flatten(x)[0]) for x in seen) == list(range(12)), due)
+    """
+    assert run(tmp_path, code) == "True set()\n"
+
+
+def test_signals_lose_nothing_of_a_fast_pipeline(tmp_path):
+    code = """
+        class Alarm(Exception):
+            pass
+
+        def ring(*_):
+            raise Alarm
+
+        signal.signal(signal.SIGALRM, ring)
+        iterator, seen = iter(D.range(50_000).shuffle(9).enumerate()), []
+        while True:
+            try:
+                signal.setitimer(signal.ITIMER_REAL, 0.01)
+                seen += iterator
+                signal.setitimer(signal.ITIMER_REAL, 0)
+                break
+            except Alarm:
+                pass
+        print([int(i) for i, _ in seen] == sorted(int(x) for _, x in seen) == list(range(50_000)))
+    """
+    assert run(tmp_path, code) == "True\n"
+
+
+def test_after_ctrl_c_a_generator_says_that_it_cannot_go_on(tmp_path):
+    code = """
+        iterator = iter(D.from_generator(lambda: (i or stall() for i in [1, 0]), output_signature=INT))
+        next(iterator)
+        try:
+            threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
+            next(iterator)
+        except KeyboardInterrupt:
+            pass
+        try:
+            next(iterator)
+        except tf.errors.FailedPreconditionError as error:
+            print("interrupted" in error.message, "generator" in error.message)
+    """
+    assert run(tmp_path, code) == "True True\n"
+
+
 def open_files(folder):
     links = []
     for descriptor in Path("/proc/self/fd").iterdir():
@@ -185,6 +262,18 @@ def test_a_program_exits_while_its_pipelines_are_busy(tmp_path, pipeline):
     assert run(tmp_path, code) == "done\n"
 
 
+def test_a_daemon_thread_may_wait_in_next_after_python_has_ended(tmp_path):
+    code = """
+        import ctypes
+        threading.Thread(target=next, args=[iter(never)], daemon=True).start()
+        threading.Thread(target=tf.io.read_file, args=["fifo"], daemon=True).start()
+        time.sleep(0.1)
+        libc = ctypes.CDLL(None)
+        libc.__cxa_atexit(libc.usleep, ctypes.c_void_p(300_000), None)
+    """
+    assert run(tmp_path, code) == ""
+
+
 def test_children_forked_from_a_busy_parent_run_its_dataset(tmp_path):
     code = """
         def work(x):
@@ -228,6 +317,72 @@ def test_a_child_is_told_that_it_cannot_use_its_parents_iterator(tmp_path):
         print(os.waitpid(child, 0)[1], next(iterator)[0])
     """
     assert run(tmp_path, code) == "True\n0 1\n"
+
+
+@pytest.mark.parametrize("importer", ["lambda: __import__('slow')", "lambda: list(D.range(1).map(importing))"])
+def test_a_child_may_import_what_another_thread_was_importing(tmp_path, importer):
+    (tmp_path / "slow.py").write_text("import __main__, time\n__main__.begun.set()\ntime.sleep(0.5)\nvalue = 7")
+    code = f"""
+        begun = threading.Event()
+        importing = lambda x: tf.numpy_function(lambda y: y + __import__('slow').value, [x], tf.int64)
+        threading.Thread(target={importer}).start()
+        begun.wait()
+        if (child := os.fork()) == 0:
+            signal.alarm(30)
+            os._exit(int(next(iter(D.range(1).map(importing)))))
+        print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+    """
+    assert run(tmp_path, code) == "7\n"
+
+
+def test_a_fork_may_come_during_the_first_use(tmp_path):
+    code = """
+        work = lambda: sum(D.range(9).map(lambda x: tf.where(x > 4, x, -x), 2).prefetch(1).as_numpy_iterator())
+        thread = threading.Thread(target=work)
+        thread.start()
+        children = []
+        while thread.is_alive() and len(children) < 20:
+            if (child := os.fork()) == 0:
+                signal.alarm(50)
+                os._exit(int(work() != 16))
+            children.append(child)
+        print(any(os.waitpid(child, 0)[1] for child in children))
+    """
+    assert run(tmp_path, code) == "False\n"
+
+
+@pytest.mark.parametrize("leave", ["sys.exit()", "writer.close(), sys.exit()"])
+@pytest.mark.parametrize(
+    ("writer", "read"),
+    [
+        ("tf.io.TFRecordWriter('file')", "tf.data.TFRecordDataset('file')"),
+        ("tf.io.TFRecordWriter('file', 'GZIP')", "tf.data.TFRecordDataset('file', 'GZIP')"),
+        ("tf.io.gfile.GFile('file', 'w')", "tf.data.TextLineDataset('file')"),
+        ("tf.io.gfile.GFile('file', 'a')", "tf.data.TextLineDataset('file')"),
+    ],
+)
+def test_a_child_leaves_its_parents_writers_alone(tmp_path, writer, read, leave):
+    code = f"""
+        writer = {writer}
+        writer.write("parent")
+        if os.fork() == 0:
+            try:
+                writer.write("child")
+            except tf.errors.FailedPreconditionError:
+                {leave}
+        print(os.wait()[1])
+        writer.close()
+        print(list({read}.as_numpy_iterator()))
+    """
+    assert run(tmp_path, code) == "0\n[b'parent']\n"
+
+
+@pytest.mark.parametrize(("fail", "kind"), [(lambda x: {}[int(x)], KeyError), (lambda x: int("x"), ValueError)])
+def test_an_exception_that_the_interpreter_raises_is_the_cause(fail, kind):
+    with pytest.raises(tf.errors.OpError, match=kind.__name__) as caught:
+        list(tf.data.Dataset.range(1).map(lambda x: tf.numpy_function(fail, [x], tf.int64)))
+    assert isinstance(caught.value.__cause__, kind)
+    assert caught.value.__cause__.__traceback__ is not None
 
 
 def test_threads_that_share_an_iterator_get_each_element_once():

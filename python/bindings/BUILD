@@ -10,6 +10,7 @@ hr_library(
     name = "convert",
     srcs = [
         "attrs.cc",
+        "gil.cc",
         "numpy.cc",
         "status.cc",
     ],

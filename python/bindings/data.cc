@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <cstdint>
 #include <exception>
 #include <memory>
 #include <mutex>
@@ -12,9 +13,11 @@
 #include <utility>
 #include <vector>
 
+#include "headrace/framework/compactor.h"
 #include "headrace/framework/report/report.h"
 #include "headrace/kernels/data/pipeline.h"
 #include "headrace/kernels/data/resume.h"
+#include "headrace/python/bindings/callbacks/interpreter.h"
 #include "headrace/python/bindings/gil.h"
 #include "headrace/python/bindings/module.h"
 #include "headrace/python/bindings/numpy.h"
@@ -69,9 +72,10 @@ class Turn {
 // Python threads may share it; they take turns.
 class Iterator {
  public:
-  // `pack` turns the tuple of an element's arrays into its structure. None
-  // stands for taking the only array.
-  Iterator(const Tensor& dataset, nb::object pack) : pack_(std::move(pack)) {
+  // See Iterator in _core.pyi.
+  Iterator(const Tensor& dataset, nb::object pack, bool as_numpy,
+           nb::object check)
+      : pack_(std::move(pack)), as_numpy_(as_numpy), check_(std::move(check)) {
     const DatasetPtr source = ValueOrRaise(DatasetBase::FromTensor(dataset));
     absl::StatusOr<std::unique_ptr<Pipeline>> pipeline;
     {
@@ -87,24 +91,28 @@ class Iterator {
     pipeline_.reset();
   }
 
-  nb::list NextValues() {
-    nb::list values;
-    for (Tensor& component : Next().components)
-      values.append(std::move(component));
-    return values;
-  }
-
-  nb::object NextNumpy() {
-    Element element = Next();
-    if (pack_.is_none()) return ToNumpy(std::move(element.components.at(0)));
-    nb::object arrays = nb::steal(PyTuple_New(element.components.size()));
-    if (!arrays.is_valid()) throw nb::python_error();
-    for (size_t i = 0; i < element.components.size(); ++i) {
-      PyTuple_SET_ITEM(
-          arrays.ptr(), i,
-          ToNumpy(std::move(element.components[i])).release().ptr());
+  nb::object Next() {
+    if (!check_.is_none()) check_();
+    NoticeFork();
+    Element element;
+    absl::StatusOr<bool> found;
+    uint64_t call = 0;
+    {
+      const WithoutGil without_gil;
+      absl::StatusOr<Turn::Lock> turn = turn_.Take();
+      found = turn.ok() ? Advance(element) : turn.status();
+      if (turn.ok()) call = ++calls_;
     }
-    return pack_(arrays);
+    if (!ValueOrRaise(std::move(found))) throw nb::stop_iteration();
+    if (pack_.is_none()) return ToNumpy(std::move(element.components.at(0)));
+    const nb::object leaves = ToTuple(element);
+    try {
+      return pack_(leaves);
+    } catch (const nb::python_error&) {
+      // A signal's handler runs in the first Python code after it.
+      TakeBack(call);
+      throw;
+    }
   }
 
   nb::bytes Save() {
@@ -141,6 +149,7 @@ class Iterator {
     }
     RaiseIfError(other.status());
     pipeline_.swap(*other);
+    ++calls_;
     turn->reset();
     const ReleasedGil released;
     other->reset();
@@ -191,24 +200,66 @@ class Iterator {
     return *pipeline_;
   }
 
-  Element Next() {
-    NoticeFork();
-    Element element;
-    absl::StatusOr<bool> found;
-    {
-      const WithoutGil without_gil;
-      const absl::StatusOr<Turn::Lock> turn = turn_.Take();
-      found = turn.ok() ? pipeline_->Next(element) : turn.status();
+  // Requires the turn, and not the GIL.
+  absl::StatusOr<bool> Advance(Element& element) {
+    if (ABSL_PREDICT_FALSE(pipeline_->cancelled() && !pipeline_->inherited())) {
+      HR_RETURN_IF_ERROR(StartAgain());
     }
-    if (!ValueOrRaise(std::move(found))) throw nb::stop_iteration();
-    return element;
+    const auto cancel = [this] { pipeline_->Cancel(); };
+    const OnInterrupt on_interrupt(cancel);
+    absl::StatusOr<bool> found = pipeline_->Next(element);
+    // Tensors, unlike bytes, would go on holding their blocks.
+    if (!as_numpy_) compactor_.Keep(absl::MakeSpan(element.components));
+    return found;
+  }
+
+  // Replaces a pipeline that Ctrl-C or a lack of memory has stopped by one at
+  // the same position. Requires the turn, and not the GIL.
+  absl::Status StartAgain() {
+    const absl::StatusOr<std::string> saved = SaveCheckpoint(*pipeline_);
+    if (!saved.ok()) {
+      return Annotate(saved.status(),
+                      "the iterator was interrupted, and cannot go on: ",
+                      ". Make a new one");
+    }
+    HR_ASSIGN_OR_RETURN(
+        std::unique_ptr<Pipeline> other,
+        Resume(pipeline_->provenance().dataset, {*saved}, {.functions = true}));
+    return RunInPython([&] {
+      pipeline_.swap(other);
+      return absl::OkStatus();
+    });
+  }
+
+  // Makes the element of this call come again, unless another has come since.
+  void TakeBack(uint64_t call) {
+    const WithoutGil without_gil;
+    const absl::StatusOr<Turn::Lock> turn = turn_.Take();
+    if (turn.ok() && calls_ == call) pipeline_->TakeBack();
+  }
+
+  nb::object ToTuple(Element& element) const {
+    nb::object leaves = nb::steal(PyTuple_New(element.components.size()));
+    if (!leaves.is_valid()) throw nb::python_error();
+    for (size_t i = 0; i < element.components.size(); ++i) {
+      Tensor& component = element.components[i];
+      nb::object leaf = as_numpy_ ? ToNumpy(std::move(component))
+                                  : nb::cast(std::move(component));
+      PyTuple_SET_ITEM(leaves.ptr(), i, leaf.release().ptr());
+    }
+    return leaves;
   }
 
   const nb::object pack_;
+  const bool as_numpy_;
+  const nb::object check_;
   int forks_ = ForkCount();  // Guarded by the GIL.
   Turn turn_;
   // Replacing it takes both the turn and the GIL, and using it either.
   std::unique_ptr<Pipeline> pipeline_;
+  // Guarded by the turn.
+  uint64_t calls_ = 0;  // Of Next and Restore.
+  Compactor compactor_;
 };
 
 // The type's own slot for `next`, which subclasses inherit. A method named
@@ -216,7 +267,7 @@ class Iterator {
 PyObject* NextSlot(PyObject* self) {
   try {
     if (!nb::inst_ready(self)) throw nb::type_error("__init__ was not called");
-    return nb::inst_ptr<Iterator>(self)->NextNumpy().release().ptr();
+    return nb::inst_ptr<Iterator>(self)->Next().release().ptr();
   } catch (nb::python_error& error) {
     error.restore();
   } catch (const nb::builtin_exception& error) {
@@ -239,8 +290,8 @@ const PyType_Slot kIteratorSlots[] = {
 
 void BindData(nb::module_& module) {
   nb::class_<Iterator>(module, "Iterator", nb::type_slots(kIteratorSlots))
-      .def(nb::init<const Tensor&, nb::object>(), nb::arg(), nb::arg().none())
-      .def("_next_values", &Iterator::NextValues)
+      .def(nb::init<const Tensor&, nb::object, bool, nb::object>(), nb::arg(),
+           nb::arg().none(), nb::arg(), nb::arg().none())
       .def("_save", &Iterator::Save)
       .def("_restore", &Iterator::Restore)
       .def("_tuned_values", &Iterator::TunedValues)

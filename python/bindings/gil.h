@@ -42,6 +42,30 @@ class ReleasedGil {
   PyThreadState* thread_;
 };
 
+// A thread holds one while it uses the interpreter's state without the GIL, as
+// PyGILState_Ensure does, and may do so only if it is open. That state is freed
+// at the exit, while daemon threads and the engine's still run.
+class Gate {
+ public:
+  Gate() { ++passing_; }
+  Gate(const Gate&) = delete;
+  Gate& operator=(const Gate&) = delete;
+  ~Gate() { --passing_; }
+
+  bool open() const;
+
+  // Closes it to all threads but this one, which has the GIL, and waits for
+  // those that are passing.
+  static void Close();
+  static bool closed() { return closed_; }
+  static void ForgetOtherThreads() { passing_ = 0; }
+
+ private:
+  static inline std::atomic<bool> closed_{false};
+  static inline std::atomic<int> passing_{0};
+  static inline thread_local bool is_exiting_thread_ = false;
+};
+
 // Says for a scope whether this Python thread runs the engine's code, where it
 // may hold locks, or else waits for the GIL or runs Python's. A fork waits for
 // those in the engine, as it does for the pool's threads.
@@ -76,16 +100,7 @@ class WithoutGil {
   WithoutGil() : interrupts_(&SignalHandlerRaised) {}
 
  private:
-  static bool SignalHandlerRaised() {
-    const InEngine in_engine(false);
-    bool raised = false;
-    ParkIfEnded([&] {
-      const PyGILState_STATE state = PyGILState_Ensure();
-      raised = PyErr_Occurred() != nullptr || PyErr_CheckSignals() != 0;
-      PyGILState_Release(state);
-    });
-    return raised;
-  }
+  static bool SignalHandlerRaised();
 
   ReleasedGil released_;
   InEngine in_engine_{true};

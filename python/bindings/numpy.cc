@@ -10,6 +10,8 @@
 #include "hwy/cache_control.h"
 #include "hwy/highway.h"
 
+// Otherwise the module would load only in releases near that of the headers.
+#define NPY_TARGET_VERSION NPY_1_23_API_VERSION
 #define NPY_NO_DEPRECATED_API NPY_1_23_API_VERSION
 #include "numpy/arrayobject.h"
 

@@ -30,6 +30,21 @@ void Raise(const absl::Status& status, Phase phase) {
   throw nb::python_error();
 }
 
+nb::object ExceptionOf(const nb::python_error& error) {
+#if PY_VERSION_HEX < 0x030C0000
+  PyObject* type = error.type().inc_ref().ptr();
+  PyObject* value = error.value().inc_ref().ptr();
+  PyObject* traceback = error.traceback().release().ptr();
+  PyErr_NormalizeException(&type, &value, &traceback);
+  if (traceback != nullptr) PyException_SetTraceback(value, traceback);
+  Py_XDECREF(traceback);
+  Py_XDECREF(type);
+  return nb::steal(value);
+#else
+  return nb::borrow(error.value());
+#endif
+}
+
 nb::str ToPythonText(std::string_view text) {
   PyObject* decoded =
       PyUnicode_DecodeUTF8(text.data(), text.size(), "backslashreplace");

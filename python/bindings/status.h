@@ -41,6 +41,10 @@ T ValueOrRaise(absl::StatusOr<T> result, Phase phase = Phase::kRunning) {
   return *std::move(result);
 }
 
+// The exception, with its traceback. Before Python 3.12, `error.value()` may be
+// no more than the arguments from which it is yet to be made.
+nb::object ExceptionOf(const nb::python_error& error);
+
 // Text that may hold any bytes, such as a file's name.
 nb::str ToPythonText(std::string_view text);
 

@@ -70,6 +70,12 @@ def close_function(
 
 # Callbacks
 
+def anchors(value: Value, /) -> list[object]:
+    """An object for each callback within the value, through which Python's collector sees what the callback holds.
+
+    Whatever holds the value must hold these too. A callback fails once the collector has found its anchor unreachable.
+    """
+
 def callback(function: Callable[..., Any], identity: Any, takes_numpy: bool, /) -> Value:
     """A resource for the ops that call Python. `identity` is as UserCode in kernels/data/hash_utils.h.
 
@@ -137,11 +143,21 @@ class Report:
     def format(self, format: str, /) -> bytes: ...
 
 class Iterator:
-    """A running pipeline. `pack` makes an element of a tuple of arrays; None takes the only one."""
+    """A running pipeline. After Ctrl-C or a lack of memory, it starts again at the same position.
 
-    def __init__(self, dataset: Value, pack: Callable[[tuple[Any, ...]], Any] | None, /) -> None: ...
+    `pack` makes an element of a tuple of arrays, or without `as_numpy` of Values; None takes the only array. If it
+    raises, the element comes again. `check` runs before each element, and may refuse by raising.
+    """
+
+    def __init__(
+        self,
+        dataset: Value,
+        pack: Callable[[tuple[Any, ...]], Any] | None,
+        as_numpy: bool,
+        check: Callable[[], None] | None,
+        /,
+    ) -> None: ...
     def __next__(self) -> Any: ...
-    def _next_values(self) -> list[Value]: ...
     def _save(self) -> bytes: ...
     def _restore(self, checkpoints: list[bytes], check_files: bool, paths: bool, functions: bool, /) -> None: ...
     def _tuned_values(self) -> dict[str, int]: ...

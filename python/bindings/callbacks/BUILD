@@ -3,12 +3,14 @@ load("//tools:build_defs.bzl", "hr_registering_library")
 hr_registering_library(
     name = "callbacks",
     srcs = [
+        "anchor.cc",
         "callback.cc",
         "generator_dataset_op.cc",
         "interpreter.cc",
         "python_function_op.cc",
     ],
     hdrs = [
+        "anchor.h",
         "callback.h",
         "interpreter.h",
     ],

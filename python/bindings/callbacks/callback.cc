@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_join.h"
 #include "headrace/framework/errors.h"
+#include "headrace/python/bindings/callbacks/anchor.h"
 #include "headrace/python/bindings/module.h"
 #include "headrace/python/bindings/numpy.h"
 #include "nanobind/stl/pair.h"
@@ -15,9 +16,34 @@ namespace headrace::python {
 Callback::Callback(nb::object function, nb::object identity, bool takes_numpy)
     : parts_(nb::cast<std::vector<Part>>(identity.attr("parts"))),
       doubt_(nb::cast<std::string>(identity.attr("doubt"))),
-      function_(std::move(function)),
-      identity_(std::move(identity)),
+      held_{PythonRef(std::move(function)), PythonRef(std::move(identity))},
       takes_numpy_(takes_numpy) {}
+
+int Callback::Held::Traverse(visitproc visit, void* arg) const {
+  Py_VISIT(function.get().ptr());
+  Py_VISIT(identity.get().ptr());
+  for (const auto& [iterator, items] : generators) Py_VISIT(items.get().ptr());
+  return 0;
+}
+
+void Callback::Held::Release() {
+  // Dropping them may run any code, which must find them gone.
+  const Held dropped = {std::move(function), std::move(identity),
+                        std::exchange(generators, {})};
+}
+
+void Callback::CheckHeld() const {
+  if (held_.function.get().is_valid()) return;
+  PyErr_SetString(PyExc_ReferenceError,
+                  "the dataset's function has been collected as garbage");
+  throw nb::python_error();
+}
+
+nb::tuple Callback::Arguments() const {
+  CheckHeld();
+  return nb::make_tuple(held_.function.get(), held_.identity.get(),
+                        takes_numpy_);
+}
 
 absl::StatusOr<const Callback*> Callback::FromTensor(const Tensor& tensor) {
   if (tensor.rank() == 0) {
@@ -37,8 +63,9 @@ std::optional<std::string> Callback::Identity() const {
 std::optional<std::string> Callback::IdentityOfFormat1() const {
   std::optional<std::string> identity;
   RunInPython([&] {
+    CheckHeld();
     const nb::object result =
-        Call(identity_.get().attr("of_format_1"), nb::make_tuple());
+        Call(held_.identity.get().attr("of_format_1"), nb::make_tuple());
     if (nb::bytes bytes; nb::try_cast(result, bytes)) {
       identity.emplace(bytes.c_str(), bytes.size());
     }
@@ -48,6 +75,10 @@ std::optional<std::string> Callback::IdentityOfFormat1() const {
 }
 
 nb::object Callback::Invoke(absl::Span<const Tensor* const> arguments) const {
+  CheckHeld();
+  // The anchor does not answer for this reference, so all that the function can
+  // reach is safe from the collector during the call.
+  const nb::object function = nb::borrow(held_.function.get());
   const nb::object tuple = nb::steal(PyTuple_New(arguments.size()));
   if (!tuple.is_valid()) throw nb::python_error();
   for (size_t i = 0; i < arguments.size(); ++i) {
@@ -55,7 +86,7 @@ nb::object Callback::Invoke(absl::Span<const Tensor* const> arguments) const {
         takes_numpy_ ? ToNumpy(*arguments[i]) : nb::cast(Tensor(*arguments[i]));
     PyTuple_SET_ITEM(tuple.ptr(), i, argument.release().ptr());
   }
-  return Call(function_.get(), tuple);
+  return Call(function, tuple);
 }
 
 absl::Status CheckResultCount(nb::handle results, size_t count) {
@@ -81,6 +112,7 @@ absl::StatusOr<Tensor> TakeResult(nb::handle results, size_t index,
 
 void BindCallbacks(nb::module_& module) {
   WatchForExit();
+  BindAnchors(module);
   module.def("callback",
              [](nb::object function, nb::object identity, bool takes_numpy) {
                return Tensor::Resource(std::make_shared<Callback>(

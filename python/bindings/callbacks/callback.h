@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "headrace/framework/tensor.h"
@@ -31,9 +32,24 @@ class Callback final : public VariantValue, public UserCode {
   std::optional<std::string> IdentityOfFormat1() const override;
 
   // What it was made from. Requires the GIL.
-  nb::tuple Arguments() const {
-    return nb::make_tuple(function_.get(), identity_.get(), takes_numpy_);
-  }
+  nb::tuple Arguments() const;
+
+  // The Python objects that it holds, which the GIL guards. See anchor.h.
+  struct Held {
+    // As a type's tp_traverse.
+    int Traverse(visitproc visit, void* arg) const;
+    // Lets go of them all. Calls fail from then on.
+    void Release();
+
+    PythonRef function;
+    PythonRef identity;
+    // What calls have returned and iterators keep, by the iterator.
+    absl::flat_hash_map<const void*, PythonRef> generators = {};
+    PyObject* anchor = nullptr;  // Not owned.
+  };
+  Held& held() const { return held_; }
+  // Throws if the collector has released it. Requires the GIL.
+  void CheckHeld() const;
 
   // Only within RunInPython.
   nb::object Invoke(absl::Span<const Tensor* const> arguments) const;
@@ -41,8 +57,7 @@ class Callback final : public VariantValue, public UserCode {
  private:
   std::vector<Part> parts_;
   std::string doubt_;
-  PythonRef function_;
-  PythonRef identity_;
+  mutable Held held_;
   bool takes_numpy_;
 };
 

@@ -24,9 +24,9 @@ class GeneratorDataset final : public DatasetBase {
    public:
     // Closes the generator now, so that its files and connections are closed.
     ~Iterator() override {
-      if (!items_.get().is_valid()) return;
+      if (!running_) return;
       RunInPython([&] {
-        items_ = {};
+        Close();
         return absl::OkStatus();
       }).IgnoreError();
     }
@@ -36,19 +36,30 @@ class GeneratorDataset final : public DatasetBase {
       const WaitingFor waiting(context().cancellation);
       bool found = false;
       const absl::Status status = RunInPython([&] {
+        const Callback& callback = *dataset().callback_;
         if (!std::exchange(started_, true)) {
-          items_ =
-              PythonRef(nb::iter(dataset().callback_->Invoke(dataset().args_)));
+          PythonRef items(nb::iter(callback.Invoke(dataset().args_)));
+          callback.held().generators[this] = std::move(items);
+          running_ = true;
         }
-        if (!items_.get().is_valid()) return absl::OkStatus();
-        const nb::object results = NextItem(items_.get());
+        if (!running_) return absl::OkStatus();
+        callback.CheckHeld();
+        const nb::object items =
+            nb::borrow(callback.held().generators.at(this).get());
+        const nb::object results = NextItem(items);
         found = results.is_valid();
         if (found) return Fill(results, element);
-        items_ = {};
+        Close();
         return absl::OkStatus();
       });
       if (!status.ok()) return Describe(status);
       return found;
+    }
+
+    void Close() {
+      running_ = false;
+      // It is dropped once it is out of the map, since that runs its code.
+      dataset().callback_->held().generators.extract(this);
     }
 
     absl::Status Fill(nb::handle results, Element& element) const {
@@ -74,7 +85,7 @@ class GeneratorDataset final : public DatasetBase {
     }
 
     bool started_ = false;
-    PythonRef items_;
+    bool running_ = false;  // Whether the callback holds its generator.
   };
 
   std::unique_ptr<IteratorBase> NewIterator() const override {

@@ -6,11 +6,13 @@
 #include <chrono>
 #include <exception>
 #include <memory>
+#include <new>
 #include <string>
 #include <string_view>
 #include <thread>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/cord.h"
 #include "headrace/framework/errors.h"
 #include "headrace/framework/model/stopwatch.h"
@@ -19,30 +21,7 @@
 namespace headrace::python {
 namespace {
 
-std::atomic<bool> exiting{false};
-thread_local bool is_exiting_thread = false;
-// The threads that have passed the gate, and are still using the interpreter's
-// state without the GIL. The exit waits for them.
-std::atomic<int> passing{0};
-
-class Gate {
- public:
-  Gate() { ++passing; }
-  Gate(const Gate&) = delete;
-  Gate& operator=(const Gate&) = delete;
-  ~Gate() { --passing; }
-
-  bool open() const {
-    return !exiting || (is_exiting_thread && Py_IsInitialized() != 0);
-  }
-};
-
-void CloseGate() {
-  is_exiting_thread = true;
-  exiting = true;
-  const ReleasedGil released;
-  while (passing > 0) std::this_thread::sleep_for(std::chrono::milliseconds(1));
-}
+thread_local const OnInterrupt* innermost_on_interrupt = nullptr;
 
 // os.fork() holds the GIL, so each of the other threads stops when it next asks
 // for that: to return, or to look for a signal.
@@ -110,13 +89,15 @@ absl::Status Exiting() {
 absl::Status ToStatus(nb::python_error& error) {
   if (!error.matches(PyExc_Exception) && !engine_thread.kept()) {
     error.restore();
+    OnInterrupt::Notify();
     return absl::CancelledError("interrupted");
   }
+  const nb::object exception = ExceptionOf(error);
   absl::Status status = absl::UnknownError("a Python callback failed");
   try {
     const nb::object described =
         Call(nb::module_::import_("headrace.errors").attr("_describe"),
-             nb::make_tuple(error.value()));
+             nb::make_tuple(exception));
     const nb::bytes message(described[1]);
     status =
         absl::Status(static_cast<absl::StatusCode>(nb::cast<int>(described[0])),
@@ -125,7 +106,7 @@ absl::Status ToStatus(nb::python_error& error) {
     // The cause still tells what happened.
   }
   auto cause = std::make_unique<std::pair<PyObject*, PythonRef>>(
-      error.value().ptr(), PythonRef(nb::borrow(error.value())));
+      exception.ptr(), PythonRef(exception));
   const std::string_view address(reinterpret_cast<const char*>(&cause->first),
                                  sizeof(cause->first));
   status.SetPayload(
@@ -141,6 +122,8 @@ absl::Status Catching(absl::FunctionRef<absl::Status()> body) {
     return body();
   } catch (nb::python_error& error) {
     return ToStatus(error);
+  } catch (const std::bad_alloc&) {
+    return absl::ResourceExhaustedError("out of memory");
   } catch (const std::exception& error) {
     return InvalidArgument(error.what());
   }
@@ -149,9 +132,10 @@ absl::Status Catching(absl::FunctionRef<absl::Status()> body) {
 }  // namespace
 
 void WatchForExit() {
-  nb::module_::import_("atexit").attr("register")(nb::cpp_function(&CloseGate));
+  nb::module_::import_("atexit").attr("register")(
+      nb::cpp_function(&Gate::Close));
   pthread_atfork(WaitForThreadsInEngine, nullptr, [] {
-    passing = 0;
+    Gate::ForgetOtherThreads();
     InEngine::ForgetOtherThreads();
   });
 }
@@ -168,9 +152,17 @@ absl::Status RunInPython(absl::FunctionRef<absl::Status()> body) {
     if (is_new) engine_thread.Keep();
   }
   scope.Locked();
-  absl::Status status = Catching(body);
-  PyGILState_Release(state);
-  return status;
+  const absl::Cleanup release = [state] { PyGILState_Release(state); };
+  return Catching(body);
+}
+
+OnInterrupt::OnInterrupt(absl::FunctionRef<void()> cancel)
+    : cancel_(cancel), outer_(std::exchange(innermost_on_interrupt, this)) {}
+
+OnInterrupt::~OnInterrupt() { innermost_on_interrupt = outer_; }
+
+void OnInterrupt::Notify() {
+  if (innermost_on_interrupt != nullptr) innermost_on_interrupt->cancel_();
 }
 
 nb::object Call(nb::handle function, nb::handle arguments) {
@@ -191,7 +183,7 @@ nb::object NextItem(nb::handle iterator) {
 
 PythonRef::~PythonRef() {
   // During the exit, whatever is left may as well leak.
-  if (object_ == nullptr || exiting) return;
+  if (object_ == nullptr || Gate::closed()) return;
   if (PyGILState_Check() != 0) {
     Release(object_);
     return;
@@ -199,7 +191,8 @@ PythonRef::~PythonRef() {
   const Gate gate;
   if (!gate.open()) return;
   Dropped* next = dropped.load();
-  auto* entry = new Dropped{object_, next};
+  auto* entry = new (std::nothrow) Dropped{object_, next};
+  if (entry == nullptr) return;
   while (!dropped.compare_exchange_weak(next, entry)) entry->next = next;
   if (next != nullptr) return;
   Py_AddPendingCall(

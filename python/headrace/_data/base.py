@@ -25,7 +25,7 @@ UNKNOWN_CARDINALITY = -2
 
 class DatasetBase(CompositeTensor):
     def __init__(self, variant_tensor: Tensor) -> None:
-        self._variant_tensor = variant_tensor
+        self._variant_tensor = variant_tensor._anchored()
 
     @property
     @abc.abstractmethod

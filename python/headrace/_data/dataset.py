@@ -267,7 +267,7 @@ class Dataset(DatasetBase):
 
     def as_numpy_iterator(self) -> iterator.NumpyIterator:
         """An iterator over the elements as NumPy arrays."""
-        return iterator.numpy_iterator(self)
+        return iterator.NumpyIterator(self)
 
     def __repr__(self) -> str:
         return f"<Dataset element_spec={self.element_spec}>"

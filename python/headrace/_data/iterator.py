@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -21,8 +22,10 @@ if TYPE_CHECKING:
 _MAX_TRACED_ELEMENTS = 1000
 _STATE_KEY = "headrace_checkpoint"
 
+_Pack = Callable[[tuple[Any, ...]], Any]
 
-def _packer(spec: Any) -> Callable[[tuple[Any, ...]], Any] | None:
+
+def _packer(spec: Any) -> _Pack | None:
     """What makes an element of the tuple of its arrays. It runs for each, so common forms are short."""
     if isinstance(spec, TensorSpec):
         return None
@@ -33,6 +36,27 @@ def _packer(spec: Any) -> Callable[[tuple[Any, ...]], Any] | None:
         places = [(key, order.index(key)) for key in spec]
         return lambda arrays: {key: arrays[index] for key, index in places}
     return lambda arrays: nest.general.pack_sequence_as(spec, arrays)
+
+
+def _as_tensors(spec: Any, values: tuple[_core.Value, ...]) -> Any:
+    return structure.decode(spec, list(map(Tensor, values)))
+
+
+def _as_composite_arrays(spec: Any, values: tuple[_core.Value, ...]) -> Any:
+    def to_numpy(value: Any) -> Any:
+        if value is None:
+            return None
+        return value.numpy() if isinstance(value, Tensor) else value._to_numpy()
+
+    return nest.general.map_structure(to_numpy, _as_tensors(spec, values))
+
+
+def _check_not_tracing() -> None:
+    if context.current_trace() is not None:
+        raise RuntimeError(
+            "An iterator that was made outside a traced function cannot be advanced inside it. "
+            "Zip its dataset with the other one instead."
+        )
 
 
 def allowed_changes(allow: Collection[str]) -> set[str]:
@@ -52,23 +76,25 @@ class LatencyHistogram:
 
 
 class RunningIterator(_core.Iterator):
-    def __init__(self, dataset: DatasetBase) -> None:
+    """Subclasses leave `__next__` to the engine: Ctrl-C within one in Python would lose an element."""
+
+    def __init__(
+        self, dataset: DatasetBase, pack: _Pack | None, as_numpy: bool, check: Callable[[], None] | None = None
+    ) -> None:
         if not context.executing_eagerly():
             raise RuntimeError(
                 "A dataset cannot be iterated while a function is being traced. "
                 "Use a `for` loop over it, or its reduce() or get_single_element()."
             )
         self.element_spec = dataset.element_spec
-        super().__init__(ops.value_of(dataset._variant_tensor), _packer(self.element_spec))
+        value = ops.value_of(dataset._variant_tensor)
+        self._anchors = _core.anchors(value)
+        super().__init__(value, pack, as_numpy, check)
 
     def __iter__(self) -> Self:
         return self
 
-    def next(self) -> Any:
-        return self.__next__()
-
-    def _next_tensors(self) -> Any:
-        return structure.decode(self.element_spec, list(map(Tensor, self._next_values())))
+    next = _core.Iterator.__next__
 
     def save(self) -> bytes:
         """The position, as a small checkpoint. It works after Ctrl-C and within a signal handler too."""
@@ -134,13 +160,8 @@ class RunningIterator(_core.Iterator):
 class Iterator(RunningIterator):
     """Yields a dataset's elements as tensors. After an error it goes on with the next element."""
 
-    def __next__(self) -> Any:
-        if not context.executing_eagerly():
-            raise RuntimeError(
-                "An iterator that was made outside a traced function cannot be advanced inside it. "
-                "Zip its dataset with the other one instead."
-            )
-        return self._next_tensors()
+    def __init__(self, dataset: DatasetBase) -> None:
+        super().__init__(dataset, functools.partial(_as_tensors, dataset.element_spec), False, _check_not_tracing)
 
     def get_next(self) -> Any:
         """Like next(), but raises OutOfRangeError at the end."""
@@ -212,20 +233,10 @@ class IteratorSpec:
 class NumpyIterator(RunningIterator):
     """Yields a dataset's elements as NumPy arrays, which the caller owns and may write to."""
 
-
-class _CompositeNumpyIterator(NumpyIterator):
-    def __next__(self) -> Any:
-        def to_numpy(value: Any) -> Any:
-            if value is None:
-                return None
-            return value.numpy() if isinstance(value, Tensor) else value._to_numpy()
-
-        return nest.general.map_structure(to_numpy, self._next_tensors())
-
-
-def numpy_iterator(dataset: DatasetBase) -> NumpyIterator:
-    leaves = nest.general.flatten(dataset.element_spec)
-    if any(isinstance(leaf, DatasetSpec) for leaf in leaves):
-        raise TypeError("The elements of this dataset are datasets, which have no NumPy form; use flat_map first")
-    dense = all(isinstance(leaf, TensorSpec) for leaf in leaves)
-    return NumpyIterator(dataset) if dense else _CompositeNumpyIterator(dataset)
+    def __init__(self, dataset: DatasetBase) -> None:
+        spec = dataset.element_spec
+        leaves = nest.general.flatten(spec)
+        if any(isinstance(leaf, DatasetSpec) for leaf in leaves):
+            raise TypeError("The elements of this dataset are datasets, which have no NumPy form; use flat_map first")
+        dense = all(isinstance(leaf, TensorSpec) for leaf in leaves)
+        super().__init__(dataset, _packer(spec) if dense else functools.partial(_as_composite_arrays, spec), dense)

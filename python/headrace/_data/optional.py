@@ -16,7 +16,7 @@ class Optional(CompositeTensor):
     """Either nothing or a nest of tensors. Make one with `from_value` or `empty`."""
 
     def __init__(self, variant_tensor: Tensor, element_spec: Any) -> None:
-        self._variant_tensor = variant_tensor
+        self._variant_tensor = variant_tensor._anchored()
         self.element_spec = element_spec
 
     @staticmethod

@@ -23,6 +23,8 @@ class Trace:
     def __init__(self) -> None:
         self.first_sequence = _core.next_sequence()
         self.effects: list[_core.Node] = []
+        # Those of the values that it has made constants of, or that the traces around it have. See _core.anchors.
+        self.anchors: list[object] = [] if _local.trace is None else _local.trace.anchors
         self.op_seeds = itertools.count()  # See random_seed.py.
         # How many `recording` scopes it has open. Its tensors may be used only within one.
         self.open_scopes = 0
@@ -69,6 +71,13 @@ def recording(trace: Trace | None) -> Iterator[None]:
         _local.trace = outer
         if trace is not None:
             trace.leave()
+
+
+def constant_of(value: _core.Value) -> _core.Output:
+    """The value within the function that is being traced."""
+    if _local.trace is not None:
+        _local.trace.anchors += _core.anchors(value)
+    return _core.constant(value)
 
 
 def is_own_file(path: str) -> bool:

@@ -161,7 +161,7 @@ def convert_to_tensor(value: Any, dtype: Any = None, dtype_hint: Any = None, nam
 
 def from_value(value: _core.Value) -> Tensor:
     """A tensor with this value: a constant of the function being traced, if there is one."""
-    return Tensor(value if context.executing_eagerly() else _core.constant(value))
+    return Tensor(value)._anchored() if context.executing_eagerly() else Tensor(context.constant_of(value))
 
 
 def constant(value: Any, dtype: Any = None, shape: Any = None, name: str = "Const") -> Tensor:

@@ -97,7 +97,7 @@ def value_of(tensor: Tensor) -> _core.Value:
 def output_of(tensor: Tensor) -> _core.Output:
     handle = tensor._handle
     if isinstance(handle, _core.Value):
-        return _core.constant(handle)
+        return context.constant_of(handle)
     if tensor._trace is not None and not tensor._trace.open_scopes and handle.constant is None:
         raise TypeError(
             f"{tensor!r} was made in a branch, a loop or a function that has ended, and cannot be used outside it. "

@@ -24,7 +24,7 @@ class OperatorNotAllowedInGraphError(TypeError):
 class Tensor(Operators):
     """An immutable array. Make one with `constant` or any other op."""
 
-    __slots__ = ("__weakref__", "_handle", "_trace")
+    __slots__ = ("__weakref__", "_anchors", "_handle", "_trace")
 
     eval = unsupported.Attribute("tf.Tensor")
     graph = unsupported.Attribute("tf.Tensor")
@@ -34,6 +34,12 @@ class Tensor(Operators):
     def __init__(self, handle: _core.Value | _core.Output, trace: Trace | None = None) -> None:
         self._handle = handle
         self._trace = trace  # The one that made it, if it cannot be used outside that.
+
+    def _anchored(self) -> Tensor:
+        """Itself, holding the anchors of its callbacks. Call it on each new tensor that may hold a dataset."""
+        if isinstance(self._handle, _core.Value) and not hasattr(self, "_anchors"):
+            self._anchors = _core.anchors(self._handle)
+        return self
 
     @property
     def dtype(self) -> dtypes.DType:
@@ -169,10 +175,10 @@ class Tensor(Operators):
         return f"<tf.Tensor: shape={self.shape}, dtype={self.dtype.name}, numpy={self._shown()}>"
 
     def __copy__(self) -> Tensor:
-        return Tensor(self._handle, self._trace)
+        return Tensor(self._handle, self._trace)._anchored()
 
     def __deepcopy__(self, memo: Any) -> Tensor:
-        return Tensor(self._handle, self._trace)
+        return self.__copy__()
 
     def __reduce__(self) -> tuple[Any, ...]:
         from headrace._framework.convert import convert_to_tensor

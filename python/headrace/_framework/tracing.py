@@ -17,6 +17,7 @@ class Closure:
 
     function: _core.Function
     captures: list[Tensor]
+    anchors: list[object]  # Only held. See _core.anchors.
 
 
 class FunctionTrace(context.Trace):
@@ -57,7 +58,7 @@ class FunctionTrace(context.Trace):
             self.first_sequence,
             list(map(ops.output_of, captures)),
         )
-        return Closure(function, list(map(Tensor, captured)))
+        return Closure(function, list(map(Tensor, captured)), self.anchors)
 
 
 def name_of(function: Callable[..., Any]) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import functools
 import operator
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple, Self
@@ -30,6 +31,12 @@ def require_dense(element_spec: Any) -> None:
 class _Pending(NamedTuple):
     before: dict[str, str] | None  # The state from which it comes next.
     outcome: Callable[[], Any] | Exception
+
+
+def _finish(outcome: Callable[[], Any] | Exception) -> Any:
+    if isinstance(outcome, Exception):
+        raise outcome
+    return outcome()
 
 
 class DeviceIterator:
@@ -82,17 +89,27 @@ class DeviceIterator:
         while len(self._pending) <= self._buffer_size:
             before = self._host.state_dict() if self._resumable else None
             try:
-                self._pending.append(_Pending(before, self._start(next(self._host))))
+                element = next(self._host)
             except errors.OpError as error:
                 self._pending.append(_Pending(before, error))
+                continue
             except StopIteration:
                 if not self._pending:
                     raise
                 break
-        outcome = self._pending.popleft().outcome
-        if isinstance(outcome, Exception):
-            raise outcome
-        return outcome()
+            # It has its place before the transfer starts, which Ctrl-C may interrupt.
+            self._pending.append(_Pending(before, functools.partial(self._start_late, element)))
+            self._pending[-1] = _Pending(before, self._start(element))
+        try:
+            arrived = _finish(self._pending[0].outcome)
+        except Exception:
+            self._pending.popleft()
+            raise
+        self._pending.popleft()
+        return arrived
+
+    def _start_late(self, element: Any) -> Any:
+        return _finish(self._start(element))
 
     def state_dict(self) -> dict[str, str]:
         """The position after the last element that was returned. Any iterator of the same pipeline can load it."""
