@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/base/attributes.h"
 #include "headrace/framework/tensor_util.h"
 
 namespace headrace {
@@ -10,6 +11,16 @@ namespace {
 
 // A guess at the memory behind a buffer that only holds another library's.
 constexpr size_t kForeignBytes = size_t{4} << 20;
+
+ABSL_ATTRIBUTE_NOINLINE void CopyOut(Tensor& tensor, int64_t index) {
+  if (!tensor.is_exclusive()) {
+    absl::StatusOr<Tensor> copy = DeepCopy(tensor);
+    if (!copy.ok()) return;  // Without memory for a copy, go on sharing.
+    tensor = *std::move(copy);
+  }
+  String& text = tensor.mutable_flat<String>()[index];
+  text = String(text.view());
+}
 
 }  // namespace
 
@@ -34,14 +45,7 @@ bool Compactor::Afford(const Buffer* block, size_t wanted) {
 
 void Compactor::KeepStrings(Tensor& tensor) {
   for (int64_t i = 0; i < tensor.size(); ++i) {
-    if (MayShare(tensor.flat<String>()[i])) continue;
-    if (!tensor.is_exclusive()) {
-      absl::StatusOr<Tensor> copy = DeepCopy(tensor);
-      if (!copy.ok()) return;  // Without memory for a copy, go on sharing.
-      tensor = *std::move(copy);
-    }
-    String& text = tensor.mutable_flat<String>()[i];
-    text = String(text.view());
+    if (!MayShare(tensor.flat<String>()[i])) CopyOut(tensor, i);
   }
 }
 

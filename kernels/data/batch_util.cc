@@ -16,6 +16,13 @@ namespace {
 constexpr int64_t kMaxFirstPlainBytes = int64_t{1} << 30;
 constexpr int64_t kMaxFirstStringBytes = int64_t{1} << 22;
 
+// Whether `row` is a record, for which `batch` has a place at `index`.
+bool TakesOneString(const Tensor& batch, int64_t index, const Tensor& row) {
+  return row.dtype() == DataType::kString && row.rank() == 0 &&
+         batch.dtype() == DataType::kString && batch.rank() == 1 &&
+         index < batch.size();
+}
+
 }  // namespace
 
 int64_t BatchingDataset::expected_rows() const {
@@ -107,7 +114,12 @@ void BatchBuilder::Add(Element& element) {
   }
   origin_.Add(element.origin);
   for (size_t i = 0; i < batch_.size(); ++i) {
-    if (status_.ok()) {
+    if (TakesOneString(batch_[i], rows_, element.components[i])) {
+      // Moving it touches no reference count.
+      String& place = batch_[i].mutable_flat<String>()[rows_];
+      place = std::move(element.components[i].mutable_flat<String>()[0]);
+      compactor_.Keep(place);
+    } else if (status_.ok()) {
       compactor_.Keep(element.components[i]);
       if (absl::Status status = AddComponent(i, element.components[i]);
           ABSL_PREDICT_FALSE(!status.ok())) {

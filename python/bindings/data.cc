@@ -7,12 +7,14 @@
 #include <memory>
 #include <mutex>
 #include <new>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <thread>
 #include <utility>
 #include <vector>
 
+#include "absl/base/attributes.h"
 #include "headrace/framework/compactor.h"
 #include "headrace/framework/report/report.h"
 #include "headrace/kernels/data/pipeline.h"
@@ -77,6 +79,7 @@ class Iterator {
            nb::object check)
       : pack_(std::move(pack)), as_numpy_(as_numpy), check_(std::move(check)) {
     const DatasetPtr source = ValueOrRaise(DatasetBase::FromTensor(dataset));
+    may_call_python_ = source->Involves(kBlocking | kExternal);
     absl::StatusOr<std::unique_ptr<Pipeline>> pipeline;
     {
       const WithoutGil without_gil;
@@ -206,7 +209,8 @@ class Iterator {
       HR_RETURN_IF_ERROR(StartAgain());
     }
     const auto cancel = [this] { pipeline_->Cancel(); };
-    const OnInterrupt on_interrupt(cancel);
+    std::optional<OnInterrupt> on_interrupt;
+    if (may_call_python_) on_interrupt.emplace(cancel);
     absl::StatusOr<bool> found = pipeline_->Next(element);
     // Tensors, unlike bytes, would go on holding their blocks.
     if (!as_numpy_) compactor_.Keep(absl::MakeSpan(element.components));
@@ -215,7 +219,7 @@ class Iterator {
 
   // Replaces a pipeline that Ctrl-C or a lack of memory has stopped by one at
   // the same position. Requires the turn, and not the GIL.
-  absl::Status StartAgain() {
+  ABSL_ATTRIBUTE_NOINLINE absl::Status StartAgain() {
     const absl::StatusOr<std::string> saved = SaveCheckpoint(*pipeline_);
     if (!saved.ok()) {
       return Annotate(saved.status(),
@@ -253,6 +257,7 @@ class Iterator {
   const nb::object pack_;
   const bool as_numpy_;
   const nb::object check_;
+  bool may_call_python_;
   int forks_ = ForkCount();  // Guarded by the GIL.
   Turn turn_;
   // Replacing it takes both the turn and the GIL, and using it either.
