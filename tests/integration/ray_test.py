@@ -149,6 +149,9 @@ def test_a_killed_worker_loses_and_repeats_nothing(cluster, source, caplog):
     numbers = Dataset.range(400)
     if source == "generator":
         numbers = Dataset.from_generator(lambda: range(400), output_signature=numbers.element_spec)
+        options = tf.data.Options()
+        options.experimental_distribute.auto_shard_policy = tf.data.experimental.AutoShardPolicy.DATA
+        numbers = numbers.with_options(options)
     dataset = stamped(numbers.shuffle(30), 0.01).distribute(2, num_splits=2)
     seen, killed = [], set()
     for x, pid in dataset.as_numpy_iterator():

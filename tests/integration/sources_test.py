@@ -180,6 +180,11 @@ def test_a_type_without_a_tensor_form_is_refused_at_once():
         Dataset.from_arrow({"x": pa.array([["a"]], pa.list_view(pa.string()))})
 
 
+def test_views_are_read_as_strings():
+    table = pa.table({"text": pa.array(["a", "b" * 30], pa.string_view())})
+    assert [row["text"] for row in Dataset.from_arrow(table).as_numpy_iterator()] == [b"a", b"b" * 30]
+
+
 def test_tables_may_be_sliced_and_chunked():
     table = pa.concat_tables([table_of(range(7)), table_of(range(7, 20))]).slice(3)
     np.testing.assert_equal(read(Dataset.from_arrow(table)), list(map(row_of, range(3, 20))))
@@ -190,9 +195,9 @@ def test_tables_may_be_sliced_and_chunked():
 
 
 def test_hugging_face_datasets(tmp_path):
-    datasets.Dataset.from_dict({"id": range(20), "text": ["é"] * 20}).save_to_disk(tmp_path, num_shards=2)
+    datasets.Dataset.from_dict({"id": range(20), "text": ["é"] * 20}).save_to_disk(str(tmp_path), num_shards=2)
     assert read(tf.data.ArrowDataset(tmp_path / "*.arrow"))[19] == {"id": 19, "text": "é".encode()}
-    check_numbers(Dataset.from_indexable(datasets.load_from_disk(tmp_path)).map(lambda row: row["id"]), 20)
+    check_numbers(Dataset.from_indexable(datasets.load_from_disk(str(tmp_path))).map(lambda row: row["id"]), 20)
 
 
 def test_array_record(tmp_path):

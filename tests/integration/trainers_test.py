@@ -154,17 +154,17 @@ def test_torch_tensors_go_to_the_device_that_is_named():
 def test_jax_arrays_take_a_sharding():
     code = """
 import jax, numpy as np, headrace as tf
-sharding = jax.NamedSharding(jax.sharding.Mesh(jax.devices(), "data"), jax.P("data"))
+sharding = jax.NamedSharding(jax.sharding.Mesh(jax.devices(), "data"), jax.sharding.PartitionSpec("data"))
 _, batch = tf.data.Dataset.range(8).batch(4).as_jax_iterator(sharding)
 assert [shard.data.tolist() for shard in batch.addressable_shards] == [[4, 5], [6, 7]]
 """
-    run(code, JAX_NUM_CPU_DEVICES="2")
+    run(code, XLA_FLAGS="--xla_force_host_platform_device_count=2")
 
 
 def test_a_batch_that_does_not_fit_a_sharding_fails_in_its_own_place():
     code = """
 import jax, pytest, headrace as tf
-sharding = jax.NamedSharding(jax.sharding.Mesh(jax.devices(), "data"), jax.P("data"))
+sharding = jax.NamedSharding(jax.sharding.Mesh(jax.devices(), "data"), jax.sharding.PartitionSpec("data"))
 dataset = tf.data.Dataset.range(9).batch(4).repeat(2)
 iterator = dataset.as_jax_iterator(sharding, resumable=True)
 for _ in range(2):
@@ -178,7 +178,7 @@ for _ in range(2):
     assert [batch.tolist() for batch in from_before] == [[8], *(batch.tolist() for batch in from_after)]
 assert list(iterator) == []
 """
-    run(code, JAX_NUM_CPU_DEVICES="2")
+    run(code, XLA_FLAGS="--xla_force_host_platform_device_count=2")
 
 
 @pytest.mark.parametrize(
@@ -196,7 +196,7 @@ def test_a_value_that_jax_would_change_fails_in_its_own_place(value):
         with pytest.raises(ValueError, match=rf"element\[0\]\['id'\] has the {value.dtype} value .*jax_enable_x64"):
             next(each)
         assert [label for _, label in each] == [3]
-    with jax.enable_x64(True):
+    with (jax if hasattr(jax, "enable_x64") else jax.experimental).enable_x64(True):
         assert [x["id"].tolist() for x, _ in dataset.as_jax_iterator()] == rows.tolist()
 
 
@@ -260,12 +260,14 @@ cases = {
     "one-hot sequences": (x, np.eye(3, dtype="float32")[labels], keras.losses.CategoricalCrossentropy(True)),
     "ignored labels": (x[:, 0], labels[:, 0] - 1, keras.losses.SparseCategoricalCrossentropy(True, ignore_class=-1)),
 }
+if keras.__version__.startswith("3.7."):
+    del cases["ignored labels"]  # It fails there for tf.data itself.
 for name, (inputs, y, loss) in cases.items():
     ours = tf.data.Dataset.from_tensor_slices((inputs, y)).batch(4).as_keras_dataset()
     theirs = tensorflow.data.Dataset.from_tensor_slices((inputs, y)).batch(4)
     got, wanted = (
-        model_of(loss).fit(data, validation_data=data, class_weight={"1": 9}, epochs=2, verbose=0).history
-        for data in (ours, theirs)
+        model_of(loss).fit(data, validation_data=data, class_weight=weights, epochs=2, verbose=0).history
+        for data, weights in [(ours, {"1": 9}), (theirs, {0: 1, 1: 9, 2: 1})]
     )
     assert got.keys() == wanted.keys() and all(got[key] == pytest.approx(wanted[key]) for key in got), name
     assert model_of(loss).fit(ours, verbose=0).history["loss"][0] < got["loss"][0] / 1.5, name
@@ -303,10 +305,14 @@ dataset = tf.data.Dataset.from_tensor_slices(ids).batch(1).as_keras_dataset()
 def predict(**arguments):
     return keras.Sequential([keras.Input([1], dtype="int64"), keras.layers.Identity()]).predict(dataset, **arguments)
 
-assert predict(steps=1).tolist() == [[1]]
-with pytest.raises(ValueError, match="element has the int64 value 1099511627781.*explicit_x64"):
-    predict()
-keras.config.set_x64_mode("explicit_x64")
+if hasattr(keras.config, "set_x64_mode"):
+    assert predict(steps=1).tolist() == [[1]]
+    with pytest.raises(ValueError, match="element has the int64 value 1099511627781.*explicit_x64"):
+        predict()
+    keras.config.set_x64_mode("explicit_x64")
+elif keras.backend.backend() == "jax":
+    pytest.raises(ValueError, predict).match("1099511627781.*jax_enable_x64")
+    raise SystemExit
 assert predict().tolist() == ids.tolist()
 """
     run(code, KERAS_BACKEND=backend)

@@ -104,7 +104,7 @@ def _bfloat16_bits(array: _Array) -> _Array:
     if array.dtype.name == "bfloat16":
         return array.view(np.uint16)
     single = array.astype(np.float32)
-    bits = single.view(np.uint32).astype(np.uint64)
+    bits = single.view(np.uint32).astype(np.int64)
     return np.where(np.isnan(single), 0x7FC0, (bits + 0x7FFF + (bits >> 16 & 1)) >> 16).astype(np.uint16)
 
 
