@@ -265,9 +265,10 @@ def test_a_program_exits_while_its_pipelines_are_busy(tmp_path, pipeline):
 def test_a_daemon_thread_may_wait_in_next_after_python_has_ended(tmp_path):
     code = """
         import ctypes
-        threading.Thread(target=next, args=[iter(never)], daemon=True).start()
-        threading.Thread(target=tf.io.read_file, args=["fifo"], daemon=True).start()
-        time.sleep(0.1)
+        # Each looks for signals at its own times, so that some do so only after the end.
+        for iterator in [iter(tf.data.TextLineDataset("fifo")) for _ in range(20)]:
+            threading.Thread(target=next, args=[iterator], daemon=True).start()
+            time.sleep(0.003)
         libc = ctypes.CDLL(None)
         libc.__cxa_atexit(libc.usleep, ctypes.c_void_p(300_000), None)
     """
