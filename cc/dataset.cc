@@ -62,10 +62,16 @@ absl::Status Iterator::Restore(std::string_view checkpoint, bool check_files) {
 
 absl::Status Iterator::Restore(const std::vector<std::string>& checkpoints,
                                bool check_files) {
+  return Restore(checkpoints, Allow(), check_files);
+}
+
+absl::Status Iterator::Restore(const std::vector<std::string>& checkpoints,
+                               Allow allow, bool check_files) {
   const std::vector<std::string_view> views(checkpoints.begin(),
                                             checkpoints.end());
-  HR_ASSIGN_OR_RETURN(pipeline_, Resume(pipeline_->provenance().dataset, views,
-                                        {.unchecked_files = !check_files}));
+  HR_ASSIGN_OR_RETURN(pipeline_,
+                      Resume(pipeline_->provenance().dataset, views,
+                             {allow.paths, allow.functions, !check_files}));
   return absl::OkStatus();
 }
 

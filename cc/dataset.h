@@ -70,6 +70,13 @@ class Iterator {
   // had. See Dataset::ForRank.
   absl::Status Restore(const std::vector<std::string>& checkpoints,
                        bool check_files = true);
+  // The same, across changes. A refusal says which of these would let it go on.
+  struct Allow {
+    bool paths = false;      // Files that moved, with their names and sizes.
+    bool functions = false;  // Other functions, or other values in them.
+  };
+  absl::Status Restore(const std::vector<std::string>& checkpoints, Allow allow,
+                       bool check_files = true);
 
   // The present value of each AUTOTUNE parameter, by "stage.parameter".
   std::vector<std::pair<std::string, int64_t>> TunedValues() const;

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <cstdint>
+#include <fstream>
 #include <random>
 #include <utility>
 
@@ -16,10 +17,21 @@ namespace {
 constexpr std::string_view kPrefix = ".headrace-";
 constexpr std::string_view kSuffix = ".partial";
 
+// How the private names start that this kernel has made since it booted. Only
+// to those do its locks speak, since some shared file systems keep locks by
+// host.
+std::string OwnPrefix() {
+  std::string boot;
+  std::ifstream("/proc/sys/kernel/random/boot_id") >> boot;
+  return boot.empty() ? "" : absl::StrCat(kPrefix, boot, "-");
+}
+
 // Not from a seeded generator, which forked children would share.
 std::string PrivateName() {
   std::random_device entropy;
-  return absl::StrCat(kPrefix, absl::Hex(entropy(), absl::kZeroPad8),
+  const std::string own = OwnPrefix();
+  return absl::StrCat(own.empty() ? kPrefix : own,
+                      absl::Hex(entropy(), absl::kZeroPad8),
                       absl::Hex(entropy(), absl::kZeroPad8), kSuffix);
 }
 
@@ -92,10 +104,11 @@ void RemoveAbandonedFiles(std::string_view directory) {
   const auto file_system = FileSystemFor(directory);
   if (!file_system.ok() || (*file_system)->PublishesOnClose()) return;
   const auto names = (*file_system)->List(directory);
-  if (!names.ok()) return;
+  const std::string own = OwnPrefix();
+  if (!names.ok() || own.empty()) return;
   const std::string_view slash = directory.ends_with('/') ? "" : "/";
   for (const std::string& name : *names) {
-    if (!IsPrivateName(name)) continue;
+    if (!IsPrivateName(name) || !name.starts_with(own)) continue;
     (*file_system)->RemoveUnlessHeld(absl::StrCat(directory, slash, name));
   }
 }

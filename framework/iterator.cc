@@ -8,6 +8,7 @@
 #include "headrace/framework/model/model.h"
 #include "headrace/framework/model/stopwatch.h"
 #include "headrace/framework/op_kernel.h"
+#include "headrace/framework/ordered_queue.h"
 #include "headrace/framework/thread_pool.h"
 
 namespace headrace {
@@ -60,6 +61,16 @@ void IteratorBase::PublishCount() {
                                  std::exchange(reported_, position_));
 }
 
+void IteratorBase::NoteError() const {
+  if (context_.any_failed != nullptr && !cancelled())
+    *context_.any_failed = true;
+}
+
+bool IteratorBase::KnowsOfNoErrors() const {
+  return RestoreScope::IsActive() && context_.any_failed != nullptr &&
+         !*context_.any_failed;
+}
+
 void IteratorBase::End() {
   ended_ = true;
   until_timed_ = 0;
@@ -109,10 +120,32 @@ absl::StatusOr<int64_t> IteratorBase::Skip(int64_t count) {
   for (int64_t skipped = 0; skipped < count; ++skipped) {
     if (skipped % 64 == 0) HR_RETURN_IF_ERROR(context_.cancellation->Check());
     const absl::StatusOr<bool> result = Next(element);
+    if (!result.ok()) NoteError();
     if (result.ok() && !*result) return skipped;
   }
   HR_RETURN_IF_ERROR(context_.cancellation->Check());
   return count;
+}
+
+absl::Status IteratorBase::Pick(absl::Span<const int64_t> positions,
+                                std::vector<Element>& picked) {
+  if (ended_ || positions.empty()) return absl::OkStatus();
+  const size_t wanted = picked.size() + positions.size();
+  HR_RETURN_IF_ERROR(PickAll(positions, picked));
+  if (picked.size() < wanted) End();
+  return absl::OkStatus();
+}
+
+absl::Status IteratorBase::PickAll(absl::Span<const int64_t> positions,
+                                   std::vector<Element>& picked) {
+  for (const int64_t position : positions) {
+    HR_RETURN_IF_ERROR(Discard(position - position_));
+    Element element;
+    HR_ASSIGN_OR_RETURN(const bool found, GetNext(element));
+    if (!found) break;
+    picked.push_back(std::move(element));
+  }
+  return absl::OkStatus();
 }
 
 IteratorState IteratorBase::Save() {

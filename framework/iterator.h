@@ -4,9 +4,11 @@
 #define HEADRACE_FRAMEWORK_ITERATOR_H_
 
 #include <algorithm>
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <string_view>
+#include <vector>
 
 #include "absl/base/optimization.h"
 #include "absl/status/statusor.h"
@@ -49,6 +51,11 @@ class IteratorContext {
   LatencyStats* latencies = nullptr;  // May be null.
   SourceLog* sources = nullptr;       // May be null.
   LaneLedger* lanes = nullptr;        // May be null.
+  // Set when any stage of the pipeline first yields an error. May be null.
+  std::atomic<bool>* any_failed = nullptr;
+  // Whether states are laid out as in format 1, where a fused stage had its
+  // own.
+  bool has_layout_1 = false;
 };
 
 // The random state of the stage `node`, if its iterator has `context`.
@@ -86,6 +93,12 @@ class IteratorBase {
   // for getting back to a position; it fails only if that is not possible.
   absl::Status Discard(int64_t count);
 
+  // Appends the elements at `positions`, which ascend from position(), and
+  // discards the results between them. It appends fewer only at the end. This
+  // is for filling a buffer again, and fails if one of them is an error.
+  absl::Status Pick(absl::Span<const int64_t> positions,
+                    std::vector<Element>& picked);
+
   // How many results have been returned or discarded.
   int64_t position() const { return position_; }
 
@@ -112,8 +125,18 @@ class IteratorBase {
   virtual absl::StatusOr<bool> Next(Element& element) = 0;
   // As Discard, returning how many were dropped. By default it calls Next.
   virtual absl::StatusOr<int64_t> Skip(int64_t count);
+  // As Pick. By default it reads one element at a time. An override hands all
+  // positions to its input, so that a parallel stage can work on several, and
+  // calls set_position.
+  virtual absl::Status PickAll(absl::Span<const int64_t> positions,
+                               std::vector<Element>& picked);
   // Saves or restores whatever Next changes.
   virtual void State(Archive& archive) = 0;
+
+  // Whether this is a restore that goes over results of which none was an
+  // error. Then Skip need not look at them, even if errors would change how it
+  // counts.
+  bool KnowsOfNoErrors() const;
 
   const DatasetBase& base_dataset() const { return *dataset_; }
   // Adds the name of the op to an error of this stage's own.
@@ -140,12 +163,16 @@ class IteratorBase {
 
  private:
   void Count(const absl::StatusOr<bool>& result) {
-    if (ABSL_PREDICT_TRUE(!result.ok() || *result)) {
+    if (ABSL_PREDICT_TRUE(result.ok() && *result)) {
       ++position_;
+    } else if (!result.ok()) {
+      ++position_;
+      NoteError();
     } else {
       End();
     }
   }
+  void NoteError() const;
   void End();
   void PublishCount();
   absl::StatusOr<bool> TimedNext(Element& element);
@@ -223,6 +250,19 @@ class OneToOneIterator : public UnaryIterator<Dataset> {
   absl::StatusOr<int64_t> Skip(int64_t count) final {
     HR_RETURN_IF_ERROR(this->input().Discard(count));
     return this->input().position() - this->position();
+  }
+  absl::Status PickAll(absl::Span<const int64_t> positions,
+                       std::vector<Element>& picked) override {
+    if (!this->base_dataset().node().op().Is(kPassThrough)) {
+      return IteratorBase::PickAll(positions, picked);
+    }
+    return PickFromInput(positions, picked);
+  }
+  absl::Status PickFromInput(absl::Span<const int64_t> positions,
+                             std::vector<Element>& picked) {
+    HR_RETURN_IF_ERROR(this->input().Pick(positions, picked));
+    this->set_position(this->input().position());
+    return absl::OkStatus();
   }
 };
 

@@ -63,6 +63,34 @@ void Archive::Input(IteratorBase& input) {
   if (restoring() && status_.ok()) Update(input.Restore(state));
 }
 
+void Archive::Within(int64_t levels, int64_t position,
+                     absl::FunctionRef<void(Archive&)> inner) {
+  if (levels <= 0) return inner(*this);
+  const auto describe = [&](Archive& level) {
+    bool ended = false;
+    level.Counter("position", position);
+    level.Field("ended", ended);
+    if (level.Check("fused stage", !ended)) {
+      level.Within(levels - 1, position, inner);
+    }
+  };
+  IteratorState state;
+  if (!restoring()) {
+    auto fields = std::make_shared<IteratorState::Fields>();
+    Archive level(*fields);
+    describe(level);
+    fields->refusal = level.status();
+    state.fields = std::move(fields);
+  }
+  Field("input", state);
+  if (restoring() &&
+      Check("fused stage", state.fields != nullptr && state.skip == 0)) {
+    Archive level(*state.fields);
+    describe(level);
+    Update(level.status());
+  }
+}
+
 bool Archive::Update(const absl::Status& status) {
   status_.Update(status);
   return status_.ok();

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "headrace/framework/tensor.h"
 
@@ -23,7 +24,9 @@ class IteratorBase;
 //
 // Stages that map results one to one (maps, prefetching, options) have no state
 // but their input's. Adding, removing, fusing or parallelizing them therefore
-// leaves the state of a pipeline as it was.
+// leaves the state of a pipeline as it was. A stage that stands for several
+// others saves the state that those would have had (see Archive::Within). So a
+// state is laid out as the graph that was written, whatever the optimizer did.
 struct IteratorState {
   struct Fields;
 
@@ -59,6 +62,13 @@ class Archive {
   void Counter(std::string_view name, int64_t& value);
   // When restoring, `input` must not have been used yet.
   void Input(IteratorBase& input);
+
+  // For a fused stage, which is at `position`. Runs `inner` on the state of the
+  // written stage that is `levels` inputs further back. Those in between must
+  // have no state but their input's, and nothing may depend on their positions.
+  // Restoring fails if they have more, and the pipeline is then run unfused.
+  void Within(int64_t levels, int64_t position,
+              absl::FunctionRef<void(Archive&)> inner);
 
   // Records a failure: to restore, or when saving, the reason why the state
   // cannot be resumed from. Returns whether everything is OK so far.

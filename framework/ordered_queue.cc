@@ -1,10 +1,12 @@
 #include "headrace/framework/ordered_queue.h"
 
 #include <algorithm>
+#include <new>
 #include <optional>
 #include <thread>
 #include <utility>
 
+#include "headrace/framework/first_use.h"
 #include "headrace/framework/model/model.h"
 #include "headrace/framework/model/stopwatch.h"
 #include "headrace/framework/tensor_util.h"
@@ -22,6 +24,13 @@ constexpr milliseconds kLongestWait(32);
 
 // A run may outgrow its charge by this much before the account hears of it.
 constexpr int64_t kUnchargedBytes = 256 << 10;
+
+// A restore passes over about this many results for each one that it needs.
+constexpr int64_t kDiscardsPerPick = 10;
+// It does not need this many in a row unless it needs nearly all.
+constexpr int kLongStreak = 2048;
+// This many elements are read again before they are transformed.
+constexpr size_t kPicksAtOnce = 256;
 
 thread_local bool restoring = false;
 
@@ -110,7 +119,9 @@ absl::StatusOr<bool> OrderedQueue::Deliver(Element& element) {
 }
 
 absl::StatusOr<bool> OrderedQueue::FetchNext(Element& element) {
-  if (!started_ && restoring && !options_.transform_blocks) {
+  if (!started_ && restoring && ++streak_ < kLongStreak &&
+      (!options_.transform_blocks || options_.parallelism == nullptr ||
+       options_.parallelism->value() <= kDiscardsPerPick)) {
     if (options_.make_transform && own_transform_ == nullptr) {
       own_transform_ = options_.make_transform(context_);
     }
@@ -167,7 +178,7 @@ absl::StatusOr<bool> OrderedQueue::Produce(Element& element) {
 // The same, timed on behalf of the untimed calls that follow.
 absl::StatusOr<bool> OrderedQueue::ProduceInline(Element& element) {
   const int64_t weight = std::max<int64_t>(1, uncounted_);
-  mu_.Unlock();
+  MutexUnlock unlocked(mu_);
   // It is set aside, so that its time can be told from the input's.
   std::unique_ptr<ElementTransform> transform = std::move(own_transform_);
   if (options_.make_transform && transform == nullptr)
@@ -184,7 +195,7 @@ absl::StatusOr<bool> OrderedQueue::ProduceInline(Element& element) {
   own_transform_ = std::move(transform);
   if (!options_.is_own_node) options_.node->calls().AddTime(times, weight);
   CountOwnWork();
-  mu_.Lock();
+  unlocked.Relock();
   policy_.RecordInline(whole.start(), times.wall);
   if (policy_.is_inline()) inline_left_ = policy_.inline_interval() - 1;
   return result;
@@ -192,13 +203,13 @@ absl::StatusOr<bool> OrderedQueue::ProduceInline(Element& element) {
 
 absl::StatusOr<bool> OrderedQueue::ReadDirectly(Element& element) {
   reading_ = true;
-  mu_.Unlock();
+  MutexUnlock unlocked(mu_);
   const model::ForeignTime foreign;
   absl::StatusOr<bool> result = Produce(element);
   const int64_t nanos = foreign.nanos();
   options_.node->queue().starved.Add(nanos);
   CountOwnWork();
-  mu_.Lock();
+  unlocked.Relock();
   reading_ = false;
   input_ended_ = result.ok() && !*result;
   if (result.ok() && *result) policy_.RecordRun(1, nanos, BytesOf(element));
@@ -286,23 +297,23 @@ bool OrderedQueue::CanUnstick() const {
 
 absl::Status OrderedQueue::Wait() {
   absl::Status status;
-  mu_.Unlock();
+  const MutexUnlock unlocked(mu_);
   {
     const WaitScope waiting(*options_.node, context_.order);
     bool done = false;
     for (milliseconds slice = kFirstWait; !done && status.ok();
          slice = std::min(2 * slice, kLongestWait)) {
+      const bool worked = context_.pool->RunStranded(this);
       {
         MutexLock lock(mu_);
         consumer_waits_ = true;
-        if (!HasResult()) changed_.WaitFor(mu_, slice);
+        if (!worked && !HasResult()) changed_.WaitFor(mu_, slice);
         consumer_waits_ = false;
         done = HasResult() || CanUnstick() || (runs_.empty() && workers_ == 0);
       }
       status = cancellation_.Check();
     }
   }
-  mu_.Lock();
   return status;
 }
 
@@ -320,6 +331,7 @@ bool OrderedQueue::Poll(std::chrono::nanoseconds patience) {
   }
   const model::ForeignTime foreign;
   const WaitScope waiting(*options_.node, context_.order);
+  context_.pool->RunStranded(this);
   MutexLock lock(mu_);
   consumer_waits_ = true;
   if (!ready()) changed_.WaitFor(mu_, patience);
@@ -329,6 +341,7 @@ bool OrderedQueue::Poll(std::chrono::nanoseconds patience) {
 
 absl::Status OrderedQueue::Discard(int64_t count) {
   if (!started_) {
+    if (count > 0) streak_ = 0;
     HR_RETURN_IF_ERROR(input_->Discard(count));
     position_ = input_->position();
     return absl::OkStatus();
@@ -339,6 +352,36 @@ absl::Status OrderedQueue::Discard(int64_t count) {
     if (result.ok() && !*result) break;
   }
   return cancellation_.Check();
+}
+
+absl::Status OrderedQueue::Pick(absl::Span<const int64_t> positions,
+                                std::vector<Element>& picked) {
+  const int width = options_.serial || options_.parallelism == nullptr
+                        ? 1
+                        : static_cast<int>(std::clamp<int64_t>(
+                              options_.parallelism->value(), 1, kPicksAtOnce));
+  std::vector<std::unique_ptr<ElementTransform>> transforms;
+  while (options_.make_transform && std::ssize(transforms) < width) {
+    transforms.push_back(options_.make_transform(context_));
+  }
+  for (size_t begin = 0; begin < positions.size(); begin += kPicksAtOnce) {
+    const auto some = positions.subspan(begin, kPicksAtOnce);
+    const size_t first = picked.size();
+    HR_RETURN_IF_ERROR(input_->Pick(some, picked));
+    position_ = input_->position();
+    std::vector<absl::Status> statuses(picked.size() - first);
+    std::atomic<size_t> next = 0;
+    context_.pool->ParallelFor(
+        std::ssize(transforms), width - 1, [&](int64_t t) {
+          for (size_t i;
+               (i = next++) < statuses.size() && !cancellation_.cancelled();) {
+            statuses[i] = transforms[t]->Apply(some[i], picked[first + i]);
+          }
+        });
+    HR_RETURN_IF_ERROR(cancellation_.Check());
+    for (const absl::Status& status : statuses) HR_RETURN_IF_ERROR(status);
+  }
+  return absl::OkStatus();
 }
 
 IteratorState OrderedQueue::Save() {
@@ -370,10 +413,14 @@ void OrderedQueue::Work() {
       read = false;
     }
     ++busy_workers_;
-    if (read) {
-      read = Read(policy_.run_size());
-    } else if (run != nullptr) {
-      Transform(*run);
+    try {
+      if (read) {
+        read = Read(policy_.run_size());
+      } else if (run != nullptr) {
+        Transform(*run);
+      }
+    } catch (const std::bad_alloc&) {
+      cancellation_.RanOutOfMemory();
     }
     --busy_workers_;
     if (readers != nullptr) readers->fetch_sub(1);
@@ -393,8 +440,12 @@ void OrderedQueue::Schedule() {
   const int width = options_.make_transform ? policy_.parallelism() : 0;
   const int jobs = (ShouldRead() ? 1 : 0) +
                    std::clamp<int>(width - transforming_, 0, waiting_.size());
-  for (; workers_ - busy_workers_ < jobs; ++workers_) {
-    context_.pool->Schedule(context_.order, this, [this] { Work(); });
+  try {
+    for (; workers_ - busy_workers_ < jobs; ++workers_) {
+      context_.pool->Schedule(context_.order, this, [this] { Work(); });
+    }
+  } catch (const std::bad_alloc&) {
+    cancellation_.RanOutOfMemory();
   }
 }
 
@@ -456,7 +507,7 @@ bool OrderedQueue::Read(int capacity) {
   reading_ = true;
   const int64_t slack = policy_.SlackBefore(run.position);
   Schedule();
-  mu_.Unlock();
+  MutexUnlock unlocked(mu_);
 
   if (slack > 0) Sleep(slack);
   const int64_t start = run.began_at = NowNanos();
@@ -468,6 +519,7 @@ bool OrderedQueue::Read(int capacity) {
     ended = result.ok() ? !*result : cancellation_.cancelled();
     if (ended) break;
     if (result.ok()) {
+      compactor_.Keep(absl::MakeSpan(entry.element.components));
       fits = Weigh(run, entry.element);
     } else {
       entry.status = std::move(result).status();
@@ -479,7 +531,7 @@ bool OrderedQueue::Read(int capacity) {
   options_.node->model().history().Add(
       {options_.node->index(), true, size, start, nanos});
 
-  mu_.Lock();
+  unlocked.Relock();
   reading_ = false;
   input_ended_ = ended;
   run.input_bytes = run.bytes;
@@ -506,7 +558,7 @@ void OrderedQueue::Transform(Run& run) {
     spare_transforms_.pop_back();
   }
   Schedule();
-  mu_.Unlock();
+  MutexUnlock unlocked(mu_);
 
   const model::Stopwatch stopwatch;
   const int size = run.size.load(std::memory_order_relaxed);
@@ -527,7 +579,7 @@ void OrderedQueue::Transform(Run& run) {
       {node.index(), false, size, stopwatch.start(), times.wall});
   node.model().MaybeTune(stopwatch.start() + times.wall);
 
-  mu_.Lock();
+  unlocked.Relock();
   --transforming_;
   spare_transforms_.push_back(std::move(transform));
   Finish(run);
@@ -565,13 +617,15 @@ void OrderedQueue::RecordDeliverable(const Run& finished) {
 
 RestoreScope::RestoreScope() : outer_(std::exchange(restoring, true)) {}
 RestoreScope::~RestoreScope() { restoring = outer_; }
+bool RestoreScope::IsActive() { return restoring; }
 
 IteratorState UnorderedState() {
-  static const auto* const state = new IteratorState{
-      std::make_shared<IteratorState::Fields>(IteratorState::Fields{
-          .refusal = FailedPrecondition(
-              "a stage with deterministic=False cannot be resumed exactly")})};
-  return *state;
+  return OnFirstUse([] {
+    return IteratorState{std::make_shared<
+        IteratorState::Fields>(IteratorState::Fields{
+        .refusal = FailedPrecondition(
+            "a stage with deterministic=False cannot be resumed exactly")})};
+  });
 }
 
 }  // namespace headrace

@@ -13,6 +13,7 @@
 
 #include "absl/functional/any_invocable.h"
 #include "absl/status/statusor.h"
+#include "headrace/framework/compactor.h"
 #include "headrace/framework/iterator.h"
 #include "headrace/framework/mutex.h"
 #include "headrace/framework/read_ahead.h"
@@ -89,7 +90,12 @@ class OrderedQueue {
     return Produce(element);
   }
   absl::Status Discard(int64_t count);
+  // Only before it has started.
+  absl::Status Pick(absl::Span<const int64_t> positions,
+                    std::vector<Element>& picked);
   int64_t position() const { return position_; }
+  // Whether it works ahead. Until then, discarding costs it nothing.
+  bool started() const { return started_; }
   IteratorState Save();
   absl::Status Restore(const IteratorState& state);
 
@@ -174,6 +180,7 @@ class OrderedQueue {
   // Used by whoever has set `reading_`, or holds the lock while it is not set.
   // Inline, only the consumer uses it.
   std::unique_ptr<IteratorBase> input_;
+  Compactor compactor_;
 
   // Only the consumer touches these. It delivers entries [cursor_, limit_) of
   // `current_`, which it owns unless that run is still being read.
@@ -185,6 +192,7 @@ class OrderedQueue {
   int64_t position_ = 0;
   std::unique_ptr<ElementTransform> own_transform_;
   bool started_ = false;
+  int streak_ = 0;  // Results in a row that a restore has needed.
   int inline_left_ =
       0;  // How many results it makes itself before it asks again.
   int64_t uncounted_ =
@@ -214,14 +222,17 @@ class OrderedQueue {
 
 // While it lives, the queues that this thread reads do not start to work ahead.
 // Restoring reads some results again and discards the many between them, which
-// would otherwise all be computed. Queues of work that waits still start, since
-// their width gains more than that costs.
+// would otherwise all be computed. Very wide queues of work that waits still
+// start, since their width gains more than that costs. So does one whose every
+// result is needed, as before a filter.
 class RestoreScope {
  public:
   RestoreScope();
   RestoreScope(const RestoreScope&) = delete;
   RestoreScope& operator=(const RestoreScope&) = delete;
   ~RestoreScope();
+
+  static bool IsActive();
 
  private:
   const bool outer_;
@@ -261,6 +272,13 @@ class QueueIterator : public DatasetIterator<Dataset> {
   absl::StatusOr<int64_t> Skip(int64_t count) final {
     HR_RETURN_IF_ERROR(queue_->Discard(count));
     return queue_->position() - this->position();
+  }
+  absl::Status PickAll(absl::Span<const int64_t> positions,
+                       std::vector<Element>& picked) final {
+    if (queue_->started()) return IteratorBase::PickAll(positions, picked);
+    HR_RETURN_IF_ERROR(queue_->Pick(positions, picked));
+    this->set_position(queue_->position());
+    return absl::OkStatus();
   }
   void State(Archive&) final {}
 

@@ -1,36 +1,61 @@
-// Which files a part of a pipeline has read, so that a cache can tell later
-// whether they have changed.
+// What a part of a pipeline has read, so that a cache or a checkpoint can tell
+// later whether that has changed.
 
 #ifndef HEADRACE_FRAMEWORK_SOURCE_LOG_H_
 #define HEADRACE_FRAMEWORK_SOURCE_LOG_H_
 
+#include <memory>
+#include <string>
 #include <string_view>
+
+#include "absl/status/status.h"
+#include "absl/types/span.h"
 
 namespace headrace {
 
-struct FileInfo;
+// Whether the error may pass, so that the data is not to blame.
+inline bool IsOutage(const absl::Status& error) {
+  return absl::IsUnavailable(error) || absl::IsDeadlineExceeded(error) ||
+         absl::IsAborted(error) || absl::IsResourceExhausted(error) ||
+         absl::IsUnauthenticated(error) || absl::IsPermissionDenied(error);
+}
 
-// Thread-safe.
+// Thread-safe. In each function, `log` may be null.
 class SourceLog {
  public:
-  // An op calls this before it opens the file, so that a change while it reads
-  // is seen too. `log` may be null. One that yields what it read earlier gives
-  // the file's state at that time, if it knows it.
-  static void NoteFile(SourceLog* log, std::string_view path,
-                       const FileInfo* as_read = nullptr) {
-    if (log != nullptr) log->AddFile(path, as_read);
+  // A file counts as open for as long as this lives.
+  using OpenFile = std::shared_ptr<const void>;
+
+  // An op calls this before it reads a whole file, so that a change while it
+  // reads is seen too.
+  static void NoteFile(SourceLog* log, std::string_view path) {
+    if (log != nullptr) log->AddFile(path, nullptr);
   }
-  // The same, for a pattern whose matches it is about to list.
-  static void NotePattern(SourceLog* log, std::string_view pattern) {
-    if (log != nullptr) log->AddPattern(pattern);
+  // The same for a file in which an iterator will have a position.
+  [[nodiscard]] static OpenFile NoteOpen(SourceLog* log,
+                                         std::string_view path) {
+    if (log == nullptr) return nullptr;
+    const OpenFile open = std::make_shared<char>();
+    log->AddFile(path, open);
+    return open;
+  }
+  static void NotePattern(SourceLog* log, std::string_view pattern,
+                          absl::Span<const std::string> matches) {
+    if (log != nullptr) log->AddPattern(pattern, matches);
+  }
+  // For an error that is dropped, and so reaches no later stage.
+  static void NoteHiddenError(SourceLog* log, const absl::Status& error) {
+    if (log != nullptr && IsOutage(error)) log->AddOutage(error);
   }
 
  protected:
   ~SourceLog() = default;
 
  private:
-  virtual void AddFile(std::string_view path, const FileInfo* as_read) = 0;
-  virtual void AddPattern(std::string_view pattern) = 0;
+  virtual void AddFile(std::string_view path, const OpenFile& open) = 0;
+  virtual void AddPattern(std::string_view pattern,
+                          absl::Span<const std::string> matches) = 0;
+  virtual void AddOutage(const absl::Status& error) = 0;
 };
 
 }  // namespace headrace

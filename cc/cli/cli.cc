@@ -64,7 +64,8 @@ text, or a pipeline in headrace's text form such as `range(9) | batch(2)`.
     --cpus=N              in place of the snapshot's CPU budget
     --ram-bytes=N         in place of its memory budget
   inspect       Verifies and counts TFRecord files, given by name or pattern,
-                and prints the feature spec that parses them.
+                and prints the feature spec that parses them. Of a checkpoint
+                it prints the position, the stages and the files.
     --compression=TYPE    GZIP, ZLIB or nothing; by default it is detected
 
 Every command takes --set-limit=NAME=N, for a limit such as record_bytes.

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "headrace/cc/cli/feature_census.h"
+#include "headrace/cc/cli/inspect_checkpoint.h"
 #include "headrace/cc/cli/printable.h"
 #include "headrace/framework/errors.h"
 #include "headrace/framework/file_system.h"
@@ -91,6 +92,9 @@ absl::Status InspectRecords(absl::Span<const std::string> patterns,
   int64_t records = 0;
   for (const std::string& pattern : patterns) {
     for (const std::string& path : Expand(pattern)) {
+      HR_ASSIGN_OR_RETURN(const bool is_checkpoint,
+                          InspectCheckpoints(path, out));
+      if (is_checkpoint) continue;
       const Findings found = ReadFile(
           path, compression.value_or(Compression::kNone), !compression, census);
       out << Printable(path) << ": " << Count(found.records, "record") << " of "

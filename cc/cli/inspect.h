@@ -15,7 +15,8 @@ namespace headrace {
 
 // Reads every record of the TFRecord files that `patterns` name or match. It
 // prints a line for each file, its faults, and the feature spec that parses the
-// intact records. Fails, after all that, if any file had a fault.
+// intact records. Fails, after all that, if any file had a fault. It describes
+// a checkpoint among them instead.
 absl::Status InspectRecords(absl::Span<const std::string> patterns,
                             std::optional<Compression> compression,
                             std::ostream& out);

@@ -84,7 +84,10 @@ hr_library(
 hr_library(
     name = "hash_utils",
     srcs = ["hash_utils.cc"],
-    hdrs = ["hash_utils.h"],
+    hdrs = [
+        "hash_utils.h",
+        "stage_hash.h",
+    ],
     deps = DATASET_DEPS + [
         ":rewrite_config",
         "//framework/proto:graph_def",
@@ -107,20 +110,12 @@ hr_library(
 
 hr_library(
     name = "checkpoint_format",
-    srcs = [
-        "checkpoint.cc",
-        "input_files.cc",
-    ],
-    hdrs = [
-        "checkpoint.h",
-        "input_files.h",
-    ],
+    srcs = ["checkpoint.cc"],
+    hdrs = ["checkpoint.h"],
     deps = DATASET_DEPS + [
-        "//framework:file_system",
-        "//framework:thread_pool",
         "//framework/proto:checkpoint_proto",
         "//framework/proto:tensor_coding",
-        "//grappler",
+        "//kernels/data/checkpoint:noted_files",
         "//kernels/data/sharding:ops",
         "@xxhash",
     ],
@@ -169,7 +164,9 @@ hr_library(
         "//framework:warnings",
         "//framework/proto:model_proto",
         "//framework/report",
+        "//kernels/data/checkpoint:description",
         "//kernels/data/checkpoint:migration",
+        "//kernels/data/checkpoint:sources",
         "//kernels/data/checkpoint:takeover",
         "//kernels/data/runtime:keys",
         "//kernels/data/sharding:elastic",

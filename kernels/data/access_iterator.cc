@@ -50,7 +50,19 @@ class AccessIterator final : public DatasetIterator<DatasetBase> {
     return std::clamp<int64_t>(size_ - position(), 0, count);
   }
 
-  void State(Archive& archive) override { archive.Field("failed", failed_); }
+  // Another number of elements means another order, whichever file changed.
+  void State(Archive& archive) override {
+    archive.Field("failed", failed_);
+    if (failed_ || context().has_layout_1) return;
+    int64_t size = size_;
+    archive.Field("size", size);
+    if (archive.restoring() && archive.status().ok() &&
+        archive.Update(Open()) && size != size_) {
+      archive.Update(Describe(FailedPrecondition(
+          "the input had ", size,
+          " elements when the state was saved, and has ", size_)));
+    }
+  }
 
   absl::Status Open() {
     const IteratorContext context = InputContext();

@@ -28,6 +28,13 @@ class BatchDataset final : public BatchingDataset {
       return true;
     }
 
+    absl::StatusOr<int64_t> Skip(int64_t count) override {
+      if (!KnowsOfNoErrors()) return IteratorBase::Skip(count);
+      const int64_t before = input().position();
+      HR_RETURN_IF_ERROR(input().Discard(dataset().RowsOf(count)));
+      return dataset().BatchesOf(input().position() - before);
+    }
+
     BatchBuilder builder_;
     Element row_;
   };

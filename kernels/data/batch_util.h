@@ -20,6 +20,12 @@ class BatchingDataset : public DatasetBase {
   bool drop_remainder() const { return drop_remainder_; }
   // The batch size, or the input's size if that is known to be less.
   int64_t expected_rows() const;
+  int64_t BatchesOf(int64_t rows) const;
+  // The rows of that many whole batches, or else more than any input has.
+  int64_t RowsOf(int64_t batches) const {
+    constexpr int64_t kMost = int64_t{1} << 61;
+    return batches > kMost / batch_size_ ? kMost : batches * batch_size_;
+  }
 
  protected:
   absl::Status Initialize() override;
@@ -29,8 +35,6 @@ class BatchingDataset : public DatasetBase {
       const RandomAccessOptions& options) const;
 
  private:
-  int64_t BatchesOf(int64_t rows) const;
-
   int64_t batch_size_ = 1;
   bool drop_remainder_ = false;
 };

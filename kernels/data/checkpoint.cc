@@ -17,6 +17,7 @@ namespace {
 
 using Stored = proto::Checkpoint;
 using StoredLanes = google::protobuf::RepeatedPtrField<Stored::Lane>;
+using StoredFiles = google::protobuf::RepeatedPtrField<Stored::File>;
 using Fields = IteratorState::Fields;
 
 constexpr std::string_view kMagic = "HRSTATE";
@@ -27,6 +28,7 @@ constexpr size_t kChecksumBytes = sizeof(uint64_t);
 // No job gets this far, and sums of such counts cannot overflow.
 constexpr int64_t kMaxCount = int64_t{1} << 60;
 constexpr size_t kMaxPathBytes = 1 << 14;
+constexpr size_t kMaxFilesBytes = 1 << 28;
 
 absl::Status Malformed(std::string_view what) {
   return DataLoss("the checkpoint is malformed: ", what);
@@ -126,41 +128,48 @@ class StateReader {
   std::vector<int> depths_ = {0};
 };
 
-void WriteFiles(const FileInfos& files, Stored& out) {
+void WriteFiles(absl::Span<const Source> sources, StoredFiles& out) {
   std::string_view previous;
-  for (const auto& [path, info] : files) {
+  for (const auto& [path, is_pattern, state] : sources) {
+    if (!state || path.size() > kMaxPathBytes) continue;
     const size_t shared =
         std::ranges::mismatch(previous, path).in2 - path.begin();
-    Stored::File& file = *out.add_files();
+    Stored::File& file = *out.Add();
     file.set_shared_prefix(shared);
-    file.set_suffix(path.substr(shared));
-    file.set_size(info.size);
-    file.set_modified_nanos(info.modified_nanos);
-    file.set_version(info.version);
+    file.set_suffix(std::string_view(path).substr(shared));
+    file.set_is_pattern(is_pattern);
+    file.set_size(state->size);
+    file.set_modified_nanos(state->modified_nanos);
+    file.set_version(state->version);
+    file.set_target(state->target);
+    file.set_contents(state->contents);
     previous = path;
   }
 }
 
-absl::StatusOr<FileInfos> ReadFiles(const Stored& stored) {
-  if (stored.files_size() > InputFiles::kMaxFiles) {
-    return Malformed("too many files");
-  }
-  FileInfos files;
+absl::StatusOr<std::vector<Source>> ReadFiles(const StoredFiles& stored) {
+  std::vector<Source> sources;
   std::string path;
-  for (const Stored::File& file : stored.files()) {
+  size_t bytes = 0;
+  for (const Stored::File& file : stored) {
     if (file.shared_prefix() > path.size()) return Malformed("a bad path");
     path.resize(file.shared_prefix());
     path += file.suffix();
     if (path.size() > kMaxPathBytes) return Malformed("a bad path");
-    files[path] = {.size = file.size(),
-                   .modified_nanos = file.modified_nanos(),
-                   .version = file.version()};
+    bytes += path.size() + sizeof(Source);
+    if (bytes > kMaxFilesBytes) return Malformed("too many files");
+    sources.push_back(
+        {path, file.is_pattern(),
+         SourceState{file.size(), file.modified_nanos(), file.version(),
+                     file.target(), file.contents()}});
   }
-  return files;
+  return sources;
 }
 
 absl::Status ReadKeysOfFormat1(const Stored& stored, Checkpoint& checkpoint) {
-  std::vector<Format1Key>& keys = checkpoint.format_1_keys.emplace();
+  auto& [keys, lasting_key, elastic_key] = checkpoint.format_1.emplace();
+  if (stored.has_lasting_key()) lasting_key = stored.lasting_key();
+  if (stored.has_elastic_key()) elastic_key = stored.elastic_key();
   for (const Stored::Key& key : stored.keys()) {
     if (!IsCount(std::max(key.iterators(), ~key.iterators()))) {
       return Malformed("a bad count");
@@ -212,6 +221,10 @@ absl::StatusOr<Stored> Unframe(std::string_view bytes) {
 
 }  // namespace
 
+bool StartsAsCheckpoint(std::string_view bytes) {
+  return bytes.starts_with(kMagic);
+}
+
 absl::StatusOr<std::string> EncodeCheckpoint(const Checkpoint& checkpoint) {
   const PipelinePosition& position = checkpoint.position;
   Stored stored;
@@ -219,8 +232,11 @@ absl::StatusOr<std::string> EncodeCheckpoint(const Checkpoint& checkpoint) {
   for (const Lineage::State& lineage : checkpoint.lineages) {
     stored.add_lineages(lineage.Encode());
   }
-  stored.mutable_passes()->Add(position.passes.begin(), position.passes.end());
-  stored.set_layout(position.layout);
+  if (const auto& layout = position.layout_1) {
+    stored.set_has_layout_1(true);
+    stored.mutable_passes()->Add(layout->passes.begin(), layout->passes.end());
+    stored.set_layout(layout->hash);
+  }
   StateWriter states(stored);
   HR_ASSIGN_OR_RETURN(*stored.mutable_state(), states.Write(position.state));
   HR_RETURN_IF_ERROR(states.Write(checkpoint.lanes, *stored.mutable_lanes()));
@@ -228,11 +244,13 @@ absl::StatusOr<std::string> EncodeCheckpoint(const Checkpoint& checkpoint) {
       states.Write(position.lane_starts, *stored.mutable_lane_starts()));
   stored.set_position(position.results);
   stored.set_had_errors(position.had_errors);
+  stored.set_none_failed(!position.any_failed);
   stored.set_global_start(position.global_start);
-  if (checkpoint.output_key) stored.set_output_key(*checkpoint.output_key);
-  if (checkpoint.lasting_key) stored.set_lasting_key(*checkpoint.lasting_key);
-  WriteFiles(checkpoint.files, stored);
-  if (checkpoint.elastic_key) stored.set_elastic_key(*checkpoint.elastic_key);
+  *stored.mutable_description() = *checkpoint.description;
+  WriteFiles(*checkpoint.sources, *stored.mutable_files());
+  WriteFiles(checkpoint.named->some, *stored.mutable_named_files());
+  stored.set_named_sizes(checkpoint.named->sizes);
+  stored.set_named_times(checkpoint.named->times);
   stored.set_global_position(checkpoint.global_position);
 
   if (stored.ByteSizeLong() > std::numeric_limits<int>::max()) {
@@ -252,8 +270,11 @@ absl::StatusOr<Checkpoint> DecodeCheckpoint(std::string_view bytes) {
   HR_RETURN_IF_ERROR(bytes[kMagic.size()] == 1
                          ? ReadKeysOfFormat1(stored, checkpoint)
                          : ReadKeys(stored, checkpoint));
-  position.passes.assign(stored.passes().begin(), stored.passes().end());
-  position.layout = stored.layout();
+  if (stored.has_layout_1() ||
+      (checkpoint.format_1 && stored.state().fields() != 0)) {
+    position.layout_1 = {{stored.passes().begin(), stored.passes().end()},
+                         stored.layout()};
+  }
   StateReader states;
   for (const Stored::Fields& fields : stored.fields()) {
     HR_RETURN_IF_ERROR(states.Add(fields));
@@ -267,11 +288,16 @@ absl::StatusOr<Checkpoint> DecodeCheckpoint(std::string_view bytes) {
   }
   position.results = stored.position();
   position.had_errors = stored.had_errors();
+  position.any_failed = !stored.none_failed();
   position.global_start = stored.global_start();
-  if (stored.has_output_key()) checkpoint.output_key = stored.output_key();
-  if (stored.has_lasting_key()) checkpoint.lasting_key = stored.lasting_key();
-  HR_ASSIGN_OR_RETURN(checkpoint.files, ReadFiles(stored));
-  if (stored.has_elastic_key()) checkpoint.elastic_key = stored.elastic_key();
+  checkpoint.description =
+      std::make_shared<proto::Description>(stored.description());
+  HR_ASSIGN_OR_RETURN(std::vector<Source> sources, ReadFiles(stored.files()));
+  checkpoint.sources =
+      std::make_shared<std::vector<Source>>(std::move(sources));
+  HR_ASSIGN_OR_RETURN(sources, ReadFiles(stored.named_files()));
+  checkpoint.named = std::make_shared<NamedFiles>(NamedFiles{
+      std::move(sources), stored.named_sizes(), stored.named_times()});
   checkpoint.global_position = stored.global_position();
   return checkpoint;
 }

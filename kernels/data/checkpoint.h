@@ -4,6 +4,7 @@
 #define HEADRACE_KERNELS_DATA_CHECKPOINT_H_
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,23 +13,30 @@
 #include "absl/status/statusor.h"
 #include "headrace/framework/iterator_state.h"
 #include "headrace/framework/lineage.h"
-#include "headrace/kernels/data/input_files.h"
+#include "headrace/framework/proto/checkpoint.pb.h"
+#include "headrace/kernels/data/checkpoint/noted_files.h"
 #include "headrace/kernels/data/sharding/lanes.h"
 
 namespace headrace {
 
 // Where a pipeline stands.
 struct PipelinePosition {
+  // In format 1, a state was laid out as the passes had left the graph.
+  struct Layout1 {
+    std::vector<std::string> passes;
+    uint64_t hash = 0;  // See StateLayout.
+  };
+
   PipelineKeys keys;
-  std::vector<std::string> passes;  // See Plan::state_passes.
-  uint64_t layout = 0;              // See StateLayout.
-  IteratorState state;
+  IteratorState state = {};
   // How many results were delivered, and whether any was an error.
   int64_t results = 0;
   bool had_errors = false;
+  bool any_failed = false;  // See IteratorContext.
   // Where it began, if it took over from other ranks. See sharding/elastic.h.
   int64_t global_start = 0;
   LanePositions lane_starts = {};
+  std::optional<Layout1> layout_1 = {};
 };
 
 // What format 1 had for each stage that drew. See checkpoint/format_1.h.
@@ -40,22 +48,29 @@ struct Format1Key {
 
 // A position, and what tells whether it suits another pipeline.
 struct Checkpoint {
+  // What format 1 had in place of keys, lineages and a description.
+  struct Format1 {
+    std::vector<Format1Key> keys;
+    std::optional<uint64_t> lasting_key;
+    std::optional<uint64_t> elastic_key;
+  };
+
   PipelinePosition position;
-  std::vector<Lineage::State> lineages;  // See SaveLineages.
-  // In format 1, this stands for those and for the position's keys.
-  std::optional<std::vector<Format1Key>> format_1_keys;
-  // See hash_utils.h. None if the pipeline calls something with no identity.
-  std::optional<uint64_t> output_key;
-  std::optional<uint64_t> lasting_key;
-  FileInfos files;
-  // If the pipeline is an ElasticPipeline: its key, and either how many global
-  // positions are used up if all hosts have come as far, or where its lanes
-  // are.
-  std::optional<uint64_t> elastic_key;
+  std::vector<Lineage::State> lineages = {};  // See SaveLineages.
+  std::shared_ptr<const proto::Description> description = nullptr;
+  std::shared_ptr<const std::vector<Source>> sources = nullptr;
+  std::shared_ptr<const NamedFiles> named = nullptr;
+  // Of an ElasticPipeline: how many global positions are used up if all hosts
+  // have come as far, or else where its lanes are.
   int64_t global_position = 0;
-  LanePositions lanes;
+  LanePositions lanes = {};
+  std::optional<Format1> format_1 = {};
 };
 
+// Whether the bytes start as those of a checkpoint do.
+bool StartsAsCheckpoint(std::string_view bytes);
+
+// Its three pointers must not be null, and those of a decoded one are not.
 absl::StatusOr<std::string> EncodeCheckpoint(const Checkpoint& checkpoint);
 // The bytes may be anything.
 absl::StatusOr<Checkpoint> DecodeCheckpoint(std::string_view bytes);

@@ -118,6 +118,10 @@ std::vector<std::string> CheckedResults(const DatasetPtr& dataset) {
         if (!saved.ok()) return results;
         const auto resumed = Start(dataset, setting + at, &*saved);
         if (resumed == nullptr) return results;
+        // A fused stage can go on from every state that it saves.
+        if (setting % 2 == 1 && at % 2 == 0) {
+          EXPECT_EQ(resumed->is_fused(), saver->is_fused());
+        }
         EXPECT_EQ(ReadResults(*resumed, kMaxTestResults - at),
                   std::vector(results.begin() + at, results.end()));
       }

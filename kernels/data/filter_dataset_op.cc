@@ -26,6 +26,11 @@ class FilterDataset final : public DatasetBase {
       }
     }
 
+    void State(Archive& archive) override {
+      FilterState(dataset().node(), *this, archive,
+                  [this](Archive& own) { own.Input(input()); });
+    }
+
     std::optional<FunctionCaller> caller_;
   };
 

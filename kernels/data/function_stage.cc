@@ -1,5 +1,6 @@
 #include "headrace/kernels/data/function_stage.h"
 
+#include "headrace/framework/dataset_graph.h"
 #include "headrace/framework/model/model.h"
 
 namespace headrace {
@@ -56,6 +57,14 @@ void DeterministicAttr(OpBuilder& op) {
 bool KeepsOrder(const Node& node) {
   const AttrValue* deterministic = node.attrs().Find("deterministic");
   return deterministic == nullptr || deterministic->s() != "false";
+}
+
+void FilterState(const Node& filter, const IteratorBase& stage,
+                 Archive& archive, absl::FunctionRef<void(Archive&)> input) {
+  const AttrValue* const fused = filter.attrs().Find(kFusedFiltersAttr);
+  archive.Within(
+      fused == nullptr || stage.context().has_layout_1 ? 0 : fused->i(),
+      stage.position(), input);
 }
 
 int64_t MostCalls(const model::Node& node, bool calls_may_wait) {

@@ -27,6 +27,11 @@ absl::StatusOr<ElementSpec> ReturnedElement(InferenceContext& c,
 void DeterministicAttr(OpBuilder& op);
 bool KeepsOrder(const Node& node);
 
+// Saves or restores the state of a filter, of which `input` describes its
+// input.
+void FilterState(const Node& filter, const IteratorBase& stage,
+                 Archive& archive, absl::FunctionRef<void(Archive&)> input);
+
 // The most calls that the tuner may let a stage make at once.
 int64_t MostCalls(const model::Node& node, bool calls_may_wait);
 

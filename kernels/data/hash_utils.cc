@@ -19,6 +19,7 @@
 #include "headrace/grappler/graph_utils.h"
 #include "headrace/grappler/options.h"
 #include "headrace/kernels/data/rewrite_config.h"
+#include "headrace/kernels/data/stage_hash.h"
 #include "xxhash.h"
 
 namespace headrace {
@@ -61,13 +62,46 @@ bool HasRevisedDraws(const Node& node) {
   return !seeds || seeds->seeded();
 }
 
+absl::StatusOr<Output> MakePlain(const Output& graph, bool& unordered) {
+  return grappler::SweepRecursively(
+      graph, [&](const NodePtr& node) -> absl::StatusOr<Output> {
+        unordered |= grappler::IsUnordered(*node);
+        if (node->op().Is(kPassThrough) && node->op().Is(kOneToOne)) {
+          return node->input(0);
+        }
+        return grappler::MakeSequential(*node);
+      });
+}
+
 enum class Purpose { kFingerprint, kOutputKey, kLastingKey };
 
 class Hasher {
  public:
-  explicit Hasher(Purpose purpose)
+  using StandIn = absl::FunctionRef<std::optional<Tensor>(const Node&)>;
+
+  explicit Hasher(Purpose purpose, std::optional<StandIn> stand_in = {})
       : for_output_(purpose != Purpose::kFingerprint),
-        lasting_(purpose == Purpose::kLastingKey) {}
+        lasting_(purpose == Purpose::kLastingKey),
+        stand_in_(stand_in) {}
+
+  std::vector<Setting> SettingsOf(const Node& node) const {
+    std::vector<Setting> settings;
+    for (const ArgDef& arg : node.op().inputs) {
+      if (!Counts(node.op(), arg)) continue;
+      for (const Output& input : grappler::Argument(node, arg.name)) {
+        settings.push_back({arg.name, nullptr, input});
+      }
+    }
+    for (const auto& [name, value] : node.attrs()) {
+      if (Counts(node, name, value)) settings.push_back({name, &value});
+    }
+    return settings;
+  }
+
+  absl::StatusOr<uint64_t> OfSetting(const Setting& setting) {
+    return setting.attr != nullptr ? OfAttr(*setting.attr)
+                                   : OfBody({.results = {setting.input}});
+  }
 
   absl::StatusOr<uint64_t> OfGraph(const Output& graph) {
     if (!for_output_) return OfBody({.results = {graph}});
@@ -78,16 +112,7 @@ class Hasher {
       digest.Add(choice);
     }
     bool unordered = false;
-    HR_ASSIGN_OR_RETURN(
-        const Output plain,
-        grappler::SweepRecursively(
-            graph, [&](const NodePtr& node) -> absl::StatusOr<Output> {
-              unordered |= grappler::IsUnordered(*node);
-              if (node->op().Is(kPassThrough) && node->op().Is(kOneToOne)) {
-                return node->input(0);
-              }
-              return grappler::MakeSequential(*node);
-            }));
+    HR_ASSIGN_OR_RETURN(const Output plain, MakePlain(graph, unordered));
     HR_ASSIGN_OR_RETURN(const uint64_t body, OfBody({.results = {plain}}));
     return digest.Add(unordered).Add(body).value();
   }
@@ -182,6 +207,11 @@ class Hasher {
 
   // The node without its inputs.
   absl::StatusOr<uint64_t> OfOwn(const Node& node) {
+    if (stand_in_ && node.is_constant()) {
+      if (const std::optional<Tensor> other = (*stand_in_)(node)) {
+        return OfTensor(*other);
+      }
+    }
     Digest digest;
     digest.Add(node.op().name);
     for (const auto& [name, value] : node.attrs()) {
@@ -199,18 +229,18 @@ class Hasher {
     return digest.value();
   }
 
+  bool Counts(const OpDef& op, const ArgDef& arg) const {
+    const bool is_seed = arg.name == "seed" || arg.name == "seed2";
+    const bool is_buffer = arg.name == "buffer_size" && op.Is(kReader);
+    return !op.Is(kDataset) ||
+           !(arg.name == "seed_generator" || arg.name == "cache" ||
+             (for_output_ ? is_buffer : op.Is(kShuffles) && is_seed));
+  }
+
   absl::InlinedVector<const Output*, 4> CountedInputs(const Node& node) const {
     absl::InlinedVector<const Output*, 4> inputs;
-    const OpDef& op = node.op();
-    const bool shuffles = op.Is(kShuffles);
-    for (const ArgDef& arg : op.inputs) {
-      const bool is_seed = arg.name == "seed" || arg.name == "seed2";
-      const bool is_buffer = arg.name == "buffer_size" && op.Is(kReader);
-      if (op.Is(kDataset) &&
-          (arg.name == "seed_generator" || arg.name == "cache" ||
-           (for_output_ ? is_buffer : shuffles && is_seed))) {
-        continue;
-      }
+    for (const ArgDef& arg : node.op().inputs) {
+      if (!Counts(node.op(), arg)) continue;
       for (const Output& input : grappler::Argument(node, arg.name)) {
         inputs.push_back(&input);
       }
@@ -284,6 +314,7 @@ class Hasher {
 
   const bool for_output_;
   const bool lasting_;
+  const std::optional<StandIn> stand_in_;
   absl::flat_hash_map<FunctionPtr, uint64_t> functions_;
 };
 
@@ -303,6 +334,20 @@ absl::StatusOr<uint64_t> OutputKey(const Output& dataset) {
 
 absl::StatusOr<uint64_t> LastingKey(const Output& dataset) {
   return Hasher(Purpose::kLastingKey).OfGraph(dataset);
+}
+
+absl::StatusOr<Output> PlainGraph(const Output& graph) {
+  bool unordered = false;
+  return MakePlain(graph, unordered);
+}
+
+std::vector<Setting> SettingsOf(const Node& node) {
+  return Hasher(Purpose::kOutputKey).SettingsOf(node);
+}
+
+absl::StatusOr<uint64_t> HashSetting(const Setting& setting,
+                                     Hasher::StandIn stand_in) {
+  return Hasher(Purpose::kOutputKey, stand_in).OfSetting(setting);
 }
 
 std::string HashToText(uint64_t hash) { return absl::StrFormat("%016x", hash); }

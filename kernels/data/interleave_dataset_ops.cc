@@ -31,6 +31,7 @@ class InterleaveDataset final : public DatasetBase {
       HR_ASSIGN_OR_RETURN(block_, Positive("block_length"));
       if (cycle_ == kAutoTune) cycle_ = kDefaultCycleLength;
     }
+    computes_ = node().function_depth() > 1;
     parallel_ = node().op().Is(kAsync);
     if (parallel_) HR_RETURN_IF_ERROR(InitializeParallel());
     return function_.Initialize(*this, "f");
@@ -69,6 +70,7 @@ class InterleaveDataset final : public DatasetBase {
   CapturedFunction function_;
   int64_t cycle_ = 1;
   int64_t block_ = std::numeric_limits<int64_t>::max();
+  bool computes_ = false;  // Whether its inner datasets have functions.
   bool parallel_ = false;
   int64_t parallelism_ = 1;
   int64_t buffer_size_ = kAutoTune;
@@ -113,7 +115,9 @@ class InterleaveDataset::Iterator final
     return input_.Open(op.inputs()[0], InputContext(), std::move(calls));
   }
 
-  absl::StatusOr<bool> Next(Element& element) override {
+  // Goes on to an inner dataset that may have more, or returns false at the
+  // end.
+  absl::StatusOr<bool> FindInner() {
     while (!input_ended_ || open_ > 0) {
       if (turn_ == cycle_.size() && !input_ended_) cycle_.emplace_back();
       if (turn_ == cycle_.size() ||
@@ -122,26 +126,66 @@ class InterleaveDataset::Iterator final
       } else if (!Current().stream.is_open()) {
         HR_RETURN_IF_ERROR(FillCurrent());
       } else {
-        if (dataset().parallel_) {
-          HR_ASSIGN_OR_RETURN(const bool ready, LookAhead());
-          if (!ready) continue;
-        }
-        Inner& inner = Current();
-        absl::StatusOr<bool> result = inner.stream.position() == 0
-                                          ? ReadFirst(inner, element)
-                                          : inner.stream.GetNext(element);
-        if (!result.ok()) return inner.origin.Blame(result.status());
-        if (*result) {
-          if (element.origin.file.empty()) element.origin = inner.origin;
-          if (++taken_in_turn_ >= dataset().block_) NextTurn();
-          return true;
-        }
-        inner = {};
-        --open_;
-        NextTurn();
+        return true;
       }
     }
     return false;
+  }
+
+  absl::StatusOr<bool> Next(Element& element) override {
+    while (true) {
+      if (turn_ == cycle_.size() || !Current().stream.is_open()) {
+        HR_ASSIGN_OR_RETURN(const bool found, FindInner());
+        if (!found) return false;
+      }
+      // Inner datasets that were started would compute what a restore discards.
+      if (dataset().parallel_ && !(dataset().computes_ && KnowsOfNoErrors())) {
+        HR_ASSIGN_OR_RETURN(const bool ready, LookAhead());
+        if (!ready) continue;
+      }
+      Inner& inner = Current();
+      absl::StatusOr<bool> result = inner.stream.position() == 0
+                                        ? ReadFirst(inner, element)
+                                        : inner.stream.GetNext(element);
+      if (!result.ok()) return inner.origin.Blame(result.status());
+      if (*result) {
+        if (element.origin.file.empty()) element.origin = inner.origin;
+        if (++taken_in_turn_ >= dataset().block_) NextTurn();
+        return true;
+      }
+      CloseCurrent();
+    }
+  }
+
+  // An error does not count towards a block.
+  absl::StatusOr<int64_t> Skip(int64_t count) override {
+    if (!dataset().computes_ || !KnowsOfNoErrors())
+      return IteratorBase::Skip(count);
+    int64_t skipped = 0;
+    while (skipped < count) {
+      HR_ASSIGN_OR_RETURN(const bool found, FindInner());
+      if (!found) break;
+      Stream& stream = Current().stream;
+      const int64_t before = stream.position();
+      const int64_t wanted = std::clamp<int64_t>(
+          dataset().block_ - taken_in_turn_, 1, count - skipped);
+      HR_RETURN_IF_ERROR(stream.DiscardUpTo(before + wanted));
+      const int64_t dropped = stream.position() - before;
+      skipped += dropped;
+      taken_in_turn_ += dropped;
+      if (dropped < wanted) {
+        CloseCurrent();
+      } else if (taken_in_turn_ >= dataset().block_) {
+        NextTurn();
+      }
+    }
+    return skipped;
+  }
+
+  void CloseCurrent() {
+    Current() = {};
+    --open_;
+    NextTurn();
   }
 
   Inner& Current() { return cycle_[turn_]; }

@@ -1,4 +1,5 @@
 #include <optional>
+#include <vector>
 
 #include "headrace/kernels/data/access_util.h"
 #include "headrace/kernels/data/function_stage.h"
@@ -21,6 +22,22 @@ class MapDataset final : public DatasetBase {
       HR_ASSIGN_OR_RETURN(const bool found, input().GetNext(element));
       if (found) HR_RETURN_IF_ERROR(caller_->Apply(position(), element));
       return found;
+    }
+
+    absl::Status PickAll(absl::Span<const int64_t> positions,
+                         std::vector<Element>& picked) override {
+      // A few at a time, since the input's elements may be far larger.
+      constexpr size_t kAtOnce = 256;
+      for (size_t begin = 0; begin < positions.size(); begin += kAtOnce) {
+        const size_t first = picked.size();
+        HR_RETURN_IF_ERROR(
+            PickFromInput(positions.subspan(begin, kAtOnce), picked));
+        for (size_t i = first; i < picked.size(); ++i) {
+          HR_RETURN_IF_ERROR(
+              caller_->Apply(positions[begin + i - first], picked[i]));
+        }
+      }
+      return absl::OkStatus();
     }
 
     std::optional<FunctionCaller> caller_;

@@ -197,6 +197,15 @@ class ParallelBatchDataset final : public BatchingDataset {
       return true;
     }
 
+    absl::StatusOr<int64_t> Skip(int64_t count) override {
+      if (!KnowsOfNoErrors() || input_.works_ahead())
+        return IteratorBase::Skip(count);
+      const int64_t before = input_.position();
+      HR_RETURN_IF_ERROR(input_.DiscardUpTo(before + dataset().RowsOf(count)));
+      storage_->Advance(input_.position());
+      return dataset().BatchesOf(input_.position() - before);
+    }
+
     void State(Archive& archive) override {
       input_.State(archive);
       if (archive.restoring()) storage_->Advance(input_.position());

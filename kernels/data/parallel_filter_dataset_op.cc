@@ -54,7 +54,10 @@ class ParallelFilterDataset final : public DatasetBase {
       }
     }
 
-    void State(Archive& archive) override { input_.State(archive); }
+    void State(Archive& archive) override {
+      FilterState(dataset().node(), *this, archive,
+                  [this](Archive& own) { input_.State(own); });
+    }
 
     Stream input_;
   };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <exception>
 #include <future>
 #include <thread>
 #include <tuple>
@@ -11,6 +12,7 @@
 #include "headrace/framework/ordered_queue.h"
 #include "headrace/framework/report/analysis.h"
 #include "headrace/framework/resource_limits.h"
+#include "headrace/kernels/data/checkpoint/format_1_keys.h"
 #include "headrace/kernels/data/plan.h"
 #include "headrace/kernels/data/runtime/pipeline_keys.h"
 
@@ -22,32 +24,39 @@ constexpr std::chrono::milliseconds kCallbackGrace(250);
 
 constexpr int kResultsPerMark = 128;
 
-// A position that is still at the start has no layout to keep.
-bool HasLayout(const PipelinePosition& position) {
-  return position.state.fields != nullptr || !position.lane_starts.empty();
-}
-
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Pipeline>> Pipeline::Create(
     const DatasetPtr& dataset, const Options& options) {
   std::unique_ptr<Pipeline> pipeline(new Pipeline);
+  absl::Status status = pipeline->Start(dataset, options, /*may_fuse=*/true);
+  // Stages that were apart may have saved a state which no fused one can have.
+  if (absl::IsFailedPrecondition(status) && pipeline->is_fused_ &&
+      options.position != nullptr && !options.position->layout_1) {
+    pipeline.reset(new Pipeline);
+    status = pipeline->Start(dataset, options, /*may_fuse=*/false);
+  }
+  HR_RETURN_IF_ERROR(status);
+  return pipeline;
+}
+
+absl::Status Pipeline::Start(const DatasetPtr& dataset, const Options& options,
+                             bool may_fuse) {
   const PipelinePosition* const from = options.position;
-  PipelinePosition& mark = pipeline->mark_;
-  if (from != nullptr) mark = *from;
+  if (from != nullptr) mark_ = *from;
   HR_ASSIGN_OR_RETURN(KeyedGraph keyed, from != nullptr
                                             ? GraphWithKeys(dataset, from->keys)
                                             : GraphForIterator(dataset));
-  const Output& written = keyed.graph;
-  mark.keys = std::move(keyed.keys);
-  pipeline->epochs_ = std::move(keyed.epochs);
+  mark_.keys = std::move(keyed.keys);
+  epochs_ = std::move(keyed.epochs);
   PlanRequest request = {.rewrite = options.rewrite,
-                         .global_start = mark.global_start};
-  if (HasLayout(mark)) request.state_passes = &mark.passes;
-  HR_ASSIGN_OR_RETURN(Plan plan, PlanPipeline(written, request));
-  mark.passes = std::move(plan.state_passes);
-  pipeline->rewritten_ = plan.graph;
-  HR_RETURN_IF_ERROR(pipeline->CheckLayout(options.replay_if_need_be));
+                         .global_start = mark_.global_start};
+  const std::vector<std::string> none;
+  if (!may_fuse) request.state_passes = &none;
+  if (mark_.layout_1) request.state_passes = &mark_.layout_1->passes;
+  HR_ASSIGN_OR_RETURN(Plan plan, PlanPipeline(keyed.graph, request));
+  is_fused_ = plan.is_fused;
+  CheckLayout(plan.graph);
   HR_ASSIGN_OR_RETURN(DatasetPtr rewritten, InstantiateDataset(plan.graph));
 
   ThreadPool& pool =
@@ -58,43 +67,37 @@ absl::StatusOr<std::unique_ptr<Pipeline>> Pipeline::Create(
     budgets.cpus = pool.permits();
   }
 
-  pipeline->running_ = std::make_unique<Running>(plan.tuning, mark.lane_starts);
-  Running& running = *pipeline->running_;
+  running_ = std::make_unique<Running>(plan.tuning, mark_.lane_starts);
+  Running& running = *running_;
+  running.any_failed = mark_.any_failed;
   if (budgets.cpus < pool.permits()) running.share.emplace(budgets.cpus, &pool);
   const IteratorContext context = {
       .pool = running.share ? &*running.share : &pool,
       .cancellation = &running.cancellation,
       .consumer = &running.model.root(),
       .latencies = &running.latencies,
-      .sources = &running.files,
-      .lanes = &running.lanes};
-  pipeline->provenance_ = {dataset, written, &running.files, &running.lanes};
-  pipeline->may_be_stuck_ = rewritten->Involves(kBlocking | kExternal);
+      .sources = &running.sources,
+      .lanes = &running.lanes,
+      .any_failed = &running.any_failed,
+      .has_layout_1 = mark_.layout_1.has_value()};
+  provenance_ = {dataset, keyed.graph, &running.sources, &running.lanes};
+  may_be_stuck_ = rewritten->Involves(kBlocking | kExternal);
   HR_ASSIGN_OR_RETURN(running.iterator,
                       IteratorBase::Create(std::move(rewritten), context));
-  if (from != nullptr) {
-    const RestoreScope restoring;
-    HR_RETURN_IF_ERROR(running.iterator->Restore(mark.state));
-    pipeline->first_result_ = mark.results;
-  }
-  return pipeline;
+  if (from == nullptr) return absl::OkStatus();
+  first_result_ = mark_.results;
+  const RestoreScope restoring;
+  return running.iterator->Restore(mark_.state);
 }
 
-absl::Status Pipeline::CheckLayout(bool may_replay) {
-  if (!HasLayout(mark_) || mark_.layout == StateLayout(rewritten_)) {
-    return absl::OkStatus();
-  }
-  if (!may_replay) {
-    return FailedPrecondition(
-        "the checkpoint is of a pipeline with other stages");
-  }
-  ABSL_LOG(WARNING) << "The checkpoint's stages were fused differently, so its "
-                       "results so far are computed again and dropped.";
+void Pipeline::CheckLayout(const Output& rewritten) {
+  if (!mark_.layout_1 || mark_.layout_1->hash == StateLayout(rewritten)) return;
+  ABSL_LOG(WARNING) << "The checkpoint has format 1 and its stages were fused "
+                       "differently, so its "
+                    << mark_.results
+                    << " results are computed again and dropped.";
   mark_.state = {nullptr, mark_.results};
-  for (auto& [number, lane] : mark_.lane_starts) {
-    lane.state = {nullptr, lane.taken};
-  }
-  return absl::OkStatus();
+  mark_.layout_1.reset();
 }
 
 Pipeline::~Pipeline() {
@@ -110,15 +113,19 @@ Pipeline::~Pipeline() {
     running_.reset();
     return;
   }
-  std::promise<void> freed;
-  const std::future<void> done = freed.get_future();
-  std::thread([running = std::move(running_),
-               freed = std::move(freed)]() mutable {
-    running.reset();
-    freed.set_value();
-  }).detach();
-  const BlockingScope blocking;
-  done.wait_for(kCallbackGrace);
+  try {
+    std::promise<void> freed;
+    const std::future<void> done = freed.get_future();
+    std::thread([running = std::move(running_),
+                 freed = std::move(freed)]() mutable {
+      running.reset();
+      freed.set_value();
+    }).detach();
+    const BlockingScope blocking;
+    done.wait_for(kCallbackGrace);
+  } catch (const std::exception&) {
+    running_.reset();  // Without a thread to spare, this one waits.
+  }
 }
 
 absl::Status Pipeline::InheritedError() {
@@ -189,8 +196,8 @@ absl::StatusOr<PipelinePosition> Pipeline::Save(bool within_next) {
   }
   CountEpochs(/*has_ended=*/false, /*is_saved=*/true);
   PipelinePosition position = mark_;
-  position.layout = StateLayout(rewritten_);
   position.results = first_result_ + delivered_;
+  position.any_failed = running_->any_failed;
   const IteratorState state =
       within_next ? mark_.state : running_->iterator->Save();
   HR_RETURN_IF_ERROR(state.refusal());

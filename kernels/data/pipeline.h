@@ -4,6 +4,7 @@
 #include <atomic>
 #include <map>
 #include <memory>
+#include <new>
 #include <optional>
 #include <string>
 #include <vector>
@@ -17,16 +18,11 @@
 #include "headrace/framework/proto/model.pb.h"
 #include "headrace/framework/thread_pool.h"
 #include "headrace/kernels/data/checkpoint.h"
+#include "headrace/kernels/data/checkpoint/source_record.h"
 #include "headrace/kernels/data/sharding/elastic.h"
 #include "headrace/kernels/data/sharding/lanes.h"
 
 namespace headrace {
-
-struct PipelineIdentity {
-  std::optional<uint64_t> output_key;
-  std::optional<uint64_t> lasting_key;
-  absl::StatusOr<ElasticPipeline> elastic;
-};
 
 // A whole running pipeline, which is what the front ends call an iterator. It
 // rewrites the dataset's graph, and owns the iterators, their model and their
@@ -38,18 +34,18 @@ class Pipeline {
     bool rewrite = true;
     // Where to start. It may come from a pipeline with other options.
     const PipelinePosition* position = nullptr;
-    // What to do if the position's state has another layout than this
-    // pipeline's: discard its results from the start, or else fail.
-    bool replay_if_need_be = false;
   };
 
   // What the pipeline was made from, for checkpoints to be tied to.
   struct Provenance {
     DatasetPtr dataset;
     Output written;
-    InputFiles* files = nullptr;
+    SourceRecord* sources = nullptr;
     LaneLedger* lanes = nullptr;
-    std::optional<PipelineIdentity> identity;  // Hashed when first needed.
+    // These are found out when first needed.
+    std::shared_ptr<const proto::Description> description = nullptr;
+    std::shared_ptr<const NamedFiles> named = nullptr;
+    std::optional<absl::StatusOr<ElasticPipeline>> elastic = {};
   };
 
   static absl::StatusOr<std::unique_ptr<Pipeline>> Create(
@@ -60,7 +56,7 @@ class Pipeline {
   ~Pipeline();
 
   // As IteratorBase::GetNext.
-  absl::StatusOr<bool> Next(Element& element) {
+  absl::StatusOr<bool> Next(Element& element) try {
     if (ABSL_PREDICT_FALSE(inherited())) return InheritedError();
     if (ABSL_PREDICT_FALSE(--until_mark_ < 0)) Mark();
     absl::StatusOr<bool> result = running_->iterator->GetNext(element);
@@ -70,6 +66,9 @@ class Pipeline {
       OnErrorOrEnd(result.status());
     }
     return result;
+  } catch (const std::bad_alloc&) {
+    running_->cancellation.RanOutOfMemory();
+    return running_->cancellation.Check();
   }
 
   // Whether it was made before a fork() whose child this is. Its threads are
@@ -79,11 +78,21 @@ class Pipeline {
 
   // Makes the current call of Next, and every later one, fail soon.
   void Cancel() { running_->cancellation.Cancel(); }
+  // By Cancel, by an interruption, or because memory ran out.
+  bool cancelled() const { return running_->cancellation.cancelled(); }
+  // Cancels it as if that had happened just before the element that the last
+  // call of Next gave.
+  void TakeBack() {
+    Cancel();
+    --delivered_;
+  }
 
   // The position after the last result. Cancellation is no result, so this
   // works after Ctrl-C. `within_next` is for a signal handler that a waiting
   // call of Next has run. See resume.h for the stored form.
   absl::StatusOr<PipelinePosition> Save(bool within_next = false);
+  // Whether it has fused stages. After a restore it may have to do without.
+  bool is_fused() const { return is_fused_; }
   Provenance& provenance() { return provenance_; }
 
   // Where the time has gone so far. Any thread may call these three.
@@ -108,14 +117,17 @@ class Pipeline {
     std::optional<ThreadPool> share;
     model::Model model;
     LatencyStats latencies;
-    InputFiles files;
+    SourceRecord sources{SourceRecord::kCheckpoint, nullptr};
     LaneLedger lanes;
+    std::atomic<bool> any_failed = false;
     std::unique_ptr<IteratorBase> iterator;
   };
 
   Pipeline() = default;
-  // Gives up the states in `mark_` if they are laid out for other stages.
-  absl::Status CheckLayout(bool may_replay);
+  absl::Status Start(const DatasetPtr& dataset, const Options& options,
+                     bool may_fuse);
+  // Gives up the state in `mark_` if that is of format 1, and for other stages.
+  void CheckLayout(const Output& rewritten);
   void Mark();
   // Counts the pending epochs once this is more than a look at one element.
   void CountEpochs(bool has_ended, bool is_saved = false);
@@ -126,7 +138,7 @@ class Pipeline {
   }
 
   Provenance provenance_;
-  Output rewritten_;
+  bool is_fused_ = false;
   std::vector<PendingEpoch> epochs_;
   // Cancellation leaves the iterators' own state useless, so it is taken every
   // few results. This is the last one.

@@ -4,11 +4,6 @@
 #include <limits>
 #include <utility>
 
-#include "absl/container/flat_hash_map.h"
-#include "headrace/framework/function.h"
-#include "headrace/framework/node_attrs.h"
-#include "headrace/framework/random.h"
-#include "headrace/grappler/asynchrony.h"
 #include "headrace/grappler/options.h"
 #include "headrace/kernels/data/rewrite_config.h"
 #include "headrace/kernels/data/rewrite_utils.h"
@@ -80,47 +75,6 @@ absl::StatusOr<model::Model::Options> ReadTuning(
   return tuning;
 }
 
-// A sum over the stages that have state, each told by its op and by those that
-// it reads. Where a map stands, or whether it was fused, makes no difference.
-class LayoutHasher {
- public:
-  uint64_t Of(absl::Span<const NodePtr> nodes) {
-    absl::flat_hash_map<const Node*, uint64_t> chains;
-    uint64_t sum = 0;
-    for (const NodePtr& node : nodes) {
-      for (const FunctionPtr& function : FunctionsIn(node->attrs())) {
-        if (!functions_.contains(function.get())) {
-          const uint64_t layout = Of(function->body());
-          functions_[function.get()] = layout;
-        }
-        sum += functions_[function.get()];
-      }
-      if (!node->op().Is(kDataset)) continue;
-      uint64_t chain = 0;
-      if (node->op().Is(kOneToOne)) {
-        chain = chains[node->input(0).node.get()];
-      } else {
-        for (const char c : SequentialName(*node)) chain = MixKeys(chain, c);
-        for (const Output& input : grappler::InputDatasets(*node)) {
-          chain = MixKeys(chain, chains[input.node.get()]);
-        }
-        sum += chain;
-      }
-      chains[node.get()] = chain;
-    }
-    return sum;
-  }
-
- private:
-  static std::string_view SequentialName(const Node& node) {
-    const absl::StatusOr<Output> plain = grappler::MakeSequential(node);
-    return plain.ok() && plain->node != nullptr ? plain->node->op().name
-                                                : node.op().name;
-  }
-
-  absl::flat_hash_map<const Function*, uint64_t> functions_;
-};
-
 }  // namespace
 
 absl::StatusOr<Plan> PlanPipeline(const Output& graph,
@@ -141,11 +95,9 @@ absl::StatusOr<Plan> PlanPipeline(const Output& graph,
 
   Plan plan = {.graph = std::move(optimized.graph),
                .reports = std::move(optimized.reports)};
-  for (const grappler::PassReport& report : plan.reports) {
-    if (report.changes > 0 && ShapesState(report.name)) {
-      plan.state_passes.push_back(report.name);
-    }
-  }
+  plan.is_fused = std::ranges::any_of(plan.reports, [](const auto& report) {
+    return report.changes > 0 && ShapesState(report.name);
+  });
   const proto::ThreadingOptions& threads = options.threading_options();
   HR_RETURN_IF_ERROR(AppendLimit(plan.graph, ops::kIntraOpLimit,
                                  threads.max_intra_op_parallelism()));
@@ -154,10 +106,6 @@ absl::StatusOr<Plan> PlanPipeline(const Output& graph,
   HR_ASSIGN_OR_RETURN(plan.tuning,
                       ReadTuning(options.autotune_options(), plan.graph));
   return plan;
-}
-
-uint64_t StateLayout(const Output& graph) {
-  return LayoutHasher().Of(SortedNodes({graph.node}));
 }
 
 }  // namespace headrace

@@ -16,7 +16,8 @@ namespace headrace {
 struct PlanRequest {
   // If false, no pass runs, whatever the options say.
   bool rewrite = true;
-  // If set, Plan::state_passes of the pipeline whose state will be restored.
+  // If set, the passes with the trait kShapesState that run. No others of them
+  // do.
   const std::vector<std::string>* state_passes = nullptr;
   bool take_notes = false;
   int64_t global_start = 0;  // See sharding/global_order.h.
@@ -26,17 +27,12 @@ struct Plan {
   Output graph;
   // A budget of 0 is left for the pipeline to choose.
   model::Model::Options tuning = {.budgets = {0, 0}};
-  // The passes with the trait kShapesState that changed the graph.
-  std::vector<std::string> state_passes;
+  bool is_fused = false;  // Whether such a pass changed the graph.
   std::vector<grappler::PassReport> reports;
 };
 
 absl::StatusOr<Plan> PlanPipeline(const Output& graph,
                                   const PlanRequest& request);
-
-// Equal for two rewritten graphs if their iterators lay out their states alike.
-// Checkpoints store it.
-uint64_t StateLayout(const Output& graph);
 
 }  // namespace headrace
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <utility>
+#include <vector>
 
 #include "headrace/framework/dataset_graph.h"
 #include "headrace/framework/dataset_op.h"
@@ -66,7 +67,44 @@ absl::StatusOr<int64_t> RepeatIterator::Skip(int64_t count) {
     has_yielded_ |= has_discarded_;
     HR_ASSIGN_OR_RETURN(const bool more, NextEpoch());
     if (!more) return skipped;
+    HR_ASSIGN_OR_RETURN(const int64_t passed, SkipEpochs(count - skipped));
+    skipped += passed;
   }
+}
+
+absl::StatusOr<int64_t> RepeatIterator::SkipEpochs(int64_t count) {
+  const DatasetBase& source = *dataset().epoch();
+  const int64_t size = source.cardinality();
+  if (size <= 0 || !source.inputs().empty() ||
+      source.Involves(kInheritedTraits)) {
+    return 0;
+  }
+  int64_t epochs = count / size;
+  if (dataset().count() > 0) {
+    epochs = std::min(epochs, dataset().count() - 1 - epoch_);
+  }
+  if (epochs == 0) return 0;
+  epoch_ += epochs;
+  HR_RETURN_IF_ERROR(Initialize());
+  return epochs * size;
+}
+
+absl::Status RepeatIterator::PickAll(absl::Span<const int64_t> positions,
+                                     std::vector<Element>& picked) {
+  for (bool more = dataset().count() != 0; more;) {
+    const int64_t start = position() - current_->position();
+    std::vector<int64_t> within;
+    for (const int64_t position : positions) within.push_back(position - start);
+    const size_t before = picked.size();
+    HR_RETURN_IF_ERROR(current_->Pick(within, picked));
+    set_position(start + current_->position());
+    positions.remove_prefix(picked.size() - before);
+    // A position that is being returned to lies at or beyond these results.
+    has_yielded_ |= current_->position() > 0;
+    if (positions.empty()) break;
+    HR_ASSIGN_OR_RETURN(more, NextEpoch());
+  }
+  return absl::OkStatus();
 }
 
 bool RepeatIterator::EpochHasElements() const {

@@ -44,6 +44,8 @@ class RepeatIterator : public DatasetIterator<RepeatingDataset>,
  private:
   absl::Status Initialize() final;
   absl::StatusOr<int64_t> Skip(int64_t count) final;
+  absl::Status PickAll(absl::Span<const int64_t> positions,
+                       std::vector<Element>& picked) final;
   void State(Archive& archive) final;
   int64_t PeekRows(absl::Span<Tensor> stacks, int64_t first,
                    int64_t limit) const final;
@@ -52,6 +54,9 @@ class RepeatIterator : public DatasetIterator<RepeatingDataset>,
   // Finds out by reading it again, if that would go unnoticed.
   bool EpochHasElements() const;
   bool HasNextEpoch() const;
+  // At the start of an epoch, passes over whole ones that have at most `count`
+  // results in all, if those need not be read. Returns how many they have.
+  absl::StatusOr<int64_t> SkipEpochs(int64_t count);
   absl::StatusOr<bool> NextEpoch();
 
   int64_t epoch_ = 0;

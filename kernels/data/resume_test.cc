@@ -42,12 +42,16 @@ TEST(Resume, AcceptsOtherParallelismAndPrefetching) {
 TEST(Resume, RefusesAnotherPipeline) {
   const std::string saved =
       SavedAfter("range(9) | shuffle(4, 1) | batch(2)", 1);
-  for (const std::string_view other :
-       {"range(8) | shuffle(4, 1) | batch(2)",
-        "range(9) | shuffle(4, 2) | batch(2)",
-        "range(9) | shuffle(4, 1) | batch(3)", "range(9) | batch(2)"}) {
+  for (const auto& [other, difference] :
+       {std::pair{"range(8) | shuffle(4, 1) | batch(2)",
+                  "in RangeDataset, stop was 9, and is now 8"},
+        {"range(9) | shuffle(4, 2) | batch(3)", "seed was 1, and is now 2"},
+        {"range(9) | shuffle(4, 1) | batch(3)",
+         "batch_size was 2, and is now 3"},
+        {"range(9) | batch(2)",
+         "stage 2 was ShuffleDatasetV3, and is now BatchDatasetV2"}}) {
     EXPECT_THAT(Rest(other, saved),
-                FailsWith(StatusCode::kFailedPrecondition, "output key"));
+                FailsWith(StatusCode::kFailedPrecondition, difference));
   }
 }
 

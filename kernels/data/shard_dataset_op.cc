@@ -42,6 +42,7 @@ class ShardDataset final : public DatasetBase {
 
     absl::StatusOr<bool> Next(Element& element) override {
       const ShardDataset& shard = dataset();
+      if (KnowsOfNoErrors()) HR_RETURN_IF_ERROR(Pass(ToOwn()));
       while (true) {
         HR_ASSIGN_OR_RETURN(const bool found, input().GetNext(element));
         if (!found) break;
@@ -52,6 +53,29 @@ class ShardDataset final : public DatasetBase {
       return Describe(InvalidArgument("there are only ", seen,
                                       " elements or files for ", shard.shards_,
                                       " shards"));
+    }
+
+    // How many elements come before its next one.
+    int64_t ToOwn() const {
+      const int64_t gap = dataset().index_ - seen_ % dataset().shards_;
+      return gap < 0 ? gap + dataset().shards_ : gap;
+    }
+
+    absl::Status Pass(int64_t count) {
+      const int64_t before = input().position();
+      HR_RETURN_IF_ERROR(input().Discard(count));
+      seen_ += input().position() - before;
+      return absl::OkStatus();
+    }
+
+    absl::StatusOr<int64_t> Skip(int64_t count) override {
+      if (!KnowsOfNoErrors()) return IteratorBase::Skip(count);
+      for (int64_t skipped = 0; skipped < count; ++skipped) {
+        const int64_t end = seen_ + ToOwn() + 1;
+        HR_RETURN_IF_ERROR(Pass(end - seen_));
+        if (seen_ < end) return skipped;
+      }
+      return count;
     }
 
     void State(Archive& archive) override {

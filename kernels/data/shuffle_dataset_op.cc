@@ -262,27 +262,35 @@ class ShuffleDataset::Iterator final : public ShuffleIterator {
     auto next_wanted = wanted.begin();
     auto next_error = errors_.begin();
     int64_t position = input().position();
-    const auto catch_up = [&] {
-      return input().Discard(position - input().position());
-    };
+    std::vector<int64_t> positions;
+    std::vector<Element> picked;
     MarkIfDue(first);
-    for (int64_t number = first; number < consumed_; ++number, ++position) {
-      if (StartsStride(number)) {
-        HR_RETURN_IF_ERROR(catch_up());
-        MarkIfDue(number);
+    for (int64_t number = first; number < consumed_;) {
+      HR_RETURN_IF_ERROR(input().Discard(position - input().position()));
+      MarkIfDue(number);
+      const auto stride_wanted = next_wanted;
+      positions.clear();
+      do {
+        for (; next_error != errors_.end() && *next_error == position;
+             ++position) {
+          ++next_error;
+        }
+        if (next_wanted != wanted.end() && next_wanted->first == number) {
+          positions.push_back(position);
+          ++next_wanted;
+        }
+        ++position;
+      } while (++number < consumed_ && !StartsStride(number));
+      picked.clear();
+      HR_RETURN_IF_ERROR(input().Pick(positions, picked));
+      if (picked.size() < positions.size()) return changed;
+      for (int64_t i = 0; i < std::ssize(picked); ++i) {
+        incoming_ = std::move(picked[i]);
+        Keep(buffer_[stride_wanted[i].second], stride_wanted[i].first);
       }
-      for (; next_error != errors_.end() && *next_error == position;
-           ++position) {
-        ++next_error;
-      }
-      if (next_wanted == wanted.end() || next_wanted->first != number) continue;
-      HR_RETURN_IF_ERROR(catch_up());
-      HR_ASSIGN_OR_RETURN(const bool found, input().GetNext(incoming_));
-      if (!found) return changed;
-      Keep(buffer_[next_wanted++->second], number);
     }
-    position = end_position;
-    return next_wanted == wanted.end() ? catch_up() : changed;
+    if (next_wanted != wanted.end()) return changed;
+    return input().Discard(end_position - input().position());
   }
 
   PhiloxWords words_;

@@ -32,6 +32,16 @@ class SkipDataset final : public DatasetBase {
       return input().GetNext(element);
     }
 
+    absl::StatusOr<int64_t> Skip(int64_t count) override {
+      if (!KnowsOfNoErrors() || dataset().count_ < 0)
+        return IteratorBase::Skip(count);
+      HR_RETURN_IF_ERROR(input().Discard(dataset().count_ - skipped_));
+      skipped_ = dataset().count_;
+      const int64_t before = input().position();
+      HR_RETURN_IF_ERROR(input().Discard(count));
+      return input().position() - before;
+    }
+
     void State(Archive& archive) override {
       archive.Counter("skipped", skipped_);
       archive.Input(input());

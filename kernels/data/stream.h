@@ -28,6 +28,7 @@ class Stream {
   }
 
   bool is_open() const { return queue_ != nullptr || iterator_ != nullptr; }
+  bool works_ahead() const { return queue_ != nullptr && queue_->started(); }
   OrderedQueue& queue() { return *queue_; }
 
   absl::StatusOr<bool> GetNext(Element& element) {

@@ -31,6 +31,15 @@ class TakeDataset final : public DatasetBase {
       return found;
     }
 
+    absl::StatusOr<int64_t> Skip(int64_t count) override {
+      if (!KnowsOfNoErrors()) return IteratorBase::Skip(count);
+      const int64_t before = input().position();
+      HR_RETURN_IF_ERROR(
+          input().Discard(std::min(count, dataset().count_ - taken_)));
+      taken_ += input().position() - before;
+      return input().position() - before;
+    }
+
     void State(Archive& archive) override {
       archive.Counter("taken", taken_);
       archive.Input(input());

@@ -59,9 +59,9 @@ absl::Status MatchingFiles(KernelContext& ctx) {
   const WaitingFor waiting(ctx.call().cancellation);
   std::vector<String> paths;
   for (const String& pattern : ctx.input(0).flat<String>()) {
-    SourceLog::NotePattern(SourcesOf(ctx), pattern);
     HR_ASSIGN_OR_RETURN(const std::vector<std::string> matches,
                         MatchFiles(pattern));
+    SourceLog::NotePattern(SourcesOf(ctx), pattern, matches);
     for (const std::string& match : matches) paths.emplace_back(match);
   }
   std::ranges::sort(paths);

@@ -150,9 +150,28 @@ _CODES_OF_EXCEPTIONS = (
 )
 
 
+def _may_pass(error: BaseException | None) -> bool:
+    """Whether a network or the system is to blame for an exception, or for one that led to it."""
+    import errno
+
+    passing = (errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.EAGAIN, errno.EIO, errno.ESTALE)
+    unreachable = (errno.ENETDOWN, errno.ENETUNREACH, errno.EHOSTUNREACH)
+    seen: list[BaseException] = []
+    while error is not None and not any(error is each for each in seen):
+        seen.append(error)
+        error = error.__cause__ or error.__context__
+    return any(
+        isinstance(each, (ConnectionError, TimeoutError))
+        or (isinstance(each, OSError) and (each.errno in passing + unreachable or type(each).__name__ == "gaierror"))
+        for each in seen
+    )
+
+
 def _describe(error: BaseException) -> tuple[int, bytes]:
     """The code and the message with which a callback's exception passes through a pipeline."""
     code = next((code for classes, code in _CODES_OF_EXCEPTIONS if isinstance(error, classes)), UNKNOWN)
+    if code == UNKNOWN and _may_pass(error):
+        code = UNAVAILABLE  # No cache keeps a pass that lacks the element.
     if isinstance(error, OpError) and error.error_code in _CLASSES:
         code = error.error_code
     return code, f"{type(error).__name__}: {error}".encode(errors="backslashreplace")

@@ -1,5 +1,6 @@
 // filter(p) | filter(q) becomes one filter, which calls q only where p holds.
 
+#include "headrace/framework/dataset_graph.h"
 #include "headrace/framework/limits.h"
 #include "headrace/grappler/optimizers/data/pass.h"
 
@@ -26,6 +27,11 @@ absl::StatusOr<FunctionPtr> Conjunction(const Function& p,
                           .Attr("Tout", std::vector<AttrValue>{DataType::kBool})
                           .Build());
   return builder.Finish({both});
+}
+
+int64_t FusedIn(const Node& filter) {
+  const AttrValue* const count = filter.attrs().Find(kFusedFiltersAttr);
+  return count == nullptr ? 0 : count->i();
 }
 
 absl::StatusOr<Output> Fuse(const NodePtr& node, Rewriter& rewriter) {
@@ -58,6 +64,7 @@ absl::StatusOr<Output> Fuse(const NodePtr& node, Rewriter& rewriter) {
       .Like(first)
       .DrawLike(first)
       .Attr("predicate", std::move(both))
+      .Attr(kFusedFiltersAttr, FusedIn(first) + FusedIn(second) + 1)
       .Build();
 }
 

@@ -106,8 +106,9 @@ enum PassTrait : PassTraits {
   kNeedsAutotune = 1 << 2,
   // Is not run on functions.
   kMainGraphOnly = 1 << 3,
-  // Affects how the pipeline's saved state is laid out, so that a restored
-  // pipeline runs it if and only if the saved one did.
+  // Makes stages that stand for several, and so cannot go on from every state
+  // that
+  // those may have. A pipeline that is restored to such a one runs without it.
   kShapesState = 1 << 4,
 };
 

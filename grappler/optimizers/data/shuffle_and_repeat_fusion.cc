@@ -12,6 +12,10 @@ absl::StatusOr<Output> Fuse(const NodePtr& repeat, Rewriter& rewriter) {
   if (!IsOp(shuffle, ops::kShuffle) || !rewriter.CanAbsorb(shuffle)) {
     return Output();
   }
+  // A single pass has no iterator of its own, and so another state.
+  if (ConstantArgument(*repeat, "count").value_or(1) == 1) {
+    return rewriter.Decline(*repeat, "its count may be 1");
+  }
   return NodeBuilder("ShuffleAndRepeatDatasetV2")
       .Like(*repeat)
       .Like(shuffle)

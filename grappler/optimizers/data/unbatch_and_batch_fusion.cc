@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "headrace/framework/dataset_graph.h"
 #include "headrace/grappler/optimizers/data/pass.h"
 
 namespace headrace::grappler {
@@ -47,6 +48,11 @@ absl::StatusOr<Output> SourceOfRows(const Node& rows, Rewriter& rewriter) {
   return rewriter.CanAbsorb(rows) ? rows.input(0) : Output();
 }
 
+bool IsOfSlices(const Node& fused) {
+  const AttrValue* const flag = fused.attrs().Find(kOfSlicesAttr);
+  return flag != nullptr && flag->b();
+}
+
 absl::StatusOr<Output> FuseSecondBatch(const Node& outer, Rewriter& rewriter) {
   const Node& inner = *outer.input(0).node;
   if (!rewriter.CanAbsorb(inner)) return Output();
@@ -56,6 +62,7 @@ absl::StatusOr<Output> FuseSecondBatch(const Node& outer, Rewriter& rewriter) {
   return NodeBuilder("_UnbatchAndBatchTwiceDataset")
       .Like(outer)
       .Set("input_dataset", inner.input(0))
+      .Attr(kOfSlicesAttr, IsOfSlices(inner))
       .SetList("inner_size", Argument(inner, "batch_size"))
       .SetList("inner_drop_remainder", Argument(inner, "drop_remainder"))
       .Build();
@@ -74,6 +81,7 @@ absl::StatusOr<Output> Fuse(const NodePtr& batch, Rewriter& rewriter) {
   return NodeBuilder(kFused)
       .Like(*batch)
       .Set("input_dataset", std::move(source))
+      .Attr(kOfSlicesAttr, !IsOp(*batch->input(0).node, "UnbatchDataset"))
       .Build();
 }
 

@@ -11,6 +11,56 @@ DATASET_DEPS = [
 ]
 
 hr_library(
+    name = "sources",
+    srcs = [
+        "source.cc",
+        "source_record.cc",
+    ],
+    hdrs = [
+        "source.h",
+        "source_record.h",
+    ],
+    deps = [
+        "//framework:base",
+        "//framework:dataset",
+        "//framework:file_system",
+        "//framework:thread_pool",
+        "@xxhash",
+    ],
+)
+
+hr_library(
+    name = "noted_files",
+    srcs = [
+        "file_names.cc",
+        "noted_files.cc",
+    ],
+    hdrs = [
+        "file_names.h",
+        "noted_files.h",
+    ],
+    deps = DATASET_DEPS + [
+        ":sources",
+        "//framework:thread_pool",
+    ],
+)
+
+hr_library(
+    name = "description",
+    srcs = ["description.cc"],
+    hdrs = ["description.h"],
+    deps = DATASET_DEPS + [
+        ":noted_files",
+        "//framework:warnings",
+        "//framework/proto:checkpoint_proto",
+        "//grappler:options",
+        "//kernels/data:hash_utils",
+        "//kernels/data:rewrite_config",
+        "//kernels/data/sharding:elastic",
+    ],
+)
+
+hr_library(
     name = "format_1_draws",
     srcs = ["format_1_draws.cc"],
     hdrs = ["format_1_draws.h"],
@@ -19,12 +69,23 @@ hr_library(
 
 hr_library(
     name = "migration",
-    srcs = ["format_1.cc"],
-    hdrs = ["format_1.h"],
+    srcs = [
+        "format_1.cc",
+        "format_1_keys.cc",
+    ],
+    hdrs = [
+        "format_1.h",
+        "format_1_keys.h",
+    ],
     deps = DATASET_DEPS + [
+        ":description",
         ":format_1_draws",
+        "//grappler:options",
         "//kernels/data:checkpoint_format",
+        "//kernels/data:hash_utils",
+        "//kernels/data:rewrite_config",
         "//kernels/data/runtime:keys",
+        "//kernels/data/sharding:elastic",
     ],
 )
 

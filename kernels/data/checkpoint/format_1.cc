@@ -10,13 +10,45 @@
 #include "headrace/framework/dataset_graph.h"
 #include "headrace/grappler/function_utils.h"
 #include "headrace/grappler/graph_utils.h"
+#include "headrace/kernels/data/checkpoint/description.h"
 #include "headrace/kernels/data/checkpoint/format_1_draws.h"
+#include "headrace/kernels/data/checkpoint/format_1_keys.h"
+#include "headrace/kernels/data/hash_utils.h"
 #include "headrace/kernels/data/runtime/pipeline_keys.h"
 
 namespace headrace {
 namespace {
 
 using OldKeys = absl::flat_hash_map<const DatasetBase*, Format1Key>;
+
+absl::Status OfAnotherPipeline() {
+  return FailedPrecondition(
+      "the checkpoint is of another pipeline. It has format 1, which does not "
+      "say "
+      "what differs, so no change can be allowed. The stages, their functions, "
+      "arguments and seeds, the names of the files and any values that were "
+      "drawn "
+      "eagerly must be the same");
+}
+
+absl::StatusOr<std::shared_ptr<const proto::Description>> DescribeIfSaved(
+    const Output& graph, const Checkpoint::Format1& saved) {
+  const auto if_any = [](const absl::StatusOr<uint64_t>& key) {
+    return key.ok() ? std::optional(*key) : std::nullopt;
+  };
+  const bool is_own = saved.lasting_key == if_any(LastingKey(graph));
+  if (!is_own &&
+      (!saved.elastic_key || saved.elastic_key != if_any(ElasticKey(graph)))) {
+    return OfAnotherPipeline();
+  }
+  HR_ASSIGN_OR_RETURN(proto::Description description, Describe(graph));
+  for (proto::Description::Stage& stage : *description.mutable_stages()) {
+    for (Fact& fact : *stage.mutable_facts()) {
+      if (!is_own && fact.kind() == Fact::RANKS) fact.set_text("another");
+    }
+  }
+  return std::make_shared<const proto::Description>(std::move(description));
+}
 
 // There was one key for each stage that drew or had a function, and for each
 // cache of random elements. Only a stage's inputs counted towards that.
@@ -44,9 +76,7 @@ absl::StatusOr<OldKeys> AssignKeys(const DatasetPtr& dataset,
       ++needed;
     }
   }
-  if (needed != keys.size()) {
-    return FailedPrecondition("the saved state is of another pipeline");
-  }
+  if (needed != keys.size()) return OfAnotherPipeline();
   return assigned;
 }
 
@@ -76,7 +106,7 @@ bool WorkedOnParts(const Node& stage) {
 absl::StatusOr<bool> MigrateFormat1(const DatasetPtr& dataset,
                                     Checkpoint& checkpoint) {
   HR_ASSIGN_OR_RETURN(const OldKeys old,
-                      AssignKeys(dataset, *checkpoint.format_1_keys));
+                      AssignKeys(dataset, checkpoint.format_1->keys));
   const bool draws = std::ranges::any_of(DatasetsWithin({dataset}), Draws);
   absl::flat_hash_map<const DatasetBase*, PipelineKeys> of_caches;
   absl::flat_hash_set<const DatasetBase*> seen;
@@ -104,6 +134,8 @@ absl::StatusOr<bool> MigrateFormat1(const DatasetPtr& dataset,
   };
   HR_ASSIGN_OR_RETURN(KeyedGraph keyed, GraphWithKeys(dataset, key_at));
   checkpoint.position.keys = std::move(keyed.keys);
+  HR_ASSIGN_OR_RETURN(checkpoint.description,
+                      DescribeIfSaved(keyed.graph, *checkpoint.format_1));
 
   for (const DatasetPtr& stage : StagesWithLineage(dataset)) {
     Lineage::State& state = checkpoint.lineages.emplace_back();
@@ -118,7 +150,7 @@ absl::StatusOr<bool> MigrateFormat1(const DatasetPtr& dataset,
       state.passes[Lineage::kWhole] = own->second.iterators;
     }
   }
-  checkpoint.format_1_keys.reset();
+  checkpoint.format_1.reset();
   return draws;
 }
 

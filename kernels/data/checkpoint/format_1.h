@@ -14,9 +14,9 @@
 
 namespace headrace {
 
-// Turns the checkpoint's `format_1_keys` into keys and lineages for `dataset`.
-// It fails if they cannot be that pipeline's. Returns whether a fresh pipeline
-// has other orders or draws.
+// Turns the checkpoint's `format_1` into keys, lineages and a description. It
+// fails unless that is of `dataset`, perhaps on other hosts. Returns whether a
+// fresh pipeline has other orders or draws.
 absl::StatusOr<bool> MigrateFormat1(const DatasetPtr& dataset,
                                     Checkpoint& checkpoint);
 

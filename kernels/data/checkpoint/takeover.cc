@@ -37,17 +37,14 @@ std::string KeysOfLanes(const PipelineKeys& keys,
   return EncodeKeys(own);
 }
 
-absl::StatusOr<Checkpoint> TakeLanes(const DatasetPtr& dataset,
-                                     const Lanes& lanes,
-                                     const std::vector<Checkpoint>& saved) {
+absl::StatusOr<PipelinePosition> TakeLanes(
+    const DatasetPtr& dataset, const Lanes& lanes,
+    const std::vector<Checkpoint>& saved) {
   const Checkpoint& first = saved[0];
   HR_ASSIGN_OR_RETURN(const std::vector<bool> follows,
                       FollowLanes(dataset, first.position.keys));
   const std::string keys = KeysOfLanes(first.position.keys, follows);
-  Checkpoint result = {.position = {.keys = first.position.keys,
-                                    .passes = first.position.passes,
-                                    .layout = first.position.layout},
-                       .lineages = first.lineages};
+  PipelinePosition result = {.keys = first.position.keys};
   absl::flat_hash_set<int64_t> seen;
   int64_t taken = 0;
   for (const Checkpoint& each : saved) {
@@ -56,25 +53,19 @@ absl::StatusOr<Checkpoint> TakeLanes(const DatasetPtr& dataset,
           "the ranks' states have different draws. They must be of one epoch, "
           "and set_seed() must have had the same number on every rank");
     }
+    result.any_failed |= each.position.any_failed;
     for (auto [number, lane] : each.lanes) {
       if (!seen.insert(number).second) {
         return FailedPrecondition("two of the states have lane ", number,
                                   ". Give one state for each rank");
       }
       if (number % lanes.stride != lanes.first) continue;
-      if (each.position.layout != first.position.layout) {
-        lane.state = {nullptr, lane.taken};
-      }
       taken = std::max(taken, lane.taken);
-      result.position.lane_starts[number] = std::move(lane);
-    }
-    for (const auto& file : each.files) {
-      if (result.files.size() < InputFiles::kMaxFiles)
-        result.files.insert(file);
+      result.lane_starts[number] = std::move(lane);
     }
   }
   for (const int64_t lane : lanes.Own()) {
-    if (result.position.lane_starts.contains(lane)) continue;
+    if (result.lane_starts.contains(lane)) continue;
     return FailedPrecondition(
         "none of the states has lane ", lane, " of ", lanes.count,
         ". To resume on other ranks, give the list of all the ranks' states");
@@ -82,14 +73,15 @@ absl::StatusOr<Checkpoint> TakeLanes(const DatasetPtr& dataset,
   // The later stages count from 0 again, and must not repeat their draws.
   for (size_t i = 0; i < follows.size(); ++i) {
     if (!follows[i]) continue;
-    StageKey& key = result.position.keys[i];
+    StageKey& key = result.keys[i];
     key.entropy = MixKeys(key.entropy, lanes.first);
     key.iteration = static_cast<int64_t>(MixKeys(key.iteration, taken) >> 4);
   }
   return result;
 }
 
-absl::StatusOr<Checkpoint> TakeShard(const std::vector<Checkpoint>& saved) {
+absl::StatusOr<PipelinePosition> TakeShard(
+    const std::vector<Checkpoint>& saved) {
   const Checkpoint& first = saved[0];
   for (const Checkpoint& each : saved) {
     if (each.position.had_errors) {
@@ -103,17 +95,15 @@ absl::StatusOr<Checkpoint> TakeShard(const std::vector<Checkpoint>& saved) {
           "the shards cannot change, since the hosts saved at different steps");
     }
   }
-  return Checkpoint{.position = {.keys = first.position.keys,
-                                 .global_start = first.global_position},
-                    .lineages = first.lineages,
-                    .files = first.files};
+  return PipelinePosition{.keys = first.position.keys,
+                          .global_start = first.global_position};
 }
 
 }  // namespace
 
-absl::StatusOr<Checkpoint> TakeOver(const DatasetPtr& dataset,
-                                    const ElasticPipeline& elastic,
-                                    const std::vector<Checkpoint>& saved) {
+absl::StatusOr<PipelinePosition> TakeOver(
+    const DatasetPtr& dataset, const ElasticPipeline& elastic,
+    const std::vector<Checkpoint>& saved) {
   if (!elastic.lanes) return TakeShard(saved);
   if (std::ranges::any_of(
           saved, [](const Checkpoint& each) { return each.lanes.empty(); })) {

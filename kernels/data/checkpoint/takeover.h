@@ -12,11 +12,11 @@
 
 namespace headrace {
 
-// A checkpoint from which `dataset`, which `elastic` describes, yields its part
-// of what that job had left. Each of `saved` has its elastic key.
-absl::StatusOr<Checkpoint> TakeOver(const DatasetPtr& dataset,
-                                    const ElasticPipeline& elastic,
-                                    const std::vector<Checkpoint>& saved);
+// A position from which `dataset`, which `elastic` describes, yields its part
+// of what that job had left. `saved` differ from it only in their ranks.
+absl::StatusOr<PipelinePosition> TakeOver(const DatasetPtr& dataset,
+                                          const ElasticPipeline& elastic,
+                                          const std::vector<Checkpoint>& saved);
 
 }  // namespace headrace
 

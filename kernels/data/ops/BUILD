@@ -78,7 +78,9 @@ hr_registering_library(
     implementation_deps = ["//framework:limits"],
     deps = DATASET_DEPS + [
         ":util",
+        "//framework:warnings",
         "//kernels/data:stage_util",
+        "//kernels/data/checkpoint:sources",
         "//kernels/data/runtime:keys",
         "//kernels/data/sharding:global_order",
         "//kernels/data/stored",

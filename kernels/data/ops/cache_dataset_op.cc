@@ -23,16 +23,12 @@
 #include "headrace/framework/mutex.h"
 #include "headrace/framework/random_access.h"
 #include "headrace/framework/tensor_util.h"
+#include "headrace/framework/warnings.h"
+#include "headrace/kernels/data/checkpoint/source_record.h"
 #include "headrace/kernels/data/stored/file_cache_dataset.h"
-#include "headrace/kernels/data/stored/source_stamps.h"
 
 namespace headrace {
 namespace {
-
-bool IsOutage(const absl::Status& error) {
-  return absl::IsUnavailable(error) || absl::IsDeadlineExceeded(error) ||
-         absl::IsAborted(error) || absl::IsResourceExhausted(error);
-}
 
 // The results of one pass over the input.
 class Pass {
@@ -42,7 +38,7 @@ class Pass {
       : draws_(std::move(draws)),
         lane_(context.random.lane),
         width_(input.element_spec()->size()),
-        sources_(context.sources) {
+        sources_(SourceRecord::kMemoryCache, context.sources) {
     context.sources = &sources_;
   }
 
@@ -51,7 +47,7 @@ class Pass {
   bool has_errors() const { return !errors_.empty(); }
   const std::string& draws() const { return draws_; }  // See kDrawsAttr.
   int64_t lane() const { return lane_; }
-  const stored::SourceNames& sources() const { return sources_; }
+  const SourceRecord& sources() const { return sources_; }
 
   void Add(Element& element) {
     for (Tensor& component : element.components) {
@@ -95,7 +91,7 @@ class Pass {
   const std::string draws_;
   const int64_t lane_;
   const size_t width_;
-  stored::SourceNames sources_;
+  SourceRecord sources_;
   int64_t size_ = 0;
   int64_t bytes_ = 0;
   std::deque<Tensor> components_;
@@ -176,6 +172,13 @@ class CacheDataset final : public DatasetBase {
   }
 
   void Offer(std::shared_ptr<const Pass> pass) const {
+    if (const absl::Status outage = pass->sources().failure(); !outage.ok()) {
+      return WarnOnce(absl::StrCat(
+          node().Describe(),
+          " keeps no pass that lacks elements for a passing reason. ",
+          absl::StatusCodeToString(outage.code()),
+          " errors were ignored before it"));
+    }
     (lineage().Keep(draws_) ? *cache_ : own_).Offer(std::move(pass));
   }
 
@@ -217,6 +220,7 @@ class CacheDataset final : public DatasetBase {
       if (result.ok() && !*result) break;
       result.ok() ? pass->Add(element) : pass->Add(result.status());
     }
+    HR_RETURN_IF_ERROR(pass->sources().failure());
     Offer(pass);
     return pass;
   }

@@ -56,7 +56,7 @@ class RunDataset final : public DatasetBase {
       Run& run = QueuedRun::Of(element);
       run.mark = marker_.Mark(input());
       run.input.Read(input(), dataset().chain_->row_spec(),
-                     dataset().RunLength(input().position()));
+                     limit_.Next(dataset().RunLength(input().position())));
       run.refusal = input().Save().refusal();
       for (const Tensor& stack : run.input.stacks()) {
         element.components.push_back(stack);
@@ -64,12 +64,22 @@ class RunDataset final : public DatasetBase {
       return run.input.size() > 0;
     }
 
-    // Runs have their own marks, so the queue's are not used.
-    IteratorState Save() override { return {}; }
+    // These are for before the queue has started, and count the input's results
+    // rather than runs. Runs have their own marks, so the queue's are not used.
+    IteratorState Save() override { return input().Save(); }
     absl::Status Restore(const IteratorState& state) override {
-      return input().Restore(state);
+      HR_RETURN_IF_ERROR(input().Restore(state));
+      set_position(input().position());
+      return absl::OkStatus();
+    }
+    absl::StatusOr<int64_t> Skip(int64_t count) override {
+      const int64_t before = input().position();
+      HR_RETURN_IF_ERROR(input().Discard(count));
+      limit_.Reset();
+      return input().position() - before;
     }
 
+    RunLimit limit_;
     Marker marker_;
   };
 
@@ -203,24 +213,68 @@ absl::StatusOr<bool> ChainStream::NextRun(int64_t ahead) {
   used_ = 0;
   run_.mark = marker_.Mark(*input_);
   run_.input.Read(*input_, chain_->row_spec(),
-                  std::min(ahead, chain_->max_rows()));
+                  limit_.Next(std::min(ahead, chain_->max_rows())));
   caller_->Apply(run_.input, run_.pieces);
   return run_.input.size() > 0;
 }
 
 // What is left of a run is no part of the state, but is read again.
-void ChainStream::State(Archive& archive) {
-  if (queue_ == nullptr && piece_ == run_.pieces.size()) {
-    return archive.Input(*input_);
+IteratorState ChainStream::Save() {
+  if (queue_ == nullptr && piece_ == run_.pieces.size()) return input_->Save();
+  const absl::Status refusal = queue_ ? run_.refusal : input_->Save().refusal();
+  if (refusal.ok()) return {run_.mark.fields, run_.mark.skip + used_};
+  return {std::make_shared<IteratorState::Fields>(
+      IteratorState::Fields{.refusal = refusal})};
+}
+
+absl::StatusOr<int64_t> ChainStream::Restore(const IteratorState& state) {
+  if (queue_ == nullptr) {
+    HR_RETURN_IF_ERROR(input_->Restore(state));
+    return input_->position();
   }
-  IteratorState state = {run_.mark.fields, run_.mark.skip + used_};
-  archive.Field("input", state);
-  if (!archive.restoring()) {
-    archive.Update(queue_ ? run_.refusal : input_->Save().refusal());
-  } else if (archive.status().ok()) {
-    run_.mark = state;
-    archive.Update(queue_->Restore(state));
+  HR_RETURN_IF_ERROR(queue_->Restore(state));
+  run_.mark = queue_->Save();
+  return queue_->position();
+}
+
+void ChainStream::State(const IteratorBase& stage, int later,
+                        Archive& archive) {
+  const int64_t levels =
+      stage.context().has_layout_1 ? 0 : chain_->num_filters() + later - 1;
+  archive.Within(levels, stage.position(), [this](Archive& own) {
+    IteratorState state = own.restoring() ? IteratorState() : Save();
+    own.Field("input", state);
+    if (own.restoring() && own.status().ok())
+      own.Update(Restore(state).status());
+  });
+}
+
+absl::StatusOr<int64_t> ChainStream::Discard(int64_t count,
+                                             const IteratorContext& context) {
+  int64_t dropped = 0;
+  for (int64_t some = 1; some > 0 && dropped < count; dropped += some) {
+    HR_RETURN_IF_ERROR(context.cancellation->Check());
+    HR_ASSIGN_OR_RETURN(some, DiscardSome(count - dropped));
   }
+  return dropped;
+}
+
+absl::StatusOr<int64_t> ChainStream::DiscardSome(int64_t count) {
+  if (piece_ < run_.pieces.size() || (queue_ != nullptr && queue_->started())) {
+    const absl::StatusOr<Part> part = Take(count, /*ahead=*/1);
+    return part.ok() ? part->size() : 1;
+  }
+  if (queue_ == nullptr) {
+    const int64_t before = input_->position();
+    HR_RETURN_IF_ERROR(input_->Discard(count));
+    limit_.Reset();
+    return input_->position() - before;
+  }
+  const int64_t before = queue_->position();
+  HR_RETURN_IF_ERROR(queue_->Discard(count));
+  run_.mark = queue_->Save();
+  used_ = 0;
+  return queue_->position() - before;
 }
 
 }  // namespace headrace

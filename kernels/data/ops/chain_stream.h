@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <utility>
@@ -48,6 +49,20 @@ auto VectorizedOp(ElementFunction element) {
 // short, so that a consumer of a few elements does not wait for many.
 int64_t GrowingRunLength(int64_t position);
 
+// After results were discarded, the next ones may be too. So runs start short
+// again.
+class RunLimit {
+ public:
+  void Reset() { limit_ = 1; }
+  int64_t Next(int64_t wanted) {
+    if (limit_ >= wanted) return wanted;
+    return std::exchange(limit_, 2 * limit_);
+  }
+
+ private:
+  int64_t limit_ = std::numeric_limits<int64_t>::max();
+};
+
 // Yields a chain's results several at a time. Its state is the input's after
 // the last result that was taken, so it does not depend on where runs end or on
 // which threads work on them.
@@ -82,10 +97,23 @@ class ChainStream {
   // Lets go of the last part's tensors, if no later part needs them.
   void Release();
 
-  void State(Archive& archive);
+  // The state of the input after the last result that was taken.
+  IteratorState Save();
+  // Returns the input's position.
+  absl::StatusOr<int64_t> Restore(const IteratorState& state);
+  // That of the stage, whose `later` written stages with a state follow the
+  // chain.
+  void State(const IteratorBase& stage, int later, Archive& archive);
+
+  // For a chain without filters: drops up to `count` results, and returns how
+  // many. It computes them only if it works ahead anyway.
+  absl::StatusOr<int64_t> Discard(int64_t count,
+                                  const IteratorContext& context);
 
  private:
   absl::StatusOr<bool> NextRun(int64_t ahead);
+  // At least one, unless it is at the end.
+  absl::StatusOr<int64_t> DiscardSome(int64_t count);
 
   const StageChain* chain_ = nullptr;
   // There is either a queue, or the other three.
@@ -93,6 +121,7 @@ class ChainStream {
   std::unique_ptr<IteratorBase> input_;
   std::optional<ChainCaller> caller_;
   Marker marker_;
+  RunLimit limit_;
 
   Run run_;
   size_t piece_ = 0;  // The next result is row `row_` of this piece.

@@ -1,5 +1,8 @@
+#include <algorithm>
 #include <map>
+#include <memory>
 #include <optional>
+#include <utility>
 
 #include "headrace/kernels/data/ops/element_specs.h"
 #include "headrace/kernels/data/ops/keys.h"
@@ -20,7 +23,7 @@ class GroupByReducerDataset final : public DatasetBase {
     return absl::OkStatus();
   }
 
-  class Iterator final : public Replayed<UnaryIterator<GroupByReducerDataset>> {
+  class Iterator final : public UnaryIterator<GroupByReducerDataset> {
     absl::Status Initialize() override {
       key_.emplace(dataset().key_, random().Within(0), InputContext());
       init_.emplace(dataset().init_, random().Within(1), InputContext());
@@ -39,6 +42,7 @@ class GroupByReducerDataset final : public DatasetBase {
       }
       if (states_.empty()) return false;
       const auto entry = states_.extract(states_.begin());
+      ++finalized_;
       element = std::move(entry.mapped());
       element.origin.Clear();
       HR_RETURN_IF_ERROR(finalize_->Apply(entry.key(), element));
@@ -59,7 +63,70 @@ class GroupByReducerDataset final : public DatasetBase {
       }
       HR_RETURN_IF_ERROR(reduce_->Apply(position, state));
       states_[key] = std::move(state);
+      table_ = {};
       return absl::OkStatus();
+    }
+
+    // The specs of a state's components.
+    absl::Span<const Output> parts() const {
+      const auto all = dataset().attr("finalize_func").function()->parameters();
+      return absl::MakeConstSpan(
+          all.data(),
+          all.size() - dataset().arguments(CapturesOf("finalize_func")).size());
+    }
+
+    // A state that holds a dataset cannot be stored, and so is computed again.
+    IteratorState Save() override {
+      const bool is_storable =
+          std::ranges::none_of(parts(), [](const Output& part) {
+            return part.spec().element != nullptr ||
+                   part.dtype() == DataType::kResource;
+          });
+      if (is_storable) return IteratorBase::Save();
+      IteratorState state = input().Save();
+      return state.refusal().ok() ? IteratorState{nullptr, position()} : state;
+    }
+
+    void State(Archive& archive) override {
+      if (!archive.restoring() && table_.fields == nullptr) Tabulate();
+      archive.Field("states", table_);
+      archive.Counter("finalized", finalized_);
+      if (archive.restoring() && !archive.Check("states", Load())) return;
+      archive.Input(input());
+    }
+
+    void Tabulate() {
+      auto fields = std::make_shared<IteratorState::Fields>();
+      for (const auto& [key, state] : states_) {
+        fields->numbers.push_back(key);
+        fields->tensors.insert(fields->tensors.end(), state.components.begin(),
+                               state.components.end());
+      }
+      table_ = {std::move(fields)};
+      finalized_ = 0;
+    }
+
+    bool Load() {
+      const IteratorState::Fields* const table = table_.fields.get();
+      const size_t width = parts().size();
+      if (table == nullptr || finalized_ < 0 ||
+          table->tensors.size() != table->numbers.size() * width) {
+        return false;
+      }
+      for (size_t i = finalized_; i < table->numbers.size(); ++i) {
+        Element state;
+        for (const Output& part : parts()) {
+          const Tensor& value =
+              table->tensors[i * width + state.components.size()];
+          if (value.dtype() != part.dtype() ||
+              !part.shape().IsCompatibleWith(value.shape())) {
+            return false;
+          }
+          state.components.push_back(value);
+        }
+        states_[table->numbers[i]] = std::move(state);
+      }
+      return true;
     }
 
     std::optional<FunctionCaller> key_;
@@ -67,6 +134,10 @@ class GroupByReducerDataset final : public DatasetBase {
     std::optional<FunctionCaller> reduce_;
     std::optional<FunctionCaller> finalize_;
     std::map<int64_t, Element> states_;
+    // The keys and states as they were before the last `finalized_` were
+    // yielded. It has no fields if they have changed since.
+    IteratorState table_;
+    int64_t finalized_ = 0;
   };
 
   std::unique_ptr<IteratorBase> NewIterator() const override {

@@ -1,13 +1,16 @@
 // Gathers elements by key, and yields what a function makes of each group.
 //
 // The saved state has the positions of the gathered elements, and a mark in the
-// input from before the oldest. Restoring reads just those elements again.
+// input from before the oldest and from after each long gap. Restoring reads
+// just those elements again.
 
 #include <algorithm>
 #include <map>
 #include <optional>
 #include <vector>
 
+#include "headrace/framework/compactor.h"
+#include "headrace/framework/dataset_graph.h"
 #include "headrace/kernels/data/function_stage.h"
 #include "headrace/kernels/data/ops/held_dataset.h"
 #include "headrace/kernels/data/ops/keys.h"
@@ -20,6 +23,24 @@ namespace {
 // time. Until then, the state is the last one and a count of results.
 constexpr int64_t kPositionsPerResult = 128;
 
+// The number of results whose discarding costs more than a restore does.
+int64_t LongGap(const DatasetPtr& input) {
+  constexpr int64_t kNever = int64_t{1} << 60;
+  int64_t gap = 256;
+  for (const DatasetPtr& stage : DatasetsWithin({input})) {
+    const OpDef& op = stage->node().op();
+    // One that is not complete is restored by filling it from its start.
+    if (op.Is(kCaches)) return kNever;
+    for (const Tensor& buffer : stage->arguments("buffer_size")) {
+      if (!op.Is(kShuffles)) continue;
+      const int64_t size = buffer.scalar<int64_t>();
+      gap = std::min(gap + 2 * std::min(size < 0 ? kNever : size, kNever),
+                     kNever);
+    }
+  }
+  return gap;
+}
+
 class GroupByWindowDataset final : public DatasetBase {
   absl::Status Initialize() override {
     for (const auto& [function, name] :
@@ -29,6 +50,7 @@ class GroupByWindowDataset final : public DatasetBase {
     }
     HR_ASSIGN_OR_RETURN(maker_,
                         HeldDatasetMaker::Create(*input().element_spec()));
+    long_gap_ = LongGap(inputs()[0]);
     return absl::OkStatus();
   }
 
@@ -39,14 +61,15 @@ class GroupByWindowDataset final : public DatasetBase {
   CapturedFunction reduce_;
   CapturedFunction size_;
   HeldDatasetMaker maker_;
+  int64_t long_gap_ = 0;
 };
 
 class GroupByWindowDataset::Iterator final
     : public UnaryIterator<GroupByWindowDataset> {
   struct Group {
-    int64_t size = 0;    // At which it is complete.
-    IteratorState mark;  // The input's state before its first element.
+    int64_t size = 0;  // At which it is complete.
     std::vector<int64_t> positions;
+    std::vector<IteratorState> marks;  // The input's state before each.
     std::vector<Element> elements;
   };
   using Groups = std::map<int64_t, Group>;
@@ -102,9 +125,11 @@ class GroupByWindowDataset::Iterator final
         return Describe(InvalidArgument(
             "the window size must be greater than zero, not ", size));
       }
-      entry = groups_.emplace(key, Group{size, std::move(mark)}).first;
+      entry = groups_.emplace(key, Group{size}).first;
     }
     entry->second.positions.push_back(position);
+    entry->second.marks.push_back(std::move(mark));
+    compactor_.Keep(absl::MakeSpan(element.components));
     entry->second.elements.push_back(std::move(element));
     ++gathered_;
     return entry;
@@ -141,19 +166,46 @@ class GroupByWindowDataset::Iterator final
     return {saved_.fields, position() - saved_at_};
   }
 
+  // By the input's position that they lead to.
+  using Marks = std::map<int64_t, IteratorState>;
+
+  // The first is the oldest. `end` is the input's state now.
+  Marks MarksAfterGaps(const IteratorState& end) {
+    std::vector<std::pair<int64_t, const IteratorState*>> all = {
+        {input().position(), &end}};
+    for (const auto& [key, group] : groups_) {
+      for (size_t i = 0; i < group.positions.size(); ++i) {
+        all.emplace_back(group.positions[i], &group.marks[i]);
+      }
+    }
+    std::ranges::sort(all);
+    Marks marks;
+    for (size_t i = 0; i < all.size(); ++i) {
+      if (i == 0 || all[i].first - all[i - 1].first > dataset().long_gap_) {
+        marks[all[i].first] = *all[i].second;
+      }
+    }
+    return marks;
+  }
+
+  static void LaterMarks(Archive& archive, Marks& marks) {
+    std::vector<int64_t> positions;
+    for (const auto& [position, mark] : marks) positions.push_back(position);
+    archive.Field("gaps", positions);
+    for (const int64_t position : positions)
+      archive.Field("mark", marks[position]);
+  }
+
   void State(Archive& archive) override {
     std::vector<int64_t> positions;
     int64_t end = input().position();
     IteratorState mark = input().Save();
     archive.Update(mark.refusal());
-    int64_t oldest = end;
+    Marks marks = MarksAfterGaps(mark);
+    mark = marks.extract(marks.begin()).mapped();
     for (const auto& [key, group] : groups_) {
       positions.insert(positions.end(), group.positions.begin(),
                        group.positions.end());
-      if (group.positions[0] < oldest) {
-        oldest = group.positions[0];
-        mark = group.mark;
-      }
     }
     bool reducing = reduced_ != nullptr;
     int64_t key = reducing ? current_->first : 0;
@@ -162,8 +214,12 @@ class GroupByWindowDataset::Iterator final
     archive.Field("mark", mark);
     archive.Field("reducing", reducing);
     archive.Field("key", key);
+    if (!context().has_layout_1) LaterMarks(archive, marks);
     if (archive.restoring()) {
-      if (!archive.Update(Regroup(mark, std::move(positions), end))) return;
+      if (!archive.status().ok() ||
+          !archive.Update(Regroup(mark, marks, std::move(positions), end))) {
+        return;
+      }
       current_ = groups_.find(key);
       if (reducing && !(archive.Check("key", current_ != groups_.end()) &&
                         archive.Update(Reduce()))) {
@@ -173,9 +229,14 @@ class GroupByWindowDataset::Iterator final
     if (reducing) archive.Input(*reduced_);
   }
 
-  absl::Status Regroup(const IteratorState& oldest,
+  absl::Status Regroup(const IteratorState& oldest, const Marks& later,
                        std::vector<int64_t> positions, int64_t end) {
-    const auto discard_up_to = [this](int64_t position) {
+    const auto discard_up_to = [&](int64_t position) -> absl::Status {
+      if (const auto mark = later.find(position); mark != later.end()) {
+        HR_RETURN_IF_ERROR(OpenInput(InputContext()));
+        HR_RETURN_IF_ERROR(input().Restore(mark->second));
+        marker_ = {};
+      }
       return input().Discard(std::max(position, input().position()) -
                              input().position());
     };
@@ -202,6 +263,7 @@ class GroupByWindowDataset::Iterator final
   std::unique_ptr<IteratorBase> reduced_;
 
   Marker marker_;
+  Compactor compactor_;
   IteratorState saved_;
   int64_t saved_at_ = 0;
 };

@@ -1,6 +1,7 @@
 #include "absl/log/absl_log.h"
 #include "headrace/framework/dataset_op.h"
 #include "headrace/framework/limits.h"
+#include "headrace/framework/source_log.h"
 
 namespace headrace {
 namespace {
@@ -24,6 +25,7 @@ class IgnoreErrorsDataset final : public DatasetBase {
               result.status(), absl::StrCat(error.message(), ". The last: ")));
         }
         model_node().skipped_errors().Add(1);
+        SourceLog::NoteHiddenError(context().sources, result.status());
         if (dataset().attr("log_warning").b()) {
           ABSL_LOG(WARNING)
               << "Ignoring an error: " << result.status().message();

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "headrace/framework/dataset_graph.h"
 #include "headrace/framework/tensor_util.h"
 #include "headrace/kernels/data/batch_util.h"
 #include "headrace/kernels/data/ops/row_iterator.h"
@@ -33,7 +34,46 @@ class RebatchIterator : public RowIterator<Dataset> {
   }
   RunBatchBuilder& builder() { return builder_; }
 
+  // The state of unbatch | batch, with `more_batches` more of those after it.
+  // Each result has `rows`, unless it is the last or an error.
+  void FusedState(Archive& archive, int more_batches, int64_t rows) {
+    const auto of_unbatch = [this](Archive& own) {
+      RowIterator<Dataset>::State(own);
+    };
+    const AttrValue* const of_slices =
+        this->dataset().node().attrs().Find(kOfSlicesAttr);
+    if (this->context().has_layout_1) return of_unbatch(archive);
+    if (of_slices == nullptr || !of_slices->b()) {
+      return archive.Within(more_batches + 1, this->position(), of_unbatch);
+    }
+    archive.Within(more_batches, this->position(), [&](Archive& own) {
+      const int64_t taken = MultiplyDims(this->position(), rows);
+      IteratorState slices = {
+          nullptr, taken < 0 ? kManyRows : std::min(taken, kManyRows)};
+      own.Field("input", slices);
+      if (own.restoring() && own.Check("slices", slices.fields == nullptr)) {
+        own.Update(SkipSlices(slices.skip));
+      }
+    });
+  }
+
  private:
+  static constexpr int64_t kManyRows = int64_t{1} << 60;
+
+  // All of the input's elements are the same.
+  absl::Status SkipSlices(int64_t count) {
+    while (count > 0) {
+      HR_ASSIGN_OR_RETURN(const bool found, this->FindRows());
+      if (!found) break;
+      const int64_t each = this->rows_left();
+      this->TakeRows(std::min(count, each));
+      count = std::max<int64_t>(count - each, 0);
+      HR_RETURN_IF_ERROR(this->input().Discard(count / each));
+      count %= each;
+    }
+    return absl::OkStatus();
+  }
+
   void AddRows(int64_t count) {
     const Element& from = this->batch();
     const int64_t first = this->TakeRows(count);
@@ -136,6 +176,10 @@ class UnbatchAndBatchDataset final : public BatchingDataset {
     absl::StatusOr<bool> Next(Element& element) override {
       return NextBatch(dataset().batch_size(), element);
     }
+
+    void State(Archive& archive) override {
+      FusedState(archive, /*more_batches=*/0, dataset().batch_size());
+    }
   };
 
   std::unique_ptr<IteratorBase> NewIterator() const override {
@@ -199,6 +243,11 @@ class UnbatchAndBatchTwiceDataset final : public BatchingDataset {
       if (outer_.rows() < (dataset().drop_remainder() ? size : 1)) return false;
       HR_RETURN_IF_ERROR(Describe(outer_.Finish(element)));
       return true;
+    }
+
+    void State(Archive& archive) override {
+      FusedState(archive, /*more_batches=*/1,
+                 MultiplyDims(dataset().batch_size(), dataset().inner_size_));
     }
 
     // An empty Tensor leaves the storage, and any error, to the builder.

@@ -17,6 +17,19 @@ constexpr int64_t kMinRunRows = 4;
 // What a run computes stays in a core's own cache.
 constexpr int64_t kMaxRunBytes = 512 << 10;
 constexpr int64_t kMaxRunRows = 4096;
+// Shapes do not tell how long strings are. A run that makes some is kept to
+// about this much, since it is weighed only once it exists.
+constexpr uint64_t kMaxAllocatedBytes = 8 << 20;
+// A few rows say little about many.
+constexpr int64_t kMaxRunGrowth = 8;
+
+bool MakesStrings(const NodePtr& node) {
+  // A function may make them within.
+  if (node->function_depth() > 0) return true;
+  return std::ranges::any_of(OutputsOf(node), [](const Output& output) {
+    return output.dtype() == DataType::kString && output.constant() == nullptr;
+  });
+}
 
 absl::StatusOr<Tensor> GatherRows(const Tensor& from,
                                   absl::Span<const int64_t> rows) {
@@ -141,18 +154,27 @@ void StageChain::Vectorize(const ElementSpec& element) {
       stage.ragged_results.push_back(!result.shape.is_fully_defined());
     }
     if (!stage.filters) row = std::move(vectorized->results);
+    makes_strings_ |=
+        std::ranges::any_of(stage.on_element->body(), MakesStrings);
     stage.on_run = std::move(vectorized->function);
     bytes = std::max(bytes, vectorized->cost.bytes);
   }
   if (stages_.empty()) return;
   row_spec_ = element;
   // A power of two divides the usual batch sizes.
-  max_rows_ = static_cast<int64_t>(std::bit_floor<uint64_t>(
+  max_rows_by_shapes_ = static_cast<int64_t>(std::bit_floor<uint64_t>(
       std::clamp(kMaxRunBytes / bytes, kMinRunRows, kMaxRunRows)));
+  max_rows_ = makes_strings_ ? kMinRunRows : max_rows_by_shapes_;
 }
 
-bool StageChain::has_filter() const {
-  return std::ranges::any_of(stages_, &Stage::filters);
+void StageChain::NoteRun(int64_t rows, uint64_t bytes) const {
+  if (!makes_strings_ || row_spec_.empty() || rows == 0) return;
+  const int64_t before = max_rows();
+  const auto most = static_cast<uint64_t>(
+      std::min(max_rows_by_shapes_, std::max(before, kMaxRunGrowth * rows)));
+  const auto fitting = static_cast<int64_t>(std::bit_floor(
+      std::clamp<uint64_t>(kMaxAllocatedBytes * rows / (bytes + 1), 1, most)));
+  if (fitting != before) max_rows_.store(fitting, std::memory_order_relaxed);
 }
 
 ChainCaller::ChainCaller(const StageChain& chain, const RandomState& random,
@@ -168,6 +190,7 @@ ChainCaller::ChainCaller(const StageChain& chain, const RandomState& random,
 
 void ChainCaller::Apply(InputRun& run, std::vector<Piece>& pieces) {
   pieces.clear();
+  const uint64_t allocated = Buffer::AllocatedByThisThread();
   int64_t done = 0;
   if (Rows rows; run.rows() >= kMinRunRows && ApplyToRun(run, rows).ok()) {
     if (rows.size() > 0) pieces.push_back({absl::OkStatus(), std::move(rows)});
@@ -179,7 +202,11 @@ void ChainCaller::Apply(InputRun& run, std::vector<Piece>& pieces) {
     piece.status = ApplyToElement(run, done, piece.rows);
     if (piece.rows.size() == 0) pieces.pop_back();
   }
+  chain_.NoteRun(run.rows(), Buffer::AllocatedByThisThread() - allocated);
   run.Release();
+  for (Piece& piece : pieces) {
+    for (Column& column : piece.rows.columns) compactor_.Keep(column.values);
+  }
 }
 
 absl::Status ChainCaller::ApplyToElement(InputRun& run, int64_t index,

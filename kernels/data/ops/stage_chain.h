@@ -3,12 +3,15 @@
 #ifndef HEADRACE_KERNELS_DATA_OPS_STAGE_CHAIN_H_
 #define HEADRACE_KERNELS_DATA_OPS_STAGE_CHAIN_H_
 
+#include <algorithm>
+#include <atomic>
 #include <cstdint>
 #include <deque>
 #include <memory>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "headrace/framework/compactor.h"
 #include "headrace/framework/dataset_op.h"
 #include "headrace/framework/element.h"
 #include "headrace/framework/program.h"
@@ -19,7 +22,7 @@ namespace headrace {
 
 // The stages are a node's `functions`. Those marked in its `filters` are
 // predicates, and the others are maps. Each draws by the position that the
-// element had in the chain's input. Immutable.
+// element had in the chain's input. Thread-safe.
 class StageChain {
  public:
   // The ElementFunction of the chain.
@@ -28,12 +31,16 @@ class StageChain {
   static absl::StatusOr<std::shared_ptr<const StageChain>> Compile(
       const Node& node);
 
-  bool has_filter() const;
+  int64_t num_filters() const {
+    return std::ranges::count(stages_, true, &Stage::filters);
+  }
+  bool has_filter() const { return num_filters() > 0; }
   // The shapes that the rows of a run must have. Empty if the functions cannot
   // be vectorized, so that there are no runs.
   const ElementSpec& row_spec() const { return row_spec_; }
   // The most rows for which a run and what is computed from it stay in a cache.
-  int64_t max_rows() const { return max_rows_; }
+  // If the functions make strings, it follows the sizes of the latest runs.
+  int64_t max_rows() const { return max_rows_.load(std::memory_order_relaxed); }
 
  private:
   friend class ChainCaller;
@@ -46,10 +53,14 @@ class StageChain {
   };
 
   void Vectorize(const ElementSpec& element);
+  // Adjusts max_rows() to a run for which this much was allocated.
+  void NoteRun(int64_t rows, uint64_t bytes) const;
 
   std::vector<Stage> stages_;
   ElementSpec row_spec_;
-  int64_t max_rows_ = 1;
+  bool makes_strings_ = false;
+  int64_t max_rows_by_shapes_ = 1;
+  mutable std::atomic<int64_t> max_rows_{1};
 };
 
 // Consecutive results of a chain: one or more elements, or an error. That has a
@@ -91,6 +102,7 @@ class ChainCaller {
   Element element_;
   std::vector<Tensor> results_;
   std::vector<int64_t> kept_;
+  Compactor compactor_;
 };
 
 }  // namespace headrace

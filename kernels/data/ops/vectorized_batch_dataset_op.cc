@@ -57,7 +57,18 @@ class VectorizedBatchDataset final : public BatchingDataset {
       return true;
     }
 
-    void State(Archive& archive) override { stream_.State(archive); }
+    absl::StatusOr<int64_t> Skip(int64_t count) override {
+      if (!KnowsOfNoErrors() || dataset().plan_.chain->has_filter()) {
+        return IteratorBase::Skip(count);
+      }
+      HR_ASSIGN_OR_RETURN(const int64_t rows,
+                          stream_.Discard(dataset().RowsOf(count), context()));
+      return dataset().BatchesOf(rows);
+    }
+
+    void State(Archive& archive) override {
+      stream_.State(*this, /*later=*/1, archive);
+    }
 
     ChainStream stream_;
     std::unique_ptr<RowBatcher> batcher_;

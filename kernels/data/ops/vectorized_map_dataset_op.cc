@@ -58,7 +58,27 @@ class VectorizedMapDataset final : public DatasetBase {
       return true;
     }
 
-    void State(Archive& archive) override { stream_.State(archive); }
+    absl::StatusOr<int64_t> Skip(int64_t count) override {
+      if (dataset().plan_.chain->has_filter()) return IteratorBase::Skip(count);
+      return stream_.Discard(count, context());
+    }
+
+    // Maps alone have no state but their input's.
+    bool has_own_state() const {
+      return dataset().plan_.chain->has_filter() || context().has_layout_1;
+    }
+    IteratorState Save() override {
+      return has_own_state() ? IteratorBase::Save() : stream_.Save();
+    }
+    absl::Status Restore(const IteratorState& state) override {
+      if (has_own_state()) return IteratorBase::Restore(state);
+      HR_ASSIGN_OR_RETURN(const int64_t position, stream_.Restore(state));
+      set_position(position);
+      return absl::OkStatus();
+    }
+    void State(Archive& archive) override {
+      stream_.State(*this, /*later=*/0, archive);
+    }
 
     ChainStream stream_;
     bool may_read_ahead_ = false;

@@ -159,8 +159,22 @@ class WindowAndBatchDataset::Iterator final
     }
   }
 
-  // A restored iterator reads the next window from its start.
+  // That of the flat_map, between two windows. It has a turn, a count within
+  // the turn, whether its input has ended, and a list of the open windows.
   void State(Archive& archive) override {
+    if (context().has_layout_1) return WindowState(archive);
+    for (int field = 0; field < 4; ++field) {
+      int64_t none = 0;
+      archive.Field("flat_map", none);
+      if (!archive.Check("flat_map", none == 0)) return;
+    }
+    int64_t windows = position();
+    archive.Counter("end", windows);
+    archive.Within(1, windows, [this](Archive& own) { WindowState(own); });
+  }
+
+  // A restored iterator reads the next window from its start.
+  void WindowState(Archive& archive) {
     archive.Field("gap", gap_);
     if (results_.empty()) return archive.Input(input());
     archive.Field("input", results_.front().mark);

@@ -77,7 +77,7 @@ absl::StatusOr<bool> FileIterator::Next(Element& element) {
 absl::Status FileIterator::Open() {
   // A copy of the name, so that open files do not share a reference count.
   origin_ = {String(dataset().filenames_[file_].view())};
-  SourceLog::NoteFile(context().sources, origin_.file);
+  open_ = SourceLog::NoteOpen(context().sources, origin_.file);
   HR_ASSIGN_OR_RETURN(
       auto stream,
       InputStream::Open(origin_.file, dataset().compression_, InputContext()));
@@ -89,6 +89,7 @@ absl::Status FileIterator::Open() {
 
 void FileIterator::NextFile() {
   reader_.reset();
+  open_.reset();
   ++file_;
 }
 

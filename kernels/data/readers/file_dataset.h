@@ -10,6 +10,7 @@
 #include "absl/functional/function_ref.h"
 #include "headrace/framework/dataset_op.h"
 #include "headrace/framework/random_access.h"
+#include "headrace/framework/source_log.h"
 #include "headrace/kernels/data/readers/block_reader.h"
 
 namespace headrace {
@@ -58,6 +59,7 @@ class FileIterator : public DatasetIterator<FileDataset> {
 
   int64_t file_ = 0;
   std::optional<BlockReader> reader_;
+  SourceLog::OpenFile open_;
   Origin origin_;
 };
 

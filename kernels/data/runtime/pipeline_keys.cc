@@ -353,6 +353,8 @@ std::vector<DatasetPtr> StagesWithLineage(const DatasetPtr& dataset) {
 std::vector<Lineage::State> SaveLineages(const DatasetPtr& dataset) {
   std::vector<Lineage::State> states;
   for (const DatasetPtr& stage : StagesWithLineage(dataset)) {
+    // By its entropy, a cache knows the checkpoints of its own past.
+    if (KeepsDraws(*stage)) stage->lineage().Begin(0);
     Lineage::State& state = states.emplace_back(stage->lineage().Get());
     if (state.seeds.empty() && !state.format_1) {
       state.seeds = ChosenSeeds(stage->node().shared_from_this());
@@ -388,7 +390,17 @@ void RestoreLineages(const DatasetPtr& dataset,
                      absl::Span<const Lineage::State> states) {
   const std::vector<DatasetPtr> stages = StagesWithLineage(dataset);
   for (size_t i = 0; i < stages.size() && i < states.size(); ++i) {
-    stages[i]->lineage().Set(states[i]);
+    Lineage::State state = states[i];
+    const Lineage::State present = stages[i]->lineage().Get();
+    // A rollback keeps a cache that has become complete since.
+    if (state.kept.empty() && state.entropy == present.entropy)
+      state.kept = present.kept;
+    // Its function may have changed.
+    if (state.seeds.size() !=
+        ChosenSeeds(stages[i]->node().shared_from_this()).size()) {
+      state.seeds.clear();
+    }
+    stages[i]->lineage().Set(std::move(state));
   }
 }
 

@@ -38,9 +38,6 @@ hr_library(
     deps = DATASET_DEPS + [
         ":global_order",
         ":ops",
-        "//grappler:options",
-        "//kernels/data:hash_utils",
-        "//kernels/data:rewrite_config",
     ],
 )
 

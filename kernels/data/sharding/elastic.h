@@ -7,6 +7,8 @@
 
 #include <cstdint>
 #include <optional>
+#include <string_view>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "headrace/framework/node.h"
@@ -15,9 +17,12 @@
 namespace headrace {
 
 struct ElasticPipeline {
-  // Like LastingKey, but without the rank, the number of ranks and the sizes of
-  // the batches after the cut.
-  uint64_t key = 0;
+  // Whether an argument or attribute of a stage may differ on other ranks.
+  bool MayChange(const Node& stage, std::string_view name) const;
+
+  // The cut, and the stages after it from the last back. The graph owns them.
+  const Node* cut = nullptr;
+  std::vector<const Node*> later = {};
   // How many of the cut's results make one of the pipeline's.
   int64_t ratio = 1;
   // One of these describes the cut.

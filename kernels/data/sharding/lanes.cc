@@ -5,9 +5,9 @@
 #include <memory>
 #include <string_view>
 
-#include "absl/base/no_destructor.h"
 #include "headrace/framework/dataset_graph.h"
 #include "headrace/framework/dataset_op.h"
+#include "headrace/framework/first_use.h"
 #include "headrace/framework/seeds.h"
 
 namespace headrace {
@@ -20,8 +20,7 @@ constexpr std::string_view kEpochAttr = "_epoch";
 // Marks the stage's state among those of a pipeline. After the base's two
 // numbers it has each lane's `taken` and `ended`, and its states are theirs.
 const Tensor& Tag() {
-  static const absl::NoDestructor<Tensor> tag(Tensor::Scalar(String(kOp)));
-  return *tag;
+  return OnFirstUse([] { return Tensor::Scalar(String(kOp)); });
 }
 constexpr size_t kBaseNumbers = 2;
 
@@ -180,6 +179,19 @@ class LanesDataset::Iterator final : public DatasetIterator<LanesDataset> {
       if (dropped < wanted) Close(*lane);
     }
     return skipped;
+  }
+
+  // Lanes that were taken over are restored now, so that a failure is this
+  // call's.
+  absl::Status Restore(const IteratorState& state) override {
+    HR_RETURN_IF_ERROR(IteratorBase::Restore(state));
+    for (Lane& lane : lanes_) {
+      if (lane.iterator == nullptr && !lane.ended && lane.taken > 0 &&
+          !HasEnded(state)) {
+        HR_RETURN_IF_ERROR(Open(lane));
+      }
+    }
+    return absl::OkStatus();
   }
 
   void State(Archive& archive) override {

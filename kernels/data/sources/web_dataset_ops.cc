@@ -232,7 +232,7 @@ class WebDataset final : public DatasetBase {
 
     absl::Status Open(uint64_t offset) {
       origin_ = {String(dataset().filenames_[file_].view()), 0};
-      SourceLog::NoteFile(context().sources, origin_.file);
+      open_ = SourceLog::NoteOpen(context().sources, origin_.file);
       const IteratorContext stage = InputContext();
       HR_ASSIGN_OR_RETURN(
           tar_,
@@ -258,6 +258,7 @@ class WebDataset final : public DatasetBase {
 
     int64_t file_ = 0;
     std::unique_ptr<TarReader> tar_;
+    SourceLog::OpenFile open_;
     Origin origin_;
   };
 

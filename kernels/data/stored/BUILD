@@ -39,13 +39,11 @@ hr_registering_library(
         "file_cache_dataset.cc",
         "file_handle.cc",
         "save_and_load_ops.cc",
-        "source_stamps.cc",
     ],
     hdrs = [
         "cache_file.h",
         "file_cache_dataset.h",
         "file_handle.h",
-        "source_stamps.h",
     ],
     deps = [
         ":format",
@@ -59,6 +57,7 @@ hr_registering_library(
         "//framework:waiting",
         "//grappler",
         "//kernels/data:hash_utils",
+        "//kernels/data/checkpoint:sources",
         "//kernels/data/ops:util",
     ],
 )

@@ -5,6 +5,7 @@
 #include "headrace/framework/dataset_graph.h"
 #include "headrace/framework/limits.h"
 #include "headrace/framework/seeds.h"
+#include "headrace/framework/thread_pool.h"
 #include "headrace/framework/waiting.h"
 #include "headrace/grappler/function_utils.h"
 #include "headrace/kernels/data/hash_utils.h"
@@ -40,6 +41,52 @@ uint64_t WithEntropyOfParts(uint64_t key, const DatasetPtr& input) {
     });
   }
   return key;
+}
+
+void AddSources(absl::Span<const Source> sources, proto::Manifest& manifest) {
+  for (const auto& [path, is_pattern, state] : sources) {
+    if (!state) continue;
+    proto::Manifest::Source& source = *manifest.add_sources();
+    source.set_path(path);
+    source.set_is_pattern(is_pattern);
+    source.set_stamp(StampOf(*state, is_pattern));
+    source.set_has_contents(!is_pattern && state->contents != 0);
+  }
+}
+
+absl::StatusOr<bool> IsUnchanged(const proto::Manifest::Source& source) {
+  HR_ASSIGN_OR_RETURN(
+      SourceState state,
+      LookAgain(source.path(), source.is_pattern(), source.has_contents()));
+  if (StampOf(state, source.is_pattern()) == source.stamp()) return true;
+  // The first caches noted no targets of links.
+  state.target = 0;
+  return !source.is_pattern() && StampOf(state, false) == source.stamp();
+}
+
+// The path of a source that is no longer as the manifest has it, if any is.
+absl::StatusOr<std::optional<std::string>> FindChangedSource(
+    const proto::Manifest& manifest, const IteratorContext& context) {
+  constexpr int kThreads =
+      32;  // Enough to hide the latency of an object store.
+  // Only the thread that sets `found` writes `result`.
+  std::atomic<bool> found = false;
+  absl::StatusOr<std::optional<std::string>> result = std::nullopt;
+  context.pool->ParallelFor(
+      manifest.sources_size(), kThreads, [&](int64_t index) {
+        if (found || !context.cancellation->Check().ok()) return;
+        const WaitingFor waiting(context.cancellation);
+        const auto& source = manifest.sources(static_cast<int>(index));
+        const absl::StatusOr<bool> is_unchanged = IsUnchanged(source);
+        if (is_unchanged.value_or(false) || found.exchange(true)) return;
+        if (is_unchanged.ok()) {
+          result = source.path();
+        } else {
+          result = is_unchanged.status();
+        }
+      });
+  HR_RETURN_IF_ERROR(context.cancellation->Check());
+  return result;
 }
 
 // The errors may have been dropped on the way, so all of the process's count.
@@ -105,7 +152,8 @@ absl::Status Filling::Write(const absl::StatusOr<bool>& result,
                                        : result.status();
   }
   if (*result) return writer_->Add(element);
-  HR_RETURN_IF_ERROR(sources_.AddTo(writer_->manifest()));
+  HR_RETURN_IF_ERROR(sources_.failure());
+  AddSources(*sources_.Sources(), writer_->manifest());
   NoteReachedLimits(writer_->manifest());
   return writer_->Commit();
 }
@@ -169,7 +217,9 @@ absl::StatusOr<std::shared_ptr<const StoredFile>> CacheFile::Find(
     ABSL_LOG(WARNING) << "reading " << target.path << " in place of running "
                       << "callbacks. Remove it if what they read has changed";
   }
-  NoteSources((*file)->manifest(), context.sources);
+  for (const proto::Manifest::Source& source : (*file)->manifest().sources()) {
+    SourceRecord::Note(context.sources, {source.path(), source.is_pattern()});
+  }
   return file;
 }
 
@@ -189,13 +239,14 @@ absl::StatusOr<std::unique_ptr<Writer>> CacheFile::NewWriter(
 }
 
 absl::StatusOr<std::unique_ptr<Filling>> CacheFile::Fill(
-    IteratorContext context, uint64_t pass) const {
+    IteratorContext context, std::optional<uint64_t> pass) const {
   auto filling = absl::WrapUnique(new Filling(context.sources));
   context.sources = &filling->sources_;
   HR_ASSIGN_OR_RETURN(filling->input_,
                       IteratorBase::Create(options_.input, context));
   filling->cardinality_ = options_.input->cardinality();
-  absl::StatusOr<std::unique_ptr<Writer>> writer = NewWriter(context, pass);
+  if (!pass) return filling;
+  absl::StatusOr<std::unique_ptr<Writer>> writer = NewWriter(context, *pass);
   filling->failure_ = writer.status();
   if (writer.ok()) filling->writer_ = *std::move(writer);
   return filling;

@@ -14,7 +14,7 @@
 
 #include "absl/status/statusor.h"
 #include "headrace/framework/iterator.h"
-#include "headrace/kernels/data/stored/source_stamps.h"
+#include "headrace/kernels/data/checkpoint/source_record.h"
 #include "headrace/kernels/data/stored/stored_file.h"
 #include "headrace/kernels/data/stored/writer.h"
 
@@ -65,13 +65,14 @@ class Filling {
  private:
   friend class CacheFile;
 
-  explicit Filling(SourceLog* outer) : sources_(outer) {}
+  explicit Filling(SourceLog* outer)
+      : sources_(SourceRecord::kFileCache, outer) {}
 
   absl::StatusOr<bool> ReadInput(Element& element);
   absl::Status Write(const absl::StatusOr<bool>& result,
                      const Element& element);
 
-  SourceStamps sources_;
+  SourceRecord sources_;
   std::unique_ptr<IteratorBase> input_;
   int64_t cardinality_ = kUnknownCardinality;
   std::unique_ptr<Writer> writer_;  // Null once it has committed or failed.
@@ -103,9 +104,9 @@ class CacheFile {
   absl::StatusOr<std::shared_ptr<const StoredFile>> Find(
       const IteratorContext& context) const;
 
-  // Starts a pass, whose number is `pass`.
-  absl::StatusOr<std::unique_ptr<Filling>> Fill(IteratorContext context,
-                                                uint64_t pass) const;
+  // Starts a pass, whose number is `pass`. Without one, it writes no file.
+  absl::StatusOr<std::unique_ptr<Filling>> Fill(
+      IteratorContext context, std::optional<uint64_t> pass) const;
 
   // Runs a whole pass if Find() gives null.
   absl::StatusOr<std::shared_ptr<const StoredFile>> FindOrFill(

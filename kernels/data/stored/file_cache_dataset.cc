@@ -147,10 +147,12 @@ class FileCacheDataset::Iterator final
     return Annotate(error, "", ". The next iterator writes the file anew");
   }
 
-  absl::Status StartFilling() {
+  absl::Status StartFilling(bool writes = true) {
     IteratorContext context = InputContext();
     context.random = pass_.random;
-    HR_ASSIGN_OR_RETURN(filling_, file().Fill(context, pass_.number));
+    HR_ASSIGN_OR_RETURN(
+        filling_, file().Fill(context, writes ? std::optional(pass_.number)
+                                              : std::nullopt));
     dataset().Remember(pass_);
     return absl::OkStatus();
   }
@@ -213,7 +215,8 @@ class FileCacheDataset::Iterator final
     } else if (is_random && !pass_.is_own) {
       return lost();
     } else {
-      HR_RETURN_IF_ERROR(StartFilling());
+      // A file that has become complete since stays as it is.
+      HR_RETURN_IF_ERROR(StartFilling(/*writes=*/stored == nullptr));
     }
     // An input tells only after its first result whether it can be repeated.
     HR_ASSIGN_OR_RETURN(const int64_t first,

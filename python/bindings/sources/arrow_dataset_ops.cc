@@ -131,7 +131,10 @@ class ArrowDataset final : public DatasetBase {
           absl::IsCancelled(rows_.status())) {
         rows_ = RowsPtr();
         chunk_ = &dataset().ChunkOf(position());
-        rows_ = dataset().Load(*chunk_, context().sources);
+        if (!chunk_->path.empty()) {
+          open_ = SourceLog::NoteOpen(context().sources, chunk_->path);
+        }
+        rows_ = dataset().Load(*chunk_, /*log=*/nullptr);
       }
       HR_RETURN_IF_ERROR(
           Describe(ReadRow(*chunk_, rows_, position(), element)));
@@ -151,6 +154,7 @@ class ArrowDataset final : public DatasetBase {
 
     const Chunk* chunk_ = nullptr;
     absl::StatusOr<RowsPtr> rows_;
+    SourceLog::OpenFile open_;
   };
 
   std::unique_ptr<IteratorBase> NewIterator() const override {

@@ -79,7 +79,7 @@ def test_a_state_dict_survives_json_and_pickle_and_rewinds_its_own_iterator():
 def test_a_refused_checkpoint_leaves_the_iterator_as_it_was():
     iterator = iter(Dataset.range(4).map(lambda x: x + 1))
     next(iterator)
-    with pytest.raises(tf.errors.FailedPreconditionError, match="output key"):
+    with pytest.raises(tf.errors.FailedPreconditionError, match="MapDataset .*checkpoints_test.py.* its function f was"):
         iterator.restore(iter(Dataset.range(4).map(lambda x: x + 2)).save())
     with pytest.raises(tf.errors.DataLossError, match="checksum"):
         iterator.restore(iterator.save()[:-1])
@@ -311,7 +311,7 @@ def test_train_checkpoint_names_what_is_wrong(tmp_path):
     with pytest.raises(tf.errors.NotFoundError, match="absent"):
         checkpoint.restore(tmp_path / "absent")
     path = checkpoint.write(tmp_path / "x")
-    with pytest.raises(tf.errors.FailedPreconditionError, match=r"x\.headrace, `it`.*output key"):
+    with pytest.raises(tf.errors.FailedPreconditionError, match=r"x\.headrace, `it`.*RangeDataset"):
         tf.train.Checkpoint(it=iter(Dataset.range(4))).read(path)
     file = tmp_path / "x.headrace"
     text = file.read_text()

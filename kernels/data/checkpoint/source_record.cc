@@ -1,0 +1,190 @@
+#include "headrace/kernels/data/checkpoint/source_record.h"
+
+#include <algorithm>
+
+#include "headrace/framework/cancellation.h"
+#include "headrace/framework/file_system.h"
+#include "headrace/framework/thread_pool.h"
+
+namespace headrace {
+namespace {
+
+// A folder of a million images must not make a checkpoint large or slow.
+// Besides the files that are open, it has this many bytes of each kind of
+// source.
+constexpr std::array<int64_t, 3> kAllowances = {5000, 1500, 2000};
+// It looks at no more of the files that are read whole.
+constexpr int kMostFilesRead = 64;
+constexpr size_t kLeastTrimmed = 256;
+// Enough to hide the latency of an object store.
+constexpr int kLookingThreads = 32;
+
+}  // namespace
+
+void SourceRecord::Note(SourceLog* log, const Source& source) {
+  auto* const record = static_cast<SourceRecord*>(log);
+  if (record == nullptr) return;
+  if (!source.state && !source.is_pattern)
+    return record->AddFile(source.path, nullptr);
+  if (source.is_pattern || record->Wants(source.path, /*is_open=*/false)) {
+    record->Add(source, nullptr);
+  }
+}
+
+void SourceRecord::Tell(SourceLog* log) const {
+  if (log == nullptr) return;
+  std::vector<Source> sources;  // A copy, since the log may wait.
+  {
+    const MutexLock lock(mu_);
+    for (const auto& [name, entry] : entries_) {
+      sources.push_back({name.first, name.second, entry.state});
+    }
+  }
+  for (const Source& source : sources) Note(log, source);
+}
+
+bool SourceRecord::Wants(std::string_view path, bool is_open) const {
+  if (outer_ != nullptr && outer_->Wants(path, is_open)) return true;
+  if (purpose_ == kCheckpoint) return is_open || files_read_ < kMostFilesRead;
+  const MutexLock lock(mu_);
+  return !entries_.contains({std::string(path), false});
+}
+
+void SourceRecord::AddFile(std::string_view path, const OpenFile& open) {
+  if (!Wants(path, open != nullptr)) return;
+  Source source = {std::string(path)};
+  if (IsLocal(path))
+    source.state = LookBeforeReading(path).value_or(std::nullopt);
+  Add(std::move(source), open);
+}
+
+void SourceRecord::AddPattern(std::string_view pattern,
+                              absl::Span<const std::string> matches) {
+  Add({std::string(pattern), true, StateOfMatches(pattern, matches)}, nullptr);
+}
+
+void SourceRecord::AddOutage(const absl::Status& error) {
+  if (outer_ != nullptr) outer_->AddOutage(error);
+  const MutexLock lock(mu_);
+  failure_.Update(error);
+}
+
+void SourceRecord::Add(Source source, const OpenFile& open) {
+  absl::Status failure;
+  if (purpose_ == kFileCache && !source.state) {
+    const absl::StatusOr<std::optional<SourceState>> state =
+        source.is_pattern ? LookAgain(source.path, true, false)
+                          : LookBeforeReading(source.path);
+    failure = state.status();
+    source.state = state.value_or(std::nullopt);
+  }
+  if (outer_ != nullptr) outer_->Add(source, open);
+  const Kind kind = source.is_pattern ? kPattern
+                    : open != nullptr ? kOpened
+                                      : kRead;
+  if (purpose_ == kCheckpoint && kind == kRead) {
+    if (files_read_ >= kMostFilesRead) return;
+    ++files_read_;
+  }
+  const MutexLock lock(mu_);
+  failure_.Update(failure);
+  const auto [at, is_new] = entries_.try_emplace(
+      {std::move(source.path), source.is_pattern}, Entry{source.state, kind});
+  Entry& entry = at->second;
+  listed_.reset();
+  if (purpose_ != kCheckpoint) return;
+  // A position is one in the source as it was last opened.
+  if (kind != kRead) {
+    entry.kind = kind;
+    if (source.state) entry.state = std::move(source.state);
+  }
+  entry.age = ++clock_;
+  std::erase_if(entry.opens, [](const auto& each) { return each.expired(); });
+  if (open != nullptr) entry.opens.emplace_back(open);
+  if (entries_.size() > trim_at_) Trim();
+}
+
+void SourceRecord::Trim() {
+  std::vector<std::map<Name, Entry>::iterator> closed;
+  for (auto at = entries_.begin(); at != entries_.end(); ++at) {
+    Entry& entry = at->second;
+    // One that has closed since the last time is kept for a while yet, since
+    // the consumer may not have come as far.
+    if (!entry.opens.empty()) entry.age = clock_;
+    std::erase_if(entry.opens, [](const auto& each) { return each.expired(); });
+    if (entry.opens.empty()) closed.push_back(at);
+  }
+  std::ranges::sort(closed, std::greater(),
+                    [](const auto& at) { return at->second.age; });
+  std::array<int64_t, kNumKinds> left = kAllowances;
+  std::array<std::string_view, kNumKinds> previous;
+  for (const auto& at : closed) {
+    const Kind kind = at->second.kind;
+    const std::string& path = at->first.first;
+    // Folders are stored once, but neighbours by age share little else.
+    left[kind] -= static_cast<int64_t>(
+        StoredSize(path, FolderOf(previous[kind], /*is_pattern=*/false)));
+    if (left[kind] >= 0) {
+      previous[kind] = path;
+    } else {
+      entries_.erase(at);
+    }
+  }
+  trim_at_ = std::max(kLeastTrimmed, 2 * entries_.size());
+}
+
+std::shared_ptr<const std::vector<Source>> SourceRecord::Sources() {
+  std::vector<Source> sources;
+  int64_t clock = 0;
+  {
+    const MutexLock lock(mu_);
+    if (listed_ != nullptr) return listed_;
+    if (purpose_ == kCheckpoint) Trim();
+    for (const auto& [name, entry] : entries_) {
+      sources.push_back({name.first, name.second, entry.state});
+    }
+    clock = clock_;
+  }
+  const bool looks = !std::ranges::all_of(
+      sources, [](const Source& source) { return source.state.has_value(); });
+  if (looks) LookAtAll(sources);
+  auto listed = std::make_shared<const std::vector<Source>>(std::move(sources));
+  if (purpose_ != kCheckpoint) return listed;
+  const MutexLock lock(mu_);
+  for (size_t i = 0; looks && i < listed->size(); ++i) {
+    const Source& source = (*listed)[i];
+    const auto at = entries_.find({source.path, source.is_pattern});
+    if (at != entries_.end() && !at->second.state)
+      at->second.state = source.state;
+  }
+  if (clock == clock_) listed_ = listed;
+  return listed;
+}
+
+absl::Status SourceRecord::failure() const {
+  const MutexLock lock(mu_);
+  return failure_;
+}
+
+void LookAtAll(std::vector<Source>& sources) {
+  const Cancellation cancellation;
+  ThreadPool::Shared().ParallelFor(
+      std::ssize(sources), kLookingThreads, [&](int64_t i) {
+        Source& source = sources[i];
+        if (source.state || !cancellation.Check().ok()) return;
+        if (!source.is_pattern) {
+          source.state = LookBeforeReading(source.path).value_or(std::nullopt);
+        } else if (auto state = LookAgain(source.path, true, false);
+                   state.ok()) {
+          source.state = *std::move(state);
+        }
+      });
+  std::erase_if(sources, [](const Source& source) { return !source.state; });
+}
+
+size_t StoredSize(std::string_view path, std::string_view previous) {
+  constexpr size_t kStateBytes = 32;
+  return kStateBytes + (path.end() - std::ranges::mismatch(path, previous).in1);
+}
+
+}  // namespace headrace
