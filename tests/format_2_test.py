@@ -54,7 +54,9 @@ PIPELINES = {
     "slices": lambda: Dataset.from_tensor_slices(np.arange(10)).repeat(5).batch(3).batch(2, True),
     "rows": lambda: Dataset.range(40).batch(7).unbatch().batch(3),
     "windows": lambda: Dataset.range(20).window(4, 2).flat_map(lambda window: window.batch(4)),
-    "buckets": lambda: Dataset.range(4000).bucket_by_sequence_length(lambda i: tf.minimum(i, 1), [1], [2, 300]).map(tf.reduce_sum),
+    "buckets": lambda: (
+        Dataset.range(4000).bucket_by_sequence_length(lambda i: tf.minimum(i, 1), [1], [2, 300]).map(tf.reduce_sum)
+    ),
     "unique": lambda: Dataset.range(40).map(lambda i: i * i % 23).unique(),
     "reduced": reduced,
     "share": lambda: Dataset.range(65).shuffle(9).batch(4).for_rank(1, 2),

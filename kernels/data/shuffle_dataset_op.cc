@@ -155,12 +155,13 @@ class ShuffleDataset::Iterator final : public ShuffleIterator {
   }
 
   // A slot is fetched first, and later what it points to. This assumes that the
-  // buffer stays full. The front has moved on by the time of each choice.
+  // input does not end meanwhile. The front has moved on by each choice.
   void PrefetchChoices() {
     const size_t size = buffer_.size();
     if (size < kMinPrefetchedSlots) return;
     const auto slot = [&](int64_t ahead) {
-      return &buffer_[std::min(Choice(produced_ + ahead, size + 1) + ahead,
+      const size_t then = input_ended_ ? size - ahead : size + 1;
+      return &buffer_[std::min(Choice(produced_ + ahead, then) + ahead,
                                size - 1)];
     };
     absl::PrefetchToLocalCache(slot(2 * kPrefetchDistance));

@@ -79,7 +79,8 @@ def test_a_state_dict_survives_json_and_pickle_and_rewinds_its_own_iterator():
 def test_a_refused_checkpoint_leaves_the_iterator_as_it_was():
     iterator = iter(Dataset.range(4).map(lambda x: x + 1))
     next(iterator)
-    with pytest.raises(tf.errors.FailedPreconditionError, match="MapDataset .*checkpoints_test.py.* its function f was"):
+    difference = "MapDataset .*checkpoints_test.py.* its function f was"
+    with pytest.raises(tf.errors.FailedPreconditionError, match=difference):
         iterator.restore(iter(Dataset.range(4).map(lambda x: x + 2)).save())
     with pytest.raises(tf.errors.DataLossError, match="checksum"):
         iterator.restore(iterator.save()[:-1])
