@@ -2,9 +2,15 @@
 
 from __future__ import annotations
 
+import atexit
 import codecs
+import contextlib
 import io
 import os
+import sys
+import threading
+import weakref
+from collections.abc import Callable
 from typing import Any
 
 from headrace import _core, errors
@@ -65,11 +71,20 @@ class _Sink(io.RawIOBase):
 
 
 class Writer(io.BufferedWriter):
-    """Belongs to the process that opened it. A forked child has a copy of its buffer, and must not write that."""
+    """Belongs to the process that opened it. A forked child has a copy of its buffer, and must not write that.
 
-    def __init__(self, raw: io.RawIOBase, buffer_size: int) -> None:
+    Its owner must close it, in `__del__` at the latest. `ending` gives the bytes that are written then.
+    """
+
+    def __init__(
+        self, raw: io.RawIOBase, buffer_size: int, is_remote: bool = False, ending: Callable[[], bytes] = bytes
+    ) -> None:
         self._forks = forks.count
+        self.is_remote = is_remote
+        self._ending = ending
+        self._closing = threading.RLock()
         super().__init__(raw, buffer_size)
+        _open_writers.add(self)
 
     @property
     def inherited(self) -> bool:
@@ -86,17 +101,46 @@ class Writer(io.BufferedWriter):
 
     def close(self) -> None:
         if self.inherited:
+            _open_writers.discard(self)
             self.raw.close()
+        elif self.is_remote and _is_fsspec_thread():
+            # The collector may run a `__del__` there, and the upload needs that thread. An exit waits for this one.
+            threading.Thread(target=self.close, name="headrace-close", daemon=False).start()
         else:
-            super().close()
+            with self._closing, contextlib.ExitStack() as last:
+                last.callback(_open_writers.discard, self)
+                last.callback(super().close)
+                if not self.closed:
+                    self.write(self._ending())
+
+
+# Holding them keeps the collector from closing a file before the buffer that is in front of it.
+_open_writers: set[Writer] = set()
+
+
+def _is_fsspec_thread() -> bool:
+    return threading.current_thread() in getattr(sys.modules.get("fsspec.asyn"), "iothread", ())
+
+
+def _finish_uploads() -> None:
+    """A local file can wait for its owner's `__del__`, but an upload needs threads that are gone by then."""
+    with contextlib.ExitStack() as each:
+        for writer in _open_writers.copy():
+            if writer.is_remote:
+                each.callback(writer.close)
+
+
+# Handlers run last to first, and clients close their connections in weakref's, which its first use registers.
+weakref.finalize(_finish_uploads, int).detach()
+atexit.register(_finish_uploads)
 
 
 def open_for_reading(path: Any) -> io.BufferedReader:
     return io.BufferedReader(_Source(paths.encoded(path)), _BUFFER_BYTES)
 
 
-def open_for_writing(path: Any, buffer_size: int = _BUFFER_BYTES) -> Writer:
-    return Writer(_Sink(paths.encoded(path)), buffer_size)
+def open_for_writing(path: Any, buffer_size: int = _BUFFER_BYTES, ending: Callable[[], bytes] = bytes) -> Writer:
+    return Writer(_Sink(paths.encoded(path)), buffer_size, paths.is_remote(path), ending)
 
 
 class GFile:
@@ -105,6 +149,8 @@ class GFile:
     Text is UTF-8, and is read without a byte order mark. Lines of text that end with CRLF are read
     with LF. Sizes and positions count bytes.
     """
+
+    _writer: Writer | None = None
 
     def __init__(self, name: Any, mode: str = "r") -> None:
         self._name = name
@@ -116,7 +162,6 @@ class GFile:
             )
         self._decoder = None if "b" in mode else codecs.getincrementaldecoder("utf-8")()
         self._reader: io.BufferedReader | None = None
-        self._writer: Writer | None = None
         self._written = 0
         self._closed = False
         self._forks = forks.count
@@ -252,3 +297,7 @@ class GFile:
         # A block that fails before it writes leaves an existing file as it was.
         self._closed |= error_type is not None and self._writer is None
         self.close()
+
+    def __del__(self) -> None:
+        if self._writer is not None:
+            self._writer.close()

@@ -81,7 +81,8 @@ class TFRecordWriter:
             options = TFRecordOptions(options)
         self._compressor = _compressor(options)
         self._flush_mode = options.flush_mode
-        self._file = files.open_for_writing(path, options.output_buffer_size or _OUTPUT_BYTES)
+        ending = bytes if self._compressor is None else self._compressor.flush
+        self._file = files.open_for_writing(path, options.output_buffer_size or _OUTPUT_BYTES, ending)
 
     def _open_file(self) -> Any:
         if self._file is None:
@@ -110,9 +111,7 @@ class TFRecordWriter:
         """Finishes the file. Closing it again does nothing."""
         file, self._file = self._file, None
         if file is not None:
-            with file:
-                if self._compressor is not None and not file.inherited:
-                    file.write(self._compressor.flush())
+            file.close()
 
     def __enter__(self) -> TFRecordWriter:
         return self

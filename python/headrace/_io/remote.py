@@ -7,50 +7,67 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import json
 import os
 import random
-import time
+import re
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
-from headrace import _core, errors
-from headrace._io import s3, stores
+from headrace import errors
+from headrace._io import any_store, archives, copies, gcs, hub, s3, stores, waiting, web
 
 _T = TypeVar("_T")
 
 # The pause doubles after each attempt, so that a request is given up after 13 to 26 seconds.
 _ATTEMPTS = 10
 _FIRST_PAUSE_SECONDS = 0.05
+# A server may ask for longer pauses, up to this much in all. The Hub counts requests in periods of five minutes.
+_MOST_ASKED_SECONDS = 360
 
+_STORES: dict[str, Callable[[str], stores.Location]] = {
+    "s3": s3.S3Location,
+    "s3a": s3.S3Location,
+    "gs": gcs.GcsLocation,
+    "gcs": gcs.GcsLocation,
+    "hf": hub.HubLocation,
+    "http": web.WebLocation,
+    "https": web.WebLocation,
+}
 _EXTRAS = {"s3": "s3", "s3a": "s3", "gs": "gcs", "gcs": "gcs"}
 
-_LASTING_ERRORS: tuple[tuple[Any, type[errors.OpError]], ...] = (
-    (FileNotFoundError, errors.NotFoundError),
+_LASTING_ERRORS: tuple[tuple[Any, type[errors.OpError] | None], ...] = (
+    (json.JSONDecodeError, None),  # The answer was cut short, or came from a proxy.
     (PermissionError, errors.PermissionDeniedError),
     (FileExistsError, errors.AlreadyExistsError),
-    ((IsADirectoryError, NotADirectoryError), errors.FailedPreconditionError),
+    (IsADirectoryError, errors.FailedPreconditionError),
     (NotImplementedError, errors.UnimplementedError),
     (MemoryError, errors.ResourceExhaustedError),
     ((ValueError, TypeError, LookupError, AttributeError), errors.InvalidArgumentError),
 )
-_LASTING_STATUSES = {401: errors.UnauthenticatedError, 403: errors.PermissionDeniedError, 404: errors.NotFoundError}
-_PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
+_LASTING_STATUSES = {
+    401: errors.UnauthenticatedError,
+    403: errors.PermissionDeniedError,
+    404: errors.NotFoundError,
+    410: errors.NotFoundError,
+    501: errors.UnimplementedError,
+}
 
 # Not the shared generator, whose numbers belong to the user.
 _jitter = random.SystemRandom()
 
 
-def _locate(name: bytes) -> stores.Location:
+def _locate(name: bytes | str) -> stores.Location:
     url = os.fsdecode(name)
-    scheme = url.partition("://")[0].rpartition("::")[2]
+    scheme = re.split("://|::", url)[0] if re.match(r"[\w+-]+(://|::)", url) else "file"
     try:
         import fsspec
 
-        if url.startswith(("s3://", "s3a://")):
-            return s3.S3Location(url)
         if scheme in fsspec.available_protocols() or scheme in fsspec.registry:
-            return stores.Location(url, *fsspec.core.url_to_fs(url))
+            return _location_of(scheme, url)
         problem = f"fsspec has no file system for {scheme}://"
+    except errors.OpError:
+        raise
     except ImportError as error:
         problem = f"{error}. Install it with: pip install 'headrace[{_EXTRAS.get(scheme, 'fsspec')}]'"
         if scheme not in _EXTRAS and error.name != "fsspec":
@@ -60,73 +77,77 @@ def _locate(name: bytes) -> stores.Location:
     raise errors.UnimplementedError(None, None, f"{url}: {problem}")
 
 
+def _location_of(scheme: str, url: str) -> stores.Location:
+    link, _, inner = url.partition("::")
+    path = link.partition("://")[2]
+    if inner and scheme in archives.PROTOCOLS:
+        return archives.MemberLocation(url, scheme, path, inner, lambda: Download(inner))
+    if inner and scheme in copies.PROTOCOLS and not path:
+        origin = _locate(inner)
+        return copies.CopiedLocation(url, scheme, origin, functools.partial(_retry, origin))
+    if scheme in _STORES and not url.startswith("hf://buckets/"):
+        return _STORES[scheme](url)
+    return any_store.FsspecLocation(url)
+
+
 def _lasting_kind(error: Exception, status: int | None) -> type[errors.OpError] | None:
     """The class to raise, or None if another attempt may succeed."""
-    if status is None:
-        return next((kind for classes, kind in _LASTING_ERRORS if isinstance(error, classes)), None)
-    return None if status in _PASSING_STATUSES else _LASTING_STATUSES.get(status, errors.FailedPreconditionError)
-
-
-def _pause(seconds: float) -> None:
-    end = time.monotonic() + seconds * _jitter.uniform(0.5, 1)
-    while (left := end - time.monotonic()) > 0:
-        _core.check_still_wanted()
-        time.sleep(min(left, stores.POLL_SECONDS))
+    if status in _LASTING_STATUSES:
+        return _LASTING_STATUSES[status]
+    if status is not None:
+        return None if status in (408, 425, 429) or status >= 500 else errors.FailedPreconditionError
+    return next((kind for classes, kind in _LASTING_ERRORS if isinstance(error, classes)), None)
 
 
 def _retry(location: stores.Location, attempt: Callable[[], _T], progress: Callable[[], int] = int) -> _T:
-    """The count of attempts starts again whenever `progress` has grown."""
-    failures = 0
+    """The count of attempts starts again whenever `progress` is higher than it has been."""
+    failures, asked_seconds, furthest = 0, 0.0, progress()
     while True:
-        before = progress()
         try:
             return attempt()
         except errors.OpError:
             raise
         except Exception as error:
-            status, cause = location.explain(error)
+            status, cause, asked = location.explain(error)
             kind = _lasting_kind(error, status)
-            failures = 1 if progress() > before else failures + 1
+            if progress() > furthest:
+                failures, asked_seconds, furthest = 0, 0.0, progress()
+            failures += 1
+            asked_seconds += asked
             if kind is errors.PermissionDeniedError:
                 cause = f"access was refused ({cause}). Check the credentials and what they allow"
             if kind is None and failures == _ATTEMPTS:
                 kind, cause = errors.UnavailableError, f"gave up after {failures} attempts: {cause}"
+            if kind is None and asked_seconds > _MOST_ASKED_SECONDS:
+                kind, cause = errors.UnavailableError, f"the server asks for a pause of {asked:.0f} s: {cause}"
             if kind is not None:
                 raise kind(None, None, f"{location.url}: {cause}") from error
-        _pause(_FIRST_PAUSE_SECONDS * 2 ** (failures - 1))
+        waiting.sleep(asked + _FIRST_PAUSE_SECONDS * 2 ** (failures - 1) * _jitter.uniform(0.5, 1))
 
 
 def _download(location: stores.Location, transfer: stores.Transfer) -> list[bytes]:
-    def attempt() -> None:
-        if transfer.offset != transfer.end:
-            location.fetch(transfer)
-        if transfer.end is not None and transfer.offset < transfer.end:
-            raise EOFError(f"the download broke off at byte {transfer.offset}")
-
-    _retry(location, attempt, lambda: transfer.offset)
+    _retry(location, lambda: location.download(transfer), lambda: transfer.offset)
     return transfer.pieces
 
 
 class Download:
     """An open file. Any number of threads may read it, and all get the version that was opened, or an error."""
 
-    def __init__(self, url: bytes) -> None:
-        self._url = url
-        location = _locate(url)
-        self._info = _retry(location, location.info)
-        if self._info.is_directory:
+    def __init__(self, url: bytes | str) -> None:
+        self._location = location = _locate(url)
+        self.info = _retry(location, location.open)
+        if self.info.is_directory:
             raise errors.FailedPreconditionError(None, None, f"{location.url} is a directory")
-        if self._info.size < 0:
+        if self.info.length is None:
             raise location.has_no_ranges()
-        self.size = self._info.size
+        self.size = self.info.size
 
     def read(self, start: int, end: int) -> list[bytes]:
-        # Located anew, since a forked child cannot use its parent's connections.
-        return _download(_locate(self._url), stores.Transfer(start, end, self._info))
+        return _download(self._location, stores.Transfer(start, end, self.info))
 
 
 def read_whole(url: bytes) -> list[bytes]:
-    return _download(_locate(url), stores.Transfer())
+    return _download(_locate(url), stores.Transfer(is_whole=True))
 
 
 class Upload:
@@ -135,7 +156,8 @@ class Upload:
     def __init__(self, url: bytes) -> None:
         self._location = _locate(url)
         self._process = os.getpid()
-        self._uploader: stores.Uploader | None = self._location.uploader(functools.partial(_retry, self._location))
+        retry = functools.partial(_retry, self._location)
+        self._uploader: stores.Uploader | None = _retry(self._location, lambda: self._location.uploader(retry))
 
     @contextlib.contextmanager
     def _taken(self) -> Iterator[stores.Uploader]:
@@ -165,6 +187,7 @@ def stat(url: bytes) -> stores.Info:
 
 
 def list_directory(url: bytes) -> list[bytes]:
+    """The name of a folder ends with a slash. A file, like a folder that is missing, is not found."""
     location = _locate(url)
     return list(map(os.fsencode, _retry(location, location.names)))
 
@@ -184,10 +207,11 @@ def remove(url: bytes) -> None:
     location = _locate(url)
     if stat(url).is_directory:
         raise errors.FailedPreconditionError(None, None, f"{location.url} is a directory")
-    _retry(location, lambda: location.call("rm_file", location.path))
+    with contextlib.suppress(errors.NotFoundError):  # An attempt whose answer was lost has removed it.
+        _retry(location, location.remove)
 
 
 def remove_empty_directory(url: bytes) -> None:
     location = _locate(url)
-    if not location.is_object_store and _retry(location, lambda: location.system.exists(location.path)):
-        _retry(location, lambda: location.system.rmdir(location.path))
+    with contextlib.suppress(errors.NotFoundError):  # In some stores a folder goes with its last file.
+        _retry(location, location.remove_empty_directory)
