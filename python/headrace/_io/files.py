@@ -122,17 +122,16 @@ def _is_fsspec_thread() -> bool:
     return threading.current_thread() in getattr(sys.modules.get("fsspec.asyn"), "iothread", ())
 
 
-def _finish_uploads() -> None:
-    """A local file can wait for its owner's `__del__`, but an upload needs threads that are gone by then."""
+def _save_at_exit() -> None:
+    """An upload needs threads that are gone when its owner's `__del__` runs. A local file can stay open until then."""
     with contextlib.ExitStack() as each:
         for writer in _open_writers.copy():
-            if writer.is_remote:
-                each.callback(writer.close)
+            each.callback(writer.close if writer.is_remote else writer.flush)
 
 
 # Handlers run last to first, and clients close their connections in weakref's, which its first use registers.
-weakref.finalize(_finish_uploads, int).detach()
-atexit.register(_finish_uploads)
+weakref.finalize(_save_at_exit, int).detach()
+atexit.register(_save_at_exit)
 
 
 def open_for_reading(path: Any) -> io.BufferedReader:
