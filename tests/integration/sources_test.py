@@ -138,10 +138,10 @@ def test_a_damaged_row_group_loses_only_its_rows(tmp_path):
     assert [row["id"] for row in read(tf.data.ParquetDataset(path).ignore_errors())] == [0, 1, 2, 3, 8, 9, 10, 11]
 
 
-def test_files_must_agree_on_types(tmp_path):
+def test_later_files_must_fit_the_types_of_the_first(tmp_path):
     for name, values in (("a", [1]), ("b", [1.5])):
         pq.write_table(pa.table({"x": values}), tmp_path / name)
-    with pytest.raises(tf.errors.InvalidArgumentError, match="b: The column 'x' is .*float64.*int64"):
+    with pytest.raises(tf.errors.InvalidArgumentError, match=r"(?s)'x' has 1.5 .* would change as int64.*/b"):
         read(tf.data.ParquetDataset(tmp_path / "*"))
 
 
@@ -176,8 +176,8 @@ def test_tensors_in_lists_keep_their_shape():
 
 
 def test_a_type_without_a_tensor_form_is_refused_at_once():
-    with pytest.raises(TypeError, match="The column 'x' has the type list_view<item: string>"):
-        Dataset.from_arrow({"x": pa.array([["a"]], pa.list_view(pa.string()))})
+    with pytest.raises(TypeError, match="The column 'x' has the type month_day_nano_interval"):
+        Dataset.from_arrow({"x": pa.array([(1, 2, 3)], pa.month_day_nano_interval())})
 
 
 def test_views_are_read_as_strings():

@@ -13,16 +13,21 @@ hr_library(
         "//framework:base",
         "//framework:dataset",
         "//framework:tensor",
+        "//kernels/ragged:packed_tensors",
     ],
 )
 
 hr_registering_library(
     name = "sources",
     srcs = [
+        "tar_links.cc",
         "tar_reader.cc",
         "web_dataset_ops.cc",
     ],
-    hdrs = ["tar_reader.h"],
+    hdrs = [
+        "tar_links.h",
+        "tar_reader.h",
+    ],
     deps = [
         "//framework:base",
         "//framework:dataset",

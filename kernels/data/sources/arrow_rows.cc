@@ -10,6 +10,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
 #include "headrace/framework/errors.h"
+#include "headrace/kernels/ragged/packed_tensors.h"
 
 namespace headrace {
 namespace {
@@ -74,6 +75,11 @@ absl::Status Damaged(std::string_view column) {
   return DataLoss("the offsets of column '", column, "' are damaged");
 }
 
+absl::Status Null(std::string_view column) {
+  return InvalidArgument("column '", column,
+                         "' has a null, and there is no default for it");
+}
+
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<const ArrowRows>> ArrowRows::Import(
@@ -88,6 +94,12 @@ absl::StatusOr<std::shared_ptr<const ArrowRows>> ArrowRows::Import(
   }
   for (size_t i = 0; i < spec.size(); ++i) {
     Column& column = rows->columns_[i];
+    if (spec[i].dtype == DataType::kVariant) {
+      for (int axis = 0; axis < column.shape.rank(); ++axis) {
+        if (column.shape.dim(axis) == kUnknownDim) column.ragged_rank = axis;
+      }
+      if (column.ragged_rank >= 0) continue;
+    }
     if (column.dtype != spec[i].dtype ||
         !column.shape.IsCompatibleWith(spec[i].shape)) {
       return InvalidArgument("column '", column.name, "' is ", column.dtype,
@@ -165,21 +177,26 @@ absl::Status ArrowRows::AddColumns(const ArrowSchema& schema,
   return absl::OkStatus();
 }
 
+inline absl::Status ArrowRows::CheckPresent(const Column& column,
+                                            const ArrowArray& array,
+                                            Range range) {
+  if (range.begin < 0 || range.begin > range.end || range.end > array.length) {
+    return Damaged(column.name);
+  }
+  if (array.null_count != 0 && array.buffers[0] != nullptr) {
+    for (int64_t i = range.begin; i < range.end; ++i) {
+      if (!Bit(array, 0, i)) return Null(column.name);
+    }
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<ArrowRows::Range> ArrowRows::Locate(const Column& column,
                                                    Range rows,
                                                    TensorShape& shape) {
   auto [begin, end] = rows;
   for (const auto& [array, layout, width] : column.levels) {
-    if (begin < 0 || begin > end || end > array->length) {
-      return Damaged(column.name);
-    }
-    if (array->null_count != 0 && array->buffers[0] != nullptr) {
-      for (int64_t i = begin; i < end; ++i) {
-        if (Bit(*array, 0, i)) continue;
-        return InvalidArgument("column '", column.name,
-                               "' has a null, and there is no default for it");
-      }
-    }
+    HR_RETURN_IF_ERROR(CheckPresent(column, *array, {begin, end}));
     if (layout == Layout::kStruct || layout == Layout::kFixedList) {
       const int64_t scale = layout == Layout::kStruct ? 1 : width;
       if (__builtin_mul_overflow(array->offset + end, scale, &end)) {
@@ -197,7 +214,8 @@ absl::StatusOr<ArrowRows::Range> ArrowRows::Locate(const Column& column,
         if (i > begin && next - stop != length) {
           return InvalidArgument("column '", column.name, "' has lists of ",
                                  length, " and of ", next - stop,
-                                 " items in one row, which make no tensor");
+                                 " items in one row, which make no dense "
+                                 "tensor. Name it in `ragged`");
         }
         length = next - std::exchange(stop, next);
       }
@@ -247,9 +265,58 @@ absl::Status ArrowRows::Copy(const Column& column, Range values, Tensor& to,
   return absl::OkStatus();
 }
 
+absl::Status ArrowRows::ReadRagged(const Column& column, int64_t row,
+                                   Tensor& to) const {
+  PackedTensors::Tensors parts;
+  TensorShape shape = column.shape.Subshape(column.ragged_rank);
+  Range range = {row, row + 1};
+  int axis = 0;
+  for (const auto& [array, layout, width] : column.levels) {
+    HR_RETURN_IF_ERROR(CheckPresent(column, *array, range));
+    if (layout == Layout::kStruct) {
+      range = {array->offset + range.begin, array->offset + range.end};
+    }
+    if (layout != Layout::kList && layout != Layout::kFixedList) continue;
+    // Where the items of a list start, or -1 if that is beyond counting.
+    const auto start = [&](int64_t list) -> int64_t {
+      if (layout == Layout::kList) return OffsetAt(*array, width, list);
+      int64_t item;
+      return __builtin_mul_overflow(array->offset + list, width, &item) ? -1
+                                                                        : item;
+    };
+    const int64_t lists = range.end - range.begin;
+    // An empty array need not have offsets.
+    const Range items =
+        lists == 0 ? Range{0, 0} : Range{start(range.begin), start(range.end)};
+    if (items.begin < 0 || items.begin > items.end) return Damaged(column.name);
+    if (axis > 0 && axis <= column.ragged_rank) {
+      HR_RETURN_IF_ERROR(
+          parts.emplace_back().Reallocate(DataType::kInt64, {lists + 1}));
+      const absl::Span<int64_t> splits = parts.back().mutable_flat<int64_t>();
+      splits[0] = 0;
+      for (int64_t i = 1; i <= lists; ++i) {
+        const int64_t next = start(range.begin + i);
+        if (next < items.begin + splits[i - 1]) return Damaged(column.name);
+        splits[i] = next - items.begin;
+      }
+    }
+    if (axis++ == column.ragged_rank) shape.set_dim(0, items.end - items.begin);
+    range = items;
+  }
+  HR_RETURN_IF_ERROR(
+      parts.emplace_back().Reallocate(column.dtype, std::move(shape)));
+  HR_RETURN_IF_ERROR(Copy(column, range, parts.back(), 0));
+  to.SetScalar<Variant>(std::make_shared<PackedRagged>(std::move(parts)));
+  return absl::OkStatus();
+}
+
 absl::Status ArrowRows::Read(int64_t row, Element& element) const {
   element.components.resize(columns_.size());
   for (size_t i = 0; i < columns_.size(); ++i) {
+    if (columns_[i].ragged_rank >= 0) {
+      HR_RETURN_IF_ERROR(ReadRagged(columns_[i], row, element.components[i]));
+      continue;
+    }
     TensorShape shape;
     HR_ASSIGN_OR_RETURN(const Range values,
                         Locate(columns_[i], {row, row + 1}, shape));
@@ -264,6 +331,7 @@ absl::Status ArrowRows::Read(int64_t row, Element& element) const {
 bool ArrowRows::ReadInto(int64_t row, int64_t count, absl::Span<Tensor> stacks,
                          int64_t first) const {
   for (size_t i = 0; i < columns_.size(); ++i) {
+    if (columns_[i].ragged_rank >= 0) return false;
     TensorShape shape;
     const absl::StatusOr<Range> values =
         Locate(columns_[i], {row, row + count}, shape);

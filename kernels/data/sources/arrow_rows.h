@@ -25,7 +25,9 @@ namespace headrace {
 class ArrowRows {
  public:
   // `owner` keeps `array` alive, and may be dropped on any thread. The leaves
-  // must have the dtypes and ranks of `spec`.
+  // must have the dtypes and ranks of `spec`. Where that has a variant, the
+  // leaf is a ragged tensor, with row splits down to its last list of any
+  // length.
   static absl::StatusOr<std::shared_ptr<const ArrowRows>> Import(
       const ArrowSchema& schema, const ArrowArray& array,
       std::shared_ptr<const void> owner, const ElementSpec& spec);
@@ -62,6 +64,7 @@ class ArrowRows {
     DataType dtype = DataType::kInvalid;
     TensorShape shape;          // Of a row, as far as it is known.
     std::vector<Level> levels;  // From the batch down to the values.
+    int ragged_rank = -1;       // Unless it is dense.
   };
   // Positions in an array, not counting its offset.
   struct Range {
@@ -73,11 +76,15 @@ class ArrowRows {
 
   absl::Status AddColumns(const ArrowSchema& schema, const ArrowArray& array,
                           Column column);
+  // Fails unless these positions of the array exist and are not null.
+  static absl::Status CheckPresent(const Column& column,
+                                   const ArrowArray& array, Range range);
   // The values of some rows, which must all have one shape.
   static absl::StatusOr<Range> Locate(const Column& column, Range rows,
                                       TensorShape& shape);
   absl::Status Copy(const Column& column, Range values, Tensor& to,
                     int64_t first) const;
+  absl::Status ReadRagged(const Column& column, int64_t row, Tensor& to) const;
 
   int64_t size_ = 0;
   std::vector<Column> columns_;

@@ -1,6 +1,6 @@
 // The ops behind ParquetDataset, ArrowDataset and Dataset.from_arrow. pyarrow
-// decodes a chunk (a row group or a record batch) at a time and hands it over
-// through the Arrow C data interface, so Python runs once for each chunk.
+// decodes a piece of a file at a time and hands it over through the Arrow C
+// data interface, so Python runs once for each piece.
 
 #include <algorithm>
 #include <memory>
@@ -20,8 +20,6 @@
 namespace headrace::python {
 namespace {
 
-using RowsPtr = std::shared_ptr<const ArrowRows>;
-
 template <typename T>
 const T& Unwrap(nb::handle capsule, const char* name) {
   const void* pointer = PyCapsule_GetPointer(capsule.ptr(), name);
@@ -29,50 +27,66 @@ const T& Unwrap(nb::handle capsule, const char* name) {
   return *static_cast<const T*>(pointer);
 }
 
-// `layout(path)` returns the number of rows in each chunk, and the bytes that
-// all would take once decoded. `read(path, index)` returns a chunk's capsules.
-// A table in memory has the one path "".
+template <typename... Arguments>
+nb::object CallMethod(nb::handle object, const char* name,
+                      Arguments... arguments) {
+  return Call(nb::getattr(object, name), nb::make_tuple(arguments...));
+}
+
+// `layout(paths)` returns, for each file, its version and the number of rows in
+// each chunk. `read(path, version)` returns a Reader of
+// headrace/_sources/arrow_reader.py. A table in memory has the one path "".
 class ArrowDataset final : public DatasetBase {
-  struct Chunk {
+  // All rows here are counted within the dataset.
+  struct File {
     String path;
-    int64_t index;         // Within the file,
-    int64_t first_record;  // as is this.
-    int64_t begin;         // Within the dataset,
-    int64_t end;           // as is this.
+    int64_t version;
+    int64_t begin;
+    int64_t end;
+  };
+  // Rows that are decoded from their first on, such as a row group.
+  struct Chunk {
+    size_t file;
+    int64_t begin;
+    int64_t end;
+  };
+  // Rows that are in memory, or each of which is the same error.
+  struct Piece {
+    int64_t begin = 0;
+    int64_t end = 0;
+    absl::StatusOr<std::shared_ptr<const ArrowRows>> rows =
+        absl::UnknownError("not loaded");
   };
 
   absl::Status Initialize() override {
     HR_ASSIGN_OR_RETURN(read_, Callback::FromTensor(arguments("read")[0]));
-    if (!node().op().Is(kReader)) return AddChunks(String());
-    for (const String& path : arguments("filenames")[0].flat<String>()) {
-      HR_RETURN_IF_ERROR(AddChunks(path));
-    }
-    return absl::OkStatus();
-  }
-
-  absl::Status AddChunks(const String& path) {
     HR_ASSIGN_OR_RETURN(const Callback* layout,
                         Callback::FromTensor(arguments("layout")[0]));
-    Tensor sizes;
-    HR_RETURN_IF_ERROR(RunInPython([&]() -> absl::Status {
-      const Tensor name = Tensor::Scalar(path);
-      const nb::object results = layout->Invoke({&name});
-      HR_RETURN_IF_ERROR(CheckResultCount(results, 2));
-      HR_ASSIGN_OR_RETURN(sizes, TakeResult(results, 0, DataType::kInt64));
-      decoded_bytes_ += nb::cast<double>(results[1]);
+    const Tensor paths = node().op().Is(kReader) ? arguments("filenames")[0]
+                                                 : Tensor::Scalar(String());
+    return RunInPython([&]() -> absl::Status {
+      const nb::object layouts = layout->Invoke({&paths});
+      HR_RETURN_IF_ERROR(CheckResultCount(layouts, paths.size()));
+      for (const String& path : paths.flat<String>()) {
+        HR_RETURN_IF_ERROR(AddFile(path, layouts[files_.size()]));
+      }
       return absl::OkStatus();
-    }));
+    });
+  }
+
+  absl::Status AddFile(const String& path, const nb::object& layout) {
+    HR_RETURN_IF_ERROR(CheckResultCount(layout, 2));
+    HR_ASSIGN_OR_RETURN(const Tensor sizes,
+                        TakeResult(layout, 1, DataType::kInt64));
     const int64_t start = size_;
-    int64_t index = 0;
     for (const int64_t rows : sizes.flat<int64_t>()) {
       const int64_t begin = size_;
       if (rows < 0 || __builtin_add_overflow(begin, rows, &size_)) {
         return DataLoss(path.view(), " claims to have ", rows, " rows");
       }
-      if (rows > 0)
-        chunks_.push_back({path, index, begin - start, begin, size_});
-      ++index;
+      if (rows > 0) chunks_.push_back({files_.size(), begin, size_});
     }
+    files_.push_back({path, nb::cast<int64_t>(layout[0]), start, size_});
     return absl::OkStatus();
   }
 
@@ -82,43 +96,56 @@ class ArrowDataset final : public DatasetBase {
     return *std::ranges::upper_bound(chunks_, row, {}, &Chunk::end);
   }
 
-  absl::StatusOr<RowsPtr> Load(const Chunk& chunk, SourceLog* log) const {
-    if (!chunk.path.empty()) SourceLog::NoteFile(log, chunk.path);
-    RowsPtr rows;
-    HR_RETURN_IF_ERROR(RunInPython([&]() -> absl::Status {
-      const Tensor path = Tensor::Scalar(chunk.path);
-      const Tensor index = Tensor::Scalar(chunk.index);
-      const nb::object capsules = read_->Invoke({&path, &index});
-      // The array stays in its capsule, since releasing it may need the GIL.
-      HR_ASSIGN_OR_RETURN(
-          rows, ArrowRows::Import(
-                    Unwrap<ArrowSchema>(capsules[0], "arrow_schema"),
-                    Unwrap<ArrowArray>(capsules[1], "arrow_array"),
-                    std::make_shared<PythonRef>(capsules), *element_spec()));
-      return absl::OkStatus();
-    }));
-    if (rows->size() != chunk.end - chunk.begin) {
-      return DataLoss("chunk ", chunk.index, " has ", rows->size(),
-                      " rows, not ", chunk.end - chunk.begin);
-    }
-    return rows;
+  // Only within RunInPython.
+  nb::object NewReader(const File& file) const {
+    const Tensor path = Tensor::Scalar(file.path);
+    const Tensor version = Tensor::Scalar(file.version);
+    return read_->Invoke({&path, &version});
   }
 
-  // Each row of a chunk that could not be loaded is that error.
-  static absl::Status ReadRow(const Chunk& chunk,
-                              const absl::StatusOr<RowsPtr>& rows, int64_t row,
+  // The piece that starts at `row`, and ends no later than `end`. `reader` is
+  // null, or was last used for earlier rows of the file.
+  Piece Load(const File& file, int64_t row, int64_t end,
+             PythonRef& reader) const {
+    Piece piece = {row, std::min(end, ChunkOf(row).end)};
+    const absl::Status status = RunInPython([&]() -> absl::Status {
+      if (!reader.get().is_valid()) reader = PythonRef(NewReader(file));
+      const nb::object result =
+          CallMethod(reader.get(), "piece", row - file.begin, end - file.begin);
+      const int64_t count = nb::cast<int64_t>(result[0]);
+      if (count < 1 || count > piece.end - row) {
+        return Internal("a piece has ", count, " rows");
+      }
+      piece.end = row + count;
+      const nb::object outcome = result[1];
+      if (PyExceptionInstance_Check(outcome.ptr())) {
+        PyErr_SetObject(outcome.type().ptr(), outcome.ptr());
+        throw nb::python_error();
+      }
+      // The array stays in its capsule, since releasing it may need the GIL.
+      HR_ASSIGN_OR_RETURN(
+          piece.rows,
+          ArrowRows::Import(Unwrap<ArrowSchema>(outcome[0], "arrow_schema"),
+                            Unwrap<ArrowArray>(outcome[1], "arrow_array"),
+                            std::make_shared<PythonRef>(outcome),
+                            *element_spec()));
+      if ((*piece.rows)->size() == count) return absl::OkStatus();
+      return DataLoss("found ", (*piece.rows)->size(), " rows, not ", count);
+    });
+    if (!status.ok()) piece.rows = status;
+    return piece;
+  }
+
+  static absl::Status ReadRow(const File& file, const Piece& piece, int64_t row,
                               Element& element) {
-    row -= chunk.begin;
     element.origin.Clear();
-    if (!chunk.path.empty()) {
-      element.origin = {chunk.path, chunk.first_record + row};
-    }
+    if (!file.path.empty()) element.origin = {file.path, row - file.begin};
     const absl::Status status =
-        rows.ok() ? (*rows)->Read(row, element) : rows.status();
+        piece.rows.ok() ? (*piece.rows)->Read(row - piece.begin, element)
+                        : piece.rows.status();
     if (ABSL_PREDICT_TRUE(status.ok())) return status;
-    return chunk.path.empty()
-               ? Annotate(status, absl::StrCat("row ", chunk.begin + row, ": "))
-               : element.origin.Blame(status);
+    return file.path.empty() ? Annotate(status, absl::StrCat("row ", row, ": "))
+                             : element.origin.Blame(status);
   }
 
   class Iterator final : public IndexedIterator<ArrowDataset>,
@@ -127,33 +154,43 @@ class ArrowDataset final : public DatasetBase {
 
     absl::StatusOr<bool> Next(Element& element) override {
       if (position() >= size()) return false;
-      if (chunk_ == nullptr || position() >= chunk_->end ||
-          absl::IsCancelled(rows_.status())) {
-        rows_ = RowsPtr();
-        chunk_ = &dataset().ChunkOf(position());
-        if (!chunk_->path.empty()) {
-          open_ = SourceLog::NoteOpen(context().sources, chunk_->path);
-        }
-        rows_ = dataset().Load(*chunk_, /*log=*/nullptr);
+      if (position() >= piece_.end || absl::IsCancelled(piece_.rows.status())) {
+        Advance();
       }
       HR_RETURN_IF_ERROR(
-          Describe(ReadRow(*chunk_, rows_, position(), element)));
+          Describe(ReadRow(*file_, piece_, position(), element)));
       return true;
+    }
+
+    void Advance() {
+      piece_ = {};  // So that two are never in memory.
+      if (file_ == nullptr || position() >= file_->end) {
+        file_ = &dataset().files_[dataset().ChunkOf(position()).file];
+        reader_ = PythonRef();
+        if (!file_->path.empty()) {
+          open_ = SourceLog::NoteOpen(context().sources, file_->path);
+        }
+      }
+      piece_ = dataset().Load(*file_, position(), file_->end, reader_);
+      // The reader has the file open.
+      if (piece_.end == file_->end) reader_ = PythonRef();
     }
 
     int64_t PeekRows(absl::Span<Tensor> stacks, int64_t first,
                      int64_t limit) const override {
       // The rows of a file would lose their origins.
-      if (!rows_.ok() || !chunk_->path.empty()) return 0;
-      const int64_t count = std::min(limit, chunk_->end - position());
-      return count > 0 && (*rows_)->ReadInto(position() - chunk_->begin, count,
-                                             stacks, first)
+      if (!piece_.rows.ok() || !file_->path.empty()) return 0;
+      const int64_t count = std::min(limit, piece_.end - position());
+      return count > 0 && (*piece_.rows)
+                              ->ReadInto(position() - piece_.begin, count,
+                                         stacks, first)
                  ? count
                  : 0;
     }
 
-    const Chunk* chunk_ = nullptr;
-    absl::StatusOr<RowsPtr> rows_;
+    const File* file_ = nullptr;
+    PythonRef reader_;
+    Piece piece_;
     SourceLog::OpenFile open_;
   };
 
@@ -161,61 +198,100 @@ class ArrowDataset final : public DatasetBase {
     return std::make_unique<Iterator>();
   }
 
-  // Keeps every chunk that it has loaded: decoding one for each row would take
+  // Keeps the chunks that it has loaded: decoding one for each row would take
   // thousands of times as long as reading in order.
   class Access final : public StatelessAccess {
    public:
-    explicit Access(const ArrowDataset& dataset)
-        : dataset_(dataset), loaded_(dataset.chunks_.size()) {}
+    // `by_row` marks the files of which nothing is kept.
+    Access(const ArrowDataset& dataset, std::vector<bool> by_row)
+        : dataset_(dataset),
+          by_row_(std::move(by_row)),
+          loaded_(dataset.chunks_.size()) {}
 
     int64_t size() const override { return dataset_.size_; }
 
     absl::Status Read(int64_t index, Element& element) const override {
       const Chunk& chunk = dataset_.ChunkOf(index);
-      return ReadRow(chunk, RowsOf(chunk), index, element);
+      const File& file = dataset_.files_[chunk.file];
+      if (by_row_[chunk.file]) {
+        PythonRef reader;
+        return ReadRow(file, dataset_.Load(file, index, index + 1, reader),
+                       index, element);
+      }
+      const PiecesPtr pieces = PiecesOf(chunk);
+      return ReadRow(file,
+                     *std::ranges::upper_bound(*pieces, index, {}, &Piece::end),
+                     index, element);
     }
 
    private:
+    using PiecesPtr = std::shared_ptr<const std::vector<Piece>>;
+
     // No lock may be held while waiting for the GIL, so two threads may load
     // one chunk.
-    absl::StatusOr<RowsPtr> RowsOf(const Chunk& chunk) const {
+    PiecesPtr PiecesOf(const Chunk& chunk) const {
       const size_t slot = &chunk - dataset_.chunks_.data();
       {
         const MutexLock lock(mutex_);
         if (loaded_[slot] != nullptr) return loaded_[slot];
       }
-      HR_ASSIGN_OR_RETURN(RowsPtr rows, dataset_.Load(chunk, nullptr));
+      const auto pieces = std::make_shared<std::vector<Piece>>();
+      PythonRef reader;
+      for (int64_t row = chunk.begin; row < chunk.end;
+           row = pieces->back().end) {
+        pieces->push_back(
+            dataset_.Load(dataset_.files_[chunk.file], row, chunk.end, reader));
+        const absl::Status& status = pieces->back().rows.status();
+        if (IsOutage(status) || absl::IsCancelled(status)) {
+          pieces->back().end = chunk.end;
+          return pieces;  // The next read tries again.
+        }
+      }
       const MutexLock lock(mutex_);
-      if (loaded_[slot] == nullptr) loaded_[slot] = rows;
-      return rows;
+      if (loaded_[slot] == nullptr) loaded_[slot] = pieces;
+      return pieces;
     }
 
     const ArrowDataset& dataset_;
+    const std::vector<bool> by_row_;
     mutable Mutex mutex_;
-    mutable std::vector<RowsPtr> loaded_ ABSL_GUARDED_BY(mutex_);
+    mutable std::vector<PiecesPtr> loaded_ ABSL_GUARDED_BY(mutex_);
   };
 
   absl::StatusOr<RandomAccessPtr> NewRandomAccess(
       const RandomAccessOptions& options) const override {
-    if (decoded_bytes_ > 0.5 * static_cast<double>(OwnMemory())) {
+    std::vector<bool> by_row;
+    double all_bytes = 0;
+    double needed_bytes = 0;  // Of the files that cannot be read by row.
+    for (const File& file : files_) {
+      if (!file.path.empty() && file.end > file.begin) {
+        SourceLog::NoteFile(options.context.sources, file.path);
+      }
+      HR_RETURN_IF_ERROR(RunInPython([&] {
+        const nb::object cost = CallMethod(NewReader(file), "random_access");
+        const double bytes = nb::cast<double>(cost[0]);
+        by_row.push_back(nb::cast<bool>(cost[1]));
+        all_bytes += bytes;
+        if (!by_row.back()) needed_bytes += bytes;
+        return absl::OkStatus();
+      }));
+    }
+    const double limit = 0.5 * static_cast<double>(OwnMemory());
+    if (needed_bytes > limit) {
       return ResourceExhausted(
           "random access keeps the decoded columns in memory, and their ",
-          decoded_bytes_,
+          needed_bytes,
           " bytes are more than half of what is free. Select fewer columns, "
           "convert the files to uncompressed Arrow, or use shuffle()");
     }
-    for (const Chunk& chunk : chunks_) {
-      if (!chunk.path.empty() && chunk.first_record == 0) {
-        SourceLog::NoteFile(options.context.sources, chunk.path);
-      }
-    }
-    return std::make_unique<Access>(*this);
+    if (all_bytes <= limit) by_row.assign(files_.size(), false);
+    return std::make_unique<Access>(*this, std::move(by_row));
   }
 
   const Callback* read_ = nullptr;
+  std::vector<File> files_;
   std::vector<Chunk> chunks_;
   int64_t size_ = 0;
-  double decoded_bytes_ = 0;
 };
 
 HR_REGISTER_OP(

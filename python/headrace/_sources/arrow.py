@@ -1,9 +1,12 @@
-"""Datasets of the rows of Parquet files, Arrow files and Arrow tables."""
+"""Datasets of the rows of Parquet files, Arrow files and Arrow tables.
+
+Pickles and checkpoints hold the names of _Files, _Table, their methods and the kinds of file, and the order of their
+first arguments.
+"""
 
 from __future__ import annotations
 
 import contextlib
-import dataclasses
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar
@@ -13,88 +16,124 @@ import numpy as np
 from headrace import errors
 from headrace._data.base import make
 from headrace._data.dataset import Dataset, VariantDataset
-from headrace._data.readers import read_files
+from headrace._data.readers import file_names, read_files, written_names
 from headrace._framework import structure
+from headrace._framework.tensor import get_static_value
 from headrace._io import paths
-from headrace._ops.control.callbacks import make_callback
-from headrace._sources import patterns
-from headrace._sources.arrow_columns import Columns, pyarrow
+from headrace._sources import arrow_input, arrow_schema, arrow_tables, partitions, patterns, table_folders
+from headrace._sources.arrow_columns import Columns, Origin
 from headrace._sources.arrow_files import ChunkedFile, IpcFile, ParquetFile
+from headrace._sources.arrow_reader import Reader, Shard, Shards
+from headrace._sources.arrow_types import pyarrow
+from headrace._sources.columns import listed
+
+_REMOTE_FILES_AT_ONCE = 16
 
 
-def _export(columns: Columns, chunk: Any) -> Any:
-    # The C interface has no lengths of buffers, so they are checked here. Casts trust them too.
-    chunk.validate()
-    return columns.rows(chunk).__arrow_c_array__()
+def _make(op_name: str, spec: Any, source: Any, in_format_1: Any, *inputs: Any, name: str | None) -> Dataset:
+    from headrace._sources.arrow_identity import callbacks  # It is slow to import.
 
-
-def _make(op_name: str, spec: Any, source: Any, *inputs: Any, name: str | None) -> Dataset:
-    callbacks = [make_callback(method, True, method) for method in (source.layout, source.read)]
     natives = structure.native_specs(spec)
     types, shapes = [each.dtype for each in natives], [each.shape for each in natives]
-    return make(op_name, spec, *inputs, *callbacks, output_types=types, output_shapes=shapes, name=name)
+    return make(
+        op_name, spec, *inputs, *callbacks(source, in_format_1), output_types=types, output_shapes=shapes, name=name
+    )
 
 
-@dataclasses.dataclass
-class _Opened:
-    version: paths.FileStatistics
-    file: ChunkedFile
-    columns: Columns
-    rows: list[int]
-    size: int
+@contextlib.contextmanager
+def _blaming(path: str) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, TypeError) as error:
+        raise errors.InvalidArgumentError(None, None, f"{path}: {error}") from None
 
 
 class _Files:
-    """The Python half of python/bindings/sources/arrow_dataset_ops.cc."""
+    """The Python half of python/bindings/sources/arrow_dataset_ops.cc.
 
-    def __init__(self, kind: type[ChunkedFile], columns: Any, defaults: Any, spec: Any = None) -> None:
+    Until it has a schema, that of the first file to be read is taken.
+    """
+
+    def __init__(
+        self,
+        kind: type[ChunkedFile],
+        columns: list[str] | None,
+        defaults: dict[str, Any],
+        spec: Any = None,
+        typing: tuple[Any, Origin, list[str] | None] | None = None,
+    ) -> None:
         self._kind, self._columns, self._defaults, self.spec = kind, columns, defaults, spec
-        self._opened: dict[bytes, _Opened] = {}
+        self._typing: tuple[Any, ...] = ()
+        self._shards: Shards | None = None
+        self._files: dict[str, ChunkedFile] = {}  # The latest version that was seen of each,
+        self._found: dict[str, tuple[ChunkedFile, Shard]] = {}  # and that was laid out.
+        if typing is not None:
+            self.set_schema(*typing)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._kind, self._columns, self._defaults, self.spec)
+        return type(self), (self._kind, self._columns, self._defaults, self.spec, *self._typing)
 
-    @contextlib.contextmanager
-    def _blaming(self, path: bytes) -> Iterator[None]:
-        name = os.fsdecode(path)
-        try:
-            yield
-        except MemoryError:
-            raise
-        except (pyarrow().ArrowException, OSError, UnicodeDecodeError) as error:
-            if isinstance(error, PermissionError):
-                raise errors.PermissionDeniedError(None, None, f"{name}: {error}") from None
-            raise errors.DataLossError(None, None, f"{name} cannot be read as {self._kind.FORMAT}: {error}") from None
-        except (ValueError, TypeError) as error:
-            raise errors.InvalidArgumentError(None, None, f"{name}: {error}") from None
+    def without_schema(self) -> _Files:
+        return _Files(self._kind, self._columns, self._defaults, self.spec)
 
-    def open(self, path: bytes) -> _Opened:
-        version = paths.stat(path)
-        if version.is_directory:
-            message = (
-                f"{os.fsdecode(path)} is a directory. Name its files with a pattern, such as {os.fsdecode(path)}/*"
-            )
-            raise errors.InvalidArgumentError(None, None, message)
-        if (known := self._opened.get(path)) is not None and known.version == version:
-            return known
-        with self._blaming(path):
-            file = self._kind(os.fsdecode(path))
-            columns = Columns(file.schema, self._columns, self._defaults)
-            if self.spec is not None and columns.spec != self.spec:
-                key = next(key for key in {**columns.spec, **self.spec} if columns.spec.get(key) != self.spec.get(key))
-                found, wanted = (spec.get(key, "absent") for spec in (columns.spec, self.spec))
-                raise ValueError(f"The column {key!r} is {found}, but in the dataset it is {wanted}")
-            self._opened[path] = opened = _Opened(version, file, columns, *file.index(columns.top_names))
-        return opened
+    def set_schema(self, schema: Any, origin: Origin, ragged: list[str] | None) -> Shards:
+        columns = Columns(schema, origin, self._columns, self._defaults, ragged)
+        self.spec, self._typing = columns.spec, ((columns.schema, origin, ragged),)
+        self._shards = Shards(columns, takes_all=self._columns is None)
+        return self._shards
 
-    def layout(self, path: bytes) -> list[Any]:
-        opened = self.open(path)
-        return [np.array(opened.rows, np.int64), float(opened.size)]
+    def open(self, path: str) -> ChunkedFile:
+        version = arrow_input.version_of(path)
+        if (file := self._files.get(path)) is None or file.version != version:
+            file = self._files[path] = self._kind(path, version)
+        return file
 
-    def read(self, path: bytes, chunk: Any) -> Any:
-        opened = self._opened[path]
-        with self._blaming(path):
-            return _export(opened.columns, opened.file.read(int(chunk), opened.columns.top_names))
+    def lay_out(self, path: str) -> list[Any]:
+        file = self.open(path)
+        if path not in self._found or self._found[path][0] is not file:
+            with _blaming(path):
+                shards = self._shards or self.set_schema(file.schema, Origin.ANY_FILE, None)
+                self._found[path] = file, shards.find(file, path)
+        return [hash(file.version), np.array(file.rows, np.int64)]
+
+    def layout(self, names: Any) -> list[Any]:
+        names = [os.fsdecode(name) for name in np.array(names, object).flat]
+        if len(names) < 2 or not paths.is_remote(names[0]):
+            return list(map(self.lay_out, names))
+        from concurrent.futures import ThreadPoolExecutor
+
+        with ThreadPoolExecutor(_REMOTE_FILES_AT_ONCE, "headrace-footers") as pool:
+            return list(pool.map(self.lay_out, names))
+
+    def read(self, name: bytes, version: Any) -> Reader:
+        file, shard = self._found[os.fsdecode(name)]
+        if hash(file.version) != version:
+            raise arrow_input.changed(file.path)
+        return Reader(shard)
+
+
+def _known_names(filenames: Any) -> list[str]:
+    """None of a dataset's are known, nor those of a tensor within a traced function."""
+    if isinstance(filenames, Dataset) or (known := get_static_value(file_names(filenames))) is None:
+        return []
+    return [os.fsdecode(name) for name in np.array(known, object).flat]
+
+
+def _survey(files: _Files, names: list[str]) -> Iterator[ChunkedFile]:
+    yield files.open(names[0])
+    for name in names[1:]:
+        # Such a file is reported when its turn comes, where `ignore_errors` can see it.
+        with contextlib.suppress(errors.DataLossError, errors.NotFoundError):
+            yield files.open(name)
+
+
+def _partition_fields(
+    written: list[str], names: list[str], columns: list[str] | None, defaults: dict[str, Any]
+) -> list[Any]:
+    pa = pyarrow()
+    keys = [*partitions.keys_of_table(written, names), *defaults] if columns is None else columns
+    types = {int: pa.int64(), bytes: pa.binary(), None: pa.null()}
+    return [pa.field(key, types[kind]) for key, kind in partitions.types(names).items() if key in keys]
 
 
 class _FileDataset(VariantDataset):
@@ -108,20 +147,31 @@ class _FileDataset(VariantDataset):
         schema: Any = None,
         num_parallel_reads: Any = None,
         name: str | None = None,
+        *,
+        ragged: Sequence[str] | None = None,
     ) -> None:
         pyarrow()
-        if isinstance(columns, str):
-            raise TypeError(f"columns must be a list of names, not {columns!r}")
-        filenames = patterns.expand(filenames)
-        columns = list(columns) if columns is not None else None if schema is None else schema.names
-        files = _Files(self._KIND, columns, dict(defaults or {}))
-        if schema is None:
-            files.spec = files.open(patterns.first_name(filenames, "schema")).columns.spec
+        columns, ragged, defaults = listed(columns, "columns"), listed(ragged, "ragged"), dict(defaults or {})
+        if (written := written_names(filenames)) is not None:
+            written = list(map(paths.decoded, written))
+            filenames = patterns.expand(table_folders.resolve(written, self._KIND.SUFFIXES), self._KIND.SUFFIXES)
+        if schema is not None:
+            schema = pyarrow().schema(schema)
+            files = _Files(self._KIND, schema.names if columns is None else columns, defaults)
+            files.set_schema(schema, Origin.USER, ragged)
         else:
-            files.spec = Columns(schema, columns, defaults).spec
+            files = _Files(self._KIND, columns, defaults)
+            origin = Origin.FIRST_FILE if (names := _known_names(filenames)) else Origin.ANY_FILE
+            names = names or [os.fsdecode(patterns.first_name(filenames, "schema"))]
+            in_folders = _partition_fields(written or names, names, columns, defaults)
+            with _blaming(names[0]):
+                files.set_schema(
+                    arrow_schema.infer(_survey(files, names), in_folders, columns, defaults), origin, ragged
+                )
+            files.lay_out(names[0])
 
         def read(names: Any) -> Dataset:
-            return _make("_ArrowFileDataset", files.spec, files, names, name=name)
+            return _make("_ArrowFileDataset", files.spec, files, files.without_schema(), names, name=name)
 
         super().__init__(read_files(read, filenames, num_parallel_reads)._variant_tensor, files.spec)
 
@@ -129,8 +179,11 @@ class _FileDataset(VariantDataset):
 class ParquetDataset(_FileDataset):
     """The rows of Parquet files, as dicts. Only `columns` are read; "a.b" is a field of the struct a.
 
-    Lists become dimensions, and structs dicts. A null is an error, unless `defaults` has a value for its column.
-    The types are those of the first file, or of `schema`, which is needed within a traced function.
+    Lists become dimensions, structs dicts, and folders named "key=value" columns. The columns in `ragged` come as
+    ragged tensors. A null or an absent column is an error, unless `defaults` has a value for it.
+
+    All files are cast to the types of the first, or of `schema`, which is needed within a traced function. A value
+    that this would change is an error, except that a float type in `schema` rounds fractions.
     """
 
     _KIND = ParquetFile
@@ -145,22 +198,22 @@ class ArrowDataset(_FileDataset):
 class _Table:
     """As _Files."""
 
-    def __init__(self, table: Any, columns: Any, defaults: Any) -> None:
-        self._choice = columns, defaults
-        self.columns = Columns(table.schema, columns, defaults)
-        self._table = table.select(self.columns.top_names)
-        self._batches = self._table.to_batches()
+    def __init__(self, table: Any, columns: Any, defaults: Any, ragged: Any = None) -> None:
+        self._choice = (columns, defaults) if ragged is None else (columns, defaults, ragged)
+        self.columns = Columns(arrow_tables.schema_of(table), Origin.FIRST_FILE, columns, defaults, ragged)
+        self._table = arrow_tables.select(table, list(self.columns.types))
+        self._shard = Shards(self.columns, takes_all=False).find(arrow_tables.chunked(self._table))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self._table, *self._choice)
 
     def layout(self, _: bytes) -> list[Any]:
-        return [np.array([batch.num_rows for batch in self._batches], np.int64), 0.0]
+        return [[0, np.array(self._shard.data.rows, np.int64)]]
 
-    def read(self, _: bytes, chunk: Any) -> Any:
-        return _export(self.columns, self._batches[chunk])
+    def read(self, _: bytes, version: Any) -> Reader:
+        return Reader(self._shard)
 
 
-def from_arrow(table: Any, columns: Any, defaults: Any, name: str | None) -> Dataset:
-    source = _Table(pyarrow().table(table), columns, defaults)
-    return _make("_ArrowTableDataset", source.columns.spec, source, name=name)
+def from_arrow(table: Any, columns: Any, defaults: Any, name: str | None, ragged: Any = None) -> Dataset:
+    source = _Table(arrow_tables.as_table(table), columns, defaults, ragged)
+    return _make("_ArrowTableDataset", source.columns.spec, source, source, name=name)

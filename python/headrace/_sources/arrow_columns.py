@@ -1,166 +1,233 @@
-"""Brings chosen columns of Arrow data into the plain types that kernels/data/sources/arrow_rows.h reads."""
+"""Casts the columns of any shard to one schema, in the plain types that kernels/data/sources/arrow_rows.h reads."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+import decimal
+import enum
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from headrace._framework import dtypes, extras, nest
-from headrace._framework.specs import TensorSpec
-
-_Path = tuple[str, ...]
-
-
-def pyarrow(module: str = "pyarrow") -> Any:
-    return extras.require(module, "arrow", "Reading Parquet and Arrow")
+from headrace._sources import arrow_casts, arrow_types
+from headrace._sources.arrow_types import is_bytes, is_list, is_struct, is_time, list_of, list_size, pyarrow, stored
+from headrace._sources.columns import Choice, Path, dotted, is_for_lists
 
 
-def _is_list(kind: Any) -> bool:
-    types = pyarrow().types
-    return bool(types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind))
+class Origin(enum.Enum):
+    """Where a schema comes from, which decides what may be cast to it."""
 
-
-def _with_items(lists: Any, items: Any) -> Any:
-    """The same lists, over other items."""
-    pa, kind = pyarrow(), lists.type
-    size = getattr(kind, "list_size", -1)
-    new = pa.large_list(items.type) if pa.types.is_large_list(kind) else pa.list_(items.type, size)
-    buffers = lists.buffers()[: kind.num_buffers]
-    return pa.Array.from_buffers(new, len(lists), buffers, offset=lists.offset, children=[items])
-
-
-def _paths(fields: Any, prefix: _Path = ()) -> Iterator[_Path]:
-    for field in fields:
-        yield (path := (*prefix, field.name))
-        kind = field.type
-        while _is_list(kind):
-            kind = kind.value_type
-        if pyarrow().types.is_struct(kind):
-            yield from _paths(kind, path)
-
-
-def _plain(kind: Any, large: bool) -> Any:
-    """A type that `kind` casts to. With `large`, its offsets can count beyond 2 GiB."""
-    pa = pyarrow()
-    types = pa.types
-    if isinstance(kind, pa.BaseExtensionType):
-        return _plain(kind.storage_type, large)
-    if types.is_dictionary(kind):
-        return _plain(kind.value_type, True)
-    if types.is_string_view(kind) or (large and types.is_string(kind)):
-        return pa.large_string()
-    if types.is_binary_view(kind) or (large and types.is_binary(kind)):
-        return pa.large_binary()
-    if types.is_struct(kind):
-        return pa.struct([field.with_type(_plain(field.type, large)) for field in kind])
-    if types.is_map(kind):
-        return pa.list_(_plain(pa.struct([kind.key_field, kind.item_field]), large))
-    if types.is_fixed_size_list(kind):
-        return pa.list_(_plain(kind.value_type, large), kind.list_size)
-    if types.is_list(kind) or types.is_large_list(kind):
-        return (pa.large_list if large or types.is_large_list(kind) else pa.list_)(_plain(kind.value_type, large))
-    return kind
-
-
-def _spec(kind: Any, name: str, shape: tuple[int | None, ...] = ()) -> Any:
-    types = pyarrow().types
-    if types.is_struct(kind):
-        if len({field.name for field in kind}) < kind.num_fields:
-            raise ValueError(f"Some of these columns have the same name: {[field.name for field in kind]}")
-        return {field.name: _spec(field.type, f"{name}.{field.name}".lstrip("."), shape) for field in kind}
-    if _is_list(kind):
-        return _spec(kind.value_type, name, (*shape, getattr(kind, "list_size", None)))
-    if str(kind).partition("[")[0].endswith(("string", "binary")) and not kind.num_fields:
-        return TensorSpec(shape, dtypes.string)
-    if types.is_temporal(kind) and not types.is_interval(kind):
-        return TensorSpec(shape, f"int{kind.bit_width}")
-    if types.is_integer(kind) or types.is_boolean(kind):
-        return TensorSpec(shape, str(kind))
-    if types.is_floating(kind):
-        return TensorSpec(shape, f"float{kind.bit_width}")
-    raise TypeError(f"The column {name!r} has the type {kind}, which has no tensor form. Leave it out of `columns`")
-
-
-def _unfold(tensors: Any) -> Any:
-    """A FixedShapeTensorArray, which stores each row flat, as lists within lists."""
-    pa, kind, flat = pyarrow(), tensors.type, tensors.storage
-    if kind.permutation and list(kind.permutation) != sorted(kind.permutation):
-        raise TypeError(f"{kind} has its axes permuted, which is not supported")
-    values = flat.values.slice(flat.offset * flat.type.list_size, len(flat) * flat.type.list_size)
-    for size in reversed(kind.shape[1:]):
-        values = pa.FixedSizeListArray.from_arrays(values, size)
-    if not kind.shape:
-        return values
-    return pa.FixedSizeListArray.from_arrays(values, kind.shape[0], mask=flat.is_null() if flat.null_count else None)
+    USER = enum.auto()
+    FIRST_FILE = enum.auto()
+    # Another run may look into another file, so a value must not depend on this one's unit of time.
+    ANY_FILE = enum.auto()
 
 
 class Columns:
-    """A choice of columns from a schema. "a.b" is the field b of the struct a."""
+    """The chosen columns of a schema. Thread-safe.
 
-    def __init__(self, schema: Any, columns: Sequence[str] | None, defaults: Mapping[str, Any] | None) -> None:
-        if isinstance(columns, str):
-            raise TypeError(f"columns must be a list of names, not {columns!r}")
-        known = {".".join(path): path for path in sorted(_paths(schema), key=len, reverse=True)}
-        for name in (*(columns or ()), *(defaults or ())):
-            if name not in known:
-                raise ValueError(f"There is no column {name!r}. The columns are {sorted(known)}")
-        self._chosen = [known[name] for name in (schema.names if columns is None else columns)]
-        self._defaults = {known[name]: value for name, value in (defaults or {}).items()}
-        if unused := [".".join(path) for path in self._defaults if not self._is_wanted(path)]:
-            raise ValueError(f"There are defaults for {unused}, which are not among the columns")
-        self.top_names = list(dict.fromkeys(path[0] for path in self._chosen))
-        if repeated := [name for name in self.top_names if schema.names.count(name) > 1]:
-            raise ValueError(f"There are several columns named {repeated[0]!r}")
-        nulls = [pyarrow().nulls(1, schema.field(name).type) for name in self.top_names]
-        self.spec = _spec(self.rows(dict(zip(self.top_names, nulls))).type, "")
-        if not nest.general.flatten(self.spec):
-            raise ValueError("There must be at least one column")
+    What cannot be cast raises TypeError if its type is to blame, and ValueError if a value is.
+    """
 
-    def _is_wanted(self, path: _Path) -> bool:
-        return any(path[: len(chosen)] == chosen[: len(path)] for chosen in self._chosen)
+    def __init__(
+        self,
+        schema: Any,
+        origin: Origin,
+        columns: Sequence[str] | None,
+        defaults: Mapping[str, Any] | None,
+        ragged: Sequence[str] | None,
+    ) -> None:
+        self.origin = origin
+        self._choice = Choice((path for path, _ in arrow_types.walk(schema)), columns, defaults, ragged)
+        wanted = dict(self._wanted_fields(schema, ()))
+        self.types = {name: wanted[name] for name in self._choice.top_names}
+        self.schema = pyarrow().schema(self.types.items())
+        self.spec = self._choice.spec(dict(arrow_types.leaf_specs(stored(pyarrow().struct(self.schema)))))
+        self._units: dict[Path, str] = {}  # What was first found in each column that is read without a change of unit.
+        self._defaults: dict[Path, Any] = {}  # Arrays of one value.
+        for path in sorted(self._choice.defaults, key=len, reverse=True):
+            if self._choice.defaults[path] is not None:
+                self._defaults[path] = self._make_default(path)
+        self._units.clear()
+        if origin is not Origin.USER:
+            for field in self.schema:
+                self.check(field.name, field.type)
 
-    def rows(self, table: Any) -> Any:
-        """A StructArray of these columns of a table or a record batch. Plain ones are not copied."""
-        arrays = [self._convert(table[name], (name,)) for name in self.top_names]
-        return pyarrow().StructArray.from_arrays(arrays, self.top_names)
+    def _wanted_fields(self, fields: Iterable[Any], prefix: Path) -> list[tuple[str, Any]]:
+        wanted = [field for field in fields if self._choice.wants((*prefix, field.name))]
+        names = [field.name for field in wanted]
+        if len(set(names)) < len(names):
+            raise ValueError(f"There are several columns named {dotted((*prefix, max(names, key=names.count)))!r}")
+        return [(field.name, self._wanted_type(field.type, (*prefix, field.name))) for field in wanted]
 
-    def _convert(self, array: Any, path: _Path, are_items: bool = False) -> Any:
-        pa = pyarrow()
-        if isinstance(array, pa.ChunkedArray):
-            parts = [self._convert(part, path) for part in array.chunks]
-            if len(parts) == 1:
-                return parts[0]
-            return pa.concat_arrays([part.cast(_plain(part.type, True)) for part in parts])
-        if isinstance(array.type, pa.FixedShapeTensorType):
-            array = _unfold(array)
-        is_nested = pa.types.is_struct(array.type) or _is_list(array.type)
-        if not is_nested and (plain := _plain(array.type, False)) != array.type:
-            array = array.cast(plain)
-        if path in self._defaults and (array.null_count or pa.types.is_null(array.type)):
-            # A list stands for a whole null list, and any other value for a null item.
-            is_whole = isinstance(self._defaults[path], (list, tuple, np.ndarray))
-            if (is_whole and not are_items) or (not is_whole and not _is_list(array.type)):
-                array = self._fill(array, path)
-        if _is_list(array.type):
-            return _with_items(array, self._convert(array.values, path, are_items=True))
-        if not pa.types.is_struct(array.type):
-            return array
-        # flatten() makes the fields of a null struct null.
-        pairs = [(field.name, child) for field, child in zip(array.type, array.flatten())]
-        pairs = [(name, self._convert(child, (*path, name))) for name, child in pairs if self._is_wanted((*path, name))]
-        return (
-            pa.StructArray.from_arrays([child for _, child in pairs], [name for name, _ in pairs]) if pairs else array
-        )
+    def _wanted_type(self, kind: Any, path: Path) -> Any:
+        """The same for all types that make the same tensors of the same values."""
+        pa, kind = pyarrow(), arrow_types.unwrapped_type(kind)
+        if pa.types.is_null(kind) and self._choice.defaults.get(path) is not None:
+            kind = pa.scalar(_without_arrays(self._choice.defaults[path])).type
+            if pa.types.is_null(arrow_types.innermost(kind)):
+                return kind
+        if is_list(kind):
+            return list_of(self._wanted_type(kind.value_type, path), list_size(kind))
+        if is_struct(kind):
+            return pa.struct(self._wanted_fields(kind, path))
+        return pa.large_binary() if is_bytes(kind) else arrow_casts.without_zone(kind)
 
-    def _fill(self, array: Any, path: _Path) -> Any:
-        pa, value = pyarrow(), self._defaults[path]
+    def _make_default(self, path: Path) -> Any:
+        pa, value, kind = pyarrow(), _without_arrays(self._choice.defaults[path]), self.types[path[0]]
+        for name in path[1:]:
+            kind = arrow_types.innermost(kind).field(name).type
+        if not is_for_lists(value):
+            kind = arrow_types.innermost(kind)
         try:
-            # A column that has only ever been null has no type of its own.
-            default = pa.scalar(value, None if pa.types.is_null(array.type) else _plain(array.type, False))
-            if pa.types.is_integer(default.type) and value is not None and default.as_py() != value:
-                raise TypeError  # pyarrow drops a fraction.
-        except (pa.ArrowException, OverflowError, TypeError):
-            raise TypeError(f"The default {value!r} does not fit the column {'.'.join(path)!r}: {array.type}") from None
-        return array.cast(default.type).fill_null(default)
+            default = pa.array([_as_stored(value, stored(kind))], stored(kind))
+            return self._convert(default, kind, path).cast(default.type)
+        except (pa.ArrowException, ArithmeticError, TypeError, ValueError):
+            raise TypeError(f"The default {value!r} does not fit the column {dotted(path)!r}: {kind}") from None
+
+    def check(self, name: str, found: Any | None) -> None:
+        """Raises unless a column of this type can be cast. None is one that a shard lacks."""
+        if found is None:
+            self._absent((name,), 0)
+        else:
+            self._convert(pyarrow().nulls(0, found), self.types[name], (name,))
+
+    def rows(self, size: int, arrays: Mapping[str, Any]) -> Any:
+        """A StructArray of the columns, of which those not in `arrays` are null. Plain ones are not copied."""
+        converted = [
+            self._convert(arrays[name] if name in arrays else pyarrow().nulls(size), kind, (name,))
+            for name, kind in self.types.items()
+        ]
+        return pyarrow().StructArray.from_arrays(converted, list(self.types))
+
+    def _absent(self, path: Path, size: int) -> Any:
+        if not self._choice.may_be_absent(path):
+            raise TypeError(
+                f"There is no column {dotted(path)!r}, which the dataset has. Give a value for it in `defaults`, "
+                "or leave it out of `columns`"
+            )
+        return pyarrow().nulls(size)
+
+    def _convert(self, array: Any, kind: Any, path: Path, are_items: bool = False) -> Any:
+        """Returns `array` itself if nothing has to change. It looks at no value outside a slice."""
+        pa, array = pyarrow(), arrow_types.unwrapped(array)
+        # Writers make up a type for a column of nulls.
+        if pa.types.is_null(array.type) or 0 < len(array) == array.null_count:
+            result = self._nulls(len(array), kind, path)
+        elif is_list(kind) and is_list(array.type):
+            result = self._lists(array, kind, path)
+        elif is_struct(kind) and is_struct(array.type):
+            result = self._structs(array, kind, path)
+        else:
+            result = self._values(array, kind, path)
+        default = self._defaults.get(path) if array.null_count else None
+        if default is None or is_list(default.type) != is_list(kind) or (is_list(kind) and are_items):
+            return result
+        choices = pa.concat_arrays([result.cast(default.type), default])
+        return choices.take(np.where(_are_null(array), len(array), np.arange(len(array))))
+
+    def _nulls(self, size: int, kind: Any, path: Path) -> Any:
+        pa = pyarrow()
+        if not is_struct(kind) or not kind.num_fields:
+            return pa.nulls(size, stored(kind))
+        children = [self._convert(pa.nulls(size), field.type, (*path, field.name)) for field in kind]
+        return pa.StructArray.from_arrays(children, [field.name for field in kind])
+
+    def _lists(self, array: Any, kind: Any, path: Path) -> Any:
+        pa, size = pyarrow(), list_size(kind)
+        if None not in (size, list_size(array.type)) and size != list_size(array.type):
+            raise self._mismatch(array.type, kind, path)
+        present = array.flatten()  # Without the items of null lists.
+        items = self._convert(present, kind.value_type, path, are_items=True)
+        is_plain = not isinstance(array, (pa.ListViewArray, pa.LargeListViewArray))
+        if items is present and size == list_size(array.type) and is_plain:
+            return array
+        lengths = pyarrow("pyarrow.compute").list_value_length(array).drop_null().to_numpy()
+        if (lengths < 0).any():
+            raise ValueError(f"The offsets of the column {dotted(path)!r} are damaged")
+        if size is None:
+            lists = pa.LargeListArray.from_arrays(np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)]), items)
+        elif (lengths == size).all():
+            lists = pa.Array.from_buffers(list_of(items.type, size), len(lengths), [None], children=[items])
+        else:
+            raise ValueError(
+                f"The column {dotted(path)!r} has a list of {lengths[lengths != size][0]} items, but in the dataset "
+                f"its lists have {size}"
+            )
+        if not array.null_count:
+            return lists
+        are_null = _are_null(array)
+        return lists.take(pa.array(np.cumsum(~are_null) - 1, mask=are_null))
+
+    def _structs(self, array: Any, kind: Any, path: Path) -> Any:
+        # flatten() makes the fields of a null struct null.
+        found = dict(zip((field.name for field in array.type), array.flatten()))
+        names = [field.name for field in kind]
+        if self.origin is not Origin.USER and self._choice.wants_all_of(path):
+            for name in found.keys() - names:
+                raise unexpected_column((*path, name))
+        children = []
+        for field in kind:
+            own = (*path, field.name)
+            child = found[field.name] if field.name in found else self._absent(own, len(array))
+            children.append(self._convert(child, field.type, own))
+        is_same = list(found) == names and all(new is old for new, old in zip(children, found.values()))
+        return array if is_same or not names else pyarrow().StructArray.from_arrays(children, names)
+
+    def _values(self, array: Any, kind: Any, path: Path) -> Any:
+        pa, found = pyarrow(), array.type
+        try:
+            is_same = found == kind and not pa.types.is_decimal(kind)
+            result = array if is_same else arrow_casts.cast(array, kind, self.origin is Origin.USER)
+        except (TypeError, pa.ArrowNotImplementedError):
+            raise self._mismatch(found, kind, path) from None
+        except ValueError:
+            value = "a value" if len(array) > 1 else array[0].value if is_time(found) else array[0].as_py()
+            advice = "" if self.origin is Origin.USER else " Give a `schema` with a type that holds all its values."
+            raise ValueError(
+                f"The column {dotted(path)!r} has {value} ({found}), which would change as {stored(kind)}.{advice}"
+            ) from None
+        if pa.types.is_integer(kind) or (is_time(kind) and self.origin is Origin.ANY_FILE):
+            unit = str(arrow_casts.without_zone(found)) if is_time(found) else "plain numbers"
+            if (first := self._units.setdefault(path, unit)) != unit:
+                raise TypeError(
+                    f"The column {dotted(path)!r} has {unit}, but elsewhere {first}. Give a `schema` that names the "
+                    "unit of time in which to count"
+                )
+        return result
+
+    def _mismatch(self, found: Any, kind: Any, path: Path) -> TypeError:
+        wanted = str(kind).replace("large_binary", "string").replace("large_list", "list")
+        return TypeError(f"The column {dotted(path)!r} is {found}, which cannot be cast to the dataset's {wanted}")
+
+
+def unexpected_column(path: Path) -> TypeError:
+    return TypeError(
+        f"There is a column {dotted(path)!r}, which the first file lacks. To read it, give a value for it in "
+        "`defaults`. To leave it out, give `columns`"
+    )
+
+
+def _are_null(array: Any) -> Any:
+    return array.is_null().to_numpy(zero_copy_only=False)
+
+
+def _without_arrays(value: Any) -> Any:
+    """pyarrow takes no array of several dimensions."""
+    return list(map(_without_arrays, value)) if isinstance(value, np.ndarray) and value.ndim > 1 else value
+
+
+def _as_stored(value: Any, kind: Any) -> Any:
+    """A default in the form that pyarrow takes for `kind`. Left to itself, it would drop a fraction."""
+    types = pyarrow().types
+    if is_list(kind) and is_for_lists(value):
+        return [_as_stored(item, kind.value_type) for item in value]
+    if is_struct(kind) and isinstance(value, Mapping):
+        return {field.name: _as_stored(value.get(field.name), field.type) for field in kind}
+    if isinstance(value, (int, float, decimal.Decimal, np.number)) and not isinstance(value, (bool, np.timedelta64)):
+        if types.is_floating(kind):
+            return np.float16(float(value)) if types.is_float16(kind) else float(value)
+        if int(value) != value:
+            raise ValueError
+        return int(value)
+    return value

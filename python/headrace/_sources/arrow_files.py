@@ -1,143 +1,197 @@
-"""Parquet and Arrow files as numbered chunks: row groups and record batches."""
+"""Parquet and Arrow files, whose chunks are row groups and record batches."""
 
 from __future__ import annotations
 
 import abc
-import io
+import contextlib
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, ClassVar
 
-from headrace import _core
+from headrace import errors
 from headrace._io import paths
-from headrace._sources.arrow_columns import pyarrow
+from headrace._sources import arrow_input, arrow_ipc
+from headrace._sources.arrow_chunks import PIECE_BYTES, Chunked, Piece, rows_in_piece
+from headrace._sources.arrow_types import pyarrow
 
 
-class _Remote(io.RawIOBase):
-    """Unbuffered, since pyarrow asks for just the ranges that it needs."""
+class ChunkedFile(Chunked):
+    """One version of a file. It is open only during a scan, which raises AbortedError if it finds another."""
 
-    def __init__(self, path: str) -> None:
-        self._file = _core.open_for_reading(paths.encoded(path))
-        self._offset = 0
+    FORMAT: ClassVar[str]
+    SUFFIXES: ClassVar[tuple[str, ...]]
 
-    def readable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        self._offset = offset + (0, self._offset, self._file.size)[whence]
-        return self._offset
-
-    def read(self, size: int = -1) -> bytes:
-        left = max(self._file.size - self._offset, 0)
-        data = self._file.read(self._offset, left if size < 0 else min(size, left))
-        self._offset += len(data)
-        return data
-
-
-def _local(path: str) -> bytes | None:
-    name = path.removeprefix("file://")
-    return None if "://" in name else paths.encoded(name)
-
-
-class ChunkedFile(abc.ABC):
-    """Any number of threads may read it. It keeps no file open. `names` are those of top-level columns."""
-
-    FORMAT: str
-    schema: Any
+    def __init__(self, path: str, version: arrow_input.Version) -> None:
+        self.path, self.version = path, version
+        # If this finds a later version, so will each scan.
+        with self._open(verify=False) as source:
+            self._read_metadata(source)
 
     @abc.abstractmethod
-    def __init__(self, path: str) -> None: ...
+    def _read_metadata(self, source: arrow_input.Input) -> None:
+        """Sets `schema` and `rows`."""
 
     @abc.abstractmethod
-    def index(self, names: list[str]) -> tuple[list[int], int]:
-        """The rows in each chunk, and about how much memory all take once read. Call it before `read`."""
+    def _pieces(self, source: arrow_input.Input, names: list[str], first: int, end: int) -> Iterator[Piece]: ...
 
-    @abc.abstractmethod
-    def read(self, chunk: int, names: list[str]) -> Any:
-        """A table or a record batch that has at least these columns."""
+    @contextlib.contextmanager
+    def _open(self, verify: bool = True) -> Iterator[arrow_input.Input]:
+        source: arrow_input.Input
+        if paths.is_remote(self.path):
+            source = arrow_input.RemoteInput(self.path, self.version, verify)
+        else:
+            source = arrow_input.LocalInput(self.path, self.version)
+        with source.stream:
+            try:
+                yield source
+            except MemoryError:
+                raise
+            except (pyarrow().ArrowException, OSError, ValueError) as error:
+                source.check()
+                raise errors.DataLossError(
+                    None, None, f"{self.path} cannot be read as {self.FORMAT}: {error}"
+                ) from None
+            source.check()
+
+    def scan(self, names: list[str], first: int, end: int) -> Iterator[Piece]:
+        with self._open() as source:
+            for piece in self._pieces(source, names, first, end):
+                source.check()
+                for array in piece.arrays.values():
+                    # The C interface has no lengths of buffers, so they are checked here. Casts trust them too.
+                    array.validate()
+                yield piece
 
 
 class ParquetFile(ChunkedFile):
     FORMAT = "Parquet"
+    SUFFIXES = (".parquet", ".parq", ".pq")
 
-    def __init__(self, path: str) -> None:
-        self._path, self._metadata = path, None
-        with self._open() as file:
-            self._metadata, self.schema = file.metadata, file.schema_arrow
+    # The metadata does not tell how large repeated values become, so a group's first piece is a small sample.
+    _FIRST_ROWS, _MOST_ROWS = 1024, 65536
+    # Buffers for the compressed pages: of each local column, and of all remote ones together.
+    _LOCAL_BUFFER, _REMOTE_BUFFERS = 64 << 10, 32 << 20
 
-    def _open(self) -> Any:
+    def _read_metadata(self, source: arrow_input.Input) -> None:
+        self._metadata: Any = None
+        file = self._reader(source)
+        self._metadata, self.schema = file.metadata, file.schema_arrow
+        self._owners = [path[0] for path in file.reader.column_paths]  # The top-level column of each leaf.
+        self.rows = [self._metadata.row_group(group).num_rows for group in range(self._metadata.num_row_groups)]
+
+    def _reader(self, source: arrow_input.Input, **options: Any) -> Any:
         return pyarrow("pyarrow.parquet").ParquetFile(
-            pyarrow().OSFile(local) if (local := _local(self._path)) else _Remote(self._path),
-            metadata=self._metadata,
-            pre_buffer=False,
-            page_checksum_verification=True,
+            source.stream, metadata=self._metadata, pre_buffer=False, page_checksum_verification=True, **options
         )
 
-    def index(self, names: list[str]) -> tuple[list[int], int]:
-        metadata: Any = self._metadata
-        groups = list(map(metadata.row_group, range(metadata.num_row_groups)))
-        prefixes = tuple(f"{name}." for name in names)
-        leaves = [i for i in range(metadata.num_columns) if f"{metadata.schema.column(i).path}.".startswith(prefixes)]
-        columns = (group.column(leaf) for group in groups for leaf in leaves)
-        # Repeated values are stored once even before compression.
-        size = sum(max(column.total_uncompressed_size, 4 * column.num_values) for column in columns)
-        return [group.num_rows for group in groups], size
+    def _leaves(self, names: list[str]) -> list[int]:
+        wanted = set(names)
+        return [leaf for leaf, owner in enumerate(self._owners) if owner in wanted]
 
-    def read(self, chunk: int, names: list[str]) -> Any:
-        with self._open() as file:
-            return file.read_row_group(chunk, names, use_threads=False)
+    def _group_bytes(self, group: int, leaves: list[int]) -> int:
+        columns = map(self._metadata.row_group(group).column, leaves)
+        # Repeated values are stored once even before compression.
+        return sum(max(column.total_uncompressed_size, 4 * column.num_values) for column in columns)
+
+    def decoded_bytes(self, names: list[str]) -> int:
+        leaves = self._leaves(names)
+        return sum(self._group_bytes(group, leaves) for group in range(len(self.rows)))
+
+    def _pieces(self, source: arrow_input.Input, names: list[str], first: int, end: int) -> Iterator[Piece]:
+        leaves, buffer = self._leaves(names), self._LOCAL_BUFFER
+        if isinstance(source, arrow_input.RemoteInput):
+            buffer = min(max(self._REMOTE_BUFFERS // max(len(leaves), 1), PIECE_BYTES // 4), 2 * PIECE_BYTES)
+        files = [(self._reader(source, buffer_size=buffer), names)]
+        int96 = {
+            self._owners[leaf]: 0 for leaf in leaves if self._metadata.schema.column(leaf).physical_type == "INT96"
+        }
+        if int96:
+            files.append((self._reader(source, buffer_size=buffer, coerce_int96_timestamp_unit="us"), list(int96)))
+        for group in self.chunks_of(first, end):
+            row, stop = self.starts[group : group + 2]
+            most = rows_in_piece(self.rows[group], self._group_bytes(group, leaves), self._MOST_ROWS)
+            count = min(most, self._FIRST_ROWS)
+            scans = [file.iter_batches(count, [group], columns, use_threads=False) for file, columns in files]
+            for batch, *coarse in zip(*scans):
+                piece = Piece.of(row, batch, names)
+                for name in int96:
+                    piece.arrays[name] = _true_times(piece.arrays[name], coarse[0].column(name), name)
+                if (row := piece.end) > stop:
+                    break
+                if row < stop:
+                    for file, _ in files:
+                        file.reader.set_batch_size(rows_in_piece(batch.num_rows, _decoded_size(piece), most))
+                yield piece
+            if row != stop:
+                raise OSError(f"row group {group} does not have the {self.rows[group]} rows that it claims")
+
+
+def _true_times(nanos: Any, micros: Any, name: str) -> Any:
+    """Spark's INT96 timestamps, read in both units. Nanoseconds wrap around outside the years 1677 to 2262."""
+    with contextlib.suppress(pyarrow().ArrowInvalid):
+        micros.cast(nanos.type)
+        return nanos
+    if micros.cast(nanos.type, safe=False).equals(nanos):
+        return micros
+    raise OSError(f"the column {name!r} has both nanoseconds and years that 64 bits of them do not reach")
+
+
+def _decoded_size(piece: Piece) -> int:
+    def size(array: Any) -> int:
+        if not isinstance(array, pyarrow().DictionaryArray):
+            return int(array.get_total_buffer_size())
+        return len(array) * (8 + size(array.dictionary) // max(len(array.dictionary), 1))
+
+    return sum(map(size, piece.arrays.values()))
 
 
 class IpcFile(ChunkedFile):
-    """Either of Arrow's own formats: a file (Feather 2) or a stream. A local one is mapped into memory."""
+    """Either of Arrow's own formats: a file (Feather 2) or a stream.
+
+    Any rows of a local, uncompressed one can be read by themselves, so a large batch of it makes several chunks.
+    """
 
     FORMAT = "Arrow"
+    SUFFIXES = (".arrow", ".arrows", ".feather", ".ipc")
 
-    def __init__(self, path: str) -> None:
-        self._path, self._mapped = path, None
-        if local := _local(path):
-            with pyarrow().memory_map(local) as mapping:
-                self._mapped = mapping.read_buffer()
-        self._is_stream = self._source().read(6) != b"ARROW1"
-        self._offsets: list[int] = []  # Of a stream's batches.
-        self.schema = self._reader(self._source(), []).schema
+    _SMALL_BATCH = 64 << 10  # To read all of one takes less time than to pick from it.
 
-    def _source(self) -> Any:
-        return _Remote(self._path) if self._mapped is None else pyarrow().BufferReader(self._mapped)
+    def _read_metadata(self, source: arrow_input.Input) -> None:
+        is_stream = arrow_ipc.is_stream(source)
+        self.schema = arrow_ipc.open_reader(arrow_input.Stream(source), is_stream, []).schema
+        self._index = arrow_ipc.Index(source, is_stream)
+        is_compressed = any(batch.is_compressed for batch in self._index.batches)
+        self.reads_single_rows = isinstance(source, arrow_input.LocalInput) and not is_compressed
+        self._places: list[tuple[int, int]] = []  # Of each chunk: its batch, and its first row there.
+        self.rows = []
+        for number, batch in enumerate(self._index.batches):
+            count = max(batch.rows, 1)
+            if self.reads_single_rows:
+                count = rows_in_piece(batch.rows, batch.size, count)
+            for row in range(0, batch.rows, count):
+                self._places.append((number, row))
+                self.rows.append(min(count, batch.rows - row))
 
-    def _reader(self, source: Any, names: list[str]) -> Any:
-        ipc = pyarrow("pyarrow.ipc")
-        fields = [self.schema.get_field_index(name) for name in names]
-        options = ipc.IpcReadOptions(use_threads=False, included_fields=fields)
-        return (ipc.open_stream if self._is_stream else ipc.open_file)(source, options=options)
+    def _reader(self, source: arrow_input.Input, names: list[str]) -> arrow_ipc.BatchReader:
+        fields = [] if self.reads_single_rows else list(map(self.schema.get_field_index, names))
+        return arrow_ipc.BatchReader(source, self._index, fields)
 
-    def _scan(self, names: list[str]) -> Iterator[Any]:
-        reader = self._reader(source := self._source(), names)
-        if not self._is_stream:
-            yield from map(reader.get_batch, range(reader.num_record_batches))
-            return
-        self._offsets = [source.tell()]
-        for batch in reader:
-            self._offsets.append(source.tell())
-            yield batch
-        self._has_dictionaries = reader.stats.num_dictionary_batches > 0
+    def decoded_bytes(self, names: list[str]) -> int:
+        if not self.reads_single_rows:
+            return sum(map(_decoded_size, self.scan(names, 0, self.starts[-1])))
+        if len(names) == len(self.schema):
+            return sum(batch.size for batch in self._index.batches)
+        with self._open() as source:
+            reader = self._reader(source, names)
+            batches = (reader.hollow(number)[0] for number in range(len(self._index.batches)))
+            return sum(_decoded_size(Piece.of(0, batch, names)) for batch in batches)
 
-    def index(self, names: list[str]) -> tuple[list[int], int]:
-        rows, size = [], 0
-        for batch in self._scan(names):
-            rows.append(batch.num_rows)
-            # What lies in the mapping is read-only, and takes no memory.
-            buffers = (buffer for column in batch.columns for buffer in column.buffers() if buffer is not None)
-            size += sum(buffer.size for buffer in buffers if buffer.is_mutable or self._mapped is None)
-        return rows, size
-
-    def read(self, chunk: int, names: list[str]) -> Any:
-        reader = self._reader(source := self._source(), names)
-        if not self._is_stream:
-            return reader.get_batch(chunk)
-        if self._has_dictionaries:
-            # Any earlier message may have added to them.
-            for _ in range(chunk):
-                reader.read_next_batch()
-        else:
-            source.seek(self._offsets[chunk])
-        return reader.read_next_batch()
+    def _pieces(self, source: arrow_input.Input, names: list[str], first: int, end: int) -> Iterator[Piece]:
+        reader = self._reader(source, names)
+        whole_up_to = PIECE_BYTES if len(names) == len(self.schema) and end - first > 1 else self._SMALL_BATCH
+        for chunk in self.chunks_of(first, end):
+            (number, row), (start, stop) = self._places[chunk], self.starts[chunk : chunk + 2]
+            if not self.reads_single_rows or self._index.batches[number].size <= whole_up_to:
+                yield Piece.of(start, reader.whole(number), names)
+            else:
+                origin, start, stop = start - row, max(start, first), min(stop, end)
+                yield Piece(start, stop, reader.part(number, names, start - origin, stop - origin))
