@@ -24,20 +24,33 @@ LICENSES = ["LICENSE", *sorted(f"third_party/licenses/{path.name}" for path in R
 
 # The start of each bundled library's name, and its file in third_party/licenses.
 _LICENSE_OF = {
+    "libFLAC": "flac",
+    "libLerc": "lerc",
     "libabsl_": "abseil",
+    "libbz2": "bzip2",
+    "libdeflate": "libdeflate",
     "libgif": "giflib",
     "libhwy": "highway",
     "libisal": "isa-l",
     "libjpeg": "libjpeg-turbo",
+    "liblzma": "xz",
+    "libmp3lame": "lame",
+    "libmpg123": "mpg123",
+    "libogg": "libogg",
+    "libopus": "opus",
     "libpng": "libpng",
     "libprotobuf": "protobuf",
     "libre2": "re2",
     "libsharpyuv": "libwebp",
+    "libsndfile": "libsndfile",
+    "libtiff": "libtiff",
     "libutf8_validity": "utf8_range",
     "libutf8proc": "utf8proc",
+    "libvorbis": "libvorbis",
     "libwebp": "libwebp",
     "libxxhash": "xxhash",
     "libz-": "zlib",
+    "libzstd": "zstd",
 }
 
 
