@@ -29,6 +29,11 @@ hr_library(
     deps = ["@com_google_highway//:hwy"],
 )
 
+hr_library(
+    name = "byte_view",
+    hdrs = ["byte_view.h"],
+)
+
 hr_benchmark(
     name = "kernels_benchmark",
     srcs = ["kernels_benchmark.cc"],

@@ -62,6 +62,24 @@ bool HasRevisedDraws(const Node& node) {
   return !seeds || seeds->seeded();
 }
 
+// Whether the node decodes some files to other values than it did in format 1:
+// a BMP with a palette or masks, a WAV with a length of 0, or a PNG of under 8
+// bits that gains alpha. A cache does not say which files it met.
+bool HasRevisedDecoding(const Node& node) {
+  const std::string_view op = node.op().name;
+  if (op == "DecodeImage" || op == "DecodeBmp" || op == "DecodeWav")
+    return true;
+  return (op == "DecodePng" || op == "DecodeJpeg" || op == "DecodeWebP") &&
+         node.attr("channels").i() == 4;
+}
+
+// ImageFolderDataset and TFDS's audio decoded with these ops in format 1. Their
+// elements have kept their positions, which is what a checkpoint holds.
+std::string_view OpOfFormat1(std::string_view op) {
+  if (op == "_DecodeImage") return "DecodeImage";
+  return op == "_DecodePcm16Wav" ? "DecodeWav" : op;
+}
+
 absl::StatusOr<Output> MakePlain(const Output& graph, bool& unordered) {
   return grappler::SweepRecursively(
       graph, [&](const NodePtr& node) -> absl::StatusOr<Output> {
@@ -200,6 +218,7 @@ class Hasher {
               const AttrValue& value) const {
     const AttrDef* def = node.op().FindAttr(name);
     if (def == nullptr) return name == kDeviceAttr && !for_output_;
+    if (lasting_ && name == "apply_exif_orientation") return false;
     return !def->optional && def->default_value != value &&
            name != "metadata" &&
            !(for_output_ && std::ranges::count(kSpeedAttrs, name) > 0);
@@ -213,13 +232,16 @@ class Hasher {
       }
     }
     Digest digest;
-    digest.Add(node.op().name);
+    digest.Add(lasting_ ? OpOfFormat1(node.op().name) : node.op().name);
     for (const auto& [name, value] : node.attrs()) {
       if (!Counts(node, name, value)) continue;
       HR_ASSIGN_OR_RETURN(const uint64_t hash, OfAttr(value));
       digest.Add(name).Add(hash);
     }
     if (for_output_ && HasRevisedDraws(node)) digest.Add("draws of format 2");
+    if (for_output_ && !lasting_ && HasRevisedDecoding(node)) {
+      digest.Add("decoding of format 2");
+    }
     // A source may have nothing but optional attributes to say what it yields.
     if (node.op().Is(kDataset) && node.output(0).spec.element != nullptr) {
       for (const TensorSpec& component : *node.output(0).spec.element) {

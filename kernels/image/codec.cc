@@ -1,5 +1,6 @@
 #include "headrace/kernels/image/codec.h"
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "headrace/framework/errors.h"
 #include "headrace/framework/limits.h"
@@ -15,15 +16,32 @@ absl::StatusOr<Format> DetectFormat(std::string_view file) {
       file.substr(8, 4) == "WEBP") {
     return Format::kWebp;
   }
+  using std::string_view_literals::operator""sv;
+  for (const auto start : {"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv}) {
+    if (file.starts_with(start)) return Format::kTiff;
+  }
+  if (file.size() >= 3 && file[0] == 'P' && file[1] >= '1' && file[1] <= '6' &&
+      (absl::ascii_isspace(file[2]) || file[2] == '#')) {
+    return Format::kPnm;
+  }
   if (file.empty()) return InvalidArgument("the image file is empty");
   return InvalidArgument(
-      "expected a JPEG, PNG, GIF, BMP or WebP image, but the ", file.size(),
-      " bytes start with \"", absl::CHexEscape(file.substr(0, 16)), "\"");
+      "expected a JPEG, PNG, GIF, BMP, WebP, TIFF or PNM image, but the ",
+      file.size(), " bytes start with \"", absl::CHexEscape(file.substr(0, 16)),
+      "\"");
 }
 
 std::string_view FormatName(Format format) {
-  constexpr std::string_view kNames[] = {"JPEG", "PNG", "GIF", "BMP", "WebP"};
+  constexpr std::string_view kNames[] = {"JPEG", "PNG",  "GIF", "BMP",
+                                         "WebP", "TIFF", "PNM"};
   return kNames[static_cast<int>(format)];
+}
+
+absl::Status NoPalette(Format format) {
+  return InvalidArgument(
+      "palette_indices needs a PNG, BMP or TIFF image with one index or level "
+      "of gray for each pixel, which this ",
+      FormatName(format), " image is not");
 }
 
 absl::Status CheckLayout(const Layout& layout, size_t file_size) {

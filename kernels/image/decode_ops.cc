@@ -1,6 +1,9 @@
 // The ops that decode images. Data sets hold files with the wrong extension, so
 // each op goes by a file's contents, and reads the formats that TensorFlow's
-// op of the same name does.
+// op of the same name does. DecodeImage reads TIFF and PNM as well.
+//
+// TensorFlow ignores an attribute that it does not know. So those that it lacks
+// belong to a twin of the op, which it refuses to load.
 
 #include <algorithm>
 #include <utility>
@@ -11,37 +14,10 @@
 namespace headrace::image::decoding {
 namespace {
 
-template <typename From, typename To>
-void Scale(const Tensor& from, To factor, Tensor& to) {
-  std::ranges::transform(from.flat<From>(), to.mutable_flat<To>().begin(),
-                         [factor](From x) -> To { return x * factor; });
-}
-
 absl::Status Decode(KernelContext& ctx, const Request& request) {
   HR_ASSIGN_OR_RETURN(const std::string_view file, Contents(ctx));
   HR_ASSIGN_OR_RETURN(Format format, AcceptedFormat(file, request.formats));
-  const bool wide = format == Format::kPng && request.dtype != DataType::kUint8;
-  const DataType decoded = wide ? DataType::kUint16 : DataType::kUint8;
-  if (decoded == request.dtype) {
-    return DecodeFile(
-        ctx, file, format, request,
-        [&](const Layout& layout) -> absl::StatusOr<uint8_t*> {
-          HR_ASSIGN_OR_RETURN(auto shape, ShapeOf(layout, request.frames));
-          HR_ASSIGN_OR_RETURN(Tensor * out, ctx.Allocate(0, std::move(shape)));
-          return BytesOf(*out);
-        });
-  }
-  HR_ASSIGN_OR_RETURN(const Tensor image,
-                      DecodeToTensor(ctx, file, format, request, decoded));
-  HR_ASSIGN_OR_RETURN(Tensor * out, ctx.Allocate(0, image.shape()));
-  if (wide) {
-    Scale<uint16_t, float>(image, 1.0f / 65535, *out);
-  } else if (request.dtype == DataType::kUint16) {
-    Scale<uint8_t, uint16_t>(image, 256, *out);
-  } else {
-    Scale<uint8_t, float>(image, 1.0f / 255, *out);
-  }
-  return absl::OkStatus();
+  return DecodeToOutput(ctx, file, format, request);
 }
 
 absl::Status DecodeAndCrop(KernelContext& ctx, const Request& request) {
@@ -49,8 +25,8 @@ absl::Status DecodeAndCrop(KernelContext& ctx, const Request& request) {
   const Tensor& crop = ctx.input(1);
   if (crop.rank() != 1 || crop.size() != 4) return ctx.InferShapes().status();
   HR_RETURN_IF_ERROR(AcceptedFormat(file, SetOf(Format::kJpeg)).status());
-  JpegDecoder& decoder = ctx.scratch<Scratch>().jpeg;
-  HR_ASSIGN_OR_RETURN(const Layout layout, decoder.Open(file, request.options));
+  HR_ASSIGN_OR_RETURN(const OpenJpeg jpeg, OpenJpeg::Open(ctx, file, request));
+  const Layout layout = jpeg.layout();
   const auto values = crop.flat<int32_t>();
   const Window window = {values[0], values[1], values[2], values[3]};
   if (window.top < 0 || window.left < 0 || window.height <= 0 ||
@@ -61,10 +37,7 @@ absl::Status DecodeAndCrop(KernelContext& ctx, const Request& request) {
                            "image of height ",
                            layout.height, " and width ", layout.width);
   }
-  HR_ASSIGN_OR_RETURN(
-      Tensor * out,
-      ctx.Allocate(0, {window.height, window.width, layout.channels}));
-  return decoder.Read(window, /*to_the_end=*/false, BytesOf(*out));
+  return jpeg.ReadToOutput(ctx, jpeg.Stored(window));
 }
 
 absl::Status StillShape(InferenceContext& c) {
@@ -94,22 +67,38 @@ absl::Status CropShape(InferenceContext& c) {
   return absl::OkStatus();
 }
 
-HR_REGISTER_OP("DecodeJpeg(contents: string) -> (image: uint8)")
-    .With(JpegAttrs)
-    .Shape(StillShape)
-    .Factory(Decoding(Decode));
+void JpegOp(OpBuilder& op) {
+  op.With(JpegAttrs).Shape(StillShape).Factory(Decoding(Decode));
+}
+HR_REGISTER_OP("DecodeJpeg(contents: string) -> (image: uint8)").With(JpegOp);
+HR_REGISTER_OP("_DecodeJpeg(contents: string) -> (image: uint8)")
+    .With(JpegOp)
+    .With(OrientationAttr);
 
+void CropOp(OpBuilder& op) {
+  op.With(JpegAttrs).Shape(CropShape).Factory(Decoding(DecodeAndCrop));
+}
 HR_REGISTER_OP(
     "DecodeAndCropJpeg(contents: string, crop_window: int32) -> (image: uint8)")
-    .With(JpegAttrs)
-    .Shape(CropShape)
-    .Factory(Decoding(DecodeAndCrop));
+    .With(CropOp);
+// The window is one of the upright image.
+HR_REGISTER_OP(
+    "_DecodeAndCropJpeg(contents: string, crop_window: int32) -> "
+    "(image: uint8)")
+    .With(CropOp)
+    .With(OrientationAttr);
 
-HR_REGISTER_OP("DecodePng(contents: string) -> (image: dtype)")
-    .Attr("channels: int = 0")
-    .Attr("dtype: {uint8, uint16} = uint8")
-    .Shape(StillShape)
-    .Factory(Decoding(Decode));
+void PngOp(OpBuilder& op) {
+  op.Attr("channels: int = 0")
+      .Attr("dtype: {uint8, uint16} = uint8")
+      .Shape(StillShape)
+      .Factory(Decoding(Decode));
+}
+HR_REGISTER_OP("DecodePng(contents: string) -> (image: dtype)").With(PngOp);
+HR_REGISTER_OP("_DecodePng(contents: string) -> (image: dtype)")
+    .With(PngOp)
+    .With(OrientationAttr)
+    .With(PaletteAttr);
 
 HR_REGISTER_OP("DecodeGif(contents: string) -> (image: uint8)")
     .Shape(AnimationShape)
@@ -121,21 +110,32 @@ HR_REGISTER_OP("DecodeBmp(contents: string) -> (image: uint8)")
     .Shape(StillShape)
     .Factory(Decoding(Decode, {.formats = SetOf(Format::kBmp, Format::kWebp)}));
 
-HR_REGISTER_OP("DecodeWebP(contents: string) -> (image: dtype)")
-    .Attr("channels: int = 0")
-    .Attr("dtype: {uint8} = uint8")
-    .Shape(AnimationShape)
-    .Factory(Decoding(Decode, {.frames = Frames::kAll}));
+void WebpOp(OpBuilder& op) {
+  op.Attr("channels: int = 0")
+      .Attr("dtype: {uint8} = uint8")
+      .Shape(AnimationShape)
+      .Factory(Decoding(Decode, {.frames = Frames::kAll}));
+}
+HR_REGISTER_OP("DecodeWebP(contents: string) -> (image: dtype)").With(WebpOp);
+HR_REGISTER_OP("_DecodeWebP(contents: string) -> (image: dtype)")
+    .With(WebpOp)
+    .With(OrientationAttr);
 
-HR_REGISTER_OP("DecodeImage(contents: string) -> (image: dtype)")
-    .Attr("channels: int = 0")
-    .Attr("dtype: {uint8, uint16, float32} = uint8")
-    .Attr("expand_animations: bool = true")
-    .Shape([](InferenceContext& c) {
-      return c.attr("expand_animations").b() ? FrameShape(c).status()
-                                             : StillShape(c);
-    })
-    .Factory(Decoding(Decode, {.formats = ~FormatSet{0}}));
+void ImageOp(OpBuilder& op) {
+  op.Attr("channels: int = 0")
+      .Attr("dtype: {uint8, uint16, float32} = uint8")
+      .Attr("expand_animations: bool = true")
+      .Shape([](InferenceContext& c) {
+        return c.attr("expand_animations").b() ? FrameShape(c).status()
+                                               : StillShape(c);
+      })
+      .Factory(Decoding(Decode, {.formats = ~FormatSet{0}}));
+}
+HR_REGISTER_OP("DecodeImage(contents: string) -> (image: dtype)").With(ImageOp);
+HR_REGISTER_OP("_DecodeImage(contents: string) -> (image: dtype)")
+    .With(ImageOp)
+    .With(OrientationAttr)
+    .With(PaletteAttr);
 
 }  // namespace
 }  // namespace headrace::image::decoding

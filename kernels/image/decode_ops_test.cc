@@ -40,7 +40,7 @@ Tensor PlainSlice(const Tensor& image, const std::vector<int32_t>& begin,
 void ExpectSlicesMatch(const std::string& file, const AttrMap& attrs,
                        std::mt19937& random, int count) {
   HR_ASSERT_OK_AND_ASSIGN(const Tensor whole,
-                          Decode("DecodeJpeg", file, attrs));
+                          Decode("_DecodeJpeg", file, attrs));
   HR_ASSERT_OK_AND_ASSIGN(Tensor shape,
                           Decode("_DecodeJpegShape", file, attrs));
   ASSERT_EQ(TensorShape(IndexVector(shape)), whole.shape());
@@ -82,7 +82,7 @@ TEST(DecodeJpegSlice, MatchesSliceOfWholeImage) {
       for (int option = 0; option < 16; ++option) {
         SCOPED_TRACE(absl::StrCat("kind ", &kind - kinds, ", width ", width,
                                   ", option ", option));
-        const bool gray = option & 8 && kind.space != JCS_CMYK;
+        const bool gray = option & 8;
         ExpectSlicesMatch(
             file,
             {{"ratio", 1 << option % 4},
@@ -91,6 +91,33 @@ TEST(DecodeJpegSlice, MatchesSliceOfWholeImage) {
              {"dct_method", random() % 2 ? "INTEGER_ACCURATE" : ""}},
             random, option == 0 ? 100 : 12);
       }
+    }
+  }
+}
+
+std::string WithOrientation(std::string jpeg, char orientation) {
+  std::string exif(
+      "\xff\xe1\0\x1e"
+      "Exif\0\0MM\0*\0\0\0\x08"
+      "\0\1\1\x12\0\3\0\0\0\1\0?\0\0",
+      32);
+  exif[exif.find('?')] = orientation;
+  return jpeg.insert(2, exif);
+}
+
+TEST(DecodeJpegSlice, MatchesSliceOfUprightImage) {
+  std::mt19937 random;
+  for (char orientation = 1; orientation <= 8; ++orientation) {
+    const std::string file = WithOrientation(MakeJpeg(35, 51), orientation);
+    EXPECT_EQ(RunOpToText("_DecodeJpegShape", {Tensor::Scalar(file)},
+                          {{"apply_exif_orientation", true}}),
+              orientation < 5 ? "int32[3] [35,51,3]" : "int32[3] [51,35,3]");
+    for (const int channels : {1, 3, 4}) {
+      ExpectSlicesMatch(file,
+                        {{"apply_exif_orientation", true},
+                         {"channels", channels},
+                         {"ratio", 1 << random() % 3}},
+                        random, 8);
     }
   }
 }
@@ -155,6 +182,17 @@ TEST(DecodeReducedJpegSlice, StaysAtLeastAsLargeAsWanted) {
   EXPECT_EQ(reduce({0, 0, 1}, {1, 1}), "[64,96,2] [1,1]");
 }
 
+TEST(DecodeReducedJpegSlice, MeasuresTheUprightImage) {
+  HR_ASSERT_OK_AND_ASSIGN(
+      const std::vector<Tensor> outputs,
+      RunOp("_DecodeReducedJpegSlice",
+            {Tensor::Scalar(WithOrientation(MakeJpeg(64, 96), 6)),
+             Ints({78, 0, 0}), Ints({-1, -1, -1}), Ints({2, 8})},
+            {{"apply_exif_orientation", true}}));
+  EXPECT_EQ(outputs[0].shape(), TensorShape({2, 8, 3}));
+  EXPECT_EQ(SummarizeValues(outputs[1]), "[9,8]");
+}
+
 TEST(DecodeAndCropJpeg, RefusesWindowOutsideImage) {
   for (const Tensor& window : {Ints({0, 0, 9, 1}), Ints({0, 0, 0, 1}),
                                Ints({1, 1, 0x7fffffff, 0x7fffffff})}) {
@@ -190,13 +228,27 @@ std::string Webp() {
       "000000010000000000000000005650384c120000002f010000000f10f3bffff31f0e2a"
       "10d1ff00");
 }
+std::string Ppm() { return "P3 2 1 7 7 0 0 0 0 7"; }
+std::string Tiff() {
+  return Unhex(
+      "49492a000e000000ff00000000ff0700000103000100000002000000010103000100"
+      "00000100000002010300010000000800000006010300010000000200000011010400"
+      "01000000080000001501030001000000030000001701040001000000060000000000"
+      "0000");
+}
 std::string Png() {
   const Tensor image = MakeTensor<uint8_t>({1, 2, 3}, {255, 0, 0, 0, 0, 255});
   return std::string(RunOp("EncodePng", {image})->at(0).scalar<String>());
 }
 
 TEST(DecodeImage, ReadsEachFormat) {
-  for (const std::string& file : {Bmp(), Gif(), Webp(), Png()}) {
+  for (const std::string& file : {Bmp(), Gif(), Webp(), Png(), Ppm(), Tiff()}) {
+    EXPECT_EQ(RunOpToText("DecodeImage", {Tensor::Scalar(file)},
+                          {{"channels", 1}, {"expand_animations", false}}),
+              "uint8[1,2,1] [[[76],[29]]]");
+    EXPECT_EQ(RunOpToText("DecodeImage", {Tensor::Scalar(file)},
+                          {{"channels", 4}, {"expand_animations", false}}),
+              "uint8[1,2,4] [[[255,0,0,255],[0,0,255,255]]]");
     EXPECT_EQ(RunOpToText("DecodeImage", {Tensor::Scalar(file)},
                           {{"channels", 3}, {"expand_animations", false}}),
               "uint8[1,2,3] [[[255,0,0],[0,0,255]]]");
@@ -219,10 +271,13 @@ TEST(DecodeImage, RefusesHugeImageInSmallFile) {
 
 TEST(DecodeImage, SurvivesDamage) {
   const auto expect_clean_end = [](const std::string& file) {
-    const absl::Status status = Decode("DecodeImage", file).status();
+    const absl::Status status =
+        Decode("_DecodeImage", file, {{"apply_exif_orientation", true}})
+            .status();
     EXPECT_TRUE(status.ok() || absl::IsInvalidArgument(status)) << status;
   };
-  for (const std::string& file : {Bmp(), Gif(), Webp(), Png(), MakeJpeg(9, 9),
+  for (const std::string& file : {Bmp(), Gif(), Webp(), Png(), Ppm(), Tiff(),
+                                  WithOrientation(MakeJpeg(9, 9), 6),
                                   MakeJpeg(9, 9, {.progressive = true})}) {
     for (size_t i = 0; i < file.size(); ++i) {
       expect_clean_end(file.substr(0, i));

@@ -11,6 +11,7 @@
 #include "headrace/framework/op_kernel.h"
 #include "headrace/framework/shape_inference.h"
 #include "headrace/kernels/image/codec.h"
+#include "headrace/kernels/image/conform.h"
 #include "headrace/kernels/image/jpeg_decoder.h"
 
 namespace headrace::image::decoding {
@@ -30,10 +31,13 @@ enum class Frames {
 };
 
 struct Request {
-  FormatSet formats = ~SetOf(Format::kBmp);
+  FormatSet formats =
+      SetOf(Format::kJpeg, Format::kPng, Format::kGif, Format::kWebp);
   Frames frames = Frames::kOne;
   DataType dtype = DataType::kUint8;
   JpegOptions options;  // Its channels apply to every format.
+  bool apply_exif_orientation = false;
+  bool palette_indices = false;
 };
 
 struct Scratch : KernelScratch {
@@ -43,18 +47,44 @@ struct Scratch : KernelScratch {
 // The file, which is the op's first input.
 absl::StatusOr<std::string_view> Contents(const KernelContext& ctx);
 absl::StatusOr<Format> AcceptedFormat(std::string_view file, FormatSet formats);
-absl::StatusOr<TensorShape> ShapeOf(const Layout& layout, Frames frames);
-uint8_t* BytesOf(Tensor& tensor);
 
-// Decodes a whole file, to 16-bit samples if it is a PNG and the request is not
-// for bytes.
-absl::Status DecodeFile(KernelContext& ctx, std::string_view file,
-                        Format format, const Request& request,
-                        PixelAllocator allocate);
-// The same, into a tensor that is not the op's output.
+// Both decode a whole file: to output 0, or to a tensor of its own.
+absl::Status DecodeToOutput(KernelContext& ctx, std::string_view file,
+                            Format format, const Request& request);
 absl::StatusOr<Tensor> DecodeToTensor(KernelContext& ctx, std::string_view file,
-                                      Format format, const Request& request,
-                                      DataType dtype = DataType::kUint8);
+                                      Format format, const Request& request);
+
+// A JPEG whose header has been read, for an op that decodes a window of it.
+// It uses the context's decoder, so it lasts until another file is opened.
+class OpenJpeg {
+ public:
+  static absl::StatusOr<OpenJpeg> Open(KernelContext& ctx,
+                                       std::string_view file,
+                                       const Request& request);
+
+  // Of the whole image, as DecodeToOutput would give it.
+  Layout layout() const;
+  // Of the image as the file has it.
+  const Layout& stored() const { return stored_; }
+  Orientation orientation() const { return target_.orientation; }
+  bool HasEndMarker() const { return decoder_.HasEndMarker(); }
+
+  // Where a window of layout() lies in stored().
+  Window Stored(const Window& window) const {
+    return orientation().Stored(window, stored_);
+  }
+
+  // Writes that part of the image which is at `window` of stored().
+  absl::Status ReadToOutput(KernelContext& ctx, const Window& window) const;
+
+ private:
+  OpenJpeg(JpegDecoder& decoder, const Layout& stored, const Target& target)
+      : decoder_(decoder), stored_(stored), target_(target) {}
+
+  JpegDecoder& decoder_;
+  Layout stored_;
+  Target target_;
+};
 
 // Makes kernels that call `run` with `base`, amended by the node's attributes.
 KernelFactory Decoding(absl::Status (*run)(KernelContext&, const Request&),
@@ -64,6 +94,8 @@ KernelFactory Decoding(absl::Status (*run)(KernelContext&, const Request&),
 absl::StatusOr<TensorShape> FrameShape(InferenceContext& c);
 
 void JpegAttrs(OpBuilder& op);
+void OrientationAttr(OpBuilder& op);
+void PaletteAttr(OpBuilder& op);
 
 }  // namespace headrace::image::decoding
 

@@ -219,7 +219,8 @@ absl::StatusOr<Pixels> Png(const std::string& file, int channels,
     pixels.resize(layout.height * layout.width * layout.channels);
     return pixels.data();
   };
-  HR_RETURN_IF_ERROR(DecodePng(file, channels, false, allocate, library_only));
+  HR_RETURN_IF_ERROR(
+      DecodePng(file, {.channels = channels}, allocate, library_only));
   return pixels;
 }
 

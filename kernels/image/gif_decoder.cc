@@ -1,5 +1,5 @@
 // As in TensorFlow, the canvas has the size of the largest frame, starts black,
-// and is never cleared between frames.
+// and is never cleared between frames. Alpha is opaque wherever a frame drew.
 
 #include <algorithm>
 #include <cstring>
@@ -118,8 +118,10 @@ absl::Status DrawFrame(GifFileType& gif, int transparent, const Layout& layout,
         if (line[x] >= palette->ColorCount) {
           return Failure("a pixel's colour is not in the palette");
         }
-        std::memcpy(canvas + (y * layout.width + frame.Left + x) * 3,
-                    &palette->Colors[line[x]], 3);
+        uint8_t* const pixel =
+            canvas + (y * layout.width + frame.Left + x) * layout.channels;
+        std::memcpy(pixel, &palette->Colors[line[x]], 3);
+        if (layout.channels == 4) pixel[3] = 255;
       }
     }
   }
@@ -128,20 +130,18 @@ absl::Status DrawFrame(GifFileType& gif, int transparent, const Layout& layout,
 
 }  // namespace
 
-absl::Status DecodeGif(std::string_view file, int channels,
-                       bool first_frame_only, PixelAllocator allocate) {
-  if (channels != 0 && channels != 3) {
-    return InvalidArgument("channels must be 0 or 3 for a GIF image, not ",
-                           channels);
-  }
-  Layout layout = {.frames = 0, .channels = 3, .animation = true};
+absl::Status DecodeGif(std::string_view file, const Wanted& wanted,
+                       PixelAllocator allocate) {
+  const bool first_frame_only = wanted.first_frame_only;
+  Layout layout = {
+      .frames = 0, .channels = wanted.channels == 4 ? 4 : 3, .animation = true};
   HR_RETURN_IF_ERROR(ForEachFrame(
       file, first_frame_only,
       [&](GifFileType& gif, int) { return MeasureFrame(gif, layout); }));
   HR_RETURN_IF_ERROR(CheckLayout(layout, file.size()));
   HR_ASSIGN_OR_RETURN(uint8_t* const out, allocate(layout));
 
-  const int64_t frame_bytes = layout.height * layout.width * 3;
+  const int64_t frame_bytes = layout.height * layout.width * layout.channels;
   int64_t drawn = 0;
   HR_RETURN_IF_ERROR(ForEachFrame(
       file, first_frame_only, [&](GifFileType& gif, int transparent) {

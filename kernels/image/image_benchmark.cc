@@ -59,7 +59,7 @@ void PngDecoding(benchmark::State& state) {
     return pixels.data();
   };
   for (auto _ : state) {
-    if (!DecodePng(file, 3, false, allocate, state.range(0) != 0).ok()) {
+    if (!DecodePng(file, {.channels = 3}, allocate, state.range(0) != 0).ok()) {
       state.SkipWithError("decoding failed");
     }
   }

@@ -95,15 +95,11 @@ absl::StatusOr<Layout> JpegDecoder::Open(std::string_view file,
   HR_ASSIGN_OR_RETURN(Layout layout, ReadHeader(file));
   HR_RETURN_IF_ERROR(CheckLayout(layout, file.size()));
   options_ = options;
-  if (options.channels == 0) options_.channels = layout.channels == 1 ? 1 : 3;
-  if (options_.channels == 1) {
-    info_.out_color_space = JCS_GRAYSCALE;
-  } else if (options_.channels != 3) {
-    return InvalidArgument("channels must be 0, 1 or 3 for a JPEG image, not ",
-                           options.channels);
-  } else if (info_.out_color_space != JCS_CMYK) {
-    info_.out_color_space = JCS_RGB;
-  }
+  const bool is_cmyk = info_.out_color_space == JCS_CMYK;
+  const int channels =
+      options.channels == 0 ? layout.channels : options.channels;
+  options_.channels = channels == 1 && !is_cmyk ? 1 : 3;
+  if (!is_cmyk) info_.out_color_space = channels == 1 ? JCS_GRAYSCALE : JCS_RGB;
   info_.scale_num = 1;
   info_.scale_denom = options.ratio;
   info_.do_fancy_upsampling = options.fancy_upscaling;

@@ -15,8 +15,9 @@ namespace headrace::image {
 class BaselineJpeg;
 
 struct JpegOptions {
-  int channels = 0;  // 1, 3, or 0 for 1 if the file is gray and otherwise 3.
-  int ratio = 1;     // Divides both sizes: 1, 2, 4 or 8.
+  // As in Wanted. The image has 1 or 3, and always 3 if the file is CMYK.
+  int channels = 0;
+  int ratio = 1;  // Divides both sizes: 1, 2, 4 or 8.
   // Whether a reduced image may differ a little from libjpeg's, which is
   // faster.
   bool approximate = false;

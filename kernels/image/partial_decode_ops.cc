@@ -1,5 +1,6 @@
 // The ops that decode only a slice of a JPEG, or read only its shape. All but
-// ExtractJpegShape are put in by the optimizer.
+// ExtractJpegShape and its twin (see decode_ops.cc) are put in by the
+// optimizer.
 
 #include <algorithm>
 #include <array>
@@ -8,6 +9,7 @@
 
 #include "headrace/framework/tensor_util.h"
 #include "headrace/kernels/image/decode_util.h"
+#include "headrace/kernels/image/exif.h"
 
 namespace headrace::image::decoding {
 namespace {
@@ -63,21 +65,21 @@ absl::Status CopySlice(KernelContext& ctx, const Tensor& image) {
 // Decodes `window` at the lowest resolution that leaves it as high and as wide
 // as input 3 says. Its edges move to the nearest ones that there are then.
 absl::Status ReadReduced(KernelContext& ctx, std::string_view file,
-                         JpegOptions options, const Layout& full,
-                         Window window) {
+                         Request request, const OpenJpeg& full, Window window) {
   const absl::Span<const int32_t> least = ctx.input(3).flat<int32_t>();
   int64_t ratio = 1;
-  while (least.size() == 2 && 2 * ratio * options.ratio <= 8 &&
+  while (least.size() == 2 && 2 * ratio * request.options.ratio <= 8 &&
          window.height / (2 * ratio) >= std::max(least[0], 1) &&
          window.width / (2 * ratio) >= std::max(least[1], 1)) {
     ratio *= 2;
   }
-  options.ratio *= static_cast<int>(ratio);
-  options.approximate = ratio > 1;
-  JpegDecoder& decoder = ctx.scratch<Scratch>().jpeg;
-  HR_ASSIGN_OR_RETURN(const Layout layout, decoder.Open(file, options));
+  // The reduced pixels start at the stored image's corner.
+  window = full.Stored(window);
+  request.options.ratio *= static_cast<int>(ratio);
+  request.options.approximate = ratio > 1;
+  HR_ASSIGN_OR_RETURN(const OpenJpeg jpeg, OpenJpeg::Open(ctx, file, request));
   // libjpeg does not reduce a lossless file.
-  if (layout.height == full.height) ratio = 1;
+  if (jpeg.stored().height == full.stored().height) ratio = 1;
   const auto reduce = [ratio](int64_t& first, int64_t& count, float& factor) {
     const int64_t end = (first + count + ratio / 2) / ratio;
     first = (first + ratio / 2) / ratio;
@@ -87,10 +89,8 @@ absl::Status ReadReduced(KernelContext& ctx, std::string_view file,
   const absl::Span<float> shrinkage = ctx.output(1).mutable_flat<float>();
   reduce(window.top, window.height, shrinkage[0]);
   reduce(window.left, window.width, shrinkage[1]);
-  HR_ASSIGN_OR_RETURN(
-      Tensor * out,
-      ctx.Allocate(0, {window.height, window.width, layout.channels}));
-  return decoder.Read(window, /*to_the_end=*/false, BytesOf(*out));
+  if (jpeg.orientation().is_transposed()) std::swap(shrinkage[0], shrinkage[1]);
+  return jpeg.ReadToOutput(ctx, window);
 }
 
 template <bool kReduces>
@@ -99,22 +99,20 @@ absl::Status DecodeSlice(KernelContext& ctx, const Request& request) {
   HR_ASSIGN_OR_RETURN(const std::string_view file, Contents(ctx));
   HR_ASSIGN_OR_RETURN(Format format, AcceptedFormat(file, request.formats));
   if (format == Format::kJpeg) {
-    JpegDecoder& decoder = ctx.scratch<Scratch>().jpeg;
-    HR_ASSIGN_OR_RETURN(Layout layout, decoder.Open(file, request.options));
+    HR_ASSIGN_OR_RETURN(const OpenJpeg jpeg,
+                        OpenJpeg::Open(ctx, file, request));
+    const Layout layout = jpeg.layout();
     const absl::StatusOr<Box> box =
         ResolveSlice({layout.height, layout.width, layout.channels},
                      ctx.input(1), ctx.input(2));
     // Anything unusual goes the plain way, which also puts a decoding error
     // before a slicing error.
     if (box.ok() && box->size[0] > 0 && box->size[1] > 0 &&
-        box->size[2] == layout.channels && decoder.HasEndMarker()) {
+        box->size[2] == layout.channels && jpeg.HasEndMarker()) {
       const Window window = {box->begin[0], box->begin[1], box->size[0],
                              box->size[1]};
-      if (kReduces) {
-        return ReadReduced(ctx, file, request.options, layout, window);
-      }
-      HR_ASSIGN_OR_RETURN(Tensor * out, ctx.Allocate(0, box->shape()));
-      return decoder.Read(window, /*to_the_end=*/false, BytesOf(*out));
+      return kReduces ? ReadReduced(ctx, file, request, jpeg, window)
+                      : jpeg.ReadToOutput(ctx, jpeg.Stored(window));
     }
   }
   HR_ASSIGN_OR_RETURN(const Tensor image,
@@ -139,9 +137,10 @@ absl::Status DecodeShape(KernelContext& ctx, const Request& request) {
   HR_ASSIGN_OR_RETURN(const std::string_view file, Contents(ctx));
   HR_ASSIGN_OR_RETURN(Format format, AcceptedFormat(file, request.formats));
   if (format == Format::kJpeg) {
-    JpegDecoder& decoder = ctx.scratch<Scratch>().jpeg;
-    HR_ASSIGN_OR_RETURN(Layout layout, decoder.Open(file, request.options));
-    if (decoder.HasEndMarker()) {
+    HR_ASSIGN_OR_RETURN(const OpenJpeg jpeg,
+                        OpenJpeg::Open(ctx, file, request));
+    if (jpeg.HasEndMarker()) {
+      const Layout layout = jpeg.layout();
       return SetShapeOutput(ctx,
                             {layout.height, layout.width, layout.channels});
     }
@@ -151,11 +150,14 @@ absl::Status DecodeShape(KernelContext& ctx, const Request& request) {
   return SetShapeOutput(ctx, {image.dim(0), image.dim(1), image.dim(2)});
 }
 
-absl::Status ExtractJpegShape(KernelContext& ctx) {
+absl::Status ExtractJpegShape(KernelContext& ctx, const Request& request) {
   HR_ASSIGN_OR_RETURN(const std::string_view file, Contents(ctx));
   HR_RETURN_IF_ERROR(AcceptedFormat(file, SetOf(Format::kJpeg)).status());
-  HR_ASSIGN_OR_RETURN(const Layout layout,
+  HR_ASSIGN_OR_RETURN(Layout layout,
                       ctx.scratch<Scratch>().jpeg.ReadHeader(file));
+  if (request.apply_exif_orientation) {
+    layout = ExifOrientation(file, Format::kJpeg).Upright(layout);
+  }
   return SetShapeOutput(ctx, {layout.height, layout.width, layout.channels});
 }
 
@@ -207,6 +209,7 @@ HR_REGISTER_OP(
     "(image: uint8)")
     .Attr("Index: index")
     .With(JpegAttrs)
+    .With(OrientationAttr)
     .Shape(SliceShape)
     .Factory(Decoding(DecodeSlice<false>));
 
@@ -218,6 +221,7 @@ HR_REGISTER_OP(
     "least: int32) -> (image: uint8, shrinkage: float32)")
     .Attr("Index: index")
     .With(JpegAttrs)
+    .With(OrientationAttr)
     .Shape(ReducedShape)
     .Factory(Decoding(DecodeSlice<true>));
 
@@ -228,6 +232,7 @@ HR_REGISTER_OP(
     .Attr("Index: index")
     .Attr("out_type: index = int32")
     .With(JpegAttrs)
+    .With(OrientationAttr)
     .Shape([](InferenceContext& c) {
       c.set_output(0, {3});
       return FrameShape(c).status();
@@ -239,14 +244,22 @@ HR_REGISTER_OP(
 HR_REGISTER_OP("_DecodeJpegShape(contents: string) -> (shape: out_type)")
     .Attr("out_type: index = int32")
     .With(JpegAttrs)
+    .With(OrientationAttr)
     .Shape(ShapeVectorShape)
     .Factory(Decoding(DecodeShape));
 
+void ExtractOp(OpBuilder& op) {
+  op.Attr("output_type: index = int32")
+      .Shape(ShapeVectorShape)
+      .Factory(Decoding(ExtractJpegShape));
+}
 HR_REGISTER_OP(
     "ExtractJpegShape(contents: string) -> (image_shape: output_type)")
-    .Attr("output_type: index = int32")
-    .Shape(ShapeVectorShape)
-    .Compute(ExtractJpegShape);
+    .With(ExtractOp);
+HR_REGISTER_OP(
+    "_ExtractJpegShape(contents: string) -> (image_shape: output_type)")
+    .With(ExtractOp)
+    .With(OrientationAttr);
 
 }  // namespace
 }  // namespace headrace::image::decoding

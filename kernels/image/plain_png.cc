@@ -217,9 +217,9 @@ void WriteRgb(size_t width, uint8_t* out, const Pixel& pixel) {
 bool DecodePlainPng(png_structp png, png_infop info, std::string_view chunks,
                     const Layout& layout, uint8_t* out) {
   const size_t step = png_get_channels(png, info);
-  const bool as_stored =
-      step == layout.channels &&
-      png_get_color_type(png, info) != PNG_COLOR_TYPE_PALETTE;
+  const bool as_stored = step == layout.channels &&
+                         (layout.unscaled || png_get_color_type(png, info) !=
+                                                 PNG_COLOR_TYPE_PALETTE);
   if (png_get_bit_depth(png, info) != 8 ||
       png_get_interlace_type(png, info) != PNG_INTERLACE_NONE ||
       (!as_stored && (layout.channels != 3 || step == 2))) {

@@ -36,12 +36,8 @@ void RequestChannels(png_structp png, png_infop info, int channels) {
   // Palettes, packed bits and transparent colours become plain samples.
   png_set_expand(png);
   if (has_alpha && !wants_alpha) png_set_strip_alpha(png);
-  if (wants_alpha && !has_alpha) {
-    // As in TensorFlow, it is the largest value of the file's own bit depth,
-    // though that is not opaque once fewer than 8 bits are widened.
-    png_set_add_alpha(png, (1 << png_get_bit_depth(png, info)) - 1,
-                      PNG_FILLER_AFTER);
-  }
+  if (wants_alpha && !has_alpha)
+    png_set_add_alpha(png, 0xffff, PNG_FILLER_AFTER);
   if (wants_colour && !has_colour) png_set_gray_to_rgb(png);
   if (has_colour && !wants_colour) {
     png_set_rgb_to_gray(png, PNG_ERROR_ACTION_NONE, 0.299, 0.587);
@@ -57,7 +53,7 @@ void WidenInPlace(uint8_t* samples, int64_t count) {
 
 }  // namespace
 
-absl::Status DecodePng(std::string_view file, int channels, bool wide,
+absl::Status DecodePng(std::string_view file, const Wanted& wanted,
                        PixelAllocator allocate, bool library_only) {
   PngErrors errors;
   png_structp png =
@@ -75,19 +71,32 @@ absl::Status DecodePng(std::string_view file, int channels, bool wide,
   std::string_view rest = file;
   png_set_read_fn(png, &rest, ReadBytes);
   if (!errors.Try([&] { png_read_info(png, info); })) return failure();
+  const bool indices = wanted.palette_indices;
+  if (indices && png_get_channels(png, info) != 1) {
+    return NoPalette(Format::kPng);
+  }
+  int channels = indices ? 1 : wanted.channels;
   if (channels == 0) channels = NativeChannels(png, info);
+  const bool stored_wide = png_get_bit_depth(png, info) == 16;
+  const bool wide = indices ? stored_wide : wanted.wide;
   const Layout layout = {.height = png_get_image_height(png, info),
                          .width = png_get_image_width(png, info),
-                         .channels = channels};
+                         .channels = channels,
+                         .sample = wide ? Sample::kUint16 : Sample::kUint8,
+                         .unscaled = indices};
   HR_RETURN_IF_ERROR(CheckLayout(layout, file.size()));
   HR_ASSIGN_OR_RETURN(uint8_t* const out, allocate(layout));
 
-  const bool read_wide = wide && png_get_bit_depth(png, info) == 16;
+  const bool read_wide = wide && stored_wide;
   const int64_t stride = layout.width * channels * (read_wide ? 2 : 1);
   // libpng has stopped after the first IDAT chunk's length and type.
   const std::string_view chunks = file.substr(file.size() - rest.size() - 8);
   const auto read_with_library = [&] {
-    RequestChannels(png, info, channels);
+    if (indices) {
+      png_set_packing(png);
+    } else {
+      RequestChannels(png, info, channels);
+    }
     if (!read_wide) {
       png_set_strip_16(png);
     } else if (std::endian::native == std::endian::little) {

@@ -55,12 +55,8 @@ absl::Status DecodeAnimation(const WebPData& file, Layout layout,
 
 }  // namespace
 
-absl::Status DecodeWebp(std::string_view file, int channels,
-                        bool first_frame_only, PixelAllocator allocate) {
-  if (channels == 1) {
-    return InvalidArgument(
-        "channels must be 0, 3 or 4 for a WebP image, not 1");
-  }
+absl::Status DecodeWebp(std::string_view file, const Wanted& wanted,
+                        PixelAllocator allocate) {
   const WebPData data = {reinterpret_cast<const uint8_t*>(file.data()),
                          file.size()};
   WebPBitstreamFeatures features;
@@ -68,14 +64,16 @@ absl::Status DecodeWebp(std::string_view file, int channels,
     return Failure("its header is damaged or cut short");
   }
   const bool animation = features.has_animation != 0;
-  if (channels == 0) channels = features.has_alpha || animation ? 4 : 3;
+  int channels = wanted.channels == 4 ? 4 : 3;
+  if (wanted.channels == 0) channels = features.has_alpha || animation ? 4 : 3;
   const Layout layout = {.height = features.height,
                          .width = features.width,
                          .channels = channels,
                          .animation = true};
   HR_RETURN_IF_ERROR(CheckLayout(layout, file.size()));
-  return animation ? DecodeAnimation(data, layout, first_frame_only, allocate)
-                   : DecodeStill(data, layout, allocate);
+  return animation
+             ? DecodeAnimation(data, layout, wanted.first_frame_only, allocate)
+             : DecodeStill(data, layout, allocate);
 }
 
 }  // namespace headrace::image

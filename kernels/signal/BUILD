@@ -18,6 +18,24 @@ hr_library(
     deps = ["//kernels:simd"],
 )
 
+# Sound files to samples.
+hr_library(
+    name = "sound_files",
+    srcs = [
+        "sound_file.cc",
+        "wav_file.cc",
+    ],
+    hdrs = [
+        "sound_file.h",
+        "wav_file.h",
+    ],
+    deps = [
+        "//framework:base",
+        "//kernels:byte_view",
+        "@libsndfile//:sndfile",
+    ],
+)
+
 hr_registering_library(
     name = "signal",
     srcs = [
@@ -28,6 +46,7 @@ hr_registering_library(
     deps = [
         ":fourier",
         ":frame_fourier",
+        ":sound_files",
         "//framework:op",
     ],
 )
@@ -35,6 +54,7 @@ hr_registering_library(
 hr_test(
     name = "signal_ops_test",
     srcs = ["signal_ops_test.cc"],
+    linkopts = ["-pthread"],
     deps = [
         ":fourier",
         ":frame_fourier",

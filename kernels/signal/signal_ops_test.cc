@@ -2,6 +2,7 @@
 #include <complex>
 #include <numbers>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "headrace/framework/op_testing.h"
@@ -113,6 +114,33 @@ TEST(Wav, PadsChannelsAndSamples) {
 TEST(Wav, SkipsChunksOfOddSize) {
   const std::string file = StereoFile().insert(12, "note\1\0\0\0x\0", 10);
   EXPECT_THAT(RunOp("DecodeWav", {Tensor::Scalar(file)}), IsOk());
+}
+
+// The same bytes as four frames of 8 bits, which libsndfile decodes.
+std::string EightBitFile() {
+  std::string file = StereoFile();
+  file[32] = 2;
+  file[34] = 8;
+  return file;
+}
+
+TEST(Wav, ThreadsDecodeAndFailAtOnce) {
+  const std::string file = EightBitFile();
+  std::string no_rate = file;
+  no_rate.replace(24, 4, 4, '\0');
+  std::vector<std::thread> threads(4);
+  for (std::thread& thread : threads) {
+    thread = std::thread([&] {
+      for (int i = 0; i < 20; ++i) {
+        EXPECT_EQ(RunOpToText("DecodeWav", {Tensor::Scalar(file)}),
+                  "float32[4,2] [[-1,-0.5],[-1,0],[-1,-1],[-1,-0.75]]; "
+                  "int32[] 8000");
+        EXPECT_THAT(RunOp("DecodeWav", {Tensor::Scalar(no_rate)}),
+                    FailsWith(absl::StatusCode::kInvalidArgument, "SF_INFO"));
+      }
+    });
+  }
+  for (std::thread& thread : threads) thread.join();
 }
 
 TEST(Wav, SurvivesDamage) {

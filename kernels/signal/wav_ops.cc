@@ -1,96 +1,28 @@
-// WAV files of 16-bit PCM samples.
+// The ops that read and write WAV files.
 
 #include <algorithm>
 #include <bit>
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
-#include "absl/strings/escaping.h"
+#include "absl/functional/function_ref.h"
 #include "headrace/framework/op.h"
 #include "headrace/framework/op_kernel.h"
 #include "headrace/framework/shape_inference.h"
+#include "headrace/kernels/signal/sound_file.h"
+#include "headrace/kernels/signal/wav_file.h"
 
-namespace headrace::spectral {
+namespace headrace::audio {
 namespace {
 
 static_assert(std::endian::native == std::endian::little);
 
 constexpr float kFullScale = 32768;
-constexpr uint16_t kPcm = 1;
-// The real encoding is then at kSubformatOffset in the format chunk.
-constexpr uint16_t kExtensible = 0xfffe;
-constexpr size_t kSubformatOffset = 24;
-
-// How a format chunk begins.
-struct Format {
-  uint16_t encoding;
-  uint16_t channels;
-  uint32_t sample_rate;
-  uint32_t bytes_per_second;
-  uint16_t bytes_per_frame;
-  uint16_t bits_per_sample;
-};
-static_assert(sizeof(Format) == 16);
-
-template <typename T>
-T Load(std::string_view bytes, size_t offset) {
-  T value;
-  std::memcpy(&value, bytes.data() + offset, sizeof(T));
-  return value;
-}
-
-template <typename T>
-void Append(const T& value, std::string& bytes) {
-  bytes.append(reinterpret_cast<const char*>(&value), sizeof(T));
-}
-
-// The contents of the first chunk that has this name.
-absl::StatusOr<std::string_view> FindChunk(std::string_view file,
-                                           std::string_view name) {
-  if (file.size() < 12 || !file.starts_with("RIFF") ||
-      file.substr(8, 4) != "WAVE") {
-    return InvalidArgument("this is not a WAV file; it starts with \"",
-                           absl::CHexEscape(file.substr(0, 12)), "\"");
-  }
-  for (size_t at = 12; at + 8 <= file.size();) {
-    const size_t size = Load<uint32_t>(file, at + 4);
-    if (file.substr(at, 4) == name) {
-      const std::string_view contents = file.substr(at + 8, size);
-      if (contents.size() == size) return contents;
-      return InvalidArgument("the WAV file is cut short: its '", name,
-                             "' chunk has ", contents.size(), " of ", size,
-                             " bytes");
-    }
-    at += 8 + size + size % 2;
-  }
-  return InvalidArgument("the WAV file has no '", name, "' chunk");
-}
-
-absl::StatusOr<Format> ReadFormat(std::string_view file) {
-  HR_ASSIGN_OR_RETURN(const std::string_view chunk, FindChunk(file, "fmt "));
-  if (chunk.size() < sizeof(Format)) {
-    return InvalidArgument("the WAV format chunk has ", chunk.size(),
-                           " bytes, but needs ", sizeof(Format));
-  }
-  Format format = Load<Format>(chunk, 0);
-  if (format.encoding == kExtensible && chunk.size() >= kSubformatOffset + 2) {
-    format.encoding = Load<uint16_t>(chunk, kSubformatOffset);
-  }
-  if (format.encoding != kPcm || format.bits_per_sample != 16) {
-    return InvalidArgument(
-        "can read only 16-bit PCM (encoding 1), but the WAV file has ",
-        format.bits_per_sample, "-bit samples in encoding ", format.encoding);
-  }
-  if (format.channels == 0 || format.bytes_per_frame != 2 * format.channels) {
-    return InvalidArgument("the WAV file claims ", format.bytes_per_frame,
-                           " bytes for a sample of each of its ",
-                           format.channels, " channels");
-  }
-  return format;
-}
 
 absl::Status DecodeWavShape(InferenceContext& c) {
   HR_RETURN_IF_ERROR(c.WithRank(0, 0).status());
@@ -107,43 +39,101 @@ absl::Status DecodeWavShape(InferenceContext& c) {
   return absl::OkStatus();
 }
 
-// Missing samples are zeros, and missing channels copy the last one.
-absl::Status DecodeWav(KernelContext& ctx) {
-  HR_ASSIGN_OR_RETURN(KernelContext::Shapes shapes, ctx.InferShapes());
-  const std::string_view file = ctx.input(0).scalar<String>();
-  HR_ASSIGN_OR_RETURN(const Format format, ReadFormat(file));
-  HR_ASSIGN_OR_RETURN(const std::string_view data, FindChunk(file, "data"));
-  const int64_t stored = data.size() / format.bytes_per_frame;
-  TensorShape& shape = shapes[0];
-  if (shape.dim(0) == kUnknownDim) shape.set_dim(0, stored);
-  if (shape.dim(1) == kUnknownDim) shape.set_dim(1, format.channels);
+// Gives the op its audio. Missing samples are zeros, and missing channels copy
+// the last one. `read` fills its argument with the first of the file's frames.
+absl::Status SetAudio(KernelContext& ctx, TensorShape shape, int64_t frames,
+                      int64_t channels,
+                      absl::FunctionRef<absl::Status(absl::Span<float>)> read) {
+  if (shape.dim(0) == kUnknownDim) shape.set_dim(0, frames);
+  if (shape.dim(1) == kUnknownDim) shape.set_dim(1, channels);
   HR_ASSIGN_OR_RETURN(const absl::Span<float> audio,
                       ctx.Allocate<float>(0, shape));
-  const int64_t channels = shape.dim(1);
-  const int64_t filled = std::min(stored, shape.dim(0)) * channels;
-  const auto sample = [data](int64_t index) {
-    return Load<int16_t>(data, 2 * index) / kFullScale;
-  };
-  if (channels == format.channels) {
-    for (int64_t i = 0; i < filled; ++i) audio[i] = sample(i);
-  } else {
-    for (int64_t i = 0, first = 0; i < filled; first += format.channels) {
-      for (int64_t c = 0; c < channels; ++c) {
-        audio[i++] = sample(first + std::min<int64_t>(c, format.channels - 1));
-      }
+  frames = std::min(frames, shape.dim(0));
+  const int64_t wanted = shape.dim(1);
+  std::ranges::fill(audio.subspan(frames * wanted), 0.0f);
+  if (wanted == channels) return read(audio.first(frames * channels));
+
+  Tensor stored;
+  HR_RETURN_IF_ERROR(stored.Reallocate(DataType::kFloat32, {frames, channels}));
+  const absl::Span<float> samples = stored.mutable_flat<float>();
+  HR_RETURN_IF_ERROR(read(samples));
+  for (int64_t c = 0; c < wanted; ++c) {
+    const int64_t source = std::min(c, channels - 1);
+    for (int64_t i = 0; i < frames; ++i) {
+      audio[i * wanted + c] = samples[i * channels + source];
     }
   }
-  std::fill(audio.begin() + filled, audio.end(), 0.0f);
-  ctx.output(1).SetScalar(static_cast<int32_t>(format.sample_rate));
   return absl::OkStatus();
+}
+
+void ScalePcm16(const char* data, absl::Span<float> samples) {
+  for (size_t i = 0; i < samples.size(); ++i) {
+    int16_t value;
+    std::memcpy(&value, data + 2 * i, sizeof(value));
+    samples[i] = value / kFullScale;
+  }
+}
+
+template <bool kOnlyPcm16>
+absl::Status DecodeWav(KernelContext& ctx) {
+  HR_ASSIGN_OR_RETURN(const KernelContext::Shapes shapes, ctx.InferShapes());
+  HR_ASSIGN_OR_RETURN(const Wav wav, ParseWav(ctx.input(0).scalar<String>()));
+  const bool is_pcm16 = wav.encoding == Wav::kPcm && wav.bits == 16;
+  if (kOnlyPcm16 && !is_pcm16) {
+    return InvalidArgument(
+        "can read only 16-bit PCM (encoding 1) here, but the WAV file has ",
+        wav.bits, "-bit samples in encoding ", wav.encoding);
+  }
+  ctx.output(1).SetScalar(static_cast<int32_t>(wav.sample_rate));
+  // The commonest files need neither libsndfile's copies nor its lock.
+  if (is_pcm16 && wav.order == std::endian::native) {
+    return SetAudio(ctx, shapes[0], wav.data.size() / 2 / wav.channels,
+                    wav.channels, [&](absl::Span<float> samples) {
+                      ScalePcm16(wav.data.data(), samples);
+                      return absl::OkStatus();
+                    });
+  }
+  HR_ASSIGN_OR_RETURN(const std::string finished,
+                      WriteWav(wav.format, wav.data, wav.order));
+  HR_ASSIGN_OR_RETURN(const std::unique_ptr<SoundFile> sound,
+                      SoundFile::Open(finished));
+  return SetAudio(
+      ctx, shapes[0], sound->frames(), sound->channels(),
+      [&](absl::Span<float> samples) { return sound->Read(samples); });
+}
+
+void DecodeWavAttrs(OpBuilder& op) {
+  op.Attr("desired_channels: int = -1").Attr("desired_samples: int = -1");
 }
 
 HR_REGISTER_OP(
     "DecodeWav(contents: string) -> (audio: float32, sample_rate: int32)")
-    .Attr("desired_channels: int = -1")
-    .Attr("desired_samples: int = -1")
+    .With(DecodeWavAttrs)
     .Shape(DecodeWavShape)
-    .Compute(DecodeWav);
+    .Compute(DecodeWav<false>);
+
+// For a caller who scales the samples back to the file's integers.
+HR_REGISTER_OP(
+    "_DecodePcm16Wav(contents: string) -> (audio: float32, sample_rate: int32)")
+    .With(DecodeWavAttrs)
+    .Shape(DecodeWavShape)
+    .Compute(DecodeWav<true>);
+
+// The contents of a format chunk.
+struct Format {
+  uint16_t encoding;
+  uint16_t channels;
+  uint32_t sample_rate;
+  uint32_t bytes_per_second;
+  uint16_t bytes_per_frame;
+  uint16_t bits_per_sample;
+};
+static_assert(sizeof(Format) == 16);
+
+template <typename T>
+std::string_view BytesOf(const T* values, size_t count) {
+  return {reinterpret_cast<const char*>(values), count * sizeof(T)};
+}
 
 absl::Status EncodeWavShape(InferenceContext& c) {
   HR_RETURN_IF_ERROR(c.WithRank(0, 2).status());
@@ -164,28 +154,21 @@ absl::Status EncodeWav(KernelContext& ctx) {
   if (sample_rate <= 0) {
     return InvalidArgument("sample_rate must be positive, got ", sample_rate);
   }
-  // What the RIFF chunk holds besides the samples.
-  constexpr uint32_t kOverhead = 4 + 8 + sizeof(Format) + 8;
-  if (audio.dim(1) < 1 || audio.dim(1) > std::numeric_limits<int16_t>::max() ||
-      2 * audio.size() > std::numeric_limits<uint32_t>::max() - kOverhead) {
+  if (audio.dim(1) < 1 || audio.dim(1) > std::numeric_limits<int16_t>::max()) {
     return InvalidArgument("a WAV file cannot hold audio of shape ",
                            audio.shape());
   }
   const uint16_t channels = audio.dim(1);
   const uint16_t frame_bytes = 2 * channels;
   const uint32_t rate = sample_rate;
-  const uint32_t data_bytes = 2 * audio.size();
-
-  std::string file = "RIFF";
-  file.reserve(size_t{8} + kOverhead + data_bytes);
-  Append(kOverhead + data_bytes, file);
-  file += "WAVEfmt ";
-  Append(uint32_t{sizeof(Format)}, file);
-  Append(Format{kPcm, channels, rate, rate * frame_bytes, frame_bytes, 16},
-         file);
-  file += "data";
-  Append(data_bytes, file);
-  for (const float value : audio.flat<float>()) Append(Quantize(value), file);
+  const Format format = {Wav::kPcm,          channels,    rate,
+                         rate * frame_bytes, frame_bytes, 16};
+  std::vector<int16_t> samples(audio.size());
+  std::ranges::transform(audio.flat<float>(), samples.begin(), Quantize);
+  HR_ASSIGN_OR_RETURN(
+      const std::string file,
+      WriteWav(BytesOf(&format, 1), BytesOf(samples.data(), samples.size()),
+               std::endian::native));
   ctx.set_output(0, Tensor::Scalar(file));
   return absl::OkStatus();
 }
@@ -196,4 +179,4 @@ HR_REGISTER_OP(
     .Compute(EncodeWav);
 
 }  // namespace
-}  // namespace headrace::spectral
+}  // namespace headrace::audio

@@ -1,4 +1,5 @@
-// The image decoders that are ours: the fast paths of JPEG and PNG, and BMP.
+// The image parsers that are ours: the fast paths of JPEG and PNG, BMP, PNM,
+// the samples of TIFF, and EXIF data.
 
 #include <cstdint>
 #include <vector>
@@ -7,6 +8,7 @@
 #include "absl/log/absl_check.h"
 #include "headrace/framework/errors.h"
 #include "headrace/kernels/image/codec.h"
+#include "headrace/kernels/image/exif.h"
 #include "headrace/kernels/image/jpeg_decoder.h"
 #include "headrace/tests/fuzz/harness.h"
 #include "headrace/tests/fuzz/targets.h"
@@ -38,21 +40,42 @@ absl::StatusOr<Pixels> DecodeJpeg(image::JpegDecoder& decoder,
 
 absl::StatusOr<Pixels> DecodeOther(image::Format format, std::string_view file,
                                    uint8_t choice, bool library_only) {
-  const bool wide = format == image::Format::kPng && (choice & 8) != 0;
   Pixels pixels;
+  image::Layout layout;
   const auto allocate =
-      [&](const image::Layout& layout) -> absl::StatusOr<uint8_t*> {
-    pixels.resize(layout.frames * layout.height * layout.width *
-                  layout.channels * (wide ? 2 : 1));
+      [&](const image::Layout& given) -> absl::StatusOr<uint8_t*> {
+    layout = given;
+    pixels.resize(layout.height * layout.width * layout.pixel_bytes());
     return pixels.data();
   };
   constexpr int kChannels[] = {0, 3, 4, 1};
   const int channels = kChannels[choice % 4];
-  HR_RETURN_IF_ERROR(
-      format == image::Format::kPng
-          ? image::DecodePng(file, channels, wide, allocate, library_only)
-          : image::DecodeBmp(file, channels, allocate));
-  return pixels;
+  const image::Wanted wanted = {
+      .channels = channels,
+      .wide = (choice & 8) != 0,
+      .first_frame_only = (choice & 16) != 0,
+      .palette_indices = (choice & 32) != 0 && channels <= 1};
+  switch (format) {
+    case image::Format::kPng:
+      HR_RETURN_IF_ERROR(
+          image::DecodePng(file, wanted, allocate, library_only));
+      break;
+    case image::Format::kBmp:
+      HR_RETURN_IF_ERROR(image::DecodeBmp(file, wanted, allocate));
+      break;
+    case image::Format::kTiff:
+      HR_RETURN_IF_ERROR(image::DecodeTiff(file, wanted, allocate));
+      break;
+    case image::Format::kPnm:
+      HR_RETURN_IF_ERROR(image::DecodePnm(file, allocate));
+      break;
+    default:
+      return InvalidArgument("a library parses all of this format");
+  }
+  Pixels upright(pixels.size());
+  image::ExifOrientation(file, format)
+      .Turn(pixels.data(), layout, upright.data());
+  return upright;
 }
 
 }  // namespace
@@ -63,6 +86,7 @@ bool FuzzImage(std::string_view input) {
   const std::string_view file = exact.scalar<String>();
   const absl::StatusOr<image::Format> format = image::DetectFormat(file);
   if (!format.ok()) return false;
+  image::ExifOrientation(file, *format);
   absl::StatusOr<Pixels> pixels;
   absl::StatusOr<Pixels> expected;
   if (*format == image::Format::kJpeg) {
@@ -73,7 +97,7 @@ bool FuzzImage(std::string_view input) {
     // At full size, the fast path must give the library's pixels.
     expected =
         DecodeJpeg(fresh, file, choice, /*library_only=*/(choice & 6) == 0);
-  } else if (*format == image::Format::kPng || *format == image::Format::kBmp) {
+  } else {
     pixels = DecodeOther(*format, file, choice, /*library_only=*/false);
     expected = DecodeOther(*format, file, choice, /*library_only=*/true);
   }

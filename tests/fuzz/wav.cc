@@ -1,5 +1,7 @@
 // DecodeWav.
 
+#include <cstring>
+
 #include "absl/base/no_destructor.h"
 #include "absl/log/absl_check.h"
 #include "headrace/tests/fuzz/harness.h"
@@ -13,11 +15,16 @@ bool FuzzWav(std::string_view input) {
       "DecodeWav", {}, {{"desired_channels", 3}, {"desired_samples", 20}}));
   const Tensor file = ExactString(input);
   const auto audio = (*whole)(file);
-  ABSL_CHECK_EQ(audio.ok(), (*fitted)(file).ok());
+  const auto start = (*fitted)(file);
   if (!audio.ok()) return false;
-  ABSL_CHECK_LE(2 * (*audio)[0].size(), std::ssize(input));
-  for (const float sample : (*audio)[0].flat<float>()) {
-    ABSL_CHECK(-1 <= sample && sample < 1);
+  ABSL_CHECK(start.ok());
+  // No encoding has 8 samples in a byte, but a last block may be padded.
+  const Tensor& samples = (*audio)[0];
+  ABSL_CHECK_LE(samples.size(), 8 * std::ssize(input) + (1 << 18));
+  if (samples.size() > 0) {
+    // As bytes, since a file of floats may hold NaN.
+    ABSL_CHECK_EQ(
+        std::memcmp(samples.data(), (*start)[0].data(), sizeof(float)), 0);
   }
   return true;
 }

@@ -10,11 +10,15 @@
 namespace headrace::grappler {
 namespace {
 
-// The DecodeJpeg whose image `value` is, unchanged, or null.
+bool IsDecoder(const Node& node) {
+  return IsOp(node, "DecodeJpeg") || IsOp(node, "_DecodeJpeg");
+}
+
+// The decoder whose image `value` is, unchanged, or null.
 const Node* DecoderOf(const Output& value) {
   const Node* node = value.node.get();
   while (IsOp(*node, ops::kIdentity)) node = node->input(0).node.get();
-  return IsOp(*node, "DecodeJpeg") ? node : nullptr;
+  return IsDecoder(*node) ? node : nullptr;
 }
 
 // Whether the image that `node` yields goes to one slice, and otherwise to
@@ -46,7 +50,7 @@ absl::Status FuseAll(Rewriter& rewriter) {
   bool has_side_effects = false;
   for (const NodePtr& node : graph.nodes()) {
     has_side_effects |= node->Is(kSideEffect);
-    if (!IsOp(*node, "DecodeJpeg")) continue;
+    if (!IsDecoder(*node)) continue;
     if (live.empty()) live = LiveNodes(graph.results(), graph.effects());
     if (IsOnlyCropped(*node, graph, live)) {
       cropped.insert(node.get());

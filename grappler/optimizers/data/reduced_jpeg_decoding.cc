@@ -20,8 +20,13 @@ bool IsAnyOp(const Node& node, std::initializer_list<std::string_view> ops) {
   return std::ranges::count(ops, node.op().name) > 0;
 }
 
+bool TakesWindow(const Node& node) {
+  return IsAnyOp(node, {"DecodeAndCropJpeg", "_DecodeAndCropJpeg"});
+}
+
 bool IsDecoder(const Node& node) {
-  return IsAnyOp(node, {"DecodeJpeg", "DecodeAndCropJpeg", "_DecodeJpegSlice"});
+  return TakesWindow(node) ||
+         IsAnyOp(node, {"DecodeJpeg", "_DecodeJpeg", "_DecodeJpegSlice"});
 }
 
 // Not the nearest neighbour, which is chosen for pixels that must not be mixed.
@@ -93,7 +98,7 @@ absl::StatusOr<NodeBuilder> OnSlice(std::string_view op, const Node& decoder) {
   NodeBuilder builder(op);
   builder.Set("begin", Ints({0, 0, 0})).Set("size", Ints({-1, -1, -1}));
   builder.Like(decoder);
-  if (!IsOp(decoder, "DecodeAndCropJpeg")) return builder;
+  if (!TakesWindow(decoder)) return builder;
   const Output& window = decoder.input(1);
   HR_ASSIGN_OR_RETURN(Output corner,
                       Apply("Slice", {window, Ints({0}), Ints({2})}));

@@ -129,28 +129,8 @@ def test_patterns(tmp_path):
     assert patterns.expand(literal) == patterns.expand(tmp_path / "x*") == [str(literal)]
     with pytest.raises(tf.errors.NotFoundError, match="No files match"):
         patterns.expand(tmp_path / "y*")
-    with pytest.raises(ValueError, match="the limit is"):
+    with pytest.raises(tf.errors.InvalidArgumentError, match="the limit is"):
         patterns.expand("{0..99999}{0..99999}")
-
-
-def test_image_folders_label_by_class(tmp_path):
-    image_folder(tmp_path)
-    (tmp_path / "a" / "._00.png").write_bytes(b"not an image")
-    (tmp_path / "a" / "notes.txt").touch()
-    dataset = tf.data.ImageFolderDataset(tmp_path, ["c", "a"], channels=1)
-    assert [(image.shape, label) for image, label in results(dataset)] == [((2, 3, 1), 0)] * 4 + [((2, 3, 1), 1)] * 4
-    assert len(dataset) == 8
-    with pytest.raises(tf.errors.NotFoundError, match=r"no folder for the classes \['z'\]"):
-        tf.data.ImageFolderDataset(tmp_path, ["a", "z"])
-    with pytest.raises(tf.errors.NotFoundError, match="no images"):
-        tf.data.ImageFolderDataset(tmp_path / "a")
-
-
-def test_a_damaged_image_is_named(tmp_path):
-    image_folder(tmp_path)
-    (tmp_path / "b" / "05.png").write_bytes(b"not an image")
-    found = results(tf.data.ImageFolderDataset(tmp_path))
-    assert len(found) == 12 and "05.png" in found[5]
 
 
 def test_the_first_item_gives_the_structure():

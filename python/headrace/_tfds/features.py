@@ -10,6 +10,7 @@ import numpy as np
 
 import headrace as tf
 from headrace._framework import nest
+from headrace._framework.ops import apply
 
 Shape = tuple[int | None, ...]
 
@@ -175,7 +176,7 @@ class Audio(Tensor):
                 f"There is no decoder for {self._file_format} audio. Take the file with tfds.decode.SkipDecoding(), "
                 "and decode it in tf.numpy_function"
             )
-        samples = tf.cast(tf.audio.decode_wav(example)[0] * 2.0**15, self.dtype)
+        samples = tf.cast(apply("_DecodePcm16Wav", example)[0] * 2.0**15, self.dtype)
         return tf.ensure_shape(tf.squeeze(samples, [1]) if len(self.shape) == 1 else samples, self.shape)
 
 

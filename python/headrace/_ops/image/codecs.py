@@ -11,6 +11,13 @@ from headrace._framework.tensor import Tensor
 from headrace._ops.image.colour import convert_image_dtype
 
 
+def _decode(op: str, own: dict[str, bool], *inputs: Any, **attrs: Any) -> Tensor:
+    """Applies TensorFlow's op, or its twin if any of headrace's `own` attributes is set."""
+    if any(own.values()):
+        return apply(f"_{op}", *inputs, **attrs, **own)
+    return apply(op, *inputs, **attrs)
+
+
 def decode_jpeg(
     contents: Any,
     channels: int = 0,
@@ -20,10 +27,16 @@ def decode_jpeg(
     acceptable_fraction: float = 1,
     dct_method: str = "",
     name: str | None = None,
+    *,
+    apply_exif_orientation: bool = False,
 ) -> Tensor:
-    """Decodes a JPEG, or a PNG, still GIF or still WebP, to uint8 of shape [height, width, channels]."""
-    return apply(
+    """Decodes a JPEG, or a PNG, still GIF or still WebP, to uint8 of shape [height, width, channels].
+
+    `apply_exif_orientation` turns it upright, as a viewer shows it.
+    """
+    return _decode(
         "DecodeJpeg",
+        {"apply_exif_orientation": apply_exif_orientation},
         contents,
         channels=channels,
         ratio=ratio,
@@ -44,10 +57,13 @@ def decode_and_crop_jpeg(
     acceptable_fraction: float = 1,
     dct_method: str = "",
     name: str | None = None,
+    *,
+    apply_exif_orientation: bool = False,
 ) -> Tensor:
-    """Decodes only the window [y, x, height, width] of a JPEG."""
-    return apply(
+    """Decodes only the window [y, x, height, width] of a JPEG. `apply_exif_orientation` turns it upright first."""
+    return _decode(
         "DecodeAndCropJpeg",
+        {"apply_exif_orientation": apply_exif_orientation},
         contents,
         crop_window,
         channels=channels,
@@ -59,9 +75,12 @@ def decode_and_crop_jpeg(
     )
 
 
-def extract_jpeg_shape(contents: Any, output_type: Any = dtypes.int32, name: str | None = None) -> Tensor:
-    """The height, width and channels in a JPEG's header."""
-    return apply("ExtractJpegShape", contents, output_type=output_type)
+def extract_jpeg_shape(
+    contents: Any, output_type: Any = dtypes.int32, name: str | None = None, *, apply_exif_orientation: bool = False
+) -> Tensor:
+    """The height, width and channels in a JPEG's header. `apply_exif_orientation` gives the upright ones."""
+    own = {"apply_exif_orientation": apply_exif_orientation}
+    return _decode("ExtractJpegShape", own, contents, output_type=output_type)
 
 
 def is_jpeg(contents: Any, name: str | None = None) -> Tensor:
@@ -69,9 +88,22 @@ def is_jpeg(contents: Any, name: str | None = None) -> Tensor:
     return tf.equal(tf.strings.substr(contents, 0, 3), b"\xff\xd8\xff")
 
 
-def decode_png(contents: Any, channels: int = 0, dtype: Any = dtypes.uint8, name: str | None = None) -> Tensor:
-    """Decodes a PNG, or any file that `decode_jpeg` reads, to uint8 or uint16 of shape [height, width, channels]."""
-    return apply("DecodePng", contents, channels=channels, dtype=dtype)
+def decode_png(
+    contents: Any,
+    channels: int = 0,
+    dtype: Any = dtypes.uint8,
+    name: str | None = None,
+    *,
+    apply_exif_orientation: bool = False,
+    palette_indices: bool = False,
+) -> Tensor:
+    """Decodes a PNG, or any file that `decode_jpeg` reads, to uint8 or uint16 of shape [height, width, channels].
+
+    `apply_exif_orientation` turns it upright. `palette_indices` reads a mask: its one channel has each pixel's index
+    into the palette, or its level of gray as it is stored.
+    """
+    own = {"apply_exif_orientation": apply_exif_orientation, "palette_indices": palette_indices}
+    return _decode("DecodePng", own, contents, channels=channels, dtype=dtype)
 
 
 def decode_gif(contents: Any, name: str | None = None) -> Tensor:
@@ -80,13 +112,21 @@ def decode_gif(contents: Any, name: str | None = None) -> Tensor:
 
 
 def decode_bmp(contents: Any, channels: int = 0, name: str | None = None) -> Tensor:
-    """Decodes an uncompressed BMP to uint8 of shape [height, width, channels]."""
+    """Decodes a BMP to uint8 of shape [height, width, channels]."""
     return apply("DecodeBmp", contents, channels=channels)
 
 
-def decode_webp(contents: Any, channels: int = 0, dtype: Any = dtypes.uint8, name: str | None = None) -> Tensor:
-    """Decodes a WebP image to uint8 of shape [frames, height, width, channels]."""
-    return apply("DecodeWebP", contents, channels=channels, dtype=dtype)
+def decode_webp(
+    contents: Any,
+    channels: int = 0,
+    dtype: Any = dtypes.uint8,
+    name: str | None = None,
+    *,
+    apply_exif_orientation: bool = False,
+) -> Tensor:
+    """Decodes a WebP image to uint8 of shape [frames, height, width, channels]. The keyword is `decode_image`'s."""
+    own = {"apply_exif_orientation": apply_exif_orientation}
+    return _decode("DecodeWebP", own, contents, channels=channels, dtype=dtype)
 
 
 def decode_image(
@@ -95,15 +135,23 @@ def decode_image(
     dtype: Any = dtypes.uint8,
     name: str | None = None,
     expand_animations: bool = True,
+    *,
+    apply_exif_orientation: bool = False,
+    palette_indices: bool = False,
 ) -> Tensor:
-    """Decodes a JPEG, PNG, GIF, BMP or WebP image.
+    """Decodes a JPEG, PNG, GIF, BMP, WebP, TIFF or PNM image.
 
     A GIF or WebP image gets a leading axis of frames, so the rank is unknown while tracing. With
-    `expand_animations=False` it gives its first frame, and the rank is always 3.
+    `expand_animations=False` it gives its first frame, as does a TIFF of several pages, and the rank is always 3.
+    `apply_exif_orientation` turns the image upright. `palette_indices` is as in `decode_png`, for PNG, BMP and TIFF.
     """
     dtype = dtypes.as_dtype(dtype)
-    decoded = dtype if dtype in (dtypes.uint8, dtypes.uint16, dtypes.float32) else dtypes.uint16
-    image = apply("DecodeImage", contents, channels=channels, dtype=decoded, expand_animations=expand_animations)
+    native = (dtypes.uint8, dtypes.uint16, dtypes.float32)
+    if palette_indices and dtype not in native:
+        raise ValueError(f"With palette_indices, dtype must be uint8, uint16 or float32, not {dtype.name}")
+    decoded = dtype if dtype in native else dtypes.uint16
+    own = {"apply_exif_orientation": apply_exif_orientation, "palette_indices": palette_indices}
+    image = _decode("DecodeImage", own, contents, channels=channels, dtype=decoded, expand_animations=expand_animations)
     return image if decoded == dtype else convert_image_dtype(image, dtype)
 
 

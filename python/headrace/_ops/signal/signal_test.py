@@ -1,9 +1,6 @@
-import io
-import wave
-
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 
 import headrace as tf
 
@@ -38,28 +35,3 @@ def test_features_of_a_clip_of_unknown_length_have_known_bins():
     dataset = tf.data.Dataset.range(300, 1000, 300).map(lambda size: features(tf.constant(SIGNAL[0])[:size]))
     assert dataset.element_spec.shape.as_list() == [None, 40]
     assert [len(x) for x in dataset] == [0, 2, 4]
-
-
-def wav_file(sample_width, frames):
-    file = io.BytesIO()
-    with wave.open(file, "wb") as writer:
-        writer.setparams((2, sample_width, 8000, 0, "NONE", ""))
-        writer.writeframes(frames)
-    return file.getvalue()
-
-
-def test_wav_agrees_with_the_standard_library():
-    samples = np.array([[0, -32768], [32767, 5]], "<i2")
-    contents = wav_file(2, samples.tobytes())
-    audio, rate = tf.audio.decode_wav(contents)
-    assert_array_equal(audio, samples / 32768)
-    assert tf.audio.encode_wav(audio, rate).numpy() == contents
-
-
-@pytest.mark.parametrize(
-    ("contents", "cause"),
-    [(b"fLaC", "not a WAV"), (wav_file(3, bytes(6)), "24-bit"), (wav_file(2, bytes(8))[:-1], "cut short")],
-)
-def test_unreadable_wav_names_the_cause(contents, cause):
-    with pytest.raises(tf.errors.InvalidArgumentError, match=cause):
-        tf.audio.decode_wav(contents)

@@ -1,4 +1,4 @@
-"""WAV files of 16-bit PCM samples."""
+"""WAV files."""
 
 from __future__ import annotations
 
@@ -18,10 +18,13 @@ class DecodeWav(NamedTuple):
 def decode_wav(
     contents: Any, desired_channels: int = -1, desired_samples: int = -1, name: str | None = None
 ) -> DecodeWav:
-    """Float32 audio in [-1, 1), as [samples, channels]. Extra samples are 0, and extra channels copy the last."""
+    """Float32 audio, as [samples, channels]. Extra samples are 0, and extra channels copy the last.
+
+    Integers of any width, A-law, mu-law, ADPCM and GSM are scaled to [-1, 1]. Floats stay as they are.
+    """
     return DecodeWav(*apply("DecodeWav", contents, desired_channels=desired_channels, desired_samples=desired_samples))
 
 
 def encode_wav(audio: Any, sample_rate: Any, name: str | None = None) -> Any:
-    """The file for audio of shape [samples, channels], which is clipped to [-1, 1)."""
+    """A 16-bit file for audio of shape [samples, channels], which is clipped to [-1, 1)."""
     return apply("EncodeWav", audio, sample_rate)
