@@ -526,4 +526,4 @@ def test_files_are_open_only_while_they_are_read(tmp_path):
 
     dataset = Parquet(shards(tmp_path, *[[1, 2]] * 50))
     assert open_files() == 0
-    assert max(open_files() for _ in dataset) <= 3
+    assert max(open_files() for _ in dataset) <= 6

@@ -40,7 +40,7 @@ class ChunkedFile(Chunked):
             source = arrow_input.RemoteInput(self.path, self.version, verify)
         else:
             source = arrow_input.LocalInput(self.path, self.version)
-        with source.stream:
+        with contextlib.closing(source):
             try:
                 yield source
             except MemoryError:

@@ -27,7 +27,7 @@ def version_of(path: str) -> Version:
         raise errors.InvalidArgumentError(None, None, f"{path} is a directory. Give it as a string, or name its files")
     if paths.is_remote(path):
         return found.length, found.mtime_nsec
-    with paths.local(path, "read") as name, open(name, "rb", buffering=0) as file:
+    with paths.local(path, "read") as name, io.FileIO(name) as file:
         return _local_version(file.fileno())
 
 
@@ -52,6 +52,9 @@ class Input(abc.ABC):
     def check(self) -> None:
         """Raises unless all that has been read was of the version that was asked for."""
 
+    def close(self) -> None:
+        self.stream.close()
+
 
 class LocalInput(Input):
     """A file that is replaced by a rename can be read to its end, as it was."""
@@ -60,6 +63,8 @@ class LocalInput(Input):
         self._path, self._version, self.size = path, version, version[0]
         with paths.local(path, "read") as name:
             self.stream = pyarrow().OSFile(paths.encoded(name))
+            # pyarrow 18 hides its descriptor. If this later one finds the version, so did that.
+            self._file = io.FileIO(name)
 
     def read(self, offset: int, size: int) -> Any:
         self.stream.seek(offset)
@@ -67,13 +72,17 @@ class LocalInput(Input):
 
     def read_into(self, offset: int, memory: memoryview) -> None:
         while memory:
-            if not (count := os.preadv(self.stream.fileno(), [memory], offset)):
+            if not (count := os.preadv(self._file.fileno(), [memory], offset)):
                 raise OSError("the file ends too soon")
             offset, memory = offset + count, memory[count:]
 
     def check(self) -> None:
-        if _local_version(self.stream.fileno()) != self._version:
+        if _local_version(self._file.fileno()) != self._version:
             raise changed(self._path)
+
+    def close(self) -> None:
+        self._file.close()
+        super().close()
 
 
 class RemoteInput(Input):
