@@ -127,7 +127,7 @@ class Canvas {
     return BytesOf(image_);
   }
 
-  // Call one of these once the pixels are there: the first without a context.
+  // Once the pixels are there, call Finish, or with a context FinishOutput.
   absl::StatusOr<Tensor> Finish() {
     return Conform(std::move(image_), layout_, target_);
   }

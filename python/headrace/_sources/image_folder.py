@@ -32,6 +32,22 @@ class _Example(NamedTuple):
     name: str  # Its path within its class's folder.
 
 
+class _Decoder(NamedTuple):
+    """What becomes of a file's bytes. Unlike a closure, it can be pickled with its dataset."""
+
+    decode: bool
+    channels: int
+    dtype: dtypes.DType
+    upright: bool
+
+    def image(self, contents: Tensor) -> Tensor:
+        if not self.decode:
+            return contents
+        return decode_image(
+            contents, self.channels, self.dtype, expand_animations=False, apply_exif_orientation=self.upright
+        )
+
+
 def _visible(folder: str) -> tuple[list[str], list[str]]:
     """The names of a folder's files, and those of its folders."""
     entries = [each for each in paths.entries(folder) if not each[0].startswith(".") and each[0] not in _LITTER]
@@ -124,7 +140,7 @@ class LabelledImages(VariantDataset):
     """(image, label) for each of `file_paths`. A label is an index into `class_names`."""
 
     def __init__(
-        self, class_names: Iterable[str], examples: list[_Example], decode: Callable[[Tensor], Tensor], name: str | None
+        self, class_names: Iterable[str], examples: list[_Example], decoder: _Decoder, name: str | None
     ) -> None:
         self.class_names = list(class_names)
         self.file_paths = [example.path for example in examples]
@@ -132,26 +148,10 @@ class LabelledImages(VariantDataset):
         labels = np.array([example.label for example in examples], np.int64)
 
         def load(path: Tensor, label: Tensor) -> tuple[Tensor, Tensor]:
-            return decode(read_file(path)), label
+            return decoder.image(read_file(path)), label
 
         images = Dataset.from_tensor_slices((files, labels)).map(load, name=name)
         super().__init__(images._variant_tensor, images.element_spec)
-
-
-class _Decoder(NamedTuple):
-    """What becomes of a file's bytes. Unlike a closure, it can be pickled with its dataset."""
-
-    decode: bool
-    channels: int
-    dtype: dtypes.DType
-    upright: bool
-
-    def __call__(self, contents: Tensor) -> Tensor:
-        if not self.decode:
-            return contents
-        return decode_image(
-            contents, self.channels, self.dtype, expand_animations=False, apply_exif_orientation=self.upright
-        )
 
 
 class ImageFolderDataset(LabelledImages):
