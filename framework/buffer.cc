@@ -110,6 +110,17 @@ Buffer* Buffer::Allocate(size_t size, Finalizer finalizer) {
   return memory == nullptr ? nullptr : new (memory) Buffer(size, finalizer);
 }
 
+Buffer* Buffer::Holding(std::shared_ptr<const void> owner) {
+  using Owner = std::shared_ptr<const void>;
+  Buffer* buffer = Allocate(sizeof(Owner), [](char* data, size_t) {
+    std::destroy_at(reinterpret_cast<Owner*>(data));
+  });
+  if (buffer == nullptr) return nullptr;
+  new (buffer->data()) Owner(std::move(owner));
+  buffer->is_borrowed_ = true;
+  return buffer;
+}
+
 uint64_t Buffer::AllocatedByThisThread() { return cache.allocated; }
 
 void Buffer::Free() {

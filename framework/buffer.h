@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <utility>
 
 namespace headrace {
@@ -19,6 +20,8 @@ class alignas(16) Buffer {
   // Returns a buffer with one reference, or null if memory has run out. The
   // bytes are uninitialized, and aligned to at least 16.
   static Buffer* Allocate(size_t size, Finalizer finalizer = nullptr);
+  // One that keeps `owner` alive, for tensors that point into its memory.
+  static Buffer* Holding(std::shared_ptr<const void> owner);
   // The sum of the sizes that the calling thread has ever asked for.
   static uint64_t AllocatedByThisThread();
 
@@ -29,10 +32,13 @@ class alignas(16) Buffer {
     }
   }
 
-  // Whether the caller holds the only reference, and so may write.
+  // Whether the caller holds the only reference.
   bool unique() const {
     return references_.load(std::memory_order_acquire) == 1;
   }
+
+  // Whether it came from Holding(), so that its tensors must not be written.
+  bool is_borrowed() const { return is_borrowed_; }
 
   char* data() { return reinterpret_cast<char*>(this + 1); }
   size_t size() const { return size_; }
@@ -45,6 +51,7 @@ class alignas(16) Buffer {
   std::atomic<int64_t> references_{1};
   size_t size_;
   Finalizer finalizer_;
+  bool is_borrowed_ = false;
 };
 
 // Owns one reference to a Buffer, or none.

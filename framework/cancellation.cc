@@ -27,15 +27,17 @@ const Cancellation& Cancellation::Root() const {
   return *root;
 }
 
-void Cancellation::RanOutOfMemory() const {
-  Root().out_of_memory_.store(true, std::memory_order_relaxed);
+void Cancellation::CancelAll() const {
   Root().cancelled_.store(true, std::memory_order_release);
 }
 
+void Cancellation::RanOutOfMemory() const {
+  Root().out_of_memory_.store(true, std::memory_order_relaxed);
+  CancelAll();
+}
+
 absl::Status Cancellation::Check() const {
-  if (ThreadInterrupted()) {
-    Root().cancelled_.store(true, std::memory_order_release);
-  }
+  if (ThreadInterrupted()) CancelAll();
   if (!cancelled()) return absl::OkStatus();
   if (Root().out_of_memory_.load(std::memory_order_relaxed)) {
     return *kOutOfMemory;

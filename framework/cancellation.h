@@ -17,6 +17,9 @@ class Cancellation {
 
   void Cancel() { cancelled_.store(true, std::memory_order_release); }
 
+  // Cancels the whole tree, as an interruption does.
+  void CancelAll() const;
+
   // For whoever catches std::bad_alloc, which leaves iterators in no state to
   // go on. It cancels the whole tree, and is then Check's error.
   void RanOutOfMemory() const;

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "headrace/framework/dataset_graph.h"
+#include "headrace/framework/outages.h"
 
 namespace headrace {
 namespace {
@@ -85,8 +86,14 @@ absl::Status FunctionCaller::Run(int64_t position, Origin& origin,
                               position * function_.position_stride_);
   }
   call_.origin = &origin;
+  const bool reaches_out = function_.Is(kBlocking | kExternal);
+  if (reaches_out) {
+    HR_RETURN_IF_ERROR(origin.Blame(Outages::Recurring(context_, position)));
+  }
   absl::Status status = frame_.Run(call_, results, destinations);
-  return ABSL_PREDICT_TRUE(status.ok()) ? status : origin.Blame(status);
+  if (ABSL_PREDICT_TRUE(status.ok())) return status;
+  return origin.Blame(reaches_out ? Outages::Tag(context_, position, status)
+                                  : status);
 }
 
 }  // namespace headrace

@@ -1,14 +1,11 @@
 #include "headrace/framework/file_system.h"
 
-#include <fnmatch.h>
-
 #include <algorithm>
 #include <map>
 #include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
-#include "absl/strings/str_split.h"
 #include "headrace/framework/errors.h"
 #include "headrace/framework/first_use.h"
 #include "headrace/framework/local_file_system.h"
@@ -40,10 +37,6 @@ std::string_view SchemeOf(std::string_view path) {
            c == ':';
   };
   return std::ranges::all_of(scheme, allowed) ? scheme : "";
-}
-
-bool MeansAbsent(const absl::Status& status) {
-  return absl::IsNotFound(status) || absl::IsFailedPrecondition(status);
 }
 
 }  // namespace
@@ -153,45 +146,6 @@ absl::Status MakeDirectories(std::string_view path) {
 absl::StatusOr<String> ReadWholeFile(std::string_view path) {
   HR_ASSIGN_OR_RETURN(const auto file_system, FileSystemFor(path));
   return file_system->ReadWhole(path);
-}
-
-absl::StatusOr<std::vector<std::string>> MatchFiles(std::string_view pattern) {
-  HR_ASSIGN_OR_RETURN(const auto file_system, FileSystemFor(pattern));
-  constexpr std::string_view kSpecial = "*?[\\";
-  // The folders before the first wildcard are taken as they are.
-  const size_t fixed = pattern.rfind('/', pattern.find_first_of(kSpecial)) + 1;
-  const std::vector<std::string> parts =
-      absl::StrSplit(pattern.substr(fixed), '/', absl::SkipEmpty());
-
-  std::vector<std::string> paths = {std::string(pattern.substr(0, fixed))};
-  bool listed = false;
-  for (const std::string& part : parts) {
-    const std::string_view slash = &part == &parts.back() ? "" : "/";
-    listed = part.find_first_of(kSpecial) != std::string::npos;
-    std::vector<std::string> longer;
-    for (const std::string& folder : paths) {
-      if (!listed) {
-        longer.push_back(absl::StrCat(folder, part, slash));
-        continue;
-      }
-      const auto names = file_system->List(folder.empty() ? "." : folder);
-      if (MeansAbsent(names.status())) continue;
-      HR_RETURN_IF_ERROR(names.status());
-      for (const std::string& name : *names) {
-        if (fnmatch(part.c_str(), name.c_str(), 0) != 0) continue;
-        longer.push_back(absl::StrCat(folder, name, slash));
-      }
-    }
-    paths = std::move(longer);
-  }
-  if (!listed) {
-    std::erase_if(paths, [&](const std::string& path) {
-      return MeansAbsent(file_system->Stat(path).status());
-    });
-  }
-  if (paths.empty()) HR_RETURN_IF_ERROR(file_system->CheckReachable(pattern));
-  std::ranges::sort(paths);
-  return paths;
 }
 
 }  // namespace headrace

@@ -17,7 +17,8 @@
 namespace headrace {
 
 // Errors from all of these name the path. An implementation that waits wraps
-// the wait in a BlockingScope.
+// the wait in a BlockingScope. NotFound, and no other error, says that nothing
+// is at a path.
 
 class ReadableFile {
  public:
@@ -72,7 +73,7 @@ class FileSystem {
   virtual absl::StatusOr<std::unique_ptr<WritableFile>> OpenForWriting(
       std::string_view path) = 0;
   virtual absl::StatusOr<FileInfo> Stat(std::string_view path) = 0;
-  // The names in a directory, in any order.
+  // The names in a directory, in any order. Those of directories end in "/".
   virtual absl::StatusOr<std::vector<std::string>> List(
       std::string_view path) = 0;
 
@@ -129,10 +130,6 @@ absl::StatusOr<FileInfo> StatFile(std::string_view path);
 bool IsLocal(std::string_view path);
 absl::Status RemoveFile(std::string_view path);
 absl::Status MakeDirectories(std::string_view path);
-
-// The paths that match a pattern, sorted. Within each part of the path, `*`,
-// `?`, `[...]` and `\` mean what they do in a shell.
-absl::StatusOr<std::vector<std::string>> MatchFiles(std::string_view pattern);
 
 }  // namespace headrace
 

@@ -6,8 +6,6 @@
 #include <string>
 #include <vector>
 
-#include "absl/strings/str_join.h"
-#include "absl/strings/str_replace.h"
 #include "headrace/framework/cancellation.h"
 #include "headrace/framework/op_testing.h"
 
@@ -15,7 +13,7 @@ namespace headrace {
 namespace {
 
 using ::absl::StatusCode;
-using ::testing::ElementsAre;
+using ::testing::UnorderedElementsAre;
 
 class FileSystemTest : public testing::Test {
  protected:
@@ -28,11 +26,6 @@ class FileSystemTest : public testing::Test {
     EXPECT_THAT(file->Append(contents), IsOk());
     EXPECT_THAT(file->Close(), IsOk());
     return path;
-  }
-
-  std::string Match(const std::string& pattern) const {
-    return absl::StrReplaceAll(
-        absl::StrJoin(MatchFiles(root_ + pattern).value(), " "), {{root_, ""}});
   }
 
   const std::string root_ = testing::TempDir() + "file_system_test/";
@@ -71,27 +64,18 @@ TEST_F(FileSystemTest, ErrorsNameThePath) {
               FailsWith(StatusCode::kUnimplemented, "unheard://a"));
 }
 
-TEST_F(FileSystemTest, MatchesEachPartOfAPattern) {
-  for (const char* name :
-       {"b/2.x", "a/1.x", "a/10.y", "a/deep/3.x", "c", "[d]/*"})
-    Write(name);
-  EXPECT_EQ(Match("*/*.x"), "a/1.x b/2.x");
-  EXPECT_EQ(Match("a/??.*"), "a/10.y");
-  EXPECT_EQ(Match("[!a]/[0-9].x"), "b/2.x");
-  EXPECT_EQ(Match("*/deep/3.x"), "a/deep/3.x");
-  EXPECT_EQ(Match(R"(\[d\]/\*)"), "[d]/*");
-  EXPECT_EQ(Match("c"), "c");
-  for (const char* pattern : {"absent", "absent/*", "c/*", "*.z", "["})
-    EXPECT_EQ(Match(pattern), "") << pattern;
-  EXPECT_THAT(MatchFiles("file://" + root_ + "b/*").value(),
-              ElementsAre("file://" + root_ + "b/2.x"));
-}
-
-TEST_F(FileSystemTest, MatchingPassesOverALoopOfLinks) {
-  Write("a/1.x");
+TEST_F(FileSystemTest, AListingMarksFoldersAndFollowsLinks) {
+  Write("folder/a");
+  Write("file");
+  std::filesystem::create_symlink("folder", root_ + "link");
   std::filesystem::create_symlink("loop", root_ + "loop");
-  EXPECT_EQ(Match("*/*.x"), "a/1.x");
-  EXPECT_EQ(Match("*/1.x"), "a/1.x");
+  const auto system = FileSystemFor(root_).value();
+  EXPECT_THAT(system->List(root_).value(),
+              UnorderedElementsAre("folder/", "file", "link/", "loop"));
+  EXPECT_THAT(system->List(root_ + "file"),
+              FailsWith(StatusCode::kNotFound, "file"));
+  EXPECT_THAT(StatFile(root_ + "file/a"),
+              FailsWith(StatusCode::kNotFound, "file/a"));
 }
 
 class PipeTest : public testing::Test {
@@ -137,8 +121,6 @@ class Listing final : public FileSystem {
 
 TEST(FileSystems, ServeTheirSchemes) {
   RegisterFileSystem("mock", std::make_shared<Listing>());
-  EXPECT_THAT(MatchFiles("mock://top/*").value(),
-              ElementsAre("mock://top/a", "mock://top/b"));
   EXPECT_THAT(ReadWholeFile("mock://top/a"),
               FailsWith(StatusCode::kPermissionDenied, "mock://top/a"));
 }

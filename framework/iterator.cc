@@ -184,6 +184,9 @@ IteratorContext IteratorBase::InputContext(int slot) const {
   context.consumer = model_node_;
   context.slot = slot;
   ++context.depth;
+  if (!dataset_->node().op().Is(kOneToOne | kPassThrough)) {
+    context.place = MixKeys(MixKeys(context.place, slot), context.random.path);
+  }
   return context;
 }
 

@@ -24,6 +24,7 @@ namespace headrace {
 
 class LaneLedger;
 class LatencyStats;
+class Outages;
 class SourceLog;
 class ThreadPool;
 
@@ -51,6 +52,10 @@ class IteratorContext {
   LatencyStats* latencies = nullptr;  // May be null.
   SourceLog* sources = nullptr;       // May be null.
   LaneLedger* lanes = nullptr;        // May be null.
+  Outages* outages = nullptr;         // May be null.
+  // Tells apart the iterators of a pipeline, except those that have the same
+  // elements in the same positions. It is the same after a restore.
+  uint64_t place = 0;
   // Set when any stage of the pipeline first yields an error. May be null.
   std::atomic<bool>* any_failed = nullptr;
   // Whether states are laid out as in format 1, where a fused stage had its

@@ -37,6 +37,24 @@ absl::Status LastError(std::string_view path) {
   return absl::ErrnoToStatus(errno, path);
 }
 
+// For Stat and List: there is nothing below a file.
+absl::Status LookupError(std::string_view path) {
+  return errno == ENOTDIR ? NotFound(path, ": Not a directory")
+                          : LastError(path);
+}
+
+// What cannot be looked at counts as one, so that listing it gives the reason.
+bool IsDirectory(DIR* folder, const dirent& entry) {
+  if (entry.d_type != DT_LNK && entry.d_type != DT_UNKNOWN) {
+    return entry.d_type == DT_DIR;
+  }
+  struct stat info;
+  if (fstatat(dirfd(folder), entry.d_name, &info, 0) == 0) {
+    return S_ISDIR(info.st_mode);
+  }
+  return errno != ENOENT && errno != ENOTDIR && errno != ELOOP;
+}
+
 class Descriptor {
  public:
   explicit Descriptor(int fd) : fd_(fd) {}
@@ -207,7 +225,7 @@ class Local final : public FileSystem {
 
   absl::StatusOr<FileInfo> Stat(std::string_view path) override {
     struct stat info;
-    if (stat(SystemPath(path).c_str(), &info) != 0) return LastError(path);
+    if (stat(SystemPath(path).c_str(), &info) != 0) return LookupError(path);
     return FileInfo{info.st_size,
                     info.st_mtim.tv_sec * 1'000'000'000 + info.st_mtim.tv_nsec,
                     S_ISDIR(info.st_mode)};
@@ -217,14 +235,16 @@ class Local final : public FileSystem {
       std::string_view path) override {
     const std::unique_ptr<DIR, int (*)(DIR*)> folder(
         opendir(SystemPath(path).c_str()), closedir);
-    if (folder == nullptr) return LastError(path);
+    if (folder == nullptr) return LookupError(path);
     std::vector<std::string> names;
     while (true) {
       errno = 0;
       const dirent* entry = readdir(folder.get());
       if (entry == nullptr) break;
       const std::string_view name = entry->d_name;
-      if (name != "." && name != "..") names.emplace_back(name);
+      if (name == "." || name == "..") continue;
+      names.push_back(
+          absl::StrCat(name, IsDirectory(folder.get(), *entry) ? "/" : ""));
     }
     if (errno != 0) return LastError(path);
     return names;

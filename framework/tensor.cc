@@ -75,6 +75,23 @@ absl::Status Tensor::Reallocate(DataType dtype, TensorShape shape) {
   return absl::OkStatus();
 }
 
+absl::StatusOr<Tensor> Tensor::Borrow(DataType dtype, TensorShape shape,
+                                      const void* data,
+                                      std::shared_ptr<const void> owner) {
+  assert(!IsIn(dtype, kOwningTypes));
+  if (shape.num_elements() < 0 || shape.rank() > kMaxRank) {
+    return WhyInvalid(shape);
+  }
+  Tensor tensor;
+  tensor.buffer_ = Buffer::Holding(std::move(owner));
+  if (tensor.buffer_ == nullptr) return ResourceExhausted("out of memory");
+  tensor.data_ = static_cast<char*>(const_cast<void*>(data));
+  tensor.dtype_ = dtype;
+  tensor.size_ = shape.num_elements();
+  tensor.shape_ = std::move(shape);
+  return tensor;
+}
+
 Tensor Tensor::Resource(Variant value) {
   Tensor tensor = Scalar(std::move(value));
   tensor.dtype_ = DataType::kResource;

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <cstring>
 #include <initializer_list>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -54,6 +55,11 @@ class Tensor {
   static absl::StatusOr<Tensor> Allocate(DataType dtype, TensorShape shape);
   // The same, in place of this tensor's contents.
   absl::Status Reallocate(DataType dtype, TensorShape shape);
+  // Numbers that stay where they are, in memory that `owner` keeps. They must
+  // be aligned for their type, and must not change.
+  static absl::StatusOr<Tensor> Borrow(DataType dtype, TensorShape shape,
+                                       const void* data,
+                                       std::shared_ptr<const void> owner);
 
   template <typename T>
   static Tensor Scalar(T value) {
@@ -144,7 +150,9 @@ class Tensor {
 
   // Whether nothing else refers to these elements, so that they may be
   // overwritten.
-  bool is_exclusive() const { return buffer_ == nullptr || buffer_->unique(); }
+  bool is_exclusive() const {
+    return buffer_ == nullptr || (buffer_->unique() && !buffer_->is_borrowed());
+  }
   // Null if the elements are inline.
   const Buffer* buffer() const { return buffer_; }
 

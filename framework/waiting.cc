@@ -16,8 +16,12 @@ WaitingFor::~WaitingFor() { current = outer_; }
 
 absl::Status CheckStillWanted() {
   if (current != nullptr) return current->Check();
-  return ThreadInterrupted() ? absl::CancelledError("interrupted")
-                             : absl::OkStatus();
+  return ThreadInterrupted() ? Interrupted() : absl::OkStatus();
+}
+
+absl::Status Interrupted() {
+  if (current != nullptr) current->CancelAll();
+  return absl::CancelledError("interrupted");
 }
 
 }  // namespace headrace

@@ -25,6 +25,11 @@ class WaitingFor {
 // has been cancelled. A wait calls it about twenty times a second.
 absl::Status CheckStillWanted();
 
+// For code that learns of an interruption in another way. It cancels the whole
+// pipeline that this thread waits for, so that no stage takes the returned
+// error for an element's.
+absl::Status Interrupted();
+
 }  // namespace headrace
 
 #endif  // HEADRACE_FRAMEWORK_WAITING_H_

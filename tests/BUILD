@@ -64,10 +64,16 @@ hr_py_test(
 )
 
 hr_py_test(
+    name = "files_test",
+    srcs = ["files_test.py"],
+)
+
+hr_py_test(
     name = "changes_test",
     srcs = [
         "changes_test.py",
         "format_2_test.py",
+        "outages_test.py",
     ],
     data = ["testdata/format_2.json"],
 )

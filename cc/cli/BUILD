@@ -23,6 +23,7 @@ hr_library(
         "//framework:limits",
         "//framework:tensor",
         "//framework:thread_pool",
+        "//framework/io:data_files",
         "//framework/model:snapshot_proto",
         "//framework/model:solvers",
         "//framework/proto:graph_def",

@@ -12,6 +12,7 @@
 #include "headrace/cc/cli/printable.h"
 #include "headrace/framework/errors.h"
 #include "headrace/framework/file_system.h"
+#include "headrace/framework/io/data_files.h"
 #include "headrace/kernels/data/readers/record_format.h"
 
 namespace headrace {
@@ -66,17 +67,6 @@ Findings ReadFile(const std::string& path, Compression compression,
   }
 }
 
-// A name that exists is no pattern, and one that matches nothing is kept so
-// that opening it fails.
-std::vector<std::string> Expand(const std::string& pattern) {
-  const auto file_system = FileSystemFor(pattern);
-  if (file_system.ok() && !(*file_system)->Stat(pattern).ok()) {
-    auto matches = MatchFiles(pattern);
-    if (matches.ok() && !matches->empty()) return *std::move(matches);
-  }
-  return {pattern};
-}
-
 std::string Count(int64_t count, std::string_view thing) {
   return absl::StrCat(count, " ", thing, count == 1 ? "" : "s");
 }
@@ -90,23 +80,23 @@ absl::Status InspectRecords(absl::Span<const std::string> patterns,
   int64_t files = 0;
   int64_t faulty = 0;
   int64_t records = 0;
-  for (const std::string& pattern : patterns) {
-    for (const std::string& path : Expand(pattern)) {
-      HR_ASSIGN_OR_RETURN(const bool is_checkpoint,
-                          InspectCheckpoints(path, out));
-      if (is_checkpoint) continue;
-      const Findings found = ReadFile(
-          path, compression.value_or(Compression::kNone), !compression, census);
-      out << Printable(path) << ": " << Count(found.records, "record") << " of "
-          << Count(found.bytes, "byte");
-      if (found.compression != Compression::kNone)
-        out << ", " << CompressionName(found.compression);
-      if (found.faults > 0) out << ", " << Count(found.faults, "fault");
-      out << "\n" << found.details << std::flush;
-      ++files;
-      faulty += found.faults > 0;
-      records += found.records;
-    }
+  HR_ASSIGN_OR_RETURN(const std::vector<std::string> paths,
+                      FindDataFiles(patterns));
+  for (const std::string& path : paths) {
+    HR_ASSIGN_OR_RETURN(const bool is_checkpoint,
+                        InspectCheckpoints(path, out));
+    if (is_checkpoint) continue;
+    const Findings found = ReadFile(
+        path, compression.value_or(Compression::kNone), !compression, census);
+    out << Printable(path) << ": " << Count(found.records, "record") << " of "
+        << Count(found.bytes, "byte");
+    if (found.compression != Compression::kNone)
+      out << ", " << CompressionName(found.compression);
+    if (found.faults > 0) out << ", " << Count(found.faults, "fault");
+    out << "\n" << found.details << std::flush;
+    ++files;
+    faulty += found.faults > 0;
+    records += found.records;
   }
   if (files > 1)
     out << Count(records, "record") << " in " << files << " files\n";

@@ -10,6 +10,7 @@
 #include "headrace/framework/iterator.h"
 #include "headrace/framework/proto/checkpoint.pb.h"
 #include "headrace/framework/proto/tensor_coding.h"
+#include "headrace/framework/source_log.h"
 #include "xxhash.h"
 
 namespace headrace {
@@ -166,6 +167,20 @@ absl::StatusOr<std::vector<Source>> ReadFiles(const StoredFiles& stored) {
   return sources;
 }
 
+absl::StatusOr<Outages::Record> ReadOutages(const Stored& stored) {
+  if (stored.outage_places_size() != stored.outage_codes_size()) {
+    return Malformed("a bad outage");
+  }
+  Outages::Record record = {.is_whole = stored.has_all_outages()};
+  for (int i = 0; i < stored.outage_places_size(); ++i) {
+    const absl::Status error(
+        static_cast<absl::StatusCode>(stored.outage_codes(i)), "");
+    if (!IsOutage(error)) return Malformed("a bad outage");
+    record.latest.push_back({stored.outage_places(i), error.code()});
+  }
+  return record;
+}
+
 absl::Status ReadKeysOfFormat1(const Stored& stored, Checkpoint& checkpoint) {
   auto& [keys, lasting_key, elastic_key] = checkpoint.format_1.emplace();
   if (stored.has_lasting_key()) lasting_key = stored.lasting_key();
@@ -245,6 +260,11 @@ absl::StatusOr<std::string> EncodeCheckpoint(const Checkpoint& checkpoint) {
   stored.set_position(position.results);
   stored.set_had_errors(position.had_errors);
   stored.set_none_failed(!position.any_failed);
+  for (const auto [place, code] : position.outages.latest) {
+    stored.add_outage_places(place);
+    stored.add_outage_codes(static_cast<int>(code));
+  }
+  stored.set_has_all_outages(position.outages.is_whole);
   stored.set_global_start(position.global_start);
   *stored.mutable_description() = *checkpoint.description;
   WriteFiles(*checkpoint.sources, *stored.mutable_files());
@@ -289,6 +309,7 @@ absl::StatusOr<Checkpoint> DecodeCheckpoint(std::string_view bytes) {
   position.results = stored.position();
   position.had_errors = stored.had_errors();
   position.any_failed = !stored.none_failed();
+  HR_ASSIGN_OR_RETURN(position.outages, ReadOutages(stored));
   position.global_start = stored.global_start();
   checkpoint.description =
       std::make_shared<proto::Description>(stored.description());

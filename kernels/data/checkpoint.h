@@ -13,6 +13,7 @@
 #include "absl/status/statusor.h"
 #include "headrace/framework/iterator_state.h"
 #include "headrace/framework/lineage.h"
+#include "headrace/framework/outages.h"
 #include "headrace/framework/proto/checkpoint.pb.h"
 #include "headrace/kernels/data/checkpoint/noted_files.h"
 #include "headrace/kernels/data/sharding/lanes.h"
@@ -37,6 +38,7 @@ struct PipelinePosition {
   int64_t global_start = 0;
   LanePositions lane_starts = {};
   std::optional<Layout1> layout_1 = {};
+  Outages::Record outages = {};
 };
 
 // What format 1 had for each stage that drew. See checkpoint/format_1.h.

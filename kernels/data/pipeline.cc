@@ -67,7 +67,7 @@ absl::Status Pipeline::Start(const DatasetPtr& dataset, const Options& options,
     budgets.cpus = pool.permits();
   }
 
-  running_ = std::make_unique<Running>(plan.tuning, mark_.lane_starts);
+  running_ = std::make_unique<Running>(plan.tuning, mark_);
   Running& running = *running_;
   running.any_failed = mark_.any_failed;
   if (budgets.cpus < pool.permits()) running.share.emplace(budgets.cpus, &pool);
@@ -78,6 +78,7 @@ absl::Status Pipeline::Start(const DatasetPtr& dataset, const Options& options,
       .latencies = &running.latencies,
       .sources = &running.sources,
       .lanes = &running.lanes,
+      .outages = &running.outages,
       .any_failed = &running.any_failed,
       .has_layout_1 = mark_.layout_1.has_value()};
   provenance_ = {dataset, keyed.graph, &running.sources, &running.lanes};
@@ -87,7 +88,12 @@ absl::Status Pipeline::Start(const DatasetPtr& dataset, const Options& options,
   if (from == nullptr) return absl::OkStatus();
   first_result_ = mark_.results;
   const RestoreScope restoring;
-  return running.iterator->Restore(mark_.state);
+  const absl::Status status = running.iterator->Restore(mark_.state);
+  HR_RETURN_IF_ERROR(running.cancellation.Check());
+  if (const absl::Status upset = running.outages.upset(); !upset.ok()) {
+    return Annotate(upset, "restoring needs results that cannot be had now: ");
+  }
+  return status;
 }
 
 void Pipeline::CheckLayout(const Output& rewritten) {
@@ -162,6 +168,7 @@ void Pipeline::OnErrorOrEnd(const absl::Status& status) {
     CountEpochs(/*has_ended=*/true);
   } else if (!running_->cancellation.cancelled()) {
     mark_.had_errors = true;
+    running_->outages.Settle(status);
     CountResult();
   }
 }
@@ -198,6 +205,7 @@ absl::StatusOr<PipelinePosition> Pipeline::Save(bool within_next) {
   PipelinePosition position = mark_;
   position.results = first_result_ + delivered_;
   position.any_failed = running_->any_failed;
+  position.outages = running_->outages.Save();
   const IteratorState state =
       within_next ? mark_.state : running_->iterator->Save();
   HR_RETURN_IF_ERROR(state.refusal());

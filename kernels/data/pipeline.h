@@ -109,8 +109,8 @@ class Pipeline {
 
  private:
   struct Running {
-    Running(const model::Model::Options& tuning, LanePositions starts)
-        : model(tuning), lanes(std::move(starts)) {}
+    Running(const model::Model::Options& tuning, const PipelinePosition& start)
+        : model(tuning), lanes(start.lane_starts), outages(start.outages) {}
 
     Cancellation cancellation;
     // Holds the pipeline to a CPU budget below the pool's.
@@ -119,6 +119,7 @@ class Pipeline {
     LatencyStats latencies;
     SourceRecord sources{SourceRecord::kCheckpoint, nullptr};
     LaneLedger lanes;
+    Outages outages;
     std::atomic<bool> any_failed = false;
     std::unique_ptr<IteratorBase> iterator;
   };

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "headrace/framework/file_system.h"
@@ -34,7 +35,10 @@ absl::StatusOr<std::vector<std::string_view>> SplitLines(std::string_view text,
     return InvalidArgument("it seems to be in UTF-16; convert it to UTF-8");
   }
   absl::ConsumePrefix(&text, kUtf8ByteOrderMark);
-  std::vector<std::string_view> lines = absl::StrSplit(text, '\n');
+  // Where lines end in LF, a CR within one is part of a token.
+  const std::string_view body = absl::StripSuffix(text, "\n");
+  const char line_end = absl::StrContains(body, '\n') ? '\n' : '\r';
+  std::vector<std::string_view> lines = absl::StrSplit(body, line_end);
   for (std::string_view& line : lines) absl::ConsumeSuffix(&line, "\r");
   while (!lines.empty() && lines.back().empty()) lines.pop_back();
   if (count > std::ssize(lines)) {

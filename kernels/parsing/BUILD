@@ -58,6 +58,7 @@ hr_registering_library(
     implementation_deps = [
         "//framework:limits",
         "//framework:waiting",
+        "//framework:warnings",
     ],
     deps = [
         ":csv_fields",
@@ -66,6 +67,7 @@ hr_registering_library(
         "//framework:dataset",
         "//framework:file_system",
         "//framework:op",
+        "//framework/io:patterns",
     ],
 )
 

@@ -4,13 +4,16 @@
 #include <string>
 #include <vector>
 
+#include "absl/strings/str_join.h"
 #include "headrace/framework/atomic_file.h"
 #include "headrace/framework/file_system.h"
+#include "headrace/framework/io/patterns.h"
 #include "headrace/framework/kernel_sources.h"
 #include "headrace/framework/op.h"
 #include "headrace/framework/op_kernel.h"
 #include "headrace/framework/shape_inference.h"
 #include "headrace/framework/waiting.h"
+#include "headrace/framework/warnings.h"
 
 namespace headrace {
 namespace {
@@ -58,11 +61,22 @@ absl::Status MatchingFiles(KernelContext& ctx) {
   HR_RETURN_IF_ERROR(ctx.InferShapes().status());
   const WaitingFor waiting(ctx.call().cancellation);
   std::vector<String> paths;
+  std::vector<std::string_view> unmatched;
   for (const String& pattern : ctx.input(0).flat<String>()) {
     HR_ASSIGN_OR_RETURN(const std::vector<std::string> matches,
                         MatchFiles(pattern));
     SourceLog::NotePattern(SourcesOf(ctx), pattern, matches);
     for (const std::string& match : matches) paths.emplace_back(match);
+    if (matches.empty()) unmatched.push_back(pattern);
+  }
+  // An empty result speaks for itself, but one that is too short does not.
+  if (!paths.empty() && !unmatched.empty()) {
+    constexpr size_t kShown = 5;
+    WarnOnce(absl::StrCat(
+        "No files match ", unmatched.size(), " of the ", ctx.input(0).size(),
+        " patterns: ",
+        absl::StrJoin(absl::MakeSpan(unmatched).subspan(0, kShown), ", "),
+        unmatched.size() > kShown ? ", ..." : ""));
   }
   std::ranges::sort(paths);
   ctx.set_output(0, Tensor::Vector<String>(paths));

@@ -58,6 +58,8 @@ hr_registering_library(
         "//framework:op",
         "//framework:tensor",
         "//framework:waiting",
+        "//framework/io:data_files",
+        "//framework/io:patterns",
         "//framework/proto:graph_def",
         "//framework/report",
         "//grappler:options",

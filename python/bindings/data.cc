@@ -7,7 +7,6 @@
 #include <memory>
 #include <mutex>
 #include <new>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <thread>
@@ -79,7 +78,6 @@ class Iterator {
            nb::object check)
       : pack_(std::move(pack)), as_numpy_(as_numpy), check_(std::move(check)) {
     const DatasetPtr source = ValueOrRaise(DatasetBase::FromTensor(dataset));
-    may_call_python_ = source->Involves(kBlocking | kExternal);
     absl::StatusOr<std::unique_ptr<Pipeline>> pipeline;
     {
       const WithoutGil without_gil;
@@ -208,9 +206,6 @@ class Iterator {
     if (ABSL_PREDICT_FALSE(pipeline_->cancelled() && !pipeline_->inherited())) {
       HR_RETURN_IF_ERROR(StartAgain());
     }
-    const auto cancel = [this] { pipeline_->Cancel(); };
-    std::optional<OnInterrupt> on_interrupt;
-    if (may_call_python_) on_interrupt.emplace(cancel);
     absl::StatusOr<bool> found = pipeline_->Next(element);
     // Tensors, unlike bytes, would go on holding their blocks.
     if (!as_numpy_) compactor_.Keep(absl::MakeSpan(element.components));
@@ -257,7 +252,6 @@ class Iterator {
   const nb::object pack_;
   const bool as_numpy_;
   const nb::object check_;
-  bool may_call_python_;
   int forks_ = ForkCount();  // Guarded by the GIL.
   Turn turn_;
   // Replacing it takes both the turn and the GIL, and using it either.

@@ -10,6 +10,8 @@
 #include "headrace/framework/atomic_file.h"
 #include "headrace/framework/errors.h"
 #include "headrace/framework/file_system.h"
+#include "headrace/framework/io/data_files.h"
+#include "headrace/framework/io/patterns.h"
 #include "headrace/kernels/data/readers/record_format.h"
 #include "headrace/python/bindings/gil.h"
 #include "headrace/python/bindings/module.h"
@@ -31,6 +33,14 @@ nb::list ToList(const std::vector<std::string>& names) {
   nb::list list;
   for (const std::string& name : names) list.append(ToBytes(name));
   return list;
+}
+
+std::vector<std::string> FromList(const nb::list& list) {
+  std::vector<std::string> names;
+  for (const nb::handle name : list) {
+    names.emplace_back(View(nb::cast<nb::bytes>(name)));
+  }
+  return names;
 }
 
 template <typename Work>
@@ -94,6 +104,13 @@ void BindFiles(nb::module_& module) {
     return ToList(
         ValueOrRaise(Unlocked([&] { return MatchFiles(View(pattern)); })));
   });
+  module.def("find_data_files",
+             [](const nb::list& names, const nb::list& suffixes) {
+               const std::vector<std::string> given = FromList(names);
+               const std::vector<std::string> wanted = FromList(suffixes);
+               return ToList(ValueOrRaise(
+                   Unlocked([&] { return FindDataFiles(given, wanted); })));
+             });
   module.def("frame_record", [](const nb::bytes& record) {
     std::string framed;
     AppendRecord(View(record), framed);

@@ -10,6 +10,7 @@
 #include "headrace/framework/op_kernel.h"
 #include "headrace/framework/program.h"
 #include "headrace/python/bindings/attrs.h"
+#include "headrace/python/bindings/callbacks/interpreter.h"
 #include "headrace/python/bindings/gil.h"
 #include "headrace/python/bindings/module.h"
 #include "headrace/python/bindings/numpy.h"
@@ -150,6 +151,12 @@ void BindValues(nb::module_& module) {
            [](Tensor* self, nb::handle array, nb::handle dtype) {
              new (self) Tensor(FromNumpy(array, DataTypeFromPython(dtype)));
            })
+      .def_static("borrow",
+                  [](nb::handle array, nb::handle dtype) {
+                    return BorrowNumpy(
+                        array, DataTypeFromPython(dtype),
+                        std::make_shared<PythonRef>(nb::borrow(array)));
+                  })
       .def_prop_ro("dtype",
                    [](const Tensor& t) { return static_cast<int>(t.dtype()); })
       .def_prop_ro("shape",

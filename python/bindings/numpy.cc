@@ -89,6 +89,16 @@ int TypeNumber(DataType dtype) {
   }
 }
 
+TensorShape ShapeOfContiguous(nb::handle object, DataType dtype) {
+  PyArrayObject* array = AsArray(object);
+  if (!PyArray_Check(object.ptr()) || !PyArray_ISCARRAY_RO(array) ||
+      !PyArray_EquivTypenums(PyArray_TYPE(array), TypeNumber(dtype))) {
+    throw nb::type_error("expected a contiguous array of the tensor's dtype");
+  }
+  return TensorShape(
+      absl::MakeConstSpan(PyArray_DIMS(array), PyArray_NDIM(array)));
+}
+
 // Returns a new reference.
 PyArray_Descr* Descriptor(DataType dtype) {
   if (dtype != DataType::kBFloat16)
@@ -169,15 +179,21 @@ void ImportNumpy() {
   MakeStorageType();
 }
 
+Tensor BorrowNumpy(nb::handle object, DataType dtype,
+                   std::shared_ptr<const void> owner) {
+  if (dtype == DataType::kString || dtype == DataType::kBool) {
+    throw nb::type_error("only numbers can be borrowed");
+  }
+  TensorShape shape = ShapeOfContiguous(object, dtype);
+  return ValueOrRaise(Tensor::Borrow(dtype, std::move(shape),
+                                     PyArray_DATA(AsArray(object)),
+                                     std::move(owner)));
+}
+
 Tensor FromNumpy(nb::handle object, DataType dtype) {
   PyArrayObject* array = AsArray(object);
-  if (!PyArray_Check(object.ptr()) || !PyArray_ISCARRAY_RO(array) ||
-      !PyArray_EquivTypenums(PyArray_TYPE(array), TypeNumber(dtype))) {
-    throw nb::type_error("expected a contiguous array of the tensor's dtype");
-  }
-  Tensor tensor = ValueOrRaise(
-      Tensor::Allocate(dtype, TensorShape(absl::MakeConstSpan(
-                                  PyArray_DIMS(array), PyArray_NDIM(array)))));
+  Tensor tensor =
+      ValueOrRaise(Tensor::Allocate(dtype, ShapeOfContiguous(object, dtype)));
   if (dtype == DataType::kString) {
     auto* const* items = static_cast<PyObject**>(PyArray_DATA(array));
     for (String& text : tensor.mutable_flat<String>())

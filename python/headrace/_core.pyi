@@ -17,6 +17,8 @@ class Value:
     """A tensor's contents."""
 
     def __init__(self, array: Any, dtype: int, /) -> None: ...
+    @staticmethod
+    def borrow(array: Any, dtype: int, /) -> Value: ...
     dtype: int
     shape: tuple[int, ...]
     spec: Spec
@@ -130,6 +132,7 @@ def stat(path: bytes, /) -> tuple[int, int, bool]:
     """The size, the time of the last change in nanoseconds, and whether it is a directory."""
 
 def list_directory(path: bytes, /) -> list[bytes]: ...
+def find_data_files(names: list[bytes], suffixes: list[bytes], /) -> list[bytes]: ...
 def match_files(pattern: bytes, /) -> list[bytes]: ...
 def check_still_wanted() -> None:
     """Raises if the pipeline for which this thread waits has been cancelled."""

@@ -150,21 +150,32 @@ _CODES_OF_EXCEPTIONS = (
 )
 
 
-def _may_pass(error: BaseException | None) -> bool:
-    """Whether a network or the system is to blame for an exception, or for one that led to it."""
+def _is_outage(error: BaseException) -> bool:
     import errno
 
     passing = (errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.EAGAIN, errno.EIO, errno.ESTALE)
     unreachable = (errno.ENETDOWN, errno.ENETUNREACH, errno.EHOSTUNREACH)
-    seen: list[BaseException] = []
-    while error is not None and not any(error is each for each in seen):
-        seen.append(error)
-        error = error.__cause__ or error.__context__
-    return any(
-        isinstance(each, (ConnectionError, TimeoutError))
-        or (isinstance(each, OSError) and (each.errno in passing + unreachable or type(each).__name__ == "gaierror"))
-        for each in seen
+    # HTTP clients share no base class, but they agree on these names.
+    holders = (error, getattr(error, "response", None))
+    statuses = [getattr(holder, name, None) for holder in holders for name in ("status", "status_code")]
+    names = " ".join(kind.__name__ for kind in type(error).__mro__)
+    return (
+        isinstance(error, (ConnectionError, PermissionError))
+        or (isinstance(error, OSError) and error.errno in passing + unreachable)
+        or any(
+            isinstance(status, int) and (status in (401, 403, 408, 429) or 500 <= status < 600) for status in statuses
+        )
+        or any(name in names for name in ("Timeout", "IncompleteRead", "ConnectError", "ConnectionError", "gaierror"))
     )
+
+
+def _may_pass(error: BaseException | None) -> bool:
+    """Whether a network or the system is to blame for an exception, or for one that led to it."""
+    seen: list[BaseException] = []
+    while isinstance(error, BaseException) and not any(error is each for each in seen):
+        seen.append(error)
+        error = error.__cause__ or error.__context__ or getattr(error, "reason", None)
+    return any(map(_is_outage, seen))
 
 
 def _describe(error: BaseException) -> tuple[int, bytes]:

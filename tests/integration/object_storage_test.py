@@ -147,7 +147,7 @@ def test_a_local_cache_downloads_once(proxy, tmp_path):
     assert values(tf.data.TFRecordDataset("s3://data/large").cache(tmp_path / "cache")) == RECORDS
     proxy.reset()
     assert values(tf.data.TFRecordDataset("s3://data/large").cache(tmp_path / "cache")) == RECORDS
-    assert {request.method for request in proxy.requests} == {"HEAD"}
+    assert [request.method for request in proxy.requests] == ["HEAD"]
 
 
 def test_resuming_and_shuffling_globally(proxy):

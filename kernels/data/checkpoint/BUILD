@@ -25,6 +25,7 @@ hr_library(
         "//framework:dataset",
         "//framework:file_system",
         "//framework:thread_pool",
+        "//framework/io:patterns",
         "@xxhash",
     ],
 )

@@ -10,6 +10,7 @@
 #include "absl/strings/str_join.h"
 #include "headrace/framework/errors.h"
 #include "headrace/framework/file_system.h"
+#include "headrace/framework/io/patterns.h"
 #include "headrace/framework/random.h"
 #include "headrace/framework/thread_pool.h"
 #include "xxhash.h"
@@ -70,7 +71,6 @@ absl::StatusOr<std::optional<SourceState>> Look(std::string_view path) {
   absl::StatusOr<FileInfo> info = StatFile(path);
   // A pipeline may ignore a file that is missing, or whose name is not valid.
   if (absl::IsNotFound(info.status()) ||
-      absl::IsFailedPrecondition(info.status()) ||
       absl::IsInvalidArgument(info.status())) {
     return SourceState{.size = SourceState::kAbsent};
   }

@@ -54,6 +54,10 @@ absl::StatusOr<PipelinePosition> TakeLanes(
           "and set_seed() must have had the same number on every rank");
     }
     result.any_failed |= each.position.any_failed;
+    const Outages::Record& outages = each.position.outages;
+    result.outages.latest.insert(result.outages.latest.end(),
+                                 outages.latest.begin(), outages.latest.end());
+    result.outages.is_whole &= outages.is_whole;
     for (auto [number, lane] : each.lanes) {
       if (!seen.insert(number).second) {
         return FailedPrecondition("two of the states have lane ", number,

@@ -1,6 +1,7 @@
 #include "absl/log/absl_log.h"
 #include "headrace/framework/dataset_op.h"
 #include "headrace/framework/limits.h"
+#include "headrace/framework/outages.h"
 #include "headrace/framework/source_log.h"
 
 namespace headrace {
@@ -26,6 +27,8 @@ class IgnoreErrorsDataset final : public DatasetBase {
         }
         model_node().skipped_errors().Add(1);
         SourceLog::NoteHiddenError(context().sources, result.status());
+        if (Outages* outages = context().outages)
+          outages->Settle(result.status());
         if (dataset().attr("log_warning").b()) {
           ABSL_LOG(WARNING)
               << "Ignoring an error: " << result.status().message();

@@ -18,18 +18,22 @@ hr_library(
     srcs = [
         "block_reader.cc",
         "input_stream.cc",
+        "library_streams.cc",
         "record_format.cc",
         "text_format.cc",
     ],
     hdrs = [
         "block_reader.h",
         "input_stream.h",
+        "library_streams.h",
         "record_format.h",
         "text_format.h",
     ],
     implementation_deps = [
         "//framework:limits",
         "//framework:waiting",
+        "@bzip2//:bz2",
+        "@xz//:lzma",
     ],
     deps = [
         ":remote_read_ahead",
@@ -58,7 +62,10 @@ hr_registering_library(
         "record_access.h",
         "record_index.h",
     ],
-    implementation_deps = ["//framework:limits"],
+    implementation_deps = [
+        "//framework:limits",
+        "//framework/io:patterns",
+    ],
     deps = [
         ":streams",
         "//framework:dataset",

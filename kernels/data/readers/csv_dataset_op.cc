@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "headrace/framework/limits.h"
 #include "headrace/kernels/data/readers/file_dataset.h"
 #include "headrace/kernels/data/readers/text_format.h"
 #include "headrace/kernels/parsing/csv_fields.h"
@@ -34,6 +35,7 @@ class CsvIterator final : public FileIterator {
   absl::Status Begin(BlockReader& reader) override {
     HR_RETURN_IF_ERROR(BeginText(reader));
     title_.clear();
+    filled_at_ = 0;
     has_columns_ = layout_.num_fields > 1;
     if (layout_.has_header) {
       std::string_view header;
@@ -65,12 +67,30 @@ class CsvIterator final : public FileIterator {
   absl::StatusOr<bool> NextRecord(BlockReader& reader, std::string_view& text) {
     const std::string_view blank = layout_.dialect.delimiter == ' ' ? "" : " ";
     while (true) {
+      if (reader.Peek(1).starts_with(layout_.dialect.delimiter)) {
+        SkipEmptyEnd(reader);
+      }
       HR_ASSIGN_OR_RETURN(const bool found,
                           ReadCsvRecord(reader, layout_.dialect, text));
       if (!found || !has_columns_ ||
           text.find_first_not_of(blank) != text.npos) {
         return found;
       }
+    }
+  }
+
+  // Consumes the rest of the file if it has only separators and line breaks, as
+  // a spreadsheet writes for rows that were once formatted.
+  void SkipEmptyEnd(BlockReader& reader) {
+    if (reader.offset() < filled_at_) return;
+    const char empty[] = {layout_.dialect.delimiter, ' ', '\r', '\n'};
+    for (size_t seen = 0; !Exceeds(Limit::kLineBytes, seen);) {
+      const std::string_view rest = reader.Peek(2 * seen + 1);
+      const size_t filled = rest.find_first_not_of(empty, seen, sizeof(empty));
+      filled_at_ = reader.offset() + std::min(filled, rest.size());
+      if (filled != rest.npos) return;
+      if (rest.size() == seen) return reader.Consume(seen);
+      seen = rest.size();
     }
   }
 
@@ -142,6 +162,7 @@ class CsvIterator final : public FileIterator {
   std::vector<CsvField> fields_;
   // Of the current file:
   uint64_t start_ = 0;
+  uint64_t filled_at_ = 0;  // The empty rows before this are not its end.
   bool has_columns_ = false;
   std::string title_;  // Quoted. Empty unless the header looks like a title.
 };

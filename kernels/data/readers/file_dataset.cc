@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "headrace/framework/io/patterns.h"
+#include "headrace/framework/outages.h"
 #include "headrace/framework/source_log.h"
 #include "headrace/kernels/data/access_util.h"
 
@@ -51,10 +53,19 @@ absl::StatusOr<RandomAccessPtr> FileDataset::AccessFiles(
 absl::StatusOr<bool> FileIterator::Next(Element& element) {
   while (file_ < std::ssize(dataset().filenames_)) {
     if (!reader_) {
-      if (const absl::Status status = Open(); !status.ok()) {
+      absl::Status status = Outages::Recurring(context(), FileStep(file_));
+      if (status.ok()) status = Open();
+      if (!status.ok()) {
+        status = Outages::Tag(context(), FileStep(file_), status);
         NextFile();
         return Describe(status);
       }
+    }
+    const uint64_t step = FileStep(file_, origin_.record);
+    if (const absl::Status again = Outages::Recurring(context(), step);
+        !again.ok()) {
+      NextFile();
+      return origin_.Blame(Describe(again));
     }
     const uint64_t offset = reader_->offset();
     const absl::StatusOr<bool> result = Read(*reader_, element);
@@ -63,10 +74,11 @@ absl::StatusOr<bool> FileIterator::Next(Element& element) {
       ++origin_.record;
       return true;
     }
-    const absl::Status status = origin_.Blame(Describe(result.status()));
+    const absl::Status status =
+        origin_.Blame(Describe(Outages::Tag(context(), step, result.status())));
     ++origin_.record;
     if (status.ok() || reader_->failed() || reader_->offset() == offset ||
-        StopsAtErrors()) {
+        IsOutage(status) || StopsAtErrors()) {
       NextFile();
     }
     HR_RETURN_IF_ERROR(status);
@@ -78,10 +90,14 @@ absl::Status FileIterator::Open() {
   // A copy of the name, so that open files do not share a reference count.
   origin_ = {String(dataset().filenames_[file_].view())};
   open_ = SourceLog::NoteOpen(context().sources, origin_.file);
-  HR_ASSIGN_OR_RETURN(
-      auto stream,
-      InputStream::Open(origin_.file, dataset().compression_, InputContext()));
-  reader_.emplace(std::move(stream), dataset().block_size_);
+  auto stream =
+      InputStream::Open(origin_.file, dataset().compression_, InputContext());
+  if (absl::IsNotFound(stream.status()) && HasWildcards(origin_.file)) {
+    return Annotate(stream.status(), "",
+                    ". If this is a pattern, give it to list_files first");
+  }
+  HR_RETURN_IF_ERROR(stream.status());
+  reader_.emplace(*std::move(stream), dataset().block_size_);
   HR_RETURN_IF_ERROR(origin_.Blame(Begin(*reader_)));
   origin_.record = 0;
   return absl::OkStatus();

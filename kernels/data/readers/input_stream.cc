@@ -10,6 +10,7 @@
 #include "headrace/framework/errors.h"
 #include "headrace/framework/file_system.h"
 #include "headrace/framework/waiting.h"
+#include "headrace/kernels/data/readers/library_streams.h"
 #include "headrace/kernels/data/readers/remote_read_ahead.h"
 #include "isa-l/igzip_lib.h"
 
@@ -17,20 +18,26 @@ namespace headrace {
 namespace {
 
 constexpr size_t kChunkBytes = size_t{64} << 10;
+// In the order of the enum.
+constexpr std::string_view kNames[] = {"", "ZLIB", "GZIP", "XZ", "BZIP2"};
+
+absl::Status WrongCompression(Compression expected, Compression found) {
+  return DataLoss("the data is not compressed with ", CompressionName(expected),
+                  ". Try compression_type='", CompressionName(found), "'");
+}
 
 // The name of a format that no reader inflates, or empty.
 std::string_view UnsupportedFormat(std::string_view head) {
   using namespace std::string_view_literals;
   constexpr std::pair<std::string_view, std::string_view> kSignatures[] = {
       {"\x28\xb5\x2f\xfd", "zstd"},
-      {"\xfd\x37zXZ\0"sv, "xz"},
       {"\x04\x22\x4d\x18", "LZ4"},
       {"\xff\x06\0\0sNaPpY"sv, "Snappy"},
       {"PK\x03\x04", "zip"}};
   for (const auto& [signature, name] : kSignatures) {
     if (head.starts_with(signature)) return name;
   }
-  return head.starts_with("BZh") && head.find("1AY&SY") == 4 ? "bzip2" : "";
+  return "";
 }
 
 class FileStream final : public InputStream {
@@ -168,7 +175,7 @@ class InflatingStream final : public InputStream {
     if (at_header) {
       // ISA-L may have taken bytes beyond the end of a zlib stream.
       ended_ = starved && state_.read_in_length < 8;
-      if (ended_) return absl::OkStatus();
+      if (ended_ || SkipPadding()) return absl::OkStatus();
       HR_RETURN_IF_ERROR(StartMember());
     }
     if (at_header || (fetches && !starved)) {
@@ -188,7 +195,7 @@ class InflatingStream final : public InputStream {
       return absl::OkStatus();
     }
     if (found_ != compression_ && state_.total_out == 0) {
-      return WrongCompression();
+      return WrongCompression(compression_, found_);
     }
     return DataLoss("the compressed data ",
                     code == ISAL_DECOMP_OK            ? "is truncated"
@@ -197,13 +204,23 @@ class InflatingStream final : public InputStream {
                     " at byte ", fetched_ - state_.avail_in);
   }
 
+  // A tar that writes to a pipe or a tape fills its last block with zeros.
+  bool SkipPadding() {
+    if (!started_ || compression_ != Compression::kGzip) return false;
+    const uint32_t before = state_.avail_in;
+    for (; state_.avail_in > 0 && *state_.next_in == 0; ++state_.next_in) {
+      --state_.avail_in;
+    }
+    return state_.avail_in < before;
+  }
+
   // Gzip files that were concatenated, or written in parallel, have several.
   absl::Status StartMember() {
     if (!std::exchange(started_, true)) {
       found_ = GuessCompression({in_, state_.avail_in});
+      // A zlib header may be a rare one, so a poor guess is no error yet.
       if (!UnsupportedFormat({in_, state_.avail_in}).empty()) {
-        return DataLoss("the data cannot be inflated",
-                        CompressionHint({in_, state_.avail_in}));
+        return CheckCompression({in_, state_.avail_in}, compression_);
       }
     } else if (compression_ == Compression::kGzip) {
       isal_inflate_reset(&state_);
@@ -213,12 +230,6 @@ class InflatingStream final : public InputStream {
           fetched_ - state_.avail_in - state_.read_in_length / 8);
     }
     return absl::OkStatus();
-  }
-
-  absl::Status WrongCompression() const {
-    return DataLoss("the data is not compressed with ",
-                    CompressionName(compression_), ". Try compression_type='",
-                    CompressionName(found_), "'");
   }
 
   const std::unique_ptr<InputStream> source_;
@@ -240,26 +251,35 @@ class InflatingStream final : public InputStream {
 std::unique_ptr<InputStream> Inflated(std::unique_ptr<InputStream> stream,
                                       Compression compression) {
   if (compression == Compression::kNone) return stream;
+  if (compression == Compression::kXz) return DecodeXz(std::move(stream));
+  if (compression == Compression::kBzip2) return DecodeBzip2(std::move(stream));
   return std::make_unique<InflatingStream>(std::move(stream), compression);
 }
 
 }  // namespace
 
 absl::StatusOr<Compression> ParseCompression(std::string_view name) {
-  if (name.empty()) return Compression::kNone;
-  if (name == "ZLIB") return Compression::kZlib;
-  if (name == "GZIP") return Compression::kGzip;
-  return InvalidArgument("compression_type must be '', 'ZLIB' or 'GZIP', not '",
-                         absl::Utf8SafeCEscape(name), "'");
+  if (const auto found = std::ranges::find(kNames, name);
+      found != std::end(kNames)) {
+    return static_cast<Compression>(found - kNames);
+  }
+  return InvalidArgument(
+      "compression_type must be '', 'ZLIB', 'GZIP', 'XZ' or 'BZIP2', not '",
+      absl::Utf8SafeCEscape(name), "'");
 }
 
 std::string_view CompressionName(Compression compression) {
-  constexpr std::string_view kNames[] = {"", "ZLIB", "GZIP"};
   return kNames[static_cast<int>(compression)];
 }
 
 Compression GuessCompression(std::string_view head) {
   if (head.starts_with("\x1f\x8b\x08")) return Compression::kGzip;
+  if (head.starts_with({"\xfd\x37zXZ\0", 6})) return Compression::kXz;
+  // After the size of its blocks comes the mark of one, or that of the end.
+  if (head.starts_with("BZh") && head.size() > 4 &&
+      (head.substr(4, 6) == "1AY&SY" || head.substr(4, 6) == "\x17rE8P\x90")) {
+    return Compression::kBzip2;
+  }
   // Deflate with a 32 KiB window, and one of the four headers that zlib writes.
   if (head.size() >= 2 && head[0] == 0x78 &&
       std::string_view("\x01\x5e\x9c\xda").find(head[1]) !=
@@ -275,14 +295,19 @@ std::string CompressionHint(std::string_view head) {
         ". The file looks compressed with ", other,
         ", which no compression_type reads: unpack it, or use gzip");
   }
-  switch (GuessCompression(head)) {
-    case Compression::kGzip:
-      return ". The file looks compressed: pass compression_type='GZIP'";
-    case Compression::kZlib:
-      return ". The file looks compressed: pass compression_type='ZLIB'";
-    default:
-      return "";
+  const Compression guess = GuessCompression(head);
+  if (guess == Compression::kNone) return "";
+  return absl::StrCat(". The file looks compressed: pass compression_type='",
+                      CompressionName(guess), "'");
+}
+
+absl::Status CheckCompression(std::string_view head, Compression expected) {
+  if (!UnsupportedFormat(head).empty()) {
+    return DataLoss("the data cannot be inflated", CompressionHint(head));
   }
+  const Compression found = GuessCompression(head);
+  return found == expected ? absl::OkStatus()
+                           : WrongCompression(expected, found);
 }
 
 bool IsCompressed(std::string_view head) {
@@ -290,7 +315,11 @@ bool IsCompressed(std::string_view head) {
   const Compression compression = GuessCompression(head);
   if (compression == Compression::kNone)
     return !UnsupportedFormat(head).empty();
-  // These signatures are short enough to occur by chance: zlib's may be "x^".
+  if (compression == Compression::kXz || compression == Compression::kBzip2) {
+    return true;
+  }
+  // The other signatures are short enough to occur by chance: zlib's may be
+  // "x^".
   struct Trial {
     inflate_state state;
     uint8_t out[kChunkBytes];

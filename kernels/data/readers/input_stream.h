@@ -17,14 +17,17 @@ namespace headrace {
 
 class IteratorContext;
 
-enum class Compression { kNone, kZlib, kGzip };
+enum class Compression { kNone, kZlib, kGzip, kXz, kBzip2 };
 
-// From "", "ZLIB" or "GZIP".
+// From "", "ZLIB", "GZIP", "XZ" or "BZIP2".
 absl::StatusOr<Compression> ParseCompression(std::string_view name);
 std::string_view CompressionName(Compression compression);
 
 // What a file that starts with `head` may be compressed with.
 Compression GuessCompression(std::string_view head);
+
+// DataLoss, with the remedy, if the guess is not `expected`.
+absl::Status CheckCompression(std::string_view head, Compression expected);
 
 // If `head`, the start of a file, is that of a compressed one: a sentence that
 // says which compression_type to pass, after ". ". Otherwise empty. It goes by

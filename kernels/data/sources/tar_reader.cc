@@ -30,6 +30,7 @@ constexpr Field kName = {0, 100};
 constexpr Field kSize = {124, 12};
 constexpr Field kChecksum = {148, 8};
 constexpr Field kType = {156, 1};
+constexpr Field kTarget = {157, 100};
 constexpr Field kMagic = {257, 6};
 constexpr Field kPrefix = {345, 155};
 
@@ -110,10 +111,14 @@ absl::StatusOr<std::unique_ptr<TarReader>> TarReader::Open(
   };
   HR_RETURN_IF_ERROR(open(Compression::kNone));
   if (!options.known_plain) {
-    constexpr std::string_view kGzipMagic = "\x1f\x8b\x08";
-    HR_RETURN_IF_ERROR(reader->blocks_.Ensure(kGzipMagic.size()).status());
-    if (reader->blocks_.available().starts_with(kGzipMagic)) {
-      HR_RETURN_IF_ERROR(open(Compression::kGzip));
+    HR_ASSIGN_OR_RETURN(const bool whole, reader->blocks_.Ensure(kBlock));
+    const std::string_view head = reader->blocks_.available().substr(0, kBlock);
+    // A plain archive starts with a name, which may look like a signature.
+    if (!(whole && HasGoodChecksum(head)) && !CompressionHint(head).empty()) {
+      if (GuessCompression(head) == Compression::kNone) {
+        return DataLoss("not a tar archive", CompressionHint(head));
+      }
+      HR_RETURN_IF_ERROR(open(GuessCompression(head)));
     }
   }
   HR_RETURN_IF_ERROR(reader->blocks_.Skip(options.offset));
@@ -165,15 +170,19 @@ absl::Status TarReader::FindMember() {
     const std::string_view header = blocks_.available().substr(0, kBlock);
     const std::optional<uint64_t> size = ParseNumber(kSize.In(header));
     if (!HasGoodChecksum(header) || !size) {
-      return DataLoss("the tar header at byte ", blocks_.offset(),
-                      " has a wrong ",
-                      HasGoodChecksum(header) ? "size" : "checksum",
-                      blocks_.offset() == 0
-                          ? ". The file must be a tar archive, plain or in gzip"
-                          : "");
+      return DataLoss(
+          "the tar header at byte ", blocks_.offset(), " has a wrong ",
+          HasGoodChecksum(header) ? "size" : "checksum",
+          blocks_.offset() == 0 ? ". The file must be a tar archive, plain or "
+                                  "in gzip, xz or bzip2"
+                                : "");
     }
     const char type = kType.In(header)[0];
     Member member = {NameIn(header), *size};
+    if (type == '1' || type == '2') {
+      member.kind = type == '1' ? Member::kHardLink : Member::kSymbolicLink;
+      member.target = UpToNul(kTarget.In(header));
+    }
     blocks_.Consume(kBlock);
     if (std::string_view("xXgLK").find(type) != std::string_view::npos) {
       HR_RETURN_IF_ERROR(ReadExtension(type, member, overrides));
@@ -182,8 +191,13 @@ absl::Status TarReader::FindMember() {
     if (type == 'S') return Sparse();
     if (overrides.name) member.name = *std::move(overrides.name);
     member.size = overrides.size.value_or(member.size);
+    const bool is_link = member.kind != Member::kFile;
+    if (is_link) {
+      member.size = 0;
+      member.target = overrides.target.value_or(member.target);
+    }
     overrides = {};
-    if ((type == '0' || type == '\0' || type == '7') &&
+    if ((is_link || type == '0' || type == '\0' || type == '7') &&
         !member.name.ends_with('/')) {
       member_ = std::move(member);
       return absl::OkStatus();
@@ -195,15 +209,14 @@ absl::Status TarReader::FindMember() {
 
 absl::Status TarReader::ReadExtension(char type, const Member& member,
                                       Overrides& overrides) {
-  // Global settings, and the long target of a link.
-  if (type == 'g' || type == 'K') return SkipContents(member);
+  if (type == 'g') return SkipContents(member);  // Global settings.
   const auto damaged = [at = blocks_.offset() - kBlock] {
     return DataLoss("the extended tar header at byte ", at, " is damaged");
   };
   if (member.size > kMaxExtensionBytes) return damaged();
   HR_ASSIGN_OR_RETURN(const String contents, ReadContents(member));
-  if (type == 'L') {
-    overrides.name = UpToNul(contents);
+  if (type == 'L' || type == 'K') {
+    (type == 'L' ? overrides.name : overrides.target) = UpToNul(contents);
     return absl::OkStatus();
   }
   // Each record is "<its length> <key>=<value>\n".
@@ -220,6 +233,7 @@ absl::Status TarReader::ReadExtension(char type, const Member& member,
     rest.remove_prefix(length);
     if (key.starts_with("GNU.sparse.")) return Sparse();
     if (key == "path") overrides.name = value;
+    if (key == "linkpath") overrides.target = value;
     if (key == "size" && (!absl::SimpleAtoi(value, &overrides.size.emplace()) ||
                           *overrides.size > kMaxMemberBytes)) {
       return damaged();

@@ -17,7 +17,7 @@
 
 namespace headrace {
 
-// Directories, links and devices are passed over. It reads on after an end
+// Directories and devices are passed over. It reads on after an end
 // marker, as `tar --ignore-zeros` does, so that neither archives which were
 // joined nor a run of zeroed blocks can hide what follows.
 //
@@ -25,8 +25,13 @@ namespace headrace {
 class TarReader {
  public:
   struct Member {
+    enum Kind { kFile, kHardLink, kSymbolicLink };
+
     std::string name;
     uint64_t size = 0;
+    Kind kind = kFile;
+    // A link has no contents, but this name. See TarLinks.
+    std::string target = {};
   };
 
   struct Options {
@@ -40,7 +45,7 @@ class TarReader {
     const IteratorContext* stage = nullptr;
   };
 
-  // The file may be compressed with gzip.
+  // The file may be compressed with gzip, xz or bzip2.
   static absl::StatusOr<std::unique_ptr<TarReader>> Open(
       std::string_view path, const Options& options);
 
@@ -53,12 +58,15 @@ class TarReader {
   // Where the members that have been read or skipped end, once decompressed.
   uint64_t offset() const { return offset_; }
   bool compressed() const { return compressed_; }
+  // Whether the file can be opened again, which a pipe cannot.
+  bool is_regular() const { return compressed_ || blocks_.remaining() >= 0; }
   bool failed() const { return !failure_.ok(); }
 
  private:
   // What extension headers say about the member that follows them.
   struct Overrides {
     std::optional<std::string> name;
+    std::optional<std::string> target;
     std::optional<uint64_t> size;
   };
 

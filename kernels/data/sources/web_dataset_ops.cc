@@ -16,8 +16,10 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "headrace/framework/dataset_op.h"
+#include "headrace/framework/outages.h"
 #include "headrace/framework/source_log.h"
 #include "headrace/kernels/data/access_util.h"
+#include "headrace/kernels/data/sources/tar_links.h"
 #include "headrace/kernels/data/sources/tar_reader.h"
 
 namespace headrace {
@@ -72,6 +74,37 @@ class Sample {
   std::vector<std::string> suffixes_;
 };
 
+// An archive that is being read.
+struct Shard {
+  // Reads the member that `tar` is at into `out`, or with a null one passes
+  // over it. Unless the archive has failed, an error is about this member
+  // alone.
+  absl::Status Take(Tensor* out) const {
+    HR_ASSIGN_OR_RETURN(const TarReader::Member* member, tar.Peek());
+    absl::StatusOr<String> contents = String();
+    if (member->kind == TarReader::Member::kFile) {
+      if (out == nullptr) return tar.Skip();
+      contents = tar.Read();
+    } else {
+      if (const absl::Status status = links.Prepare(tar, cancellation);
+          !status.ok()) {
+        contents = status;
+      } else if (out != nullptr) {
+        contents = links.Read(tar, cancellation);
+      }
+      HR_RETURN_IF_ERROR(tar.Skip());
+    }
+    HR_RETURN_IF_ERROR(contents.status());
+    if (out != nullptr) out->SetScalar(*std::move(contents));
+    return absl::OkStatus();
+  }
+
+  TarReader& tar;
+  TarLinks& links;
+  const String& url;
+  const Cancellation* cancellation;
+};
+
 // Which members become which components.
 class Fields {
  public:
@@ -106,23 +139,25 @@ class Fields {
   // Consumes the next sample, or returns false at the end. With a null
   // `element` it has the same result, but reads no contents. Unless the archive
   // has failed, an error is about this sample alone.
-  absl::StatusOr<bool> ReadSample(TarReader& tar, const String& url,
-                                  Element* element) const {
+  absl::StatusOr<bool> ReadSample(const Shard& shard, Element* element) const {
+    TarReader& tar = shard.tar;
     if (element != nullptr) element->components.resize(fields_.size());
     Ranks ranks(fields_.size(), kAbsent);
     Sample sample(tar);
     const std::string* repeated = nullptr;
+    absl::Status bad_link;
     absl::StatusOr<bool> more;
     while ((more = sample.NextMember()).ok() && *more) {
       const auto slot = slots_.find(sample.suffixes().back());
       if (slot != slots_.end()) {
         const auto [index, rank] = slot->second;
         if (rank == ranks[index]) repeated = &slot->first;
-        const bool preferred = rank < ranks[index];
-        if (preferred) ranks[index] = rank;
-        if (preferred && element != nullptr) {
-          HR_ASSIGN_OR_RETURN(String contents, tar.Read());
-          element->components[index].SetScalar(std::move(contents));
+        if (rank < ranks[index]) {
+          ranks[index] = rank;
+          const absl::Status status = shard.Take(
+              element == nullptr ? nullptr : &element->components[index]);
+          if (tar.failed()) return status;
+          bad_link.Update(status);
           continue;
         }
       }
@@ -131,11 +166,12 @@ class Fields {
     // Damage after a sample that lacks nothing is the next one's error.
     if (!more.ok() && (sample.empty() || !IsWhole(ranks))) return more;
     if (sample.empty()) return false;
+    HR_RETURN_IF_ERROR(bad_link);
     if (repeated != nullptr) {
       return InvalidArgument("the sample '", absl::CHexEscape(sample.key()),
                              "' has more than one '", *repeated, "'");
     }
-    HR_RETURN_IF_ERROR(FillAbsent(sample, url, ranks, element));
+    HR_RETURN_IF_ERROR(FillAbsent(sample, shard.url, ranks, element));
     return true;
   }
 
@@ -207,21 +243,29 @@ class WebDataset final : public DatasetBase {
     absl::StatusOr<bool> Advance(Element* element) {
       while (file_ < std::ssize(dataset().filenames_)) {
         if (tar_ == nullptr) {
-          if (const absl::Status status = Open(0); !status.ok()) {
-            ++file_;
-            return Describe(status);
+          absl::Status status = Outages::Recurring(context(), FileStep(file_));
+          if (status.ok()) status = Open(0);
+          if (!status.ok()) {
+            return Describe(Outages::Tag(context(), FileStep(file_++), status));
           }
         }
+        const uint64_t step = FileStep(file_, origin_.record);
+        const absl::Status again = Outages::Recurring(context(), step);
         const absl::StatusOr<bool> result =
-            dataset().fields_.ReadSample(*tar_, origin_.file, element);
+            !again.ok()
+                ? again
+                : dataset().fields_.ReadSample(
+                      {*tar_, *links_, origin_.file, context().cancellation},
+                      element);
         if (result.ok() && *result) {
           if (element != nullptr) element->origin = origin_;
           ++origin_.record;
           return true;
         }
-        const absl::Status status = origin_.Blame(Describe(result.status()));
+        const absl::Status status = origin_.Blame(
+            Describe(Outages::Tag(context(), step, result.status())));
         ++origin_.record;
-        if (status.ok() || tar_->failed()) {
+        if (status.ok() || tar_->failed() || IsOutage(status)) {
           tar_.reset();
           ++file_;
         }
@@ -233,6 +277,7 @@ class WebDataset final : public DatasetBase {
     absl::Status Open(uint64_t offset) {
       origin_ = {String(dataset().filenames_[file_].view()), 0};
       open_ = SourceLog::NoteOpen(context().sources, origin_.file);
+      links_.emplace(origin_.file);
       const IteratorContext stage = InputContext();
       HR_ASSIGN_OR_RETURN(
           tar_,
@@ -258,6 +303,7 @@ class WebDataset final : public DatasetBase {
 
     int64_t file_ = 0;
     std::unique_ptr<TarReader> tar_;
+    std::optional<TarLinks> links_;
     SourceLog::OpenFile open_;
     Origin origin_;
   };
@@ -275,7 +321,8 @@ class WebDataset final : public DatasetBase {
 
   // Where each of the iterator's results for this file starts, errors included.
   absl::StatusOr<std::vector<uint64_t>> FindSamples(
-      const String& path, const IteratorContext& context) const {
+      const String& path, TarLinks& links,
+      const IteratorContext& context) const {
     SourceLog::NoteFile(context.sources, path);
     HR_ASSIGN_OR_RETURN(
         const std::unique_ptr<TarReader> tar,
@@ -287,45 +334,50 @@ class WebDataset final : public DatasetBase {
     std::vector<uint64_t> offsets;
     while (true) {
       const uint64_t offset = tar->offset();
-      const absl::StatusOr<bool> found =
-          fields_.ReadSample(*tar, path, nullptr);
+      const absl::StatusOr<bool> found = fields_.ReadSample(
+          {*tar, links, path, context.cancellation}, nullptr);
       if (found.ok() && !*found) return offsets;
       offsets.push_back(offset);
-      if (!found.ok() && tar->failed()) {
-        // Only damage is sure to be found again, at the same place.
-        if (absl::IsDataLoss(found.status())) return offsets;
-        return Origin{path}.Blame(found.status());
+      // Only these are sure to be found again, at the same place.
+      if (found.ok() || absl::IsInvalidArgument(found.status())) {
+        if (!tar->failed()) continue;
       }
+      if (absl::IsDataLoss(found.status())) return offsets;
+      if (!found.ok()) return Origin{path}.Blame(found.status());
     }
   }
 
-  absl::Status ReadAt(const String& path, uint64_t offset,
+  absl::Status ReadAt(const String& path, TarLinks& links, uint64_t offset,
                       const Cancellation* cancellation,
                       Element& element) const {
     HR_ASSIGN_OR_RETURN(const std::unique_ptr<TarReader> tar,
                         TarReader::Open(path, {kSmallBlockBytes, cancellation,
                                                offset, /*known_plain=*/true}));
-    HR_ASSIGN_OR_RETURN(const bool found,
-                        fields_.ReadSample(*tar, path, &element));
+    HR_ASSIGN_OR_RETURN(
+        const bool found,
+        fields_.ReadSample({*tar, links, path, cancellation}, &element));
     return found ? absl::OkStatus()
                  : DataLoss("the archive has changed since it was indexed");
   }
 
   absl::StatusOr<RandomAccessPtr> AccessShard(
       const String& path, const IteratorContext& context) const {
+    const auto links = std::make_shared<TarLinks>(path);
     HR_ASSIGN_OR_RETURN(std::vector<uint64_t> offsets,
-                        FindSamples(path, context));
+                        FindSamples(path, *links, context));
+    links->Seal();
     const int64_t size = offsets.size();
-    return MakeAccess(size,
-                      [this, &path, offsets = std::move(offsets)](
-                          const IteratorContext& reader) -> ReadFunction {
-                        return [&, cancellation = reader.cancellation](
-                                   int64_t index, Element& element) {
-                          element.origin = {path, index};
-                          return element.origin.Blame(ReadAt(
-                              path, offsets[index], cancellation, element));
-                        };
-                      });
+    return MakeAccess(
+        size,
+        [this, &path, links, offsets = std::move(offsets)](
+            const IteratorContext& reader) -> ReadFunction {
+          return [&, cancellation = reader.cancellation](int64_t index,
+                                                         Element& element) {
+            element.origin = {path, index};
+            return element.origin.Blame(
+                ReadAt(path, *links, offsets[index], cancellation, element));
+          };
+        });
   }
 
   absl::Span<const String> filenames_;

@@ -59,9 +59,13 @@ absl::StatusOr<bool> IsUnchanged(const proto::Manifest::Source& source) {
       SourceState state,
       LookAgain(source.path(), source.is_pattern(), source.has_contents()));
   if (StampOf(state, source.is_pattern()) == source.stamp()) return true;
-  // The first caches noted no targets of links.
+  if (source.is_pattern()) return false;
+  // The first caches noted no targets of links, and no versions of the Hub's
+  // files or of an archive's members.
   state.target = 0;
-  return !source.is_pattern() && StampOf(state, false) == source.stamp();
+  if (StampOf(state, false) == source.stamp()) return true;
+  state.version.clear();
+  return StampOf(state, false) == source.stamp();
 }
 
 // The path of a source that is no longer as the manifest has it, if any is.

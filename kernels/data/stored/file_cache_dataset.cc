@@ -51,9 +51,21 @@ class CachingDataset : public DatasetBase {
   std::optional<CacheFile> file_;
 };
 
+// The same for writers that drew alike, as the ranks of one job do.
+uint64_t ContentsOf(const proto::Manifest& manifest) {
+  uint64_t hash = 0;
+  for (const proto::Manifest::Shard& shard : manifest.shards()) {
+    for (const proto::Manifest::Block& block : shard.blocks()) {
+      hash = MixKeys(hash, block.checksum());
+    }
+  }
+  return hash;
+}
+
 // What it takes to run a pass over the input again.
 struct Pass {
-  uint64_t number = 0;
+  uint64_t number =
+      0;  // The manifest's, or for a complete file its ContentsOf.
   RandomState random;
   // Whether this pipeline ran it. Another's stages had other random keys.
   bool is_own = false;
@@ -118,6 +130,7 @@ class FileCacheDataset::Iterator final
     HR_ASSIGN_OR_RETURN(const auto stored, file().Find(InputContext()));
     if (stored != nullptr) {
       pass_ = dataset().Recall(stored->manifest().pass());
+      pass_.number = ContentsOf(stored->manifest());
       StartReading(stored);
       return absl::OkStatus();
     }
@@ -209,8 +222,10 @@ class FileCacheDataset::Iterator final
     HR_ASSIGN_OR_RETURN(const auto stored, file().Find(InputContext()));
     // An input that could be saved while filling gives the same in every pass.
     if (stored != nullptr && (stored->manifest().pass() == pass_.number ||
+                              ContentsOf(stored->manifest()) == pass_.number ||
                               (was_filling && !is_random))) {
-      dataset().Remember(pass_);
+      dataset().Remember(
+          {stored->manifest().pass(), pass_.random, pass_.is_own});
       StartReading(stored);
     } else if (is_random && !pass_.is_own) {
       return lost();

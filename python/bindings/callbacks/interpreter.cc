@@ -16,12 +16,11 @@
 #include "absl/strings/cord.h"
 #include "headrace/framework/errors.h"
 #include "headrace/framework/model/stopwatch.h"
+#include "headrace/framework/waiting.h"
 #include "headrace/python/bindings/gil.h"
 
 namespace headrace::python {
 namespace {
-
-thread_local const OnInterrupt* innermost_on_interrupt = nullptr;
 
 // os.fork() holds the GIL, so each of the other threads stops when it next asks
 // for that: to return, or to look for a signal.
@@ -89,8 +88,7 @@ absl::Status Exiting() {
 absl::Status ToStatus(nb::python_error& error) {
   if (!error.matches(PyExc_Exception) && !engine_thread.kept()) {
     error.restore();
-    OnInterrupt::Notify();
-    return absl::CancelledError("interrupted");
+    return Interrupted();
   }
   const nb::object exception = ExceptionOf(error);
   absl::Status status = absl::UnknownError("a Python callback failed");
@@ -116,7 +114,7 @@ absl::Status ToStatus(nb::python_error& error) {
 }
 
 absl::Status Catching(absl::FunctionRef<absl::Status()> body) {
-  if (PyErr_Occurred() != nullptr) return absl::CancelledError("interrupted");
+  if (PyErr_Occurred() != nullptr) return Interrupted();
   ReleaseDropped();
   try {
     return body();
@@ -154,15 +152,6 @@ absl::Status RunInPython(absl::FunctionRef<absl::Status()> body) {
   scope.Locked();
   const absl::Cleanup release = [state] { PyGILState_Release(state); };
   return Catching(body);
-}
-
-OnInterrupt::OnInterrupt(absl::FunctionRef<void()> cancel)
-    : cancel_(cancel), outer_(std::exchange(innermost_on_interrupt, this)) {}
-
-OnInterrupt::~OnInterrupt() { innermost_on_interrupt = outer_; }
-
-void OnInterrupt::Notify() {
-  if (innermost_on_interrupt != nullptr) innermost_on_interrupt->cancel_();
 }
 
 nb::object Call(nb::handle function, nb::handle arguments) {

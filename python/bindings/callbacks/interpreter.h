@@ -21,24 +21,9 @@ void WatchForExit();
 //
 // A Python exception that `body` throws becomes the status, and is later raised
 // as its cause. KeyboardInterrupt and SystemExit, on a thread that Python code
-// is waiting on, stay set instead and the status is Cancelled.
+// is waiting on, stay set instead and the status is Cancelled. A stage must
+// call this within a WaitingFor, whose pipeline is then cancelled.
 absl::Status RunInPython(absl::FunctionRef<absl::Status()> body);
-
-// While it lives, RunInPython on this thread calls `cancel` when it leaves an
-// exception set. Otherwise the stages would take that for an element's error.
-class OnInterrupt {
- public:
-  explicit OnInterrupt(absl::FunctionRef<void()> cancel);
-  OnInterrupt(const OnInterrupt&) = delete;
-  OnInterrupt& operator=(const OnInterrupt&) = delete;
-  ~OnInterrupt();
-
-  static void Notify();
-
- private:
-  const absl::FunctionRef<void()> cancel_;
-  const OnInterrupt* const outer_;
-};
 
 // These run Python code within RunInPython, and throw nb::python_error.
 nb::object Call(nb::handle function, nb::handle arguments);

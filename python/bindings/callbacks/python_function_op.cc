@@ -2,6 +2,7 @@
 
 #include "headrace/framework/op.h"
 #include "headrace/framework/op_kernel.h"
+#include "headrace/framework/waiting.h"
 #include "headrace/python/bindings/callbacks/callback.h"
 
 namespace headrace::python {
@@ -11,6 +12,7 @@ absl::Status CallPython(KernelContext& ctx) {
   HR_ASSIGN_OR_RETURN(const Callback* callback,
                       Callback::FromTensor(ctx.input(0)));
   HR_RETURN_IF_ERROR(ctx.call().CheckCancelled());
+  const WaitingFor waiting(ctx.call().cancellation);
   return RunInPython([&]() -> absl::Status {
     const nb::object results = callback->Invoke(ctx.inputs().subspan(1));
     HR_RETURN_IF_ERROR(CheckResultCount(results, ctx.num_outputs()));

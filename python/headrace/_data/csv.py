@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import collections
+import os
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 from headrace._data import csv_schema, records
 from headrace._data.base import AUTOTUNE, make
 from headrace._data.dataset import Dataset, VariantDataset
-from headrace._data.readers import file_names, stream_arguments
+from headrace._data.readers import expanded, file_names, stream_arguments
+from headrace._framework import context
 from headrace._framework.specs import TensorSpec
 from headrace._io import paths
 from headrace._ops.parsing.decoding import csv_defaults
+
+_SUFFIXES = (".csv", ".tsv")
 
 
 class CsvDataset(VariantDataset):
@@ -40,7 +44,7 @@ class CsvDataset(VariantDataset):
         dataset = make(
             "CSVDatasetV2",
             spec,
-            file_names(filenames),
+            file_names(expanded(filenames, _SUFFIXES)),
             *stream_arguments(compression_type, buffer_size),
             header,
             field_delim,
@@ -62,6 +66,21 @@ def _column_numbers(wanted: Iterable[Any], names: Sequence[str]) -> list[int]:
     if len(set(numbers)) != len(numbers):
         raise ValueError(f"select_columns names a column twice: {wanted}")
     return sorted(numbers)
+
+
+def _matching_files(file_pattern: Any) -> list[str]:
+    patterns = [file_pattern] if isinstance(file_pattern, (str, bytes, os.PathLike)) else list(file_pattern)
+    files, unmatched = [], []
+    for pattern in map(paths.decoded, patterns):
+        if paths.glob(pattern):
+            files += paths.data_files([pattern], _SUFFIXES)
+        else:
+            unmatched.append(pattern)
+    if not files:
+        raise ValueError(f"No files match {file_pattern!r}")
+    if unmatched:
+        context.warn(f"No files match {', '.join(unmatched)}")
+    return files
 
 
 def make_csv_dataset(
@@ -92,9 +111,7 @@ def make_csv_dataset(
     Names that are not given come from the header, and types from the first rows. Without
     `num_epochs` the data repeats for ever. `encoding` is that of the column names.
     """
-    files = paths.glob(file_pattern)
-    if not files:
-        raise ValueError(f"No files match {file_pattern!r}")
+    files = _matching_files(file_pattern)
     sample = csv_schema.Sample(files, field_delim, use_quote_delim, header, compression_type, encoding)
     names = sample.column_names() if column_names is None else list(column_names)
     if repeated := [name for name, count in collections.Counter(names).items() if count > 1]:
@@ -102,7 +119,7 @@ def make_csv_dataset(
     selected = None if select_columns is None else _column_numbers(select_columns, names)
     columns = selected or range(len(names))
     if column_defaults is None:
-        column_defaults = sample.column_defaults(len(names), columns, na_value, num_rows_for_inference)
+        column_defaults = sample.column_defaults(names, columns, na_value, num_rows_for_inference)
     defaults = csv_defaults(column_defaults)
     if len(defaults) != len(columns):
         raise ValueError(f"There are {len(defaults)} column_defaults for {len(columns)} columns")

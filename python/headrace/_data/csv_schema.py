@@ -1,36 +1,35 @@
-"""Infers the names and types of the columns in CSV files from their first rows."""
+"""Reads the header and the first rows of CSV files, for the names and types of their columns."""
 
 from __future__ import annotations
 
 import codecs
 import contextlib
 import dataclasses
+import importlib
 import io
 import itertools
 import zlib
 from collections.abc import Generator, Iterator, Sequence
 from typing import Any
 
-from headrace import errors
-from headrace._framework import context, dtypes
-from headrace._framework.convert import convert_to_tensor
+from headrace._data import csv_types
 from headrace._framework.tensor import Tensor
 from headrace._io import files
-from headrace._ops.strings.text import to_number
 
 _SEPARATORS = ",;\t|"
+_MAX_FIELD_CHARACTERS = 256 << 20
 
 
-def _default_for(values: list[str]) -> Tensor:
-    """Zero of the narrowest dtype that can hold every value, or else an empty string."""
-    for dtype in (dtypes.int32, dtypes.int64, dtypes.float32) if values else ():
-        try:
-            with context.recording(None):
-                to_number([value.encode(errors="surrogateescape") for value in values], dtype)
-        except errors.InvalidArgumentError:
-            continue
-        return convert_to_tensor([0], dtype)
-    return convert_to_tensor([""])
+@contextlib.contextmanager
+def _long_fields() -> Iterator[None]:
+    """Python's reader has one limit for the whole process, and the engine's is far higher."""
+    import csv
+
+    before = csv.field_size_limit(_MAX_FIELD_CHARACTERS)
+    try:
+        yield
+    finally:
+        csv.field_size_limit(before)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -45,10 +44,8 @@ class Sample:
     encoding: str
 
     def _open(self, file: io.BufferedReader) -> Any:
-        import gzip
-
-        if self.compression == "GZIP":
-            return gzip.GzipFile(fileobj=file)
+        if module := {"GZIP": "gzip", "XZ": "lzma", "BZIP2": "bz2"}.get(self.compression or ""):
+            return importlib.import_module(module).open(file)
         if self.compression:
             raise ValueError(f"With compression_type={self.compression!r}, give column_names and column_defaults")
         return file
@@ -56,7 +53,7 @@ class Sample:
     def _rows(self, path: str) -> Generator[tuple[int, list[str]], None, None]:
         """The number of the line on which each row ends, and its fields. Blank lines are left out."""
         import csv
-        import gzip
+        import lzma
 
         with files.open_for_reading(path) as file:
             stream = self._open(file)
@@ -73,11 +70,11 @@ class Sample:
                 quoting: Any = csv.QUOTE_MINIMAL if self.use_quotes else csv.QUOTE_NONE
                 reader = csv.reader(text, delimiter=self.delimiter, quoting=quoting)
                 yield from ((reader.line_num, row) for row in reader if len(row) > 1 or "".join(row).strip(" "))
-            except (csv.Error, gzip.BadGzipFile, EOFError, zlib.error) as error:
+            except (csv.Error, OSError, EOFError, lzma.LZMAError, zlib.error) as error:
                 raise ValueError(f"Cannot infer the columns of {path}: {error}") from None
 
     def _header(self, path: str) -> list[str]:
-        with contextlib.closing(self._rows(path)) as rows:
+        with _long_fields(), contextlib.closing(self._rows(path)) as rows:
             head = [row for _, row in itertools.islice(rows, 2)]
         if not head:
             raise ValueError(f"{path} is empty, so it has no header")
@@ -112,17 +109,22 @@ class Sample:
                 raise ValueError(f"{path} has the columns {others}, but {self.paths[0]} has {names}")
         return names
 
-    def _records(self, width: int) -> Iterator[list[str]]:
+    def _records(self, width: int) -> Iterator[csv_types.Row]:
         for path in self.paths:
-            for line, row in itertools.islice(self._rows(path), int(self.has_header), None):
+            rows = itertools.islice(self._rows(path), int(self.has_header), None)
+            filled = ((line, row) for line, row in rows if "".join(row).strip(" "))
+            for number, ((line, row), after) in enumerate(itertools.pairwise(itertools.chain(filled, [(0, [])]))):
                 if len(row) != width:
                     if len(row) == 1:
                         self._check_separator(path, [row])
                     hint = "; remove any title or notes above the header" if width == 1 else ""
                     raise ValueError(f"Line {line} of {path} has {len(row)} fields, not {width}{hint}")
-                yield row
+                yield csv_types.Row(path, line, row, number, is_last=not after[1])
 
-    def column_defaults(self, width: int, columns: Sequence[int], na_value: str, num_rows: int | None) -> list[Tensor]:
-        """A default for each of `columns`, in records of `width` fields."""
-        rows = list(itertools.islice(self._records(width), num_rows))
-        return [_default_for([row[i] for row in rows if row[i] not in ("", na_value)]) for i in columns]
+    def column_defaults(
+        self, names: Sequence[str], columns: Sequence[int], na_value: str, num_rows: int | None
+    ) -> list[Tensor]:
+        """A default for each of `columns`, in records with a field for each name."""
+        with _long_fields():
+            rows = list(itertools.islice(self._records(len(names)), num_rows))
+        return csv_types.defaults(rows, {column: names[column] for column in columns}, na_value)

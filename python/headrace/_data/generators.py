@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from headrace._data.base import make
-from headrace._framework import dtypes, nest, ops, structure
+from headrace._framework import dtypes, fitting, nest, ops, structure
 from headrace._framework.composite import CompositeTensor
 from headrace._framework.specs import NoneTensorSpec, TensorSpec, TypeSpec
 from headrace._framework.tensor import Tensor
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from headrace._data.dataset import Dataset
 
 _Encoder = Callable[[Any], Any]
+_ElementEncoder = Callable[[int, Any], list[Any]]
 
 
 def _signature(output_types: Any, output_shapes: Any, output_signature: Any) -> Any:
@@ -58,17 +60,18 @@ def _leaf_encoder(spec: TypeSpec, casts: bool) -> _Encoder:
         if type(value) is np.ndarray and value.dtype == dtype and value.flags.c_contiguous and value.flags.aligned:
             return value
         if casts:
-            return np.array(value, dtype, order="C")
+            array = np.asarray(value)
+            return fitting.cast(array, dtype) if array.dtype.kind in "iuf" else np.array(value, dtype, order="C")
         if type(value) in (int, float, bool, list) or isinstance(value, (np.ndarray, np.generic)):
             array = np.asarray(value)
             if array.dtype.kind in accepted:
-                return array.astype(dtype, order="C")
+                return fitting.cast(array, dtype)
         return general(value)
 
     return encode
 
 
-def _element_encoder(signature: Any, casts: bool) -> _Encoder:
+def _element_encoder(signature: Any, casts: bool) -> _ElementEncoder:
     """Makes the flat list of an element. It runs for each, so the common forms take short cuts."""
     leaves = nest.data.flatten(signature)
     encoders = [None if isinstance(leaf, NoneTensorSpec) else _leaf_encoder(leaf, casts) for leaf in leaves]
@@ -76,8 +79,9 @@ def _element_encoder(signature: Any, casts: bool) -> _Encoder:
     size = len(leaves) if is_flat and isinstance(signature, tuple) else None
     keys = dict.fromkeys(sorted(signature)).keys() if is_flat and isinstance(signature, dict) else None
     is_leaf = isinstance(signature, TypeSpec)
+    paths = nest.data.paths(signature)
 
-    def encode(element: Any) -> list[Any]:
+    def encode(number: int, element: Any) -> list[Any]:
         values: Any
         if is_leaf:
             values = (element,)
@@ -90,14 +94,22 @@ def _element_encoder(signature: Any, casts: bool) -> _Encoder:
                 values = nest.data.flatten_up_to(signature, element)
             except (TypeError, ValueError) as error:
                 raise TypeError(f"The generator yielded another structure than declared. {error}") from None
-        return [encoder(value) for encoder, value in zip(encoders, values) if encoder is not None]
+        encoded = []
+        for path, encoder, value in zip(paths, encoders, values):
+            try:
+                if encoder is not None:
+                    encoded.append(encoder(value))
+            except (TypeError, ValueError):
+                with fitting.located(f"Element {number}{path} of the generator"):
+                    raise
+        return encoded
 
     return encode
 
 
-def _start(generator: Callable[..., Any], encode: _Encoder, *args: Any) -> Iterator[list[Any]]:
+def _start(generator: Callable[..., Any], encode: _ElementEncoder, *args: Any) -> Iterator[list[Any]]:
     # Unlike a generator, `map` goes on after an element that does not fit.
-    return map(encode, generator(*args))
+    return map(encode, itertools.count(), generator(*args))
 
 
 def from_generator(

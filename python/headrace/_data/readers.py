@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from headrace._data.base import AUTOTUNE, make
@@ -13,14 +13,33 @@ from headrace._framework.convert import convert_to_tensor
 from headrace._framework.ops import apply
 from headrace._framework.specs import TensorSpec
 from headrace._framework.tensor import Tensor
+from headrace._io import paths
 
 _RECORD = TensorSpec([], dtypes.string)
+_RECORD_SUFFIXES = (".tfrecord", ".tfrecords", ".tfrec", ".tfr", ".record")
+
+
+def written_names(filenames: Any) -> list[Any] | None:
+    """A list of the paths, if they are Python's strings and paths rather than tensors or a dataset."""
+    names = list(filenames) if isinstance(filenames, (list, tuple)) else [filenames]
+    return names if all(isinstance(name, (str, bytes, os.PathLike)) for name in names) else None
+
+
+def _is_folder(name: str) -> bool:
+    """Making one of tf.data's readers sends no request to a store, so there a folder needs its slash."""
+    return os.path.isdir(name.removeprefix("file://")) or ("://" in name and name.endswith("/"))
+
+
+def expanded(filenames: Any, suffixes: Sequence[str] = ()) -> Any:
+    """`filenames`, with data files in the place of its folders."""
+    names = list(map(os.fsdecode, written_names(filenames) or ()))
+    if not (folders := set(filter(_is_folder, names))):
+        return filenames
+    return [file for name in names for file in (paths.data_files([name], suffixes) if name in folders else [name])]
 
 
 def file_names(filenames: Any) -> Tensor:
     """A scalar or a vector of strings, from one path or several."""
-    if isinstance(filenames, (list, tuple)):
-        filenames = [os.fspath(name) if isinstance(name, os.PathLike) else name for name in filenames]
     names = convert_to_tensor(filenames, dtype_hint=dtypes.string)
     if names.dtype != dtypes.string:
         raise TypeError(f"File names must be strings, not {names.dtype.name}")
@@ -51,8 +70,9 @@ def read_files(read: Callable[[Any], Dataset], filenames: Any, num_parallel_read
 class TFRecordDataset(VariantDataset):
     """The records of TFRecord files, as strings.
 
-    `compression_type` is "", "ZLIB" or "GZIP". `buffer_size` is the least number of bytes to read
-    at once. With `num_parallel_reads`, the records of that many files are interleaved.
+    A name may be that of a folder, unless it is in a tensor or a dataset. `compression_type` is
+    "", "ZLIB", "GZIP", "XZ" or "BZIP2". `buffer_size` is the least number of bytes to read at once.
+    With `num_parallel_reads`, the records of that many files are interleaved.
     """
 
     def __init__(
@@ -66,7 +86,8 @@ class TFRecordDataset(VariantDataset):
         def read(names: Any) -> Dataset:
             return make("TFRecordDataset", _RECORD, names, *stream_arguments(compression_type, buffer_size), name=name)
 
-        super().__init__(read_files(read, filenames, num_parallel_reads)._variant_tensor, _RECORD)
+        files = expanded(filenames, _RECORD_SUFFIXES)
+        super().__init__(read_files(read, files, num_parallel_reads)._variant_tensor, _RECORD)
 
 
 class TextLineDataset(VariantDataset):
@@ -86,7 +107,7 @@ class TextLineDataset(VariantDataset):
         def read(names: Any) -> Dataset:
             return make("TextLineDataset", _RECORD, names, *stream_arguments(compression_type, buffer_size), name=name)
 
-        super().__init__(read_files(read, filenames, num_parallel_reads)._variant_tensor, _RECORD)
+        super().__init__(read_files(read, expanded(filenames), num_parallel_reads)._variant_tensor, _RECORD)
 
 
 class FixedLengthRecordDataset(VariantDataset):
@@ -109,4 +130,4 @@ class FixedLengthRecordDataset(VariantDataset):
         def read(names: Any) -> Dataset:
             return make("FixedLengthRecordDatasetV2", _RECORD, names, *sizes, buffer_size, compression, name=name)
 
-        super().__init__(read_files(read, filenames, num_parallel_reads)._variant_tensor, _RECORD)
+        super().__init__(read_files(read, expanded(filenames), num_parallel_reads)._variant_tensor, _RECORD)

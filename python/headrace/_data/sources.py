@@ -8,11 +8,12 @@ import numpy as np
 
 from headrace import errors
 from headrace._data.base import make
-from headrace._framework import dtypes, nest, random_seed, structure
+from headrace._framework import dtypes, memory_maps, nest, random_seed, structure
 from headrace._framework.convert import convert_to_tensor
 from headrace._framework.ops import apply
 from headrace._framework.specs import TensorSpec
 from headrace._framework.tensor import get_static_value
+from headrace._io import paths
 
 if TYPE_CHECKING:
     from headrace._data.dataset import Dataset
@@ -29,8 +30,8 @@ def from_tensors(tensors: Any, name: str | None = None) -> Dataset:
 
 
 def from_tensor_slices(tensors: Any, name: str | None = None) -> Dataset:
-    """The rows of `tensors`, whose leaves must have equally many. Arrays are copied."""
-    element = structure.normalize(tensors)
+    """The rows of `tensors`, whose leaves must have equally many. Arrays are copied, but for read-only memory maps."""
+    element = structure.normalize(nest.data.map_structure(memory_maps.borrowed, tensors))
     spec = structure.spec_of(element)
     row_spec = nest.general.map_structure(lambda leaf: leaf._unbatch(), spec)
     components = structure.encode(spec, element, rows=True)
@@ -45,7 +46,7 @@ def from_list(elements: list[Any], name: str | None = None) -> Dataset:
     """A dataset of the items of a list. They have one structure, but may differ in shape."""
     if not isinstance(elements, list) or not elements:
         raise ValueError(f"elements must be a list that is not empty, not {type(elements).__name__} {elements!r:.80}")
-    elements = [structure.normalize(element) for element in elements]
+    elements = [structure.normalize(element, where=f"elements[{i}]") for i, element in enumerate(elements)]
     spec = structure.spec_of(elements[0])
     for element in elements:
         spec = structure.relax(spec, structure.spec_of(element))
@@ -86,10 +87,25 @@ def draws(seed: Any, rerandomize: bool, **attrs: Any) -> Dataset:
     return make("RandomDatasetV2", TensorSpec([]), *arguments, rerandomize_each_iteration=rerandomize, **own, **attrs)
 
 
-def list_files(file_pattern: Any, shuffle: bool | None = None, seed: Any = None, name: str | None = None) -> Dataset:
-    """The files that match one or more glob patterns: shuffled, unless `shuffle` is False."""
+def list_files(
+    file_pattern: Any,
+    shuffle: bool | None = None,
+    seed: Any = None,
+    name: str | None = None,
+    *,
+    expand_folders: bool = False,
+) -> Dataset:
+    """The paths that match one or more glob patterns: shuffled, unless `shuffle` is False.
+
+    A folder that matches is listed itself. With `expand_folders`, its data files are, at any depth.
+    """
     patterns = convert_to_tensor(file_pattern, dtypes.string)
-    files = apply("MatchingFiles", patterns)
+    if not expand_folders:
+        files = apply("MatchingFiles", patterns)
+    elif (known := get_static_value(patterns)) is None:
+        raise ValueError('expand_folders needs patterns that are known already. Within a function, append "/**"')
+    else:
+        files = convert_to_tensor(sorted(paths.data_files(np.array(known, object).flat)), dtypes.string)
     if files.shape[0] == 0:
         shown = apply("Reshape", patterns, [-1]).numpy()
         message = f"No files match {', '.join(pattern.decode(errors='backslashreplace') for pattern in shown)}"

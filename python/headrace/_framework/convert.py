@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from headrace import _core
-from headrace._framework import context, dtypes
+from headrace._framework import context, dtypes, fitting
 from headrace._framework.composite import CompositeTensor
 from headrace._framework.dtypes import DType
 from headrace._framework.tensor import Tensor
@@ -17,6 +17,8 @@ from headrace._framework.tensor_shape import TensorShape
 
 _Array = np.ndarray[Any, Any]
 _TEXT = (str, bytes)
+_NAMES = (str, bytes, os.PathLike)
+_NUMBERS = (int, float, complex, np.generic, np.ndarray, list, tuple)
 # The NumPy kinds of value that each kind of dtype takes.
 _ACCEPTED = {"b": "b", "i": "iub", "u": "iub", "f": "fiub", "c": "cfiub", "S": "S", "V": ""}
 
@@ -42,16 +44,25 @@ def _describe(value: Any) -> str:
     return text if len(text) <= 80 else text[:77] + "..."
 
 
+def _as_text(array: _Array) -> _Array:
+    """An object array of strings, from one that has some strings or paths."""
+    types = set(map(type, array.flat))
+    if all(issubclass(t, _TEXT) for t in types):
+        return array
+    if sum(isinstance(item, _NAMES) for item in array.flat) * 2 < array.size:
+        fitting.check_all(array, _NUMBERS, "a number")
+    fitting.check_all(array, _NAMES, "text")
+    return np.array(np.frompyfunc(os.fspath, 1, 1)(array), object)
+
+
 def _from_python(value: Any) -> tuple[_Array, DType | None]:
     """An array of the values in nested lists, and their default dtype; None if there are none."""
     types = {t for t in _leaf_types([value]) if not issubclass(t, (list, tuple))}
-    if any(issubclass(t, _TEXT) for t in types) and not any(issubclass(t, np.ndarray) for t in types):
+    if any(issubclass(t, _NAMES) for t in types) and not any(issubclass(t, np.ndarray) for t in types):
         array = np.array(value, object)  # NumPy's own string dtypes would drop trailing NULs.
-        if not all(issubclass(t, _TEXT) for t in types):
-            raise ValueError(f"Cannot convert a sequence of mixed types to a tensor: {_describe(value)}")
-        if not all(isinstance(item, _TEXT) for item in array.flat):
+        if any(isinstance(item, (list, tuple)) for item in array.flat):
             raise ValueError(f"Cannot convert a non-rectangular sequence to a tensor: {_describe(value)}")
-        return array, dtypes.string
+        return _as_text(array), dtypes.string
     try:
         array = np.array(value)
     except ValueError:
@@ -59,6 +70,8 @@ def _from_python(value: Any) -> tuple[_Array, DType | None]:
     if array.dtype == object and not (array.size and all(isinstance(item, _TEXT) for item in array.flat)):
         if all(issubclass(t, (int, float)) for t in types):  # Integers beyond 64 bits.
             return array.astype(np.float64), dtypes.float32
+        if array.ndim and any(issubclass(t, _NUMBERS) for t in types):
+            fitting.check_all(array, _NUMBERS, "a number")
         raise ValueError(f"Cannot convert {_describe(value)} of type {type(value).__name__} to a tensor")
     if not types:
         return array, None
@@ -95,9 +108,11 @@ def _to_array(value: Any) -> tuple[_Array, DType | None, bool]:
     if isinstance(value, _TEXT) or not hasattr(value, "__array__"):
         return *_from_python(value), False
     array = np.asarray(value)
-    if array.dtype == object and array.size and not isinstance(array.flat[0], _TEXT):
-        return *_from_python(array.tolist()), False
-    return array, dtypes.as_dtype(array.dtype), True
+    if array.dtype != object or not array.size:
+        return array, dtypes.as_dtype(array.dtype), True
+    if any(isinstance(item, _NAMES) for item in array.flat):
+        return _as_text(array), dtypes.string, True
+    return *_from_python(array.tolist()), False
 
 
 def _bfloat16_bits(array: _Array) -> _Array:
@@ -116,11 +131,7 @@ def _accepts(dtype: DType, array: _Array, natural: DType | None, typed: bool) ->
 
 
 def _make_value(array: _Array, dtype: DType) -> _core.Value:
-    if dtype is dtypes.bfloat16:
-        array = _bfloat16_bits(array)
-    else:
-        with np.errstate(over="ignore", invalid="ignore"):
-            array = array.astype(dtype.as_numpy_dtype, copy=False)
+    array = _bfloat16_bits(array) if dtype is dtypes.bfloat16 else fitting.cast(array, dtype.as_numpy_dtype)
     return _core.Value(np.require(array, requirements=["C", "A"]), dtype.as_datatype_enum)
 
 
@@ -135,7 +146,8 @@ def convert_to_tensor(value: Any, dtype: Any = None, dtype_hint: Any = None, nam
     """Makes a tensor of a number, text, an array, or nested lists of those and of tensors.
 
     Python integers become int32 (int64 if they need it) and floats float32. The result has `dtype`
-    if that is given, and otherwise `dtype_hint` if the values allow it. A tensor is never cast.
+    if that is given, and otherwise `dtype_hint` if the values allow it. A tensor is never cast,
+    and an integer that does not fit is an error.
     """
     dtype = None if dtype is None else dtypes.as_dtype(dtype)
     if (tensor := first_tensor(value)) is not None:
@@ -149,11 +161,13 @@ def convert_to_tensor(value: Any, dtype: Any = None, dtype_hint: Any = None, nam
     if dtype is None and dtype_hint is not None:
         hint = dtypes.as_dtype(dtype_hint)
         if _accepts(hint, array, natural, typed=False) and not (natural is dtypes.bool and hint is not natural):
-            dtype = hint
+            dtype = hint if not hint.is_integer or fitting.in_range(array, hint.as_numpy_dtype) else None
     if dtype is None:
         if natural is dtypes.float32 and not typed and _leaf_types([value]) <= {int, list, tuple}:
             raise ValueError(f"No integer dtype can hold {_describe(value)}; give a floating dtype")
         dtype = natural or dtypes.float32
+        if dtype is dtypes.float32 and not typed and hasattr(value, "__array__"):
+            fitting.check_whole_numbers(array, np.float32)
     elif not _accepts(dtype, array, natural, typed):
         raise TypeError(f"Cannot convert {_describe(value)} to a tensor of dtype {dtype.name}")
     return from_value(_make_value(array, dtype))

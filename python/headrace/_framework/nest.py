@@ -60,6 +60,14 @@ class Nest:
     def flatten(self, structure: Any) -> list[Any]:
         return self.flatten_up_to(structure, structure)
 
+    def paths(self, structure: Any) -> list[str]:
+        """How each leaf is reached, as in `[0]['image']`."""
+        if not self.is_nested(structure):
+            return [""]
+        children = self.children(structure)
+        keys = _keys(structure) if isinstance(structure, Mapping) else range(len(children))
+        return [f"[{key!r}]{path}" for key, child in zip(keys, children) for path in self.paths(child)]
+
     def flatten_up_to(self, shallow: Any, structure: Any, check_types: bool = False) -> list[Any]:
         """The parts of `structure` at the leaves of `shallow`."""
         if not self.is_nested(shallow):

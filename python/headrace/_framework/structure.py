@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from headrace import _core
-from headrace._framework import nest
+from headrace._framework import fitting, nest
 from headrace._framework.composite import CompositeTensor
 from headrace._framework.convert import convert_to_tensor
 from headrace._framework.specs import NoneTensorSpec, TensorSpec, TypeSpec, type_spec_from_value
@@ -25,19 +25,24 @@ def native_specs(spec: Any) -> list[_core.Spec]:
     return [leaf._native() for leaf in leaf_specs(spec)]
 
 
-def normalize(element: Any, like: Any = None) -> Any:
-    """Converts the leaves of a dataset's element to tensors, to the dtypes of the specs `like` if given."""
+def normalize(element: Any, like: Any = None, where: str = "") -> Any:
+    """Converts the leaves of a dataset's element to tensors, to the dtypes of the specs `like` if given.
 
-    def convert(value: Any, spec: Any = None) -> Any:
+    An error names the leaf, after `where`.
+    """
+
+    def convert(path: str, value: Any, spec: Any = None) -> Any:
         if value is None or isinstance(value, CompositeTensor):
             return value
         if isinstance(value, list) and value and all(isinstance(item, CompositeTensor) for item in value):
             return value[0]._stack(value)
-        return convert_to_tensor(value, spec.dtype if isinstance(spec, TensorSpec) else None)
+        with fitting.located(where + path if where or not path else f"The field {path}"):
+            return convert_to_tensor(value, spec.dtype if isinstance(spec, TensorSpec) else None)
 
     if like is None:
-        return nest.data.map_structure(convert, element)
-    return _specs.pack_sequence_as(like, map(convert, _specs.flatten_up_to(like, element), _specs.flatten(like)))
+        return nest.data.pack_sequence_as(element, map(convert, nest.data.paths(element), nest.data.flatten(element)))
+    values = _specs.flatten_up_to(like, element)
+    return _specs.pack_sequence_as(like, map(convert, _specs.paths(like), values, _specs.flatten(like)))
 
 
 def spec_of(element: Any) -> Any:

@@ -7,7 +7,7 @@ import errno
 import os
 import posixpath
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from types import ModuleType
 from typing import Any, NamedTuple
 
@@ -78,7 +78,7 @@ def stat(path: Any) -> FileStatistics:
 def _stat_or_none(path: Any) -> FileStatistics | None:
     try:
         return stat(path)
-    except (errors.NotFoundError, errors.FailedPreconditionError):
+    except errors.NotFoundError:
         return None
 
 
@@ -99,18 +99,34 @@ def check_reachable(path: Any) -> None:
         _remote().check_reachable(encoded(path))
 
 
-def listdir(path: Any) -> list[str]:
-    """The sorted names in a directory."""
-    if not isdir(path):
+def entries(path: Any) -> list[tuple[str, bool]]:
+    """The sorted names in a directory, each with whether it is a directory's. Links are followed."""
+    try:
+        names = _core.list_directory(encoded(path))
+    except errors.NotFoundError:
+        names = []
+    # A store may list a file, or a folder that is not there, as an empty one.
+    if not names and not isdir(path):
         check_reachable(path)
         raise errors.NotFoundError(None, None, f"There is no directory {decoded(path)}")
-    return sorted(map(os.fsdecode, _core.list_directory(encoded(path))))
+    return sorted((os.fsdecode(name.removesuffix(b"/")), name.endswith(b"/")) for name in names)
+
+
+def listdir(path: Any) -> list[str]:
+    """The sorted names in a directory."""
+    return list(dict(entries(path)))
 
 
 def glob(pattern: Any) -> list[str]:
     """The paths that match a pattern, sorted, or those for each of several patterns in turn."""
     patterns = [pattern] if isinstance(pattern, (str, bytes, os.PathLike)) else pattern
     return [os.fsdecode(path) for each in patterns for path in _core.match_files(encoded(each))]
+
+
+def data_files(names: Iterable[Any], suffixes: Iterable[str] = ()) -> list[str]:
+    """The files that names, patterns and folders stand for, in turn. `suffixes` choose among the files of a folder."""
+    found = _core.find_data_files(list(map(encoded, names)), list(map(os.fsencode, suffixes)))
+    return list(map(os.fsdecode, found))
 
 
 def join(path: Any, *paths: Any) -> str:
@@ -124,15 +140,13 @@ def walk(
     """Yields each directory under `top`, with the names of its directories and files, like `os.walk`."""
     top = decoded(top)
     try:
-        names = listdir(top)
+        names = entries(top)
     except errors.NotFoundError as error:
         if onerror is not None:
             onerror(error)
         return
-    folders: list[str] = []
-    files: list[str] = []
-    for name in names:
-        (folders if isdir(join(top, name)) else files).append(name)
+    folders = [name for name, is_folder in names if is_folder]
+    files = [name for name, is_folder in names if not is_folder]
     if topdown:
         yield top, folders, files
     for folder in folders:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from headrace import _core
-from headrace._framework import dtypes, nest, structure
+from headrace._framework import dtypes, fitting, nest, structure
 from headrace._framework.ops import apply
 from headrace._framework.specs import TensorSpec
 from headrace._framework.tensor import Tensor
@@ -35,8 +35,7 @@ def _to_array(spec: TensorSpec, value: Any) -> _Array:
         array, dtype = np.asarray(value), np.dtype(spec.dtype.as_numpy_dtype)
         fits = array.dtype.kind in _ACCEPTED[dtype.kind] or not array.size
         if fits:
-            given, array = array, np.require(array, dtype, ["C", "A"])
-            fits = dtype.kind not in "iu" or given.dtype == dtype or np.array_equal(given, array)
+            array = np.require(fitting.cast(array, dtype), requirements=["C", "A"])
     if not fits:
         raise TypeError(f"{value!r:.80} is no {spec.dtype.name}")
     if not spec.shape.is_compatible_with(array.shape):
@@ -50,7 +49,15 @@ def to_arrays(signature: Any, leaves: list[TensorSpec], element: Any) -> list[_A
         values = nest.data.flatten_up_to(signature, element)
     except (TypeError, ValueError) as error:
         raise TypeError(f"The element has another structure than the signature. {error}") from None
-    return list(map(_to_array, leaves, values))
+    arrays = []
+    for i, (leaf, value) in enumerate(zip(leaves, values)):
+        try:
+            arrays.append(_to_array(leaf, value))
+        except (TypeError, ValueError):
+            path = nest.data.paths(signature)[i]
+            with fitting.located(path and f"The field {path}"):
+                raise
+    return arrays
 
 
 def _in_processes(

@@ -166,8 +166,8 @@ KEEPING_STATE = {
     "memo": "memo = {}\ndef f(x):\n if x not in memo: memo[x] = x\n return memo[x]",
     "lazy_global": "t = None\ndef f(x):\n global t\n if t is None: t = time.time()\n return t",
     "lru_cache": "@functools.lru_cache\ndef g(x): return x\ndef f(x): return g(x)",
-    "lazy_attribute": "class C:\n def __init__(self): self.t, self.n = None, 0; self.memo = {}\n"
-    " def __call__(self, x):\n  self.t = self.t or time.time()\n  self.n += 1\n  return self.memo.setdefault(x, x)\n"
+    "attributes": "class C:\n def __init__(self): self.t, self.n = None, 0; self.memo = {}\n"
+    " def __call__(self, x):\n  self.t = time.time()\n  self.n += 1\n  return self.memo.setdefault(x, x)\n"
     "c = C()\ndef f(x): return c(x)",
     "cached_property": "class C:\n t = functools.cached_property(lambda self: time.time())\n"
     " def __call__(self, x): return self.t, id(self)\nf = C()",
@@ -197,6 +197,10 @@ def test_what_calls_leave_behind_does_not_count(name):
         ("def f(x): return globals()[x]", "through globals()"),
         ("v = {'a': 0}\ndef f(x): return v.setdefault(x, len(v))", "reads and changes the global v"),
         ("class C:\n s = 5\n def f(self):\n  self.s = self.s * 3\nf = C().f", "reads and changes the attribute C.s"),
+        (
+            "class C:\n v = None\n def f(self):\n  self.v = self.v or [1]\n  return self.v\nf = C().f\nf()",
+            "reads and changes the attribute C.v",
+        ),
         ("v = []\nfor _ in range(5000): v = [v]\ndef f(): return v", "nested too deeply"),
         ("class C(io.RawIOBase):\n def readable(self): 1 / 0\nc = C()\ndef f(): return c", "ZeroDivisionError"),
     ],

@@ -96,5 +96,7 @@ class State:
             elif slot in self._reads or (slot[0], CONTENTS) in self._reads:
                 if _began_empty.get(change.global_name) is change.owner:
                     continue
-                if change.attribute is None or not self._is_only_reset_elsewhere(*change.attribute):
+                # A memo holds earlier results, but an attribute that is set and read may hold a vocabulary.
+                is_loaded = change.key is not CONTENTS and slot in self._reads
+                if is_loaded or change.attribute is None or not self._is_only_reset_elsewhere(*change.attribute):
                     yield f"it both reads and changes {change.label}, which was not empty when the pipeline was built"
