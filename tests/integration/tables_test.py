@@ -489,6 +489,14 @@ def test_a_piece_is_small_however_large_its_chunk(tmp_path, monkeypatch, name):
     assert 1000 < max(counts) <= arrow_chunks.PIECE_BYTES // 2000
 
 
+@pytest.mark.parametrize("name", ["file", "stream"])
+def test_damaged_offsets_are_not_followed(tmp_path, name):
+    WRITERS[name](pa.table({"x": [["ab", None], None, ["cde"], ["f"]]}), path := tmp_path / "table", None)
+    path.write_bytes(path.read_bytes().replace(np.int32([0, 2, 2, 5]).tobytes(), np.int32([0, 2**30, 2, 5]).tobytes()))
+    with pytest.raises(tf.errors.DataLossError, match="table cannot be read as Arrow: the offsets .* are damaged"):
+        read(Arrow(path, defaults={"x": ""}))
+
+
 def publish(form, path, version, size=100_000):
     form[1](pa.table({"x": np.full(size, version), "text": pa.repeat(f"version {version}", size)}), path, 1000)
 

@@ -143,8 +143,6 @@ class Columns:
         if items is present and size == list_size(array.type) and is_plain:
             return array
         lengths = pyarrow("pyarrow.compute").list_value_length(array).drop_null().to_numpy()
-        if (lengths < 0).any():
-            raise ValueError(f"The offsets of the column {dotted(path)!r} are damaged")
         if size is None:
             lists = pa.LargeListArray.from_arrays(np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)]), items)
         elif (lengths == size).all():

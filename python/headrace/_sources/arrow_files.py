@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import abc
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, ClassVar
 
 from headrace import errors
@@ -33,6 +33,10 @@ class ChunkedFile(Chunked):
     @abc.abstractmethod
     def _pieces(self, source: arrow_input.Input, names: list[str], first: int, end: int) -> Iterator[Piece]: ...
 
+    def _validate(self, array: Any) -> None:
+        """The C interface has no lengths of buffers, so they are checked here. Casts trust them too."""
+        array.validate()
+
     @contextlib.contextmanager
     def _open(self, verify: bool = True) -> Iterator[arrow_input.Input]:
         source: arrow_input.Input
@@ -57,8 +61,7 @@ class ChunkedFile(Chunked):
             for piece in self._pieces(source, names, first, end):
                 source.check()
                 for array in piece.arrays.values():
-                    # The C interface has no lengths of buffers, so they are checked here. Casts trust them too.
-                    array.validate()
+                    self._validate(array)
                 yield piece
 
 
@@ -67,48 +70,40 @@ class ParquetFile(ChunkedFile):
     SUFFIXES = (".parquet", ".parq", ".pq")
 
     # The metadata does not tell how large repeated values become, so a group's first piece is a small sample.
-    _FIRST_ROWS, _MOST_ROWS = 1024, 65536
+    _FIRST_ROWS, _MOST_ROWS = 2048, 65536
     # Buffers for the compressed pages: of each local column, and of all remote ones together.
     _LOCAL_BUFFER, _REMOTE_BUFFERS = 64 << 10, 32 << 20
 
     def _read_metadata(self, source: arrow_input.Input) -> None:
-        self._metadata: Any = None
-        file = self._reader(source)
-        self._metadata, self.schema = file.metadata, file.schema_arrow
-        self._owners = [path[0] for path in file.reader.column_paths]  # The top-level column of each leaf.
-        self.rows = [self._metadata.row_group(group).num_rows for group in range(self._metadata.num_row_groups)]
+        reader = pyarrow("pyarrow.parquet").ParquetReader()  # ParquetFile takes a third longer to open.
+        reader.open(source.stream)
+        metadata, self.schema = reader.metadata, reader.schema_arrow
+        self.rows = [metadata.row_group(group).num_rows for group in range(metadata.num_row_groups)]
+        # Footers are large once parsed. One is kept only if it would cost a request, or be parsed for each group.
+        self._metadata = metadata if len(self.rows) > 1 or isinstance(source, arrow_input.RemoteInput) else None
 
     def _reader(self, source: arrow_input.Input, **options: Any) -> Any:
         return pyarrow("pyarrow.parquet").ParquetFile(
             source.stream, metadata=self._metadata, pre_buffer=False, page_checksum_verification=True, **options
         )
 
-    def _leaves(self, names: list[str]) -> list[int]:
-        wanted = set(names)
-        return [leaf for leaf, owner in enumerate(self._owners) if owner in wanted]
-
-    def _group_bytes(self, group: int, leaves: list[int]) -> int:
-        columns = map(self._metadata.row_group(group).column, leaves)
-        # Repeated values are stored once even before compression.
-        return sum(max(column.total_uncompressed_size, 4 * column.num_values) for column in columns)
-
     def decoded_bytes(self, names: list[str]) -> int:
-        leaves = self._leaves(names)
-        return sum(self._group_bytes(group, leaves) for group in range(len(self.rows)))
+        with self._open(verify=False) as source:
+            leaves = _leaves(file := self._reader(source), names)
+            return sum(_group_bytes(file.metadata.row_group(group), leaves) for group in range(len(self.rows)))
 
     def _pieces(self, source: arrow_input.Input, names: list[str], first: int, end: int) -> Iterator[Piece]:
-        leaves, buffer = self._leaves(names), self._LOCAL_BUFFER
+        buffer = self._LOCAL_BUFFER
         if isinstance(source, arrow_input.RemoteInput):
-            buffer = min(max(self._REMOTE_BUFFERS // max(len(leaves), 1), PIECE_BYTES // 4), 2 * PIECE_BYTES)
-        files = [(self._reader(source, buffer_size=buffer), names)]
-        int96 = {
-            self._owners[leaf]: 0 for leaf in leaves if self._metadata.schema.column(leaf).physical_type == "INT96"
-        }
+            buffer = min(max(self._REMOTE_BUFFERS // max(len(names), 1), PIECE_BYTES // 4), 2 * PIECE_BYTES)
+        files = [(main := self._reader(source, buffer_size=buffer), names)]
+        leaves, metadata = _leaves(main, names), main.metadata
+        int96 = {name for leaf, name in leaves.items() if metadata.schema.column(leaf).physical_type == "INT96"}
         if int96:
             files.append((self._reader(source, buffer_size=buffer, coerce_int96_timestamp_unit="us"), list(int96)))
         for group in self.chunks_of(first, end):
             row, stop = self.starts[group : group + 2]
-            most = rows_in_piece(self.rows[group], self._group_bytes(group, leaves), self._MOST_ROWS)
+            most = rows_in_piece(self.rows[group], _group_bytes(metadata.row_group(group), leaves), self._MOST_ROWS)
             count = min(most, self._FIRST_ROWS)
             scans = [file.iter_batches(count, [group], columns, use_threads=False) for file, columns in files]
             for batch, *coarse in zip(*scans):
@@ -123,6 +118,17 @@ class ParquetFile(ChunkedFile):
                 yield piece
             if row != stop:
                 raise OSError(f"row group {group} does not have the {self.rows[group]} rows that it claims")
+
+
+def _leaves(file: Any, names: list[str]) -> dict[int, str]:
+    """Parquet's own columns within these, by their numbers."""
+    wanted = set(names)
+    return {leaf: path[0] for leaf, path in enumerate(file.reader.column_paths) if path[0] in wanted}
+
+
+def _group_bytes(group: Any, leaves: Iterable[int]) -> int:
+    # Repeated values are stored once even before compression.
+    return sum(max(column.total_uncompressed_size, 4 * column.num_values) for column in map(group.column, leaves))
 
 
 def _true_times(nanos: Any, micros: Any, name: str) -> Any:
@@ -170,6 +176,10 @@ class IpcFile(ChunkedFile):
             for row in range(0, batch.rows, count):
                 self._places.append((number, row))
                 self.rows.append(min(count, batch.rows - row))
+
+    def _validate(self, array: Any) -> None:
+        super()._validate(array)
+        arrow_ipc.check_offsets(array)
 
     def _reader(self, source: arrow_input.Input, names: list[str]) -> arrow_ipc.BatchReader:
         fields = [] if self.reads_single_rows else list(map(self.schema.get_field_index, names))

@@ -22,7 +22,10 @@ _DICTIONARY_BATCH, _RECORD_BATCH = 2, 3
 _METADATA_V5 = 4  # Before it, compression was not noted in the batch.
 _USUAL_METADATA_BYTES = 4096
 _LONGEST_INLINE_VIEW = 12
+_DAMAGED_OFFSETS = "the offsets of a record batch are damaged"
 _MAP_NORESERVE = getattr(mmap, "MAP_NORESERVE", 0x4000)  # Python has had the name since 3.13.
+_MADV_POPULATE_WRITE = 23  # Takes all the page faults of a range at once.
+_MANY_BYTES = 64 << 10
 
 
 class _FlatTable:
@@ -48,11 +51,12 @@ class _FlatTable:
             raise struct.error
         return _FlatTable(self._data, at)
 
-    def structs(self, field: int, form: str) -> list[tuple[int, ...]]:
+    def structs(self, field: int, form: str, most: int = 2**32) -> list[tuple[int, ...]]:
         if (at := self.place(field)) is None:
             return []
         at += self._load("<I", at)
-        return list(struct.iter_unpack(form, self._data[at + 4 :][: self._load("<I", at) * struct.calcsize(form)]))
+        size = min(self._load("<I", at), most) * struct.calcsize(form)
+        return list(struct.iter_unpack(form, self._data[at + 4 : at + 4 + size]))
 
 
 class Message(NamedTuple):
@@ -84,7 +88,8 @@ def _message_at(source: Input, start: int) -> Message | None:
         return Message(kind, start, body, end, 0, False)
     batch = message.table(2)
     is_compressed = batch.place(3) is not None or message.number(0, "<h") < _METADATA_V5
-    if (rows := batch.number(0, "<q")) < 0:
+    rows, nodes = batch.number(0, "<q"), batch.structs(1, "<qq", most=1)
+    if rows < 0 or (nodes and nodes[0][0] != rows):
         raise struct.error
     return Message(kind, start, body, end, rows, is_compressed)
 
@@ -127,8 +132,49 @@ class Index:
         return messages
 
 
-class NotInPlace(Exception):
-    """pyarrow has copied a hollow buffer, as it does for a file of the other byte order."""
+def _has_offsets_to_bytes(kind: Any) -> bool:
+    return bool(kind.num_buffers == 3 and is_bytes(kind) and not is_view(kind))
+
+
+def _offset_type(kind: Any) -> np.dtype[Any]:
+    types = pyarrow().types
+    is_large = types.is_large_list(kind) or types.is_large_string(kind) or types.is_large_binary(kind)
+    return np.dtype(np.int64 if is_large else np.int32)
+
+
+def check_offsets(array: Any) -> None:
+    """Raises if a valid array has damaged offsets, which pyarrow's functions would follow to any address.
+
+    Its own full validation would also look outside a slice, and read all text.
+    """
+    pa, kind = pyarrow(), array.type
+    if isinstance(kind, pa.BaseExtensionType):
+        check_offsets(array.storage)
+    elif isinstance(kind, pa.DictionaryType):
+        check_offsets(array.dictionary)
+        least, most = pyarrow("pyarrow.compute").min_max(array.indices).as_py().values()
+        if least is not None and not 0 <= least <= most < len(array.dictionary):
+            raise OSError(_DAMAGED_OFFSETS)
+    elif is_struct(kind):
+        for number in range(kind.num_fields):
+            check_offsets(array.field(number))
+    elif isinstance(kind, pa.FixedSizeListType):
+        check_offsets(array.values.slice(array.offset * kind.list_size, len(array) * kind.list_size))
+    elif isinstance(kind, (pa.ListType, pa.LargeListType)) or _has_offsets_to_bytes(kind):
+        if len(array):
+            dtype, buffers = _offset_type(kind), array.buffers()
+            offsets = np.frombuffer(buffers[1], dtype, len(array) + 1, array.offset * dtype.itemsize)
+            limit = len(array.values) if kind.num_fields else buffers[2].size if buffers[2] else 0
+            if offsets[0] < 0 or offsets[-1] > limit or (offsets[1:] < offsets[:-1]).any():
+                raise OSError(_DAMAGED_OFFSETS)
+            if kind.num_fields:
+                check_offsets(array.values[offsets[0] : offsets[-1]])
+    elif kind.num_fields or is_view(kind):
+        array.validate(full=True)
+
+
+class _NotInPlace(Exception):
+    """pyarrow has copied a hollow buffer, as it does for the other byte order, or its layout is a rare one."""
 
 
 class _Hollow:
@@ -138,16 +184,20 @@ class _Hollow:
         memory = mmap.mmap(-1, size, mmap.MAP_PRIVATE | _MAP_NORESERVE)
         with contextlib.suppress(OSError):  # Not all kernels have huge pages.
             memory.madvise(mmap.MADV_NOHUGEPAGE)
-        self._source, self._start, self._memory = source, start, memoryview(memory)
+        self._source, self._start, self._mapping, self._memory = source, start, memory, memoryview(memory)
         self.buffer = pyarrow().py_buffer(memory)
 
     def fill_bytes(self, buffer: Any, first: int, end: int) -> memoryview:
         if not 0 <= first <= end <= (0 if buffer is None else buffer.size):
-            raise OSError("the offsets of a record batch are damaged")
+            raise OSError(_DAMAGED_OFFSETS)
         if first == end:
             return self._memory[:0]
         if not 0 <= (at := buffer.address - self.buffer.address) < self.buffer.size:
-            raise NotInPlace
+            raise _NotInPlace
+        if end - first >= _MANY_BYTES:
+            with contextlib.suppress(OSError):  # It only saves time, and not all kernels know of it.
+                skipped = (at + first) % mmap.PAGESIZE
+                self._mapping.madvise(_MADV_POPULATE_WRITE, at + first - skipped, end - first + skipped)
         self._source.read_into(self._start + at + first, memory := self._memory[at + first : at + end])
         return memory
 
@@ -172,22 +222,20 @@ class _Hollow:
             self.fill(array.values, *self._fill_offsets(array, buffers[1], first, end))
         elif is_view(kind):
             self._fill_views(buffers, first, end)
-        elif is_bytes(kind) and not pa.types.is_fixed_size_binary(kind):
+        elif _has_offsets_to_bytes(kind):
             self.fill_bytes(buffers[2], *self._fill_offsets(array, buffers[1], first, end))
         elif not kind.num_fields:
             self.fill_bytes(buffers[1], first * kind.bit_width // 8, (end * kind.bit_width + 7) // 8)
         else:
-            raise NotInPlace
+            raise _NotInPlace
         return None
 
     def _fill_offsets(self, array: Any, offsets: Any, first: int, end: int) -> tuple[int, int]:
-        types = pyarrow().types
-        is_large = any(test(array.type) for test in (types.is_large_list, types.is_large_string, types.is_large_binary))
-        form, width = ("q", 8) if is_large else ("i", 4)
+        dtype = _offset_type(array.type)
         if end < len(array):  # The others are checked against the last.
-            self.fill_bytes(offsets, len(array) * width, (len(array) + 1) * width)
-        filled = self.fill_bytes(offsets, first * width, (end + 1) * width).cast(form)  # type: ignore[call-overload]
-        return filled[0], filled[-1]
+            self.fill_bytes(offsets, len(array) * dtype.itemsize, (len(array) + 1) * dtype.itemsize)
+        filled = np.frombuffer(self.fill_bytes(offsets, first * dtype.itemsize, (end + 1) * dtype.itemsize), dtype)
+        return int(filled[0]), int(filled[-1])
 
     def _fill_views(self, buffers: list[Any], first: int, end: int) -> None:
         views = np.frombuffer(self.fill_bytes(buffers[1], 16 * first, 16 * end), np.int32).reshape(-1, 4)
@@ -263,8 +311,9 @@ class BatchReader:
         """These rows of these columns of an uncompressed batch in a local file."""
         batch, memory = self.hollow(number)
         try:
-            for name in names if memory is not None else ():
-                memory.fill(batch.column(name), first, end)  # type: ignore[union-attr]
-        except NotInPlace:
+            if memory is not None:
+                for name in names:
+                    memory.fill(batch.column(name), first, end)
+        except _NotInPlace:
             batch = self.whole(number)
         return {name: batch.column(name).slice(first, end - first) for name in names}

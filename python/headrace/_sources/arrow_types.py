@@ -81,10 +81,7 @@ def unwrapped(array: Any) -> Any:
         return unwrapped(pyarrow("pyarrow.compute").run_end_decode(array))
     if isinstance(kind, pa.MapType):
         return array.cast(unwrapped_type(kind))
-    if is_view(kind):
-        array.validate(full=True)  # The cast follows each view, wherever it points.
-        return array.cast(pa.large_binary())
-    return array
+    return array.cast(pa.large_binary()) if is_view(kind) else array
 
 
 def _unfolded(tensors: Any) -> Any:
