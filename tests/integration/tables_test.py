@@ -527,6 +527,20 @@ def test_a_pass_reads_one_version_of_a_file_that_is_replaced(tmp_path, form):
         list(twice)
 
 
+def test_a_remote_file_that_is_replaced_is_no_damage(tmp_path, form):
+    def put(version):
+        publish(form, tmp_path / "table", version, 3000 * version)
+        fsspec.filesystem("memory").pipe(f"/{tmp_path.name}/table", (tmp_path / "table").read_bytes())
+
+    put(1)
+    rows = form[0](f"memory://{tmp_path.name}/table").repeat(2).as_numpy_iterator()
+    next(rows)
+    put(2)
+    with pytest.raises(tf.errors.AbortedError, match="table"):
+        for row in rows:
+            assert row["x"] == 1
+
+
 def test_files_are_open_only_while_they_are_read(tmp_path):
     def open_files():
         links = (os.path.realpath(entry) for entry in os.scandir("/proc/self/fd"))

@@ -10,9 +10,11 @@
 #include "absl/base/thread_annotations.h"
 #include "headrace/framework/dataset_op.h"
 #include "headrace/framework/mutex.h"
+#include "headrace/framework/outages.h"
 #include "headrace/framework/random_access.h"
 #include "headrace/framework/resource_limits.h"
 #include "headrace/framework/source_log.h"
+#include "headrace/framework/waiting.h"
 #include "headrace/kernels/data/row_source.h"
 #include "headrace/kernels/data/sources/arrow_rows.h"
 #include "headrace/python/bindings/callbacks/callback.h"
@@ -154,15 +156,17 @@ class ArrowDataset final : public DatasetBase {
 
     absl::StatusOr<bool> Next(Element& element) override {
       if (position() >= size()) return false;
+      HR_RETURN_IF_ERROR(Describe(Outages::Recurring(context(), position())));
       if (position() >= piece_.end || absl::IsCancelled(piece_.rows.status())) {
         Advance();
       }
-      HR_RETURN_IF_ERROR(
-          Describe(ReadRow(*file_, piece_, position(), element)));
-      return true;
+      const absl::Status status = ReadRow(*file_, piece_, position(), element);
+      if (status.ok()) return true;
+      return Describe(Outages::Tag(context(), position(), status));
     }
 
     void Advance() {
+      const WaitingFor waiting(context().cancellation);
       piece_ = {};  // So that two are never in memory.
       if (file_ == nullptr || position() >= file_->end) {
         file_ = &dataset().files_[dataset().ChunkOf(position()).file];
@@ -260,6 +264,7 @@ class ArrowDataset final : public DatasetBase {
 
   absl::StatusOr<RandomAccessPtr> NewRandomAccess(
       const RandomAccessOptions& options) const override {
+    const WaitingFor waiting(options.context.cancellation);
     std::vector<bool> by_row;
     double all_bytes = 0;
     double needed_bytes = 0;  // Of the files that cannot be read by row.

@@ -24,8 +24,7 @@ _USUAL_METADATA_BYTES = 4096
 _LONGEST_INLINE_VIEW = 12
 _DAMAGED_OFFSETS = "the offsets of a record batch are damaged"
 _MAP_NORESERVE = getattr(mmap, "MAP_NORESERVE", 0x4000)  # Python has had the name since 3.13.
-_MADV_POPULATE_WRITE = 23  # Takes all the page faults of a range at once.
-_MANY_BYTES = 64 << 10
+_HUGE_PAGE = 2 << 20
 
 
 class _FlatTable:
@@ -182,10 +181,13 @@ class _Hollow:
 
     def __init__(self, source: LocalInput, start: int, size: int) -> None:
         memory = mmap.mmap(-1, size, mmap.MAP_PRIVATE | _MAP_NORESERVE)
-        with contextlib.suppress(OSError):  # Not all kernels have huge pages.
-            memory.madvise(mmap.MADV_NOHUGEPAGE)
         self._source, self._start, self._mapping, self._memory = source, start, memory, memoryview(memory)
         self.buffer = pyarrow().py_buffer(memory)
+        self._advise(mmap.MADV_NOHUGEPAGE, 0, size)
+
+    def _advise(self, advice: int, start: int, size: int) -> None:
+        with contextlib.suppress(OSError):  # Not all kernels have huge pages.
+            self._mapping.madvise(advice, start, size)
 
     def fill_bytes(self, buffer: Any, first: int, end: int) -> memoryview:
         if not 0 <= first <= end <= (0 if buffer is None else buffer.size):
@@ -194,10 +196,9 @@ class _Hollow:
             return self._memory[:0]
         if not 0 <= (at := buffer.address - self.buffer.address) < self.buffer.size:
             raise _NotInPlace
-        if end - first >= _MANY_BYTES:
-            with contextlib.suppress(OSError):  # It only saves time, and not all kernels know of it.
-                skipped = (at + first) % mmap.PAGESIZE
-                self._mapping.madvise(_MADV_POPULATE_WRITE, at + first - skipped, end - first + skipped)
+        if end - first >= _HUGE_PAGE // 2:  # Faults on small pages would cost more than the reading.
+            start = max((at + first) // mmap.PAGESIZE * mmap.PAGESIZE - _HUGE_PAGE, 0)
+            self._advise(mmap.MADV_HUGEPAGE, start, at + end + _HUGE_PAGE - start)
         self._source.read_into(self._start + at + first, memory := self._memory[at + first : at + end])
         return memory
 
