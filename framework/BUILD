@@ -218,6 +218,7 @@ hr_registering_library(
     ],
     implementation_deps = [
         ":limits",
+        ":waiting",
         "//framework/proto:checkpoint_proto",
     ],
     deps = [

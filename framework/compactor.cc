@@ -30,14 +30,17 @@ bool Compactor::Afford(const Buffer* block, size_t wanted) {
     credit_ -= kHeldPerByte * static_cast<int64_t>(wanted);
     return true;
   }
-  // A block has two places, so that those in use soon stop evicting each other.
-  const uint64_t hash = reinterpret_cast<uintptr_t>(block) * 0x9e3779b97f4a7c15;
-  const size_t places[] = {hash >> 58, (hash >> 50) % recent_.size()};
-  if (recent_[places[0]] != block && recent_[places[1]] != block) {
+  // From the newest back, which finds one of an interleave's in a few steps.
+  size_t age = 0;
+  while (age < recent_.size() &&
+         recent_[(turn_ - age) % recent_.size()] != block) {
+    ++age;
+  }
+  if (age == recent_.size()) {
     // It may go into debt, since a block can be larger than any credit.
     if (credit_ <= 0) return false;
     credit_ = std::min(credit_, kMaxCredit) - static_cast<int64_t>(size);
-    recent_[places[++turn_ % 2]] = block;
+    recent_[++turn_ % recent_.size()] = block;
   }
   last_ = block;
   return true;

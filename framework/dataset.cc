@@ -6,6 +6,7 @@
 #include "headrace/framework/function.h"
 #include "headrace/framework/node_attrs.h"
 #include "headrace/framework/op_kernel.h"
+#include "headrace/framework/waiting.h"
 
 namespace headrace {
 namespace {
@@ -84,6 +85,7 @@ Tensor DatasetBase::ToTensor(DatasetPtr dataset) {
 absl::Status DatasetBase::Build(std::shared_ptr<DatasetBase> dataset,
                                 KernelContext& ctx) {
   HR_RETURN_IF_ERROR(dataset->Bind(ctx));
+  const WaitingFor waiting(ctx.call().cancellation);
   HR_RETURN_IF_ERROR(dataset->Initialize());
   dataset->cardinality_ = dataset->ComputeCardinality();
   ctx.set_output(0, ToTensor(std::move(dataset)));

@@ -1,23 +1,27 @@
 #include "headrace/framework/random_access.h"
 
 #include "headrace/framework/limits.h"
+#include "headrace/framework/waiting.h"
 
 namespace headrace {
 
 std::unique_ptr<ElementReader> StatelessAccess::NewReader(
-    const IteratorContext&) const {
+    const IteratorContext& context) const {
   class Reader final : public ElementReader {
    public:
-    explicit Reader(const StatelessAccess& access) : access_(access) {}
+    Reader(const StatelessAccess& access, const Cancellation* cancellation)
+        : access_(access), cancellation_(cancellation) {}
 
     absl::Status Read(int64_t index, Element& element) override {
+      const WaitingFor waiting(cancellation_);
       return access_.Read(index, element);
     }
 
    private:
     const StatelessAccess& access_;
+    const Cancellation* const cancellation_;
   };
-  return std::make_unique<Reader>(*this);
+  return std::make_unique<Reader>(*this, context.cancellation);
 }
 
 absl::StatusOr<RandomAccessPtr> OpenRandomAccess(

@@ -268,3 +268,15 @@ def test_a_vocabulary_may_have_any_line_ends(tmp_path, text, words):
     lines = tf.lookup.TextFileInitializer(str(write(tmp_path / "words", text)), tf.string, -2, tf.int64, -1)
     table = tf.lookup.StaticHashTable(lines, -1)
     assert (table.lookup(tf.constant(words)).numpy().tolist(), int(table.size())) == ([0, 1, 2], 3)
+
+
+def test_stray_spaces_and_separators_are_pointed_out(tmp_path, capfd):
+    with pytest.warns(UserWarning, match="a space follows each separator"):
+        assert columns(tmp_path, "a, b\n1, x\n")[" b"] == ("object", [b" x"])
+    with pytest.warns(UserWarning, match="ends in a separator"):
+        assert list(columns(tmp_path, "a,b,\n1,2,\n")) == ["a", "b", ""]
+    for text, said in [("a \nb \n", "Every line"), ("a\n   \n", "only spaces"), ("a\n \n", "")]:
+        lines = tf.lookup.TextFileInitializer(str(write(tmp_path / "words", text)), tf.string, -2, tf.int64, -1)
+        assert int(tf.lookup.StaticHashTable(lines, -1).size()) == 2
+        warning = capfd.readouterr().err
+        assert (said in warning, bool(warning)) == (True, bool(said))

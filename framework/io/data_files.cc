@@ -127,8 +127,9 @@ class Finder {
       if (paths_.size() == count) unmatched = choice;
     }
     if (paths_.size() == before) {
-      return NotFound("No files match ", name,
-                      ". Hidden files and markers such as _SUCCESS do not count");
+      return NotFound(
+          "No files match ", name,
+          ". Hidden files and markers such as _SUCCESS do not count");
     }
     if (!unmatched.empty()) {
       WarnOnce(absl::StrCat("No files match ", unmatched));

@@ -24,6 +24,7 @@ hr_registering_library(
         "//framework:file_system",
         "//framework:op",
         "//framework:waiting",
+        "//framework:warnings",
         "//kernels/parsing:text",
     ],
 )

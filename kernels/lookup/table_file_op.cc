@@ -15,6 +15,7 @@
 #include "headrace/framework/shape_inference.h"
 #include "headrace/framework/type_dispatch.h"
 #include "headrace/framework/waiting.h"
+#include "headrace/framework/warnings.h"
 #include "headrace/kernels/parsing/text.h"
 
 namespace headrace::lookup {
@@ -86,9 +87,29 @@ struct Column {
   int64_t offset;  // Added to line numbers.
 };
 
-absl::Status ReadColumns(KernelContext& ctx, std::string_view text) {
+// A token may be a space or end in one, so these are kept as they are.
+void WarnOfSpaces(std::string_view path,
+                  absl::Span<const std::string_view> lines) {
+  if (lines.size() < 2) return;
+  const auto is_padded = [](std::string_view line) {
+    return line.ends_with(' ');
+  };
+  if (std::ranges::all_of(lines, is_padded)) {
+    WarnOnce(
+        absl::StrCat("Every line of ", path,
+                     " ends in a space, which counts as a part of its text"));
+  } else if (lines.back().size() > 1 &&
+             lines.back().find_first_not_of(' ') == std::string_view::npos) {
+    WarnOnce(absl::StrCat("The last line of ", path,
+                          " has only spaces, and counts as an entry"));
+  }
+}
+
+absl::Status ReadColumns(KernelContext& ctx, std::string_view path,
+                         std::string_view text) {
   HR_ASSIGN_OR_RETURN(const std::vector<std::string_view> lines,
                       SplitLines(text, ctx.attr("vocab_size").i()));
+  WarnOfSpaces(path, lines);
   for (int output : {0, 1}) {
     const Column column = {
         ctx.attr(output == 0 ? "key_index" : "value_index").i(),
@@ -114,7 +135,7 @@ absl::Status ReadTableFile(KernelContext& ctx) {
   const WaitingFor waiting(ctx.call().cancellation);
   SourceLog::NoteFile(SourcesOf(ctx), path);
   HR_ASSIGN_OR_RETURN(const String text, ReadWholeFile(path));
-  const absl::Status status = ReadColumns(ctx, text);
+  const absl::Status status = ReadColumns(ctx, path, text);
   return status.ok() ? status
                      : Annotate(status, absl::StrCat(path.view(), ": "));
 }

@@ -549,3 +549,8 @@ def test_files_are_open_only_while_they_are_read(tmp_path):
     dataset = Parquet(shards(tmp_path, *[[1, 2]] * 50))
     assert open_files() == 0
     assert max(open_files() for _ in dataset) <= 6
+
+
+def test_a_table_in_memory_may_have_ragged_columns():
+    rows = tf.data.Dataset.from_arrow(pa.table({"words": [[[1, 2], [3]], []]}), ragged=["words"])
+    assert [row["words"].to_list() for row in rows] == [[[1, 2], [3]], []]

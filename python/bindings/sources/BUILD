@@ -15,6 +15,7 @@ hr_registering_library(
         "//framework:op",
         "//framework:tensor",
         "//framework:thread_pool",
+        "//framework:waiting",
         "//framework/proto:graph_def",
         "//kernels/data:stage_util",
         "//kernels/data/sources:arrow_rows",

@@ -13,6 +13,7 @@ from collections.abc import Generator, Iterator, Sequence
 from typing import Any
 
 from headrace._data import csv_types
+from headrace._framework import context
 from headrace._framework.tensor import Tensor
 from headrace._io import files
 
@@ -107,6 +108,10 @@ class Sample:
         for path in self.paths[1:]:
             if (others := self._header(path)) != names:
                 raise ValueError(f"{path} has the columns {others}, but {self.paths[0]} has {names}")
+        if len(names) > 1 and all(name.startswith(" ") for name in names[1:]):
+            context.warn(f"In {self.paths[0]} a space follows each separator. It is a part of the names and strings")
+        if len(names) > 1 and not names[-1]:
+            context.warn(f"The header of {self.paths[0]} ends in a separator, which makes one more column, named ''")
         return names
 
     def _records(self, width: int) -> Iterator[csv_types.Row]:

@@ -98,11 +98,13 @@ class Dataset(DatasetBase):
     as_keras_dataset = _trainers.as_keras_dataset
 
     @staticmethod
-    def from_arrow(table: Any, columns: Any = None, defaults: Any = None, name: str | None = None) -> Dataset:
+    def from_arrow(
+        table: Any, columns: Any = None, defaults: Any = None, name: str | None = None, *, ragged: Any = None
+    ) -> Dataset:
         """The rows of anything that `pyarrow.table` takes. The other arguments are those of ParquetDataset."""
         from headrace._sources.arrow import from_arrow
 
-        return from_arrow(table, columns, defaults, name)
+        return from_arrow(table, columns, defaults, name, ragged)
 
     def apply(self, transformation_func: Callable[[Dataset], Dataset]) -> Dataset:
         """Returns `transformation_func(self)`, so that functions of datasets can be chained like methods."""
