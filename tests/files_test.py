@@ -75,6 +75,20 @@ def test_what_is_left_out_is_reported(tmp_path, capfd):
     assert "several splits" in said
 
 
+def test_leftovers_and_broken_links_are_reported(tmp_path, capfd):
+    for name in ("x.txt", "notice.txt", "x.txt~", "x.txt.part", "_backup/x.txt", "LICENSE"):
+        write(tmp_path / "texts" / name, name)
+    assert values(tf.data.TextLineDataset(tmp_path / "texts")) == [b"notice.txt", b"x.txt"]
+    assert "3 names such as" in capfd.readouterr().err
+    write(tmp_path / "photos/dog/0.png", tf.io.encode_png(np.zeros((1, 1, 3), np.uint8)).numpy())
+    for name, pattern in [("cat", "*/*.png"), ("emu", "**/*.png")]:
+        (tmp_path / "photos" / name).symlink_to("unmounted")
+        assert len(Dataset.list_files(tmp_path / "photos" / pattern)) == 1
+        assert f"{name} is a link that leads nowhere" in capfd.readouterr().err
+    with pytest.raises(tf.errors.NotFoundError, match="cat is a link that leads nowhere"):
+        tf.data.ImageFolderDataset(tmp_path / "photos")
+
+
 def archive(members, format=tarfile.PAX_FORMAT):
     out = io.BytesIO()
     with tarfile.open(fileobj=out, mode="w", format=format) as tar:
@@ -178,6 +192,8 @@ def test_an_error_names_the_field_and_the_row():
             for given in (column, list(column)):
                 with pytest.raises(ValueError, match=rf"\[1\]\['x'\].* {odd!r} in row {row} is not"):
                     Dataset.from_tensor_slices((np.ones(9), {"x": given}))
+    with pytest.raises(ValueError, match="-9999 in row 1 is masked"):
+        Dataset.from_tensor_slices(np.ma.masked_equal([3, -9999], -9999))
     table = np.array([[1, 0.1, True], [1_700_000_001, 0.5, False]], object)
     with pytest.raises(ValueError, match=r"1700000001\S* in row 1, at \[1, 0\], does not fit float32"):
         Dataset.from_tensor_slices(table)
@@ -236,6 +252,8 @@ def test_bare_separators_are_blank_only_at_the_end(tmp_path, end):
         ('a,n\n1,"12,5 €"\n', 2, "12,5 €"),
         ("a,n\n1,7\n2,(3.5)\n", 3, "(3.5)"),
         ("a,n\n1,12%\n", 2, "12%"),
+        ("a,n\n1,N/A\n2,$5\n3,$-\n", 3, "$5"),
+        ("who,n\nann,1.5\nbo,2\nTotal,3.5\nSource: a survey,\n", 4, "Total"),
     ],
 )
 def test_a_cell_that_would_make_strings_of_numbers_is_named(tmp_path, text, line, cell):
@@ -249,6 +267,9 @@ def test_columns_of_text_stay_so(tmp_path):
     text = "n,ticket,host,day,kind\n1,A/5 21171,10.0.0.1,1.2.2024,Total\n2,113803,10.100.200.100,1.3.2024,Total\n"
     with warnings.catch_warnings(action="error"):
         assert [dtype for dtype, _ in columns(tmp_path, text).values()] == ["int32"] + ["object"] * 4
+        assert columns(tmp_path, "word,n\nthe,9\nof,4\ntotal,1\n")["n"] == ("int32", [9, 4, 1])
+    with pytest.warns(UserWarning, match=r"Line 2 .* '3,7' .* decimal commas"):
+        assert columns(tmp_path, 'a,b\n1,"3,7"\n2,5\n')["b"] == ("object", [b"3,7", b"5"])
     with pytest.warns(UserWarning, match=r"Line 3 .* '\?' .* na_value"):
         assert columns(tmp_path, "a,b\n1,1\n2,?\n3,3\n")["b"] == ("object", [b"1", b"?", b"3"])
 

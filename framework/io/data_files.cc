@@ -25,9 +25,15 @@ struct Conventions {
   const RE2 clutter{
       R"((?is)\..*|_(success|(common_)?metadata|(started|committed)_.*)|)"
       R"(_(temporary|spark_metadata|logs|_macosx|_pycache__)/?|)"
-      R"(.*_\$folder\$|thumbs\.db|desktop\.ini|)"
-      R"((readme|licen[cs]e|notice|(md5|sha\d+)sums)(\.(md|txt|rst))?|)"
+      R"(.*_\$folder\$|thumbs\.db|desktop\.ini|@eadir/?|)"
+      R"((readme|(?-i:LICEN[CS]E|NOTICE)|(md5|sha\d+)sums)(\.(md|txt|rst))?|)"
       R"(.*\.(crc|md5|sha\d+)|cache-[0-9a-f]{16}.*\.arrow)",
+      RE2::Latin1};
+  // Likely a copy of some data, or a part of it. Spark and pyarrow pass over
+  // folders with a leading underscore, unless they are partitions.
+  const RE2 leftover{
+      R"((?is).*(~|\.(bak|orig|part|partial|tmp|crdownload|incomplete))|)"
+      R"(_te?mp[._-].*|_[^=]*/)",
       RE2::Latin1};
   // Descriptions and indexes, unless the reader is one of text.
   const RE2 description{R"((?is).*\.(json|ya?ml|md|idx|index)|.*\.labels\.txt)",
@@ -94,16 +100,36 @@ absl::Status VersionedTable(std::string_view name, std::string_view log) {
       "the files that the table's own library lists");
 }
 
+// A pattern may have been chosen with care, and so is not refused.
+void WarnOfDeltaLog(std::string_view file) {
+  if (!file.ends_with(".parquet")) return;
+  std::string_view table = file.substr(0, file.rfind('/') + 1);
+  table = table.substr(0, table.rfind('/', table.find('=')) + 1);
+  if (!StatFile(absl::StrCat(table, "_delta_log")).ok()) return;
+  WarnOnce(std::string(
+      VersionedTable(table.empty() ? "." : table, "_delta_log").message()));
+}
+
 absl::Status AddFolder(std::string_view folder,
                        absl::Span<const std::string> suffixes, Names& paths) {
   const Conventions& conventions = TheConventions();
   std::string log;
+  Names leftovers;
   const auto counts = [&](std::string_view name) {
     if (RE2::FullMatch(name, conventions.table_log)) log = name;
-    return !RE2::FullMatch(name, conventions.clutter);
+    if (RE2::FullMatch(name, conventions.clutter)) return false;
+    if (!RE2::FullMatch(name, conventions.leftover)) return true;
+    leftovers.emplace_back(name);
+    return false;
   };
   HR_ASSIGN_OR_RETURN(Names files, FilesBelow(folder, counts));
   if (!log.empty()) return VersionedTable(folder, log);
+  if (!leftovers.empty()) {
+    WarnOnce(absl::StrCat("In ", folder, ", ", leftovers.size(),
+                          " names such as ", leftovers[0],
+                          " look like backups or unfinished files, and are "
+                          "left out. To read them, give a pattern"));
+  }
   if (!suffixes.empty()) ChooseBySuffix(folder, suffixes, files);
   WarnOfMixedSplits(folder, files);
   for (const std::string& file : files)
@@ -142,6 +168,7 @@ class Finder {
  private:
   absl::Status AddMatches(const std::string& pattern) {
     HR_ASSIGN_OR_RETURN(std::vector<Match> matches, MatchWildcards(pattern));
+    if (!matches.empty()) WarnOfDeltaLog(matches[0].path);
     // "table/*" is as good as "table", but "_*" asks for what it matches.
     const bool takes_all =
         pattern.find_first_not_of('*', pattern.rfind('/') + 1) == pattern.npos;
@@ -164,7 +191,11 @@ class Finder {
   // Each question to a store is a request, so after a file the names are taken
   // for files. If one is not, or cannot be looked at, opening it says so.
   absl::Status AddPlain(const std::string& name) {
-    if (IsLocal(name) || name.ends_with('/') || expects_folders_) {
+    // On a store, an empty file may have the name of a folder.
+    if (!IsLocal(name) && PathBelow(name, "") == name) {
+      return AddFolder(name, suffixes_, paths_);
+    }
+    if (IsLocal(name) || expects_folders_) {
       const absl::StatusOr<FileInfo> info = StatFile(name);
       if (absl::IsCancelled(info.status())) return info.status();
       if (info.ok() && info->is_directory) {

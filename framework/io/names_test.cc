@@ -61,7 +61,8 @@ TEST_F(NamesTest, MatchesEachPartOfAPattern) {
 }
 
 TEST_F(NamesTest, TwoStarsAreAnyNumberOfFolders) {
-  Write({"1.x", "a/2.x", "a/b/3.x", "a/b/4.y", ".git/5.x", "a/._2.x"});
+  Write({"1.x", "a/2.x", "a/b/3.x", "a/b/4.y", ".git/5.x", "a/._2.x",
+         "a/_temporary/0/2.x"});
   EXPECT_EQ(Match("**/*.x"), "1.x a/2.x a/b/3.x");
   EXPECT_EQ(Match("**.x"), "1.x a/2.x a/b/3.x");
   EXPECT_EQ(Match("**/**/*.x"), "1.x a/2.x a/b/3.x");

@@ -69,6 +69,21 @@ absl::StatusOr<std::optional<FileInfo>> StatIfPresent(std::string_view path) {
 
 bool IsVisible(std::string_view name) { return !name.starts_with('.'); }
 
+// Spark keeps the output of attempts there, of which some are repeated.
+bool MayHoldData(std::string_view folder) {
+  return IsVisible(folder) && folder != "_temporary/";
+}
+
+// For what is not entered since it is no folder. It may stand for one on a disk
+// that is not mounted.
+void WarnIfLinkIsBroken(const std::string& path) {
+  if (IsLocal(path) && absl::IsNotFound(StatFile(path).status())) {
+    WarnOnce(absl::StrCat(path,
+                          " is a link that leads nowhere. If it should be a "
+                          "folder, its files are missing"));
+  }
+}
+
 // Goes through the folders of one name. A `folder` is empty or ends in "/", and
 // paths lack the name's tail.
 class Walker {
@@ -161,7 +176,9 @@ class Walker {
   absl::Status Enter(const std::string& path, bool is_folder,
                      absl::Span<const std::string> rest) {
     if (!rest.empty()) {
-      return is_folder ? Find(path + "/", rest) : absl::OkStatus();
+      if (is_folder) return Find(path + "/", rest);
+      WarnIfLinkIsBroken(path);
+      return absl::OkStatus();
     }
     matches_.push_back({absl::StrCat(path, tail_), is_folder});
     return absl::OkStatus();
@@ -173,14 +190,21 @@ class Walker {
     const size_t stars = parts[0].find_first_not_of('*');
     Names rest(parts.begin() + 1, parts.end());
     if (stars != kNone) rest.insert(rest.begin(), parts[0].substr(stars - 1));
-    return Descend(top, IsVisible, [&](const auto& folder, const Names& names) {
-      if (!rest.empty()) return Find(folder, rest, &names);
-      for (const std::string& name : names) {
-        if (name.ends_with('/') || !IsVisible(name)) continue;
-        matches_.push_back({absl::StrCat(folder, name, tail_)});
-      }
-      return absl::OkStatus();
-    });
+    return Descend(top, MayHoldData,
+                   [&](const auto& folder, const Names& names) {
+                     for (const std::string& name : names) {
+                       // Names with a suffix are files', and too many to look
+                       // at.
+                       if (name.find_first_of("./") == kNone)
+                         WarnIfLinkIsBroken(folder + name);
+                     }
+                     if (!rest.empty()) return Find(folder, rest, &names);
+                     for (const std::string& name : names) {
+                       if (name.ends_with('/') || !IsVisible(name)) continue;
+                       matches_.push_back({absl::StrCat(folder, name, tail_)});
+                     }
+                     return absl::OkStatus();
+                   });
   }
 
   const std::string_view tail_;

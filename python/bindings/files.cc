@@ -111,6 +111,9 @@ void BindFiles(nb::module_& module) {
                return ToList(ValueOrRaise(
                    Unlocked([&] { return FindDataFiles(given, wanted); })));
              });
+  module.def("path_below", [](const nb::bytes& folder, const nb::bytes& name) {
+    return ToBytes(PathBelow(View(folder), View(name)));
+  });
   module.def("frame_record", [](const nb::bytes& record) {
     std::string framed;
     AppendRecord(View(record), framed);

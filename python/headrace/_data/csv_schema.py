@@ -118,13 +118,13 @@ class Sample:
         for path in self.paths:
             rows = itertools.islice(self._rows(path), int(self.has_header), None)
             filled = ((line, row) for line, row in rows if "".join(row).strip(" "))
-            for number, ((line, row), after) in enumerate(itertools.pairwise(itertools.chain(filled, [(0, [])]))):
+            for number, (line, row) in enumerate(filled):
                 if len(row) != width:
                     if len(row) == 1:
                         self._check_separator(path, [row])
                     hint = "; remove any title or notes above the header" if width == 1 else ""
                     raise ValueError(f"Line {line} of {path} has {len(row)} fields, not {width}{hint}")
-                yield csv_types.Row(path, line, row, number, is_last=not after[1])
+                yield csv_types.Row(path, line, row, number)
 
     def column_defaults(
         self, names: Sequence[str], columns: Sequence[int], na_value: str, num_rows: int | None

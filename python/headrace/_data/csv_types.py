@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -21,10 +22,15 @@ _GROUPED = r"[1-9]\d{0,2}(?:[,.'\u2019 \u00a0\u202f]\d{2,3})*[,.'\u2019 \u00a0\u
 _AMOUNT = rf"(?:{_GROUPED}|\d+)(?:[.,]\d+)?"
 # As a spreadsheet shows a number: with a currency or a percent sign, groups, a decimal comma, or a debit's marks.
 _FORMATTED = re.compile(rf"\s*\(?{_SIGN}\s*(?:{_CURRENCY}\s*)?\(?{_SIGN}{_AMOUNT}\s*(?:{_CURRENCY}|%)?-?\)?\s*")
+_PLACEHOLDER = re.compile(rf"\s*(#?n/?a|null|none|(?:{_CURRENCY}\s*)?[-?\u2013\u2014]+)\s*", re.IGNORECASE)
+# These may as well be lists of labels, or telephone numbers.
+_AMBIGUOUS = re.compile(r"\s*(\d+,(\d{1,2}|\d{4,})|[\d ]+)\s*")
 _ADDRESS = re.compile(r"\d+\.\d+\.\d+\.\d+")
 _TOTAL = re.compile(r"\s*((grand|sub) ?)?(totals?|sum|summe|gesamt)\s*:?\s*", re.IGNORECASE)
 # Units, or a second line of names, lie within this many rows of the header.
 _HEADING_ROWS = 2
+# A total and the notes below it lie within this many rows of the end.
+_FOOTING_ROWS = 4
 _REMEDY = "give column_defaults to read the file as it is"
 
 
@@ -33,7 +39,6 @@ class Row(NamedTuple):
     line: int
     fields: list[str]
     number: int  # Within its file.
-    is_last: bool
 
 
 def _parsed(values: list[str], dtype: dtypes.DType) -> Any:
@@ -67,11 +72,17 @@ def _check_text_column(rows: list[Row], column: int, name: str) -> None:
         return
     where = _cell(texts[0], column, name)
     cells = [row.fields[column] for row in texts]
-    if all(_FORMATTED.fullmatch(cell) for cell in cells) and not all(map(_ADDRESS.fullmatch, cells)):
-        raise ValueError(
-            f"{where}, which would make it a column of strings. Write its numbers without currency signs, percent "
-            f"signs, thousands separators or decimal commas, or {_REMEDY}"
+    worded = [row for row in texts if not _PLACEHOLDER.fullmatch(row.fields[column])]
+    words = [row.fields[column] for row in worded]
+    if words and all(map(_FORMATTED.fullmatch, words)) and not all(map(_ADDRESS.fullmatch, words)):
+        message = (
+            f"{_cell(worded[0], column, name)}, which makes it a column of strings. Write its numbers without "
+            f"currency signs, percent signs, thousands separators or decimal commas, or {_REMEDY}"
         )
+        if not all(map(_AMBIGUOUS.fullmatch, words)):
+            raise ValueError(message)
+        context.warn(message)
+        return
     if numbers and all(row.number < _HEADING_ROWS and not any(map(_NUMBER.fullmatch, row.fields)) for row in texts):
         raise ValueError(f"{where}, above its numbers. If that is a row of units or names, remove it, or {_REMEDY}")
     if numbers and all(_TOTAL.fullmatch(cell) for cell in cells):
@@ -80,19 +91,27 @@ def _check_text_column(rows: list[Row], column: int, name: str) -> None:
         context.warn(f"{where}, so its numbers are read as strings. If that marks a missing value, pass it as na_value")
 
 
-def _check_last_rows(rows: Sequence[Row], columns: Mapping[int, str]) -> None:
-    """A total's label may stand in a column of text, and then nothing else would show it."""
-    for row in rows:
-        column = next(i for i, field in enumerate(row.fields) if field.strip(" "))
-        if not row.is_last or row.number == 0 or not _TOTAL.fullmatch(label := row.fields[column]):
+def _is_sum(row: Row, earlier: Sequence[Row], column: int) -> bool:
+    """Within the rounding of the digits that a spreadsheet shows."""
+    cells = [each.fields[column] for each in (row, *earlier)]
+    total, *terms = (float(cell) if _NUMBER.fullmatch(cell) else 0.0 for cell in cells)
+    return total != 0 and sum(map(bool, terms)) > 1 and math.isclose(total, sum(terms), rel_tol=1e-3)
+
+
+def _check_totals(rows: Sequence[Row], columns: Mapping[int, str]) -> None:
+    """A total's label may stand in a column of text. Its numbers tell it from a row about the word "total"."""
+    for end, row in enumerate(rows):
+        label = next(i for i, field in enumerate(row.fields) if field.strip(" "))
+        is_near_end = end + _FOOTING_ROWS >= len(rows) or rows[end + _FOOTING_ROWS].path != row.path
+        if not (is_near_end and label in columns and _TOTAL.fullmatch(row.fields[label])):
             continue
-        if column in columns and all(other.is_last or other.fields[column] != label for other in rows):
-            raise ValueError(f"{_cell(row, column, columns[column])}. Remove that row of totals, or {_REMEDY}")
+        if any(_is_sum(row, rows[end - row.number : end], column) for column in columns):
+            raise ValueError(f"{_cell(row, label, columns[label])}. Remove that row of totals, or {_REMEDY}")
 
 
 def defaults(rows: Sequence[Row], columns: Mapping[int, str], na_value: str) -> list[Tensor]:
     """Zero or an empty string, in the dtype of each of `columns`, which maps their numbers to their names."""
-    _check_last_rows(rows, columns)
+    _check_totals(rows, columns)
     result = []
     for column, name in columns.items():
         filled = [row for row in rows if row.fields[column] not in ("", na_value)]

@@ -27,7 +27,7 @@ def written_names(filenames: Any) -> list[Any] | None:
 
 def _is_folder(name: str) -> bool:
     """Making one of tf.data's readers sends no request to a store, so there a folder needs its slash."""
-    return os.path.isdir(name.removeprefix("file://")) or ("://" in name and name.endswith("/"))
+    return os.path.isdir(name.removeprefix("file://")) or ("://" in name and paths.join(name, "") == name)
 
 
 def expanded(filenames: Any, suffixes: Sequence[str] = ()) -> Any:

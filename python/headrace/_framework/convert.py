@@ -108,6 +108,8 @@ def _to_array(value: Any) -> tuple[_Array, DType | None, bool]:
     if isinstance(value, _TEXT) or not hasattr(value, "__array__"):
         return *_from_python(value), False
     array = np.asarray(value)
+    if array is not value and isinstance(value, np.ndarray):
+        fitting.check_unmasked(value)
     if array.dtype != object or not array.size:
         return array, dtypes.as_dtype(array.dtype), True
     if any(isinstance(item, _NAMES) for item in array.flat):

@@ -56,6 +56,12 @@ def check_all(array: _Array, kinds: tuple[type, ...], what: str) -> None:
         raise ValueError(f"Cannot convert values of mixed types to a tensor: {_first(array, others)} is not {what}")
 
 
+def check_unmasked(array: _Array) -> None:
+    if np.ma.is_masked(array):
+        first = _first(np.asarray(array), np.ma.getmaskarray(array))
+        raise ValueError(f"The value {first} is masked. Say what stands for it, with the array's filled()")
+
+
 def check_whole_numbers(array: _Array, dtype: Any) -> None:
     """Fails if a float dtype would round a whole number, such as an id or a time among other columns."""
     with np.errstate(over="ignore", invalid="ignore"):

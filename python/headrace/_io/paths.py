@@ -130,7 +130,10 @@ def data_files(names: Iterable[Any], suffixes: Iterable[str] = ()) -> list[str]:
 
 
 def join(path: Any, *paths: Any) -> str:
-    """Joins the parts of a path, which may have a scheme."""
+    """Joins the parts of a path, which may have a scheme. In "zip://a::b.zip" they go within the archive."""
+    rest = posixpath.join("", *map(decoded, paths))
+    if paths and is_remote(path) and not rest.startswith("/"):
+        return os.fsdecode(_core.path_below(encoded(path), encoded(rest)))
     return posixpath.join(decoded(path), *map(decoded, paths))
 
 

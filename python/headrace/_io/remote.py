@@ -137,7 +137,8 @@ class Download:
         self._location = location = _locate(url)
         self.info = _retry(location, location.open)
         if self.info.is_directory:
-            raise errors.FailedPreconditionError(None, None, f"{location.url} is a directory")
+            message = f"{location.url} is a directory. For a reader to take its files, end it with a slash"
+            raise errors.FailedPreconditionError(None, None, message)
         if self.info.length is None:
             raise location.has_no_ranges()
         self.size = self.info.size

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import contextlib
 import re
+import urllib.parse
 from collections.abc import AsyncIterator, Mapping
 from typing import Any
 
@@ -40,6 +41,14 @@ async def receive(response: Any, transfer: stores.Transfer) -> None:
     """Adds the body of one of aiohttp's answers."""
     while not transfer.is_done and (piece := await response.content.readany()):
         transfer.add(piece)
+
+
+def _name_of(link: str) -> str:
+    """As the server's disk spells it, but for what would mean something else in a URL, or is no text."""
+    try:
+        return urllib.parse.unquote(re.sub("(?i)%(25|23|2f|3f)", r"%25\1", link), errors="strict")
+    except UnicodeDecodeError:
+        return link
 
 
 class WebLocation(any_store.SharedClientLocation):
@@ -99,13 +108,13 @@ class WebLocation(any_store.SharedClientLocation):
         return waiting.run(self._info(), self.system.loop)
 
     def names(self) -> list[str]:
-        """The links on the folder's page that lead to something directly in it, spelled as they are there."""
+        """The links on the folder's page that lead to something directly in it."""
         folder = self.url.rstrip("/") + "/"
         links = (link.removeprefix(folder).removeprefix("./") for link in self.call("ls", folder, detail=False))
         names = {link for link in links if re.fullmatch(r"(?!\.\.?/?$|mailto:|javascript:)[^/?#]+/?", link)}
         if not names and not self.info().is_directory:
             raise NotADirectoryError
-        return list(names)
+        return list(set(map(_name_of, names)))
 
     def fetch(self, transfer: stores.Transfer) -> None:
         waiting.run(self._fetch(transfer), self.system.loop)

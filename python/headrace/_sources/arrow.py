@@ -131,7 +131,7 @@ def _partition_fields(
     written: list[str], names: list[str], columns: list[str] | None, defaults: dict[str, Any]
 ) -> list[Any]:
     pa = pyarrow()
-    keys = [*partitions.keys_of_table(written, names), *defaults] if columns is None else columns
+    keys = [*partitions.keys_of_table(written, names, defaults), *defaults] if columns is None else columns
     types = {int: pa.int64(), bytes: pa.binary(), None: pa.null()}
     return [pa.field(key, types[kind]) for key, kind in partitions.types(names).items() if key in keys]
 

@@ -21,8 +21,9 @@ from headrace._ops.parsing.files import read_file
 
 _SUFFIXES = (".bmp", ".gif", ".jpeg", ".jpg", ".pbm", ".pgm", ".png", ".pnm", ".ppm", ".tif", ".tiff", ".webp")
 _NAMING = f"An image's name must end in one of {', '.join(_SUFFIXES)}"
-# What macOS and Windows leave in folders, and hide there.
-_LITTER = ("__MACOSX", "Thumbs.db", "desktop.ini")
+# What macOS, Windows and Synology leave in folders, and hide there.
+_LITTER = ("__MACOSX", "Thumbs.db", "desktop.ini", "@eaDir")
+_SPLITS = {"train", "training", "test", "testing", "val", "valid", "validation"}
 _MAX_DEPTH = 16
 
 
@@ -61,7 +62,7 @@ def _files(folder: str, depth: int = 0) -> Iterator[str]:
     files, folders = _visible(folder)
     yield from files
     for inner in folders:
-        yield from (f"{inner}/{name}" for name in _files(f"{folder}/{inner}", depth + 1))
+        yield from (f"{inner}/{name}" for name in _files(paths.join(folder, inner), depth + 1))
 
 
 def _is_image(name: str) -> bool:
@@ -83,6 +84,9 @@ def _find(root: str, given: list[str] | None) -> tuple[list[str], list[_Example]
     loose, folders = _visible(root)
     class_names = folders if given is None else given
     present = set(folders)
+    for name in loose:
+        if "." not in name and (given is None or name in given) and not paths.exists(link := paths.join(root, name)):
+            raise errors.NotFoundError(None, None, f"{link} is a link that leads nowhere, so a class may be missing")
     examples: list[_Example] = []
     others: list[str] = []
     empty: list[str] = []
@@ -91,7 +95,7 @@ def _find(root: str, given: list[str] | None) -> tuple[list[str], list[_Example]
             continue
         folder = paths.join(root, class_name)
         names = list(_files(folder))
-        images = [_Example(f"{folder}/{name}", label, name) for name in names if _is_image(name)]
+        images = [_Example(paths.join(folder, name), label, name) for name in names if _is_image(name)]
         unread = [f"{class_name}/{name}" for name in names if not _is_image(name)]
         if unread and not images and given is None:
             message = f"{folder} has files ({_kinds(unread)}) but no images. {_NAMING}. "
@@ -102,6 +106,8 @@ def _find(root: str, given: list[str] | None) -> tuple[list[str], list[_Example]
         others += unread
 
     notes = []
+    if given is None and len(splits := [name for name in folders if name.lower() in _SPLITS]) > 1:
+        notes.append(f"Its classes {_some(splits)} look like splits. If they are, give the folder of one.")
     if others:
         notes.append(f"It leaves out files that are not named as images: {_kinds(others)}. {_NAMING}.")
     if unlabelled := list(filter(_is_image, loose)):

@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 import re
 import urllib.parse
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 
+from headrace._framework import context
 from headrace._io import paths
 
 _NULL = "__HIVE_DEFAULT_PARTITION__"
@@ -49,17 +50,20 @@ def types(names: Sequence[str]) -> dict[str, type[int] | type[bytes] | None]:
     return found
 
 
-def keys_of_table(patterns: Sequence[str], names: Sequence[str]) -> list[str]:
+def keys_of_table(patterns: Sequence[str], names: Sequence[str], defaults: Container[str]) -> list[str]:
     """The keys that all of `names` have, below the folder that `patterns`, from which they came, have in common.
 
-    Those above it, as in "runs/seed=1/table", say where the table is and not what it holds.
+    Those above it, as in "runs/seed=1/table", say where the table is and not what it holds. Those in
+    `defaults` are columns in any case, and are left out here.
     """
-    keys = list(values(names[0]))
+    keys = [key for key in types(names) if key not in defaults]
     for folder in os.path.commonprefix([_parts(pattern) for pattern in patterns]):
         if _WILDCARD.search(folder) and folder not in _parts(names[0]):
             break
         keys = [key for key in keys if key not in _parse([folder])]
     for name in names if keys else ():
         own = values(name)
+        if lacking := [key for key in keys if key not in own]:
+            context.warn(f"{name} is in no folder {lacking[0]}=..., so that is no column. To have it, give a default")
         keys = [key for key in keys if key in own]
     return keys
