@@ -7,6 +7,7 @@ import base64
 import itertools
 import json
 import os
+import resource
 import tempfile
 from pathlib import Path
 
@@ -87,6 +88,26 @@ def record_ranks():
     return {"states": states, "rest": [sorted(a + b) for a, b in zip(*(take(each, 9) for each in iterators))]}
 
 
+def through_outages(name):
+    names = [f"{number}.txt" for number in range(4)]
+    whole = Dataset.from_tensor_slices(names * 2).map(tf.io.read_file)
+    options = tf.data.Options()
+    options.autotune.enabled = False  # Nothing is read ahead.
+    source = whole if name == "whole files" else tf.data.TextLineDataset(names)
+    numbers = source.shuffle(4, seed=1).ignore_errors().map(lambda text: tf.strings.to_hash_bucket_fast(text, 999))
+    return numbers.with_options(options).as_numpy_iterator()
+
+
+def record_outages(name):
+    iterator = through_outages(name)
+    take(iterator, 3)
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (0, limits[1]))
+    take(iterator, 1)
+    resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+    return {"state": iterator.state_dict(), "rest": take(iterator)}
+
+
 @pytest.fixture
 def recorded(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -112,10 +133,18 @@ def test_the_states_of_two_ranks_resume_on_one(recorded):
     assert list(map(sorted, take(iterator, 9))) == recorded["ranks"]["rest"]
 
 
+@pytest.mark.parametrize("name", ["whole files", "lines of files"])
+def test_outages_recur_in_their_places(recorded, name):
+    iterator = through_outages(name)
+    iterator.load_state_dict(recorded[name]["state"])
+    assert take(iterator) == recorded[name]["rest"]
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
         write_inputs()
         records = {name: record(make()) for name, make in PIPELINES.items()} | {"ranks": record_ranks()}
+        records |= {name: record_outages(name) for name in ("whole files", "lines of files")}
     rows = (f"{json.dumps(name)}:{json.dumps(each, separators=(',', ':'))}" for name, each in records.items())
     FIXTURE.write_text("{\n" + ",\n".join(rows) + "\n}\n")

@@ -283,7 +283,7 @@ def test_partitions_keep_their_text_unless_a_schema_says_otherwise(tmp_path):
 def test_a_table_that_keeps_old_files_is_refused(tmp_path, marker):
     (shards(tmp_path, [1]) / marker).parent.mkdir()
     (tmp_path / marker).touch()
-    with pytest.raises(Invalid, match="rows that were deleted or replaced"):
+    with pytest.raises(tf.errors.FailedPreconditionError, match="versioned table, whose files hold deleted rows"):
         Parquet(tmp_path)
 
 

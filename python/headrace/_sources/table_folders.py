@@ -7,11 +7,6 @@ import json
 from headrace import _core, errors
 from headrace._io import paths
 
-_KEEPS_OLD_ROWS = (
-    "is {} table, whose files include rows that were deleted or replaced. Give the list of its current files, which "
-    "its own library can tell"
-)
-
 
 def _saved_by_hugging_face(folder: str) -> list[str]:
     """Its `map` and `shuffle` leave more Arrow files in the folder, which are not part of the dataset."""
@@ -27,21 +22,10 @@ def _resolve(folder: str, suffixes: tuple[str, ...]) -> list[str]:
     if ".arrow" in suffixes and {"state.json", "dataset_info.json"} <= entries:
         return _saved_by_hugging_face(folder)
     if "dataset_dict.json" in entries:
-        splits = sorted(name for name in entries if paths.isdir(paths.join(folder, name)))
-        problem = f"has the splits {splits} of a Hugging Face dataset. Give the folder of one"
-    elif "_delta_log" in entries:
-        problem = _KEEPS_OLD_ROWS.format("a Delta Lake")
-    elif ".hoodie" in entries:
-        problem = _KEEPS_OLD_ROWS.format("a Hudi")
-    elif "metadata" in entries and _is_icebergs(paths.join(folder, "metadata")):
-        problem = _KEEPS_OLD_ROWS.format("an Iceberg")
-    else:
-        return [folder]
-    raise errors.InvalidArgumentError(None, None, f"{folder} {problem}")
-
-
-def _is_icebergs(metadata: str) -> bool:
-    return paths.isdir(metadata) and any(name.endswith(".metadata.json") for name in paths.listdir(metadata))
+        splits = sorted(name for name, is_folder in paths.entries(folder) if is_folder)
+        message = f"{folder} has the splits {splits} of a Hugging Face dataset. Give the folder of one"
+        raise errors.InvalidArgumentError(None, None, message)
+    return [folder]
 
 
 def resolve(names: list[str], suffixes: tuple[str, ...]) -> list[str]:
