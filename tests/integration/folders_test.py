@@ -31,7 +31,7 @@ def url(request, tmp_path):
         handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=root)
         with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
             threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-            yield f"http://127.0.0.1:{server.server_port}/{{}}".format
+            yield f"simplecache::http://127.0.0.1:{server.server_port}/{{}}".format
             server.shutdown()
     elif request.param == "zip":
         yield f"zip://{{}}::{shutil.make_archive(tmp_path / 'all', 'zip', root)}".format
