@@ -16,8 +16,11 @@ _WILDCARD = re.compile(r"[*?\[{]")
 
 
 def _parts(name: str) -> list[str]:
-    # What follows the path in a URL is a query, or the archive that it lies in.
-    return (re.split(r"::\w+://|\?\w[\w-]*=", name)[0] if paths.is_remote(name) else name).split("/")
+    if paths.is_remote(name):
+        # What follows the path in a URL is a query, or the archive that it lies in.
+        protocols, separator, rest = name.partition("://")
+        name = protocols + separator + re.split(r"::\w+://|\?\w[\w-]*=", rest)[0]
+    return name.split("/")
 
 
 def _parse(folders: Iterable[str]) -> dict[str, bytes | None]:
