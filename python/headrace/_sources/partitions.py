@@ -60,8 +60,8 @@ def keys_of_table(patterns: Sequence[str], names: Sequence[str], defaults: Conta
     `defaults` are columns in any case, and are left out here.
     """
     keys = [key for key in types(names) if key not in defaults]
-    for folder in os.path.commonprefix([_parts(pattern) for pattern in patterns]):
-        if _WILDCARD.search(folder) and folder not in _parts(names[0]):
+    for folder, *others in zip(*map(_parts, patterns)):
+        if set(others) - {folder} or (_WILDCARD.search(folder) and folder not in _parts(names[0])):
             break
         keys = [key for key in keys if key not in _parse([folder])]
     for name in names if keys else ():

@@ -36,8 +36,9 @@ def split_folder(paths: list[str], are_files: bool) -> tuple[str, bytes]:
     if not are_files and not _SUFFIX.search(first) and all(each.startswith(first + "/") for each in {*paths} - {first}):
         folder = first
     else:
-        common = os.path.commonprefix([first, last])
-        folder = common[: common.rfind("/") + 1]
+        folder = first[: first.rfind("/") + 1]
+        while not last.startswith(folder):
+            folder = folder[: folder.rfind("/", 0, -1) + 1]
     names = ("\0" + "\0".join(paths)).replace("\0" + folder, "\0")
     return folder.rstrip("/") or folder or ".", hashlib.sha256(names.encode(errors="surrogatepass")).digest()
 
