@@ -13,12 +13,24 @@ cc_library(
     ],
 )
 
-# Dependencies run one way: framework <- grappler <- kernels <- cc, python.
+# Dependencies run one way:
+#
+#   platform, model <- the rest of framework <- grappler <- kernels <- kernels/data <- cc, python
 
 package_group(
     name = "above_framework",
     includes = [":above_grappler"],
     packages = ["//framework/..."],
+)
+
+package_group(
+    name = "above_core",
+    includes = [":above_grappler"],
+    packages = [
+        "-//framework/model",
+        "-//framework/platform",
+        "//framework/...",
+    ],
 )
 
 package_group(

@@ -1,6 +1,6 @@
-load("//tools:build_defs.bzl", "hr_library", "hr_registering_library", "hr_test", "hr_test_library")
+load("//tools:build_defs.bzl", "hr_library", "hr_registering_library", "hr_test")
 
-package(default_visibility = ["//:above_framework"])
+package(default_visibility = ["//:above_core"])
 
 hr_library(
     name = "base",
@@ -18,6 +18,7 @@ hr_library(
         "philox.h",
         "random.h",
     ],
+    visibility = ["//:above_framework"],
 )
 
 hr_library(
@@ -35,30 +36,8 @@ hr_library(
 )
 
 hr_library(
-    name = "waiting",
-    srcs = ["waiting.cc"],
-    hdrs = ["waiting.h"],
-    deps = [":base"],
-)
-
-hr_library(
-    name = "thread_pool",
-    srcs = [
-        "resource_limits.cc",
-        "thread_pool.cc",
-    ],
-    hdrs = [
-        "resource_limits.h",
-        "thread_pool.h",
-    ],
-    linkopts = ["-pthread"],
-    deps = [":base"],
-)
-
-hr_library(
     name = "tensor",
     srcs = [
-        "block_pool.cc",
         "buffer.cc",
         "compactor.cc",
         "foreign_values.cc",
@@ -71,7 +50,6 @@ hr_library(
         "types.cc",
     ],
     hdrs = [
-        "block_pool.h",
         "buffer.h",
         "compactor.h",
         "foreign_values.h",
@@ -87,55 +65,27 @@ hr_library(
     ],
     deps = [
         ":base",
+        "//framework/platform:block_pool",
         "@com_google_highway//:hwy",
     ],
 )
 
 hr_library(
-    name = "file_system",
-    srcs = [
-        "atomic_file.cc",
-        "file_system.cc",
-        "local_file_system.cc",
-    ],
-    hdrs = [
-        "atomic_file.h",
-        "file_system.h",
-        "local_file_system.h",
-    ],
-    implementation_deps = [":waiting"],
-    deps = [
-        ":base",
-        ":tensor",
-        ":thread_pool",
-    ],
-)
-
-hr_test_library(
-    name = "faulty_file_system",
-    srcs = ["faulty_file_system.cc"],
-    hdrs = ["faulty_file_system.h"],
-    deps = [
-        ":base",
-        ":file_system",
-        ":thread_pool",
-        ":waiting",
-    ],
-)
-
-hr_library(
     name = "loop_chain",
-    srcs = ["loop_chain.cc"],
-    hdrs = ["loop_chain.h"],
+    srcs = ["compiler/loop_chain.cc"],
+    hdrs = ["compiler/loop_chain.h"],
     deps = [":tensor"],
 )
 
-# Ops, graphs and functions: all that a kernel needs.
+# Ops, graphs and functions: all that a kernel needs. The compiler is a part of it, since a function
+# holds its program and a node folds its constants.
 hr_registering_library(
     name = "op",
     srcs = [
         "attr_value.cc",
-        "constant_folding.cc",
+        "compiler/constant_folding.cc",
+        "compiler/program.cc",
+        "compiler/program_compiler.cc",
         "function.cc",
         "node.cc",
         "node_attrs.cc",
@@ -143,14 +93,13 @@ hr_registering_library(
         "op_def.cc",
         "op_kernel.cc",
         "origin.cc",
-        "program.cc",
-        "program_compiler.cc",
         "seeds.cc",
         "shape_inference.cc",
     ],
     hdrs = [
         "attr_value.h",
-        "constant_folding.h",
+        "compiler/constant_folding.h",
+        "compiler/program.h",
         "function.h",
         "node.h",
         "node_attrs.h",
@@ -158,7 +107,6 @@ hr_registering_library(
         "op_def.h",
         "op_kernel.h",
         "origin.h",
-        "program.h",
         "seeds.h",
         "shape_inference.h",
     ],
@@ -168,17 +116,6 @@ hr_registering_library(
     ],
     deps = [
         ":base",
-        ":tensor",
-    ],
-)
-
-hr_test_library(
-    name = "op_testing",
-    srcs = ["op_testing.cc"],
-    hdrs = ["op_testing.h"],
-    deps = [
-        ":base",
-        ":op",
         ":tensor",
     ],
 )
@@ -196,8 +133,8 @@ hr_registering_library(
         "lineage.cc",
         "ordered_queue.cc",
         "outages.cc",
+        "queue/read_ahead.cc",
         "random_access.cc",
-        "read_ahead.cc",
     ],
     hdrs = [
         "captured_function.h",
@@ -212,21 +149,21 @@ hr_registering_library(
         "lineage.h",
         "ordered_queue.h",
         "outages.h",
+        "queue/read_ahead.h",
         "random_access.h",
-        "read_ahead.h",
         "source_log.h",
     ],
     implementation_deps = [
         ":limits",
-        ":waiting",
+        "//framework/platform:waiting",
         "//framework/proto:checkpoint_proto",
     ],
     deps = [
         ":base",
         ":op",
         ":tensor",
-        ":thread_pool",
         "//framework/model",
+        "//framework/platform:thread_pool",
     ],
 )
 
@@ -236,7 +173,6 @@ hr_test(
     srcs = [
         "cancellation_test.cc",
         "compactor_test.cc",
-        "file_system_test.cc",
         "function_test.cc",
         "node_test.cc",
         "op_def_test.cc",
@@ -245,10 +181,9 @@ hr_test(
     ],
     deps = [
         ":base",
-        ":file_system",
         ":limits",
         ":op",
-        ":op_testing",
         ":tensor",
+        "//framework/testing:op_testing",
     ],
 )

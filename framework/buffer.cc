@@ -8,7 +8,7 @@
 
 #include "absl/base/config.h"
 #include "absl/base/optimization.h"
-#include "headrace/framework/block_pool.h"
+#include "headrace/framework/platform/block_pool.h"
 
 namespace headrace {
 namespace {

@@ -8,10 +8,10 @@
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
+#include "headrace/framework/compiler/program.h"
 #include "headrace/framework/dataset.h"
 #include "headrace/framework/element.h"
 #include "headrace/framework/iterator.h"
-#include "headrace/framework/program.h"
 
 namespace headrace {
 

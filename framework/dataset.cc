@@ -6,7 +6,7 @@
 #include "headrace/framework/function.h"
 #include "headrace/framework/node_attrs.h"
 #include "headrace/framework/op_kernel.h"
-#include "headrace/framework/waiting.h"
+#include "headrace/framework/platform/waiting.h"
 
 namespace headrace {
 namespace {

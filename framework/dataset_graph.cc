@@ -6,9 +6,9 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
+#include "headrace/framework/compiler/program.h"
 #include "headrace/framework/function.h"
 #include "headrace/framework/op_kernel.h"
-#include "headrace/framework/program.h"
 #include "headrace/framework/seeds.h"
 
 namespace headrace {

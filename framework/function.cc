@@ -4,11 +4,11 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
+#include "headrace/framework/compiler/program.h"
 #include "headrace/framework/errors.h"
 #include "headrace/framework/limits.h"
 #include "headrace/framework/node_attrs.h"
 #include "headrace/framework/op_kernel.h"
-#include "headrace/framework/program.h"
 
 namespace headrace {
 namespace {

@@ -6,12 +6,12 @@
 #include <utility>
 #include <vector>
 
+#include "headrace/framework/compiler/program.h"
 #include "headrace/framework/limits.h"
 #include "headrace/framework/op.h"
-#include "headrace/framework/op_testing.h"
-#include "headrace/framework/program.h"
 #include "headrace/framework/shape_inference.h"
 #include "headrace/framework/tensor_util.h"
+#include "headrace/framework/testing/op_testing.h"
 
 namespace headrace {
 namespace {

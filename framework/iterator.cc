@@ -9,7 +9,7 @@
 #include "headrace/framework/model/stopwatch.h"
 #include "headrace/framework/op_kernel.h"
 #include "headrace/framework/ordered_queue.h"
-#include "headrace/framework/thread_pool.h"
+#include "headrace/framework/platform/thread_pool.h"
 
 namespace headrace {
 namespace {

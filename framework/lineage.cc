@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "headrace/framework/platform/thread_pool.h"
 #include "headrace/framework/proto/checkpoint.pb.h"
 #include "headrace/framework/random.h"
-#include "headrace/framework/thread_pool.h"
 
 namespace headrace {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/log/absl_check.h"
-#include "headrace/framework/constant_folding.h"
+#include "headrace/framework/compiler/constant_folding.h"
 #include "headrace/framework/errors.h"
 #include "headrace/framework/first_use.h"
 #include "headrace/framework/function.h"

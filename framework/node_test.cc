@@ -9,9 +9,9 @@
 
 #include "headrace/framework/op.h"
 #include "headrace/framework/op_kernel.h"
-#include "headrace/framework/op_testing.h"
 #include "headrace/framework/shape_inference.h"
 #include "headrace/framework/tensor_util.h"
+#include "headrace/framework/testing/op_testing.h"
 
 namespace headrace {
 namespace {

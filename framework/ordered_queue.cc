@@ -9,8 +9,8 @@
 #include "headrace/framework/first_use.h"
 #include "headrace/framework/model/model.h"
 #include "headrace/framework/model/stopwatch.h"
+#include "headrace/framework/platform/thread_pool.h"
 #include "headrace/framework/tensor_util.h"
-#include "headrace/framework/thread_pool.h"
 
 namespace headrace {
 namespace {

@@ -16,7 +16,7 @@
 #include "headrace/framework/compactor.h"
 #include "headrace/framework/iterator.h"
 #include "headrace/framework/mutex.h"
-#include "headrace/framework/read_ahead.h"
+#include "headrace/framework/queue/read_ahead.h"
 
 namespace headrace {
 

@@ -1,7 +1,7 @@
 #include "headrace/framework/random_access.h"
 
 #include "headrace/framework/limits.h"
-#include "headrace/framework/waiting.h"
+#include "headrace/framework/platform/waiting.h"
 
 namespace headrace {
 

@@ -12,10 +12,10 @@
 #include <vector>
 
 #include "absl/base/config.h"
-#include "headrace/framework/block_pool.h"
-#include "headrace/framework/op_testing.h"
+#include "headrace/framework/platform/block_pool.h"
 #include "headrace/framework/tensor_spec.h"
 #include "headrace/framework/tensor_util.h"
+#include "headrace/framework/testing/op_testing.h"
 
 namespace headrace {
 namespace {

@@ -11,8 +11,8 @@
 #include "absl/functional/function_ref.h"
 #include "absl/strings/str_cat.h"
 #include "benchmark/benchmark.h"
+#include "headrace/framework/compiler/program.h"
 #include "headrace/framework/function.h"
-#include "headrace/framework/program.h"
 #include "headrace/kernels/parsing/wire.h"
 
 namespace headrace {

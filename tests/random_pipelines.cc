@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "headrace/framework/op_testing.h"
 #include "headrace/framework/proto/dataset_options.pb.h"
+#include "headrace/framework/testing/op_testing.h"
 #include "headrace/framework/text/graph_text.h"
 #include "headrace/grappler/optimizers/data/meta_optimizer.h"
 

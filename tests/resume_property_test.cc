@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "headrace/framework/dataset_graph.h"
-#include "headrace/framework/thread_pool.h"
+#include "headrace/framework/platform/thread_pool.h"
 #include "headrace/kernels/data/dataset_testing.h"
 #include "headrace/kernels/data/resume.h"
 #include "headrace/tests/random_pipelines.h"

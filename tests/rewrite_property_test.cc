@@ -4,10 +4,10 @@
 #include <vector>
 
 #include "headrace/framework/dataset_graph.h"
+#include "headrace/framework/platform/thread_pool.h"
 #include "headrace/framework/proto/graph_def.h"
 #include "headrace/framework/random.h"
 #include "headrace/framework/text/graph_text.h"
-#include "headrace/framework/thread_pool.h"
 #include "headrace/grappler/optimizers/data/meta_optimizer.h"
 #include "headrace/kernels/data/dataset_testing.h"
 #include "headrace/kernels/data/hash_utils.h"

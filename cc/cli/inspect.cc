@@ -11,8 +11,8 @@
 #include "headrace/cc/cli/inspect_checkpoint.h"
 #include "headrace/cc/cli/printable.h"
 #include "headrace/framework/errors.h"
-#include "headrace/framework/file_system.h"
 #include "headrace/framework/io/data_files.h"
+#include "headrace/framework/io/file_system.h"
 #include "headrace/kernels/data/readers/record_format.h"
 
 namespace headrace {

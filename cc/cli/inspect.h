@@ -9,7 +9,7 @@
 
 #include "absl/status/status.h"
 #include "absl/types/span.h"
-#include "headrace/kernels/data/readers/input_stream.h"
+#include "headrace/framework/io/input_stream.h"
 
 namespace headrace {
 

@@ -1,15 +1,15 @@
 load("//tools:build_defs.bzl", "hr_library", "hr_test")
 
-package(default_visibility = ["//:above_framework"])
+package(default_visibility = ["//:above_core"])
 
 hr_library(
     name = "patterns",
     srcs = ["patterns.cc"],
     hdrs = ["patterns.h"],
     implementation_deps = [
-        "//framework:file_system",
-        "//framework:waiting",
+        ":file_system",
         "//framework:warnings",
+        "//framework/platform:waiting",
         "@com_googlesource_code_re2//:re2",
     ],
     deps = ["//framework:base"],
@@ -20,8 +20,8 @@ hr_library(
     srcs = ["data_files.cc"],
     hdrs = ["data_files.h"],
     implementation_deps = [
+        ":file_system",
         ":patterns",
-        "//framework:file_system",
         "//framework:warnings",
         "@com_googlesource_code_re2//:re2",
     ],
@@ -29,12 +29,72 @@ hr_library(
 )
 
 hr_test(
-    name = "names_test",
-    srcs = ["names_test.cc"],
+    name = "io_test",
+    srcs = [
+        "file_system_test.cc",
+        "names_test.cc",
+    ],
     deps = [
         ":data_files",
+        ":file_system",
         ":patterns",
-        "//framework:file_system",
-        "//framework:op_testing",
+        "//framework/testing:op_testing",
+    ],
+)
+
+hr_library(
+    name = "file_system",
+    srcs = [
+        "atomic_file.cc",
+        "file_system.cc",
+        "local_file_system.cc",
+    ],
+    hdrs = [
+        "atomic_file.h",
+        "file_system.h",
+        "local_file_system.h",
+    ],
+    implementation_deps = ["//framework/platform:waiting"],
+    deps = [
+        "//framework:base",
+        "//framework:tensor",
+        "//framework/platform:thread_pool",
+    ],
+)
+
+hr_library(
+    name = "remote_read_ahead",
+    srcs = ["remote_read_ahead.cc"],
+    hdrs = ["remote_read_ahead.h"],
+    deps = [
+        ":file_system",
+        "//framework:dataset",
+        "//framework/platform:waiting",
+    ],
+)
+
+hr_library(
+    name = "streams",
+    srcs = [
+        "block_reader.cc",
+        "input_stream.cc",
+        "library_streams.cc",
+    ],
+    hdrs = [
+        "block_reader.h",
+        "input_stream.h",
+        "library_streams.h",
+    ],
+    implementation_deps = [
+        ":remote_read_ahead",
+        "//framework/platform:waiting",
+        "@bzip2//:bz2",
+        "@isal",
+        "@xz//:lzma",
+    ],
+    deps = [
+        ":file_system",
+        "//framework:base",
+        "//framework:tensor",
     ],
 )

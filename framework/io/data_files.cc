@@ -7,8 +7,8 @@
 
 #include "absl/strings/str_join.h"
 #include "headrace/framework/errors.h"
-#include "headrace/framework/file_system.h"
 #include "headrace/framework/first_use.h"
+#include "headrace/framework/io/file_system.h"
 #include "headrace/framework/io/patterns.h"
 #include "headrace/framework/warnings.h"
 #include "re2/re2.h"

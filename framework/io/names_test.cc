@@ -7,10 +7,10 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
-#include "headrace/framework/file_system.h"
 #include "headrace/framework/io/data_files.h"
+#include "headrace/framework/io/file_system.h"
 #include "headrace/framework/io/patterns.h"
-#include "headrace/framework/op_testing.h"
+#include "headrace/framework/testing/op_testing.h"
 
 namespace headrace {
 namespace {

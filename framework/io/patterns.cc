@@ -16,9 +16,9 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "headrace/framework/errors.h"
-#include "headrace/framework/file_system.h"
 #include "headrace/framework/first_use.h"
-#include "headrace/framework/waiting.h"
+#include "headrace/framework/io/file_system.h"
+#include "headrace/framework/platform/waiting.h"
 #include "headrace/framework/warnings.h"
 #include "re2/re2.h"
 

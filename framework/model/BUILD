@@ -70,7 +70,7 @@ hr_library(
         ":solvers",
         ":tuner",
         "//framework:base",
-        "//framework:thread_pool",
+        "//framework/platform:thread_pool",
     ],
 )
 

@@ -7,8 +7,8 @@
 
 #include "gtest/gtest.h"
 #include "headrace/framework/model/memory_account.h"
-#include "headrace/framework/resource_limits.h"
-#include "headrace/framework/thread_pool.h"
+#include "headrace/framework/platform/resource_limits.h"
+#include "headrace/framework/platform/thread_pool.h"
 
 namespace headrace::model {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "headrace/framework/first_use.h"
-#include "headrace/framework/resource_limits.h"
+#include "headrace/framework/platform/resource_limits.h"
 
 namespace headrace::model {
 

@@ -5,7 +5,7 @@
 #include <limits>
 #include <string>
 
-#include "headrace/framework/thread_pool.h"
+#include "headrace/framework/platform/thread_pool.h"
 
 namespace headrace::model {
 namespace {

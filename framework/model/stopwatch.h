@@ -6,7 +6,7 @@
 #include <cstdint>
 
 #include "headrace/framework/model/node.h"
-#include "headrace/framework/thread_pool.h"
+#include "headrace/framework/platform/thread_pool.h"
 
 namespace headrace::model {
 

@@ -53,6 +53,6 @@ hr_test(
     deps = [
         ":array",
         ":strided_copy",
-        "//framework:op_testing",
+        "//framework/testing:op_testing",
     ],
 )

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "headrace/framework/op_testing.h"
+#include "headrace/framework/testing/op_testing.h"
 #include "headrace/kernels/array/strided_copy.h"
 
 namespace headrace {

@@ -28,6 +28,6 @@ hr_test(
     deps = [
         ":control",
         "//framework:op",
-        "//framework:op_testing",
+        "//framework/testing:op_testing",
     ],
 )

@@ -4,10 +4,10 @@
 #include <string>
 #include <vector>
 
+#include "headrace/framework/compiler/program.h"
 #include "headrace/framework/op.h"
-#include "headrace/framework/op_testing.h"
-#include "headrace/framework/program.h"
 #include "headrace/framework/shape_inference.h"
+#include "headrace/framework/testing/op_testing.h"
 #include "headrace/kernels/control/tensor_list.h"
 
 namespace headrace {

@@ -8,9 +8,9 @@
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
+#include "headrace/framework/compiler/program.h"
 #include "headrace/framework/function.h"
 #include "headrace/framework/op_kernel.h"
-#include "headrace/framework/program.h"
 
 namespace headrace {
 

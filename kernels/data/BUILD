@@ -28,7 +28,7 @@ hr_library(
         "row_source.h",
         "stream.h",
     ],
-    deps = DATASET_DEPS + ["//framework:thread_pool"],
+    deps = DATASET_DEPS + ["//framework/platform:thread_pool"],
 )
 
 hr_registering_library(
@@ -66,7 +66,7 @@ hr_registering_library(
     ],
     deps = DATASET_DEPS + [
         ":stage_util",
-        "//framework:thread_pool",
+        "//framework/platform:thread_pool",
     ],
 )
 
@@ -103,7 +103,7 @@ hr_library(
     hdrs = ["rewrite_utils.h"],
     deps = DATASET_DEPS + [
         ":hash_utils",
-        "//framework:thread_pool",
+        "//framework/platform:thread_pool",
         "//grappler/optimizers/data:meta_optimizer",
     ],
 )
@@ -160,8 +160,8 @@ hr_library(
         ":core_ops",
         ":hash_utils",
         ":plan",
-        "//framework:thread_pool",
         "//framework:warnings",
+        "//framework/platform:thread_pool",
         "//framework/proto:model_proto",
         "//framework/report",
         "//kernels/data/checkpoint:description",
@@ -193,8 +193,8 @@ hr_test_library(
     visibility = ["//:above_grappler"],
     deps = DATASET_DEPS + [
         ":pipeline",
-        "//framework:op_testing",
-        "//framework:thread_pool",
+        "//framework/platform:thread_pool",
+        "//framework/testing:op_testing",
         "//framework/text",
         "//kernels",
     ],

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "headrace/framework/thread_pool.h"
+#include "headrace/framework/platform/thread_pool.h"
 
 namespace headrace {
 namespace {

@@ -4,8 +4,8 @@
 #include <limits>
 #include <utility>
 
+#include "headrace/framework/platform/thread_pool.h"
 #include "headrace/framework/tensor_util.h"
-#include "headrace/framework/thread_pool.h"
 #include "headrace/kernels/data/access_util.h"
 
 namespace headrace {

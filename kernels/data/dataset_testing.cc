@@ -8,9 +8,9 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_join.h"
 #include "headrace/framework/dataset_graph.h"
+#include "headrace/framework/platform/thread_pool.h"
 #include "headrace/framework/tensor_util.h"
 #include "headrace/framework/text/graph_text.h"
-#include "headrace/framework/thread_pool.h"
 
 namespace headrace {
 namespace {

@@ -17,7 +17,7 @@
 
 #include "absl/status/statusor.h"
 #include "headrace/framework/dataset.h"
-#include "headrace/framework/op_testing.h"
+#include "headrace/framework/testing/op_testing.h"
 #include "headrace/kernels/data/pipeline.h"
 
 namespace headrace {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "headrace/framework/op_testing.h"
+#include "headrace/framework/testing/op_testing.h"
 
 namespace headrace {
 namespace {

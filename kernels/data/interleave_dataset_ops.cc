@@ -11,7 +11,7 @@
 #include <utility>
 #include <vector>
 
-#include "headrace/framework/thread_pool.h"
+#include "headrace/framework/platform/thread_pool.h"
 #include "headrace/kernels/data/access_util.h"
 #include "headrace/kernels/data/function_stage.h"
 #include "headrace/kernels/data/stream.h"

@@ -2,7 +2,7 @@
 
 #include "headrace/framework/dataset_op.h"
 #include "headrace/framework/latency_stats.h"
-#include "headrace/framework/thread_pool.h"
+#include "headrace/framework/platform/thread_pool.h"
 
 namespace headrace {
 namespace {

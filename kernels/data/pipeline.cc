@@ -10,8 +10,8 @@
 
 #include "absl/log/absl_log.h"
 #include "headrace/framework/ordered_queue.h"
+#include "headrace/framework/platform/resource_limits.h"
 #include "headrace/framework/report/analysis.h"
-#include "headrace/framework/resource_limits.h"
 #include "headrace/kernels/data/checkpoint/format_1_keys.h"
 #include "headrace/kernels/data/plan.h"
 #include "headrace/kernels/data/runtime/pipeline_keys.h"

@@ -4,7 +4,7 @@
 #include "headrace/framework/dataset_graph.h"
 #include "headrace/framework/first_use.h"
 #include "headrace/framework/mutex.h"
-#include "headrace/framework/thread_pool.h"
+#include "headrace/framework/platform/thread_pool.h"
 #include "headrace/kernels/data/hash_utils.h"
 
 namespace headrace {

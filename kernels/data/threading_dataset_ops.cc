@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "headrace/framework/dataset_op.h"
-#include "headrace/framework/thread_pool.h"
+#include "headrace/framework/platform/thread_pool.h"
 
 namespace headrace {
 namespace {

@@ -134,7 +134,7 @@ hr_test(
         ":image",
         ":jpeg_testing",
         ":loops",
-        "//framework:op_testing",
+        "//framework/testing:op_testing",
         "//kernels:simd",
         "@libjpeg_turbo//:jpeg",
         "@libpng//:png",

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "absl/strings/escaping.h"
-#include "headrace/framework/op_testing.h"
 #include "headrace/framework/tensor_util.h"
+#include "headrace/framework/testing/op_testing.h"
 #include "headrace/kernels/image/jpeg_testing.h"
 
 namespace headrace::image {

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "absl/cleanup/cleanup.h"
-#include "headrace/framework/op_testing.h"
+#include "headrace/framework/testing/op_testing.h"
 #include "headrace/kernels/image/baseline_jpeg.h"
 #include "headrace/kernels/image/jpeg_decoder.h"
 #include "headrace/kernels/image/jpeg_testing.h"

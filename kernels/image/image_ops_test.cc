@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "headrace/framework/op_testing.h"
 #include "headrace/framework/random.h"
+#include "headrace/framework/testing/op_testing.h"
 
 namespace headrace::image {
 namespace {

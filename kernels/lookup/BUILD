@@ -21,10 +21,10 @@ hr_registering_library(
     deps = [
         ":table",
         "//framework:dataset",
-        "//framework:file_system",
         "//framework:op",
-        "//framework:waiting",
         "//framework:warnings",
+        "//framework/io:file_system",
+        "//framework/platform:waiting",
         "//kernels/parsing:text",
     ],
 )
@@ -35,6 +35,6 @@ hr_test(
     deps = [
         ":lookup",
         ":table",
-        "//framework:op_testing",
+        "//framework/testing:op_testing",
     ],
 )

@@ -2,7 +2,7 @@
 #include <string>
 #include <vector>
 
-#include "headrace/framework/op_testing.h"
+#include "headrace/framework/testing/op_testing.h"
 #include "headrace/kernels/lookup/table.h"
 
 namespace headrace::lookup {

@@ -82,7 +82,7 @@ hr_test(
     ],
     deps = [
         ":math",
-        "//framework:op_testing",
+        "//framework/testing:op_testing",
     ],
 )
 

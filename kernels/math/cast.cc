@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "headrace/framework/loop_chain.h"
+#include "headrace/framework/compiler/loop_chain.h"
 #include "headrace/framework/shape_inference.h"
 #include "headrace/kernels/math/elementwise.h"
 #include "headrace/kernels/math/simd_loops.h"

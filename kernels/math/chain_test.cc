@@ -6,10 +6,10 @@
 #include <utility>
 #include <vector>
 
+#include "headrace/framework/compiler/program.h"
 #include "headrace/framework/function.h"
-#include "headrace/framework/op_testing.h"
-#include "headrace/framework/program.h"
 #include "headrace/framework/tensor_util.h"
+#include "headrace/framework/testing/op_testing.h"
 
 namespace headrace {
 namespace {

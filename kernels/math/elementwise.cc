@@ -11,7 +11,7 @@
 
 #include "absl/container/inlined_vector.h"
 #include "absl/strings/str_join.h"
-#include "headrace/framework/loop_chain.h"
+#include "headrace/framework/compiler/loop_chain.h"
 #include "headrace/framework/shape_inference.h"
 
 namespace headrace::math {

@@ -4,7 +4,7 @@
 #include <numeric>
 #include <vector>
 
-#include "headrace/framework/op_testing.h"
+#include "headrace/framework/testing/op_testing.h"
 
 namespace headrace {
 namespace {

@@ -57,16 +57,16 @@ hr_registering_library(
     ],
     implementation_deps = [
         "//framework:limits",
-        "//framework:waiting",
         "//framework:warnings",
+        "//framework/platform:waiting",
     ],
     deps = [
         ":csv_fields",
         ":text",
         ":wire",
         "//framework:dataset",
-        "//framework:file_system",
         "//framework:op",
+        "//framework/io:file_system",
         "//framework/io:patterns",
     ],
 )
@@ -78,7 +78,7 @@ hr_test(
         ":parsing",
         ":text",
         ":wire",
-        "//framework:op_testing",
+        "//framework/testing:op_testing",
         "//kernels:simd",
         "//kernels/data:dataset_testing",
     ],

@@ -5,14 +5,14 @@
 #include <vector>
 
 #include "absl/strings/str_join.h"
-#include "headrace/framework/atomic_file.h"
-#include "headrace/framework/file_system.h"
+#include "headrace/framework/io/atomic_file.h"
+#include "headrace/framework/io/file_system.h"
 #include "headrace/framework/io/patterns.h"
 #include "headrace/framework/kernel_sources.h"
 #include "headrace/framework/op.h"
 #include "headrace/framework/op_kernel.h"
+#include "headrace/framework/platform/waiting.h"
 #include "headrace/framework/shape_inference.h"
-#include "headrace/framework/waiting.h"
 #include "headrace/framework/warnings.h"
 
 namespace headrace {

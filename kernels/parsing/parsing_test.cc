@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "headrace/framework/op_testing.h"
+#include "headrace/framework/testing/op_testing.h"
 #include "headrace/kernels/data/dataset_testing.h"
 #include "headrace/kernels/parsing/feature_finder.h"
 #include "headrace/kernels/parsing/text.h"

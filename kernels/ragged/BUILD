@@ -31,6 +31,6 @@ hr_test(
     srcs = ["ragged_ops_test.cc"],
     deps = [
         ":ragged",
-        "//framework:op_testing",
+        "//framework/testing:op_testing",
     ],
 )

@@ -6,9 +6,9 @@
 #include <utility>
 #include <vector>
 
+#include "headrace/framework/compiler/program.h"
 #include "headrace/framework/op.h"
 #include "headrace/framework/op_kernel.h"
-#include "headrace/framework/program.h"
 #include "headrace/framework/shape_inference.h"
 #include "headrace/framework/tensor_util.h"
 

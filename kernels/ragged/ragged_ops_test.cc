@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "headrace/framework/op_testing.h"
+#include "headrace/framework/testing/op_testing.h"
 
 namespace headrace {
 namespace {

@@ -78,7 +78,7 @@ hr_test(
         ":philox_loops",
         ":random",
         ":uniform_loops",
-        "//framework:op_testing",
+        "//framework/testing:op_testing",
         "//kernels:simd",
         "//kernels/math:cast",
     ],

@@ -5,7 +5,7 @@
 #include <numeric>
 #include <vector>
 
-#include "headrace/framework/op_testing.h"
+#include "headrace/framework/testing/op_testing.h"
 #include "headrace/kernels/random/samplers.h"
 #include "headrace/kernels/random/uniform_loops.h"
 #include "headrace/kernels/simd_targets.h"

@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "headrace/framework/op.h"
-#include "headrace/framework/op_testing.h"
 #include "headrace/framework/random.h"
+#include "headrace/framework/testing/op_testing.h"
 #include "headrace/kernels/math/cast.h"
 
 namespace headrace::sampling {

@@ -59,7 +59,7 @@ hr_test(
         ":fourier",
         ":frame_fourier",
         ":signal",
-        "//framework:op_testing",
+        "//framework/testing:op_testing",
         "//kernels:simd",
     ],
 )

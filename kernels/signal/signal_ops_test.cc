@@ -5,7 +5,7 @@
 #include <thread>
 #include <vector>
 
-#include "headrace/framework/op_testing.h"
+#include "headrace/framework/testing/op_testing.h"
 #include "headrace/kernels/signal/fourier.h"
 #include "headrace/kernels/signal/frame_fourier.h"
 #include "headrace/kernels/simd_targets.h"

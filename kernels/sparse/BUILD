@@ -19,6 +19,6 @@ hr_test(
     srcs = ["sparse_ops_test.cc"],
     deps = [
         ":sparse",
-        "//framework:op_testing",
+        "//framework/testing:op_testing",
     ],
 )

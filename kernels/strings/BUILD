@@ -36,7 +36,7 @@ hr_registering_library(
         ":hashes",
         ":unicode",
         "//framework:op",
-        "//kernels/data/readers:streams",
+        "//kernels/data/readers:formats",
         "//kernels/parsing:text",
         "//kernels/ragged",
         "@com_googlesource_code_re2//:re2",
@@ -48,6 +48,6 @@ hr_test(
     srcs = ["strings_test.cc"],
     deps = [
         ":strings",
-        "//framework:op_testing",
+        "//framework/testing:op_testing",
     ],
 )

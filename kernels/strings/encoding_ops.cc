@@ -6,12 +6,12 @@
 #include <vector>
 
 #include "absl/strings/escaping.h"
+#include "headrace/framework/io/block_reader.h"
+#include "headrace/framework/io/input_stream.h"
 #include "headrace/framework/limits.h"
 #include "headrace/framework/op.h"
 #include "headrace/framework/op_kernel.h"
 #include "headrace/framework/shape_inference.h"
-#include "headrace/kernels/data/readers/block_reader.h"
-#include "headrace/kernels/data/readers/input_stream.h"
 #include "headrace/kernels/parsing/text.h"
 #include "headrace/kernels/strings/elementwise.h"
 

@@ -7,10 +7,10 @@
 #include <utility>
 #include <vector>
 
-#include "headrace/framework/atomic_file.h"
 #include "headrace/framework/errors.h"
-#include "headrace/framework/file_system.h"
+#include "headrace/framework/io/atomic_file.h"
 #include "headrace/framework/io/data_files.h"
+#include "headrace/framework/io/file_system.h"
 #include "headrace/framework/io/patterns.h"
 #include "headrace/kernels/data/readers/record_format.h"
 #include "headrace/python/bindings/gil.h"

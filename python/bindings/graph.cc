@@ -4,11 +4,11 @@
 #include <utility>
 #include <vector>
 
+#include "headrace/framework/compiler/program.h"
 #include "headrace/framework/dataset_graph.h"
 #include "headrace/framework/node_attrs.h"
 #include "headrace/framework/op.h"
 #include "headrace/framework/op_kernel.h"
-#include "headrace/framework/program.h"
 #include "headrace/python/bindings/attrs.h"
 #include "headrace/python/bindings/callbacks/interpreter.h"
 #include "headrace/python/bindings/gil.h"

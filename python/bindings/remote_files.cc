@@ -9,8 +9,8 @@
 
 #include "absl/functional/function_ref.h"
 #include "headrace/framework/errors.h"
-#include "headrace/framework/file_system.h"
-#include "headrace/framework/waiting.h"
+#include "headrace/framework/io/file_system.h"
+#include "headrace/framework/platform/waiting.h"
 #include "headrace/python/bindings/callbacks/interpreter.h"
 #include "headrace/python/bindings/module.h"
 

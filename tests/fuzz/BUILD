@@ -11,8 +11,8 @@ hr_library(
     ],
     deps = [
         "//framework:dataset",
-        "//framework:file_system",
         "//framework:limits",
+        "//framework/io:file_system",
         "//framework/text",
     ],
 )
@@ -116,6 +116,6 @@ hr_test(
         ":tar",
         ":tensor_proto",
         ":wav",
-        "//framework:file_system",
+        "//framework/io:file_system",
     ],
 )

@@ -7,16 +7,16 @@
 
 #include "absl/base/no_destructor.h"
 #include "absl/log/absl_check.h"
+#include "headrace/framework/compiler/program.h"
 #include "headrace/framework/dataset_graph.h"
-#include "headrace/framework/file_system.h"
+#include "headrace/framework/io/file_system.h"
 #include "headrace/framework/iterator.h"
 #include "headrace/framework/limits.h"
 #include "headrace/framework/model/model.h"
 #include "headrace/framework/op.h"
-#include "headrace/framework/program.h"
+#include "headrace/framework/platform/thread_pool.h"
 #include "headrace/framework/tensor_util.h"
 #include "headrace/framework/text/graph_text.h"
-#include "headrace/framework/thread_pool.h"
 
 namespace headrace::fuzz {
 namespace {

@@ -9,7 +9,7 @@
 #include <string_view>
 
 #include "gtest/gtest.h"
-#include "headrace/framework/file_system.h"
+#include "headrace/framework/io/file_system.h"
 #include "headrace/tests/fuzz/harness.h"
 #include "headrace/tests/fuzz/targets.h"
 

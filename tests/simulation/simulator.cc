@@ -15,7 +15,8 @@
 namespace headrace::simulation {
 namespace {
 
-// These follow framework/read_ahead.cc and kernels/data/function_stage.cc.
+// These follow framework/queue/read_ahead.cc and
+// kernels/data/function_stage.cc.
 constexpr int kSpareRunsPerThread = 4;
 constexpr int kMaxOvertakingRuns = 8192;
 constexpr int64_t kMaxWaitingCalls = 256;

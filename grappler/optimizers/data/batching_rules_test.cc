@@ -9,7 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/substitute.h"
-#include "headrace/framework/program.h"
+#include "headrace/framework/compiler/program.h"
 #include "headrace/framework/text/graph_text.h"
 #include "headrace/grappler/optimizers/data/rewrite_testing.h"
 #include "headrace/grappler/vectorization.h"

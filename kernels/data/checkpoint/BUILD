@@ -23,9 +23,9 @@ hr_library(
     deps = [
         "//framework:base",
         "//framework:dataset",
-        "//framework:file_system",
-        "//framework:thread_pool",
+        "//framework/io:file_system",
         "//framework/io:patterns",
+        "//framework/platform:thread_pool",
         "@xxhash",
     ],
 )
@@ -42,7 +42,7 @@ hr_library(
     ],
     deps = DATASET_DEPS + [
         ":sources",
-        "//framework:thread_pool",
+        "//framework/platform:thread_pool",
     ],
 )
 

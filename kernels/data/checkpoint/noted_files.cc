@@ -6,8 +6,8 @@
 
 #include "headrace/framework/cancellation.h"
 #include "headrace/framework/errors.h"
+#include "headrace/framework/platform/thread_pool.h"
 #include "headrace/framework/random.h"
-#include "headrace/framework/thread_pool.h"
 #include "headrace/kernels/data/checkpoint/file_names.h"
 #include "headrace/kernels/data/checkpoint/source_record.h"
 

@@ -9,10 +9,10 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "headrace/framework/errors.h"
-#include "headrace/framework/file_system.h"
+#include "headrace/framework/io/file_system.h"
 #include "headrace/framework/io/patterns.h"
+#include "headrace/framework/platform/thread_pool.h"
 #include "headrace/framework/random.h"
-#include "headrace/framework/thread_pool.h"
 #include "xxhash.h"
 
 namespace headrace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "headrace/framework/cancellation.h"
-#include "headrace/framework/file_system.h"
-#include "headrace/framework/thread_pool.h"
+#include "headrace/framework/io/file_system.h"
+#include "headrace/framework/platform/thread_pool.h"
 
 namespace headrace {
 namespace {

@@ -1,7 +1,7 @@
 #include <vector>
 
+#include "headrace/framework/compiler/program.h"
 #include "headrace/framework/dataset_op.h"
-#include "headrace/framework/program.h"
 #include "headrace/kernels/data/ops/dataset_reader.h"
 #include "headrace/kernels/data/ops/element_specs.h"
 

@@ -12,9 +12,9 @@
 
 #include "absl/status/statusor.h"
 #include "headrace/framework/compactor.h"
+#include "headrace/framework/compiler/program.h"
 #include "headrace/framework/dataset_op.h"
 #include "headrace/framework/element.h"
-#include "headrace/framework/program.h"
 #include "headrace/kernels/data/ops/row_batcher.h"
 #include "headrace/kernels/data/ops/run_reader.h"
 

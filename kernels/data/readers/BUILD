@@ -3,43 +3,24 @@ load("//tools:build_defs.bzl", "hr_library", "hr_registering_library", "hr_test"
 package(default_visibility = ["//:above_kernels"])
 
 hr_library(
-    name = "remote_read_ahead",
-    srcs = ["remote_read_ahead.cc"],
-    hdrs = ["remote_read_ahead.h"],
-    deps = [
-        "//framework:dataset",
-        "//framework:file_system",
-        "//framework:waiting",
-    ],
-)
-
-hr_library(
-    name = "streams",
+    name = "formats",
     srcs = [
-        "block_reader.cc",
-        "input_stream.cc",
-        "library_streams.cc",
         "record_format.cc",
         "text_format.cc",
     ],
     hdrs = [
-        "block_reader.h",
-        "input_stream.h",
-        "library_streams.h",
         "record_format.h",
         "text_format.h",
     ],
     implementation_deps = [
         "//framework:limits",
-        "//framework:waiting",
-        "@bzip2//:bz2",
-        "@xz//:lzma",
     ],
     deps = [
-        ":remote_read_ahead",
         "//framework:base",
-        "//framework:file_system",
         "//framework:tensor",
+        "//framework/io:file_system",
+        "//framework/io:remote_read_ahead",
+        "//framework/io:streams",
         "//kernels/parsing:csv_fields",
         "//kernels/parsing:text",
         "@isal",
@@ -67,7 +48,7 @@ hr_registering_library(
         "//framework/io:patterns",
     ],
     deps = [
-        ":streams",
+        ":formats",
         "//framework:dataset",
         "//kernels/data:stage_util",
         "//kernels/parsing:csv_fields",
@@ -83,8 +64,8 @@ hr_test(
         "record_index_test.cc",
     ],
     deps = [
+        ":formats",
         ":readers",
-        ":streams",
         "//kernels/data:dataset_testing",
         "@zlib",
     ],

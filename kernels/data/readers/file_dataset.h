@@ -9,9 +9,9 @@
 
 #include "absl/functional/function_ref.h"
 #include "headrace/framework/dataset_op.h"
+#include "headrace/framework/io/block_reader.h"
 #include "headrace/framework/random_access.h"
 #include "headrace/framework/source_log.h"
-#include "headrace/kernels/data/readers/block_reader.h"
 
 namespace headrace {
 

@@ -1,7 +1,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "headrace/framework/file_system.h"
+#include "headrace/framework/io/file_system.h"
 #include "headrace/framework/limits.h"
 #include "headrace/kernels/data/readers/file_dataset.h"
 #include "headrace/kernels/data/readers/record_access.h"

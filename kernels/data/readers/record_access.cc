@@ -4,7 +4,7 @@
 #include <string>
 #include <utility>
 
-#include "headrace/framework/file_system.h"
+#include "headrace/framework/io/file_system.h"
 #include "headrace/framework/limits.h"
 #include "headrace/kernels/data/access_util.h"
 #include "headrace/kernels/data/readers/record_format.h"

@@ -14,8 +14,8 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
+#include "headrace/framework/io/block_reader.h"
 #include "headrace/framework/tstring.h"
-#include "headrace/kernels/data/readers/block_reader.h"
 
 namespace headrace {
 

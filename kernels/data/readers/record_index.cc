@@ -6,10 +6,10 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_format.h"
-#include "headrace/framework/atomic_file.h"
 #include "headrace/framework/errors.h"
-#include "headrace/framework/file_system.h"
 #include "headrace/framework/first_use.h"
+#include "headrace/framework/io/atomic_file.h"
+#include "headrace/framework/io/file_system.h"
 #include "headrace/framework/mutex.h"
 #include "headrace/kernels/data/readers/record_format.h"
 #include "xxhash.h"

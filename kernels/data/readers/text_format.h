@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
-#include "headrace/kernels/data/readers/block_reader.h"
+#include "headrace/framework/io/block_reader.h"
 #include "headrace/kernels/parsing/csv_fields.h"
 
 namespace headrace {

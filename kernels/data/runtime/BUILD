@@ -42,8 +42,8 @@ hr_registering_library(
     deps = DATASET_DEPS + [
         ":stages",
         "//framework:limits",
-        "//framework:thread_pool",
         "//framework:warnings",
+        "//framework/platform:thread_pool",
         "//kernels/data/checkpoint:format_1_draws",
         "//kernels/data/sharding:ops",
     ],

@@ -3,7 +3,7 @@
 #include <string_view>
 #include <utility>
 
-#include "headrace/framework/resource_limits.h"
+#include "headrace/framework/platform/resource_limits.h"
 #include "headrace/framework/seeds.h"
 #include "headrace/framework/warnings.h"
 #include "headrace/grappler/function_utils.h"

@@ -34,6 +34,6 @@ hr_registering_library(
         "//framework:limits",
         "//framework:op",
         "//kernels/data:stage_util",
-        "//kernels/data/readers:streams",
+        "//kernels/data/readers:formats",
     ],
 )

@@ -13,7 +13,7 @@
 
 #include "absl/status/statusor.h"
 #include "headrace/framework/cancellation.h"
-#include "headrace/kernels/data/readers/block_reader.h"
+#include "headrace/framework/io/block_reader.h"
 
 namespace headrace {
 

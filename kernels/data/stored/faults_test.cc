@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
-#include "headrace/framework/faulty_file_system.h"
+#include "headrace/framework/io/remote_read_ahead.h"
+#include "headrace/framework/testing/faulty_file_system.h"
 #include "headrace/kernels/data/readers/record_format.h"
-#include "headrace/kernels/data/readers/remote_read_ahead.h"
 #include "headrace/kernels/data/stored/stored_testing.h"
 
 namespace headrace::stored {

@@ -15,7 +15,7 @@
 
 #include "absl/log/absl_log.h"
 #include "headrace/framework/dataset_op.h"
-#include "headrace/framework/waiting.h"
+#include "headrace/framework/platform/waiting.h"
 #include "headrace/kernels/data/stored/cache_file.h"
 #include "headrace/kernels/data/stored/file_handle.h"
 

@@ -8,7 +8,7 @@
 #include "absl/log/absl_log.h"
 #include "headrace/framework/dataset_op.h"
 #include "headrace/framework/kernel_sources.h"
-#include "headrace/framework/waiting.h"
+#include "headrace/framework/platform/waiting.h"
 #include "headrace/kernels/data/ops/dataset_reader.h"
 #include "headrace/kernels/data/stored/file_handle.h"
 #include "headrace/kernels/data/stored/layout.h"

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "headrace/framework/errors.h"
-#include "headrace/kernels/data/readers/remote_read_ahead.h"
+#include "headrace/framework/io/remote_read_ahead.h"
 #include "headrace/kernels/data/stored/element_coding.h"
 #include "headrace/kernels/data/stored/layout.h"
 #include "isa-l/igzip_lib.h"

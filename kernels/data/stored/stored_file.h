@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "headrace/framework/file_system.h"
+#include "headrace/framework/io/file_system.h"
 #include "headrace/framework/random_access.h"
 #include "headrace/kernels/data/stored/manifest.pb.h"
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "headrace/framework/file_system.h"
+#include "headrace/framework/io/file_system.h"
 #include "headrace/kernels/data/stored/stored_file.h"
 #include "headrace/kernels/data/stored/stored_testing.h"
 

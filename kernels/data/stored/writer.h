@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "headrace/framework/atomic_file.h"
 #include "headrace/framework/element.h"
+#include "headrace/framework/io/atomic_file.h"
 #include "headrace/framework/tensor_spec.h"
 #include "headrace/kernels/data/stored/manifest.pb.h"
 

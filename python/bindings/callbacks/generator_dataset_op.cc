@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "headrace/framework/dataset_op.h"
-#include "headrace/framework/waiting.h"
+#include "headrace/framework/platform/waiting.h"
 #include "headrace/python/bindings/callbacks/callback.h"
 
 namespace headrace::python {

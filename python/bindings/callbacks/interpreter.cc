@@ -16,7 +16,7 @@
 #include "absl/strings/cord.h"
 #include "headrace/framework/errors.h"
 #include "headrace/framework/model/stopwatch.h"
-#include "headrace/framework/waiting.h"
+#include "headrace/framework/platform/waiting.h"
 #include "headrace/python/bindings/gil.h"
 
 namespace headrace::python {

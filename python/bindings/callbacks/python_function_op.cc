@@ -2,7 +2,7 @@
 
 #include "headrace/framework/op.h"
 #include "headrace/framework/op_kernel.h"
-#include "headrace/framework/waiting.h"
+#include "headrace/framework/platform/waiting.h"
 #include "headrace/python/bindings/callbacks/callback.h"
 
 namespace headrace::python {

@@ -1,0 +1,377 @@
+#include "headrace/framework/io/input_stream.h"
+
+#include <algorithm>
+#include <cstring>
+#include <limits>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/escaping.h"
+#include "headrace/framework/errors.h"
+#include "headrace/framework/io/file_system.h"
+#include "headrace/framework/io/library_streams.h"
+#include "headrace/framework/io/remote_read_ahead.h"
+#include "headrace/framework/platform/waiting.h"
+#include "isa-l/igzip_lib.h"
+
+namespace headrace {
+namespace {
+
+constexpr size_t kChunkBytes = size_t{64} << 10;
+// In the order of the enum.
+constexpr std::string_view kNames[] = {"", "ZLIB", "GZIP", "XZ", "BZIP2"};
+
+absl::Status WrongCompression(Compression expected, Compression found) {
+  return DataLoss("the data is not compressed with ", CompressionName(expected),
+                  ". Try compression_type='", CompressionName(found), "'");
+}
+
+// The name of a format that no reader inflates, or empty.
+std::string_view UnsupportedFormat(std::string_view head) {
+  using namespace std::string_view_literals;
+  constexpr std::pair<std::string_view, std::string_view> kSignatures[] = {
+      {"\x28\xb5\x2f\xfd", "zstd"},
+      {"\x04\x22\x4d\x18", "LZ4"},
+      {"\xff\x06\0\0sNaPpY"sv, "Snappy"},
+      {"PK\x03\x04", "zip"}};
+  for (const auto& [signature, name] : kSignatures) {
+    if (head.starts_with(signature)) return name;
+  }
+  return "";
+}
+
+class FileStream final : public InputStream {
+ public:
+  FileStream(std::unique_ptr<ReadableFile> file,
+             const Cancellation* cancellation)
+      : file_(std::move(file)), cancellation_(cancellation) {}
+
+  absl::StatusOr<size_t> Read(absl::Span<char> out) override {
+    const WaitingFor waiting(cancellation_);
+    HR_RETURN_IF_ERROR(CheckStillWanted());
+    HR_ASSIGN_OR_RETURN(const size_t count,
+                        file_->Read(offset_, out.subspan(0, kMaxReadBytes)));
+    if (count == 0 && !out.empty() && offset_ < file_->size()) {
+      return DataLoss("the file ends at byte ", offset_, ", but had ",
+                      file_->size(), " bytes when it was opened");
+    }
+    offset_ += count;
+    return count;
+  }
+
+  absl::Status Skip(uint64_t count) override {
+    if (file_->size() < 0) return InputStream::Skip(count);
+    offset_ += std::min<uint64_t>(count, remaining());
+    return absl::OkStatus();
+  }
+
+  int64_t remaining() const override {
+    return file_->size() < 0 ? -1
+                             : std::max<int64_t>(0, file_->size() - offset_);
+  }
+
+ private:
+  // So that a slow device still leaves time to notice cancellation.
+  static constexpr size_t kMaxReadBytes = size_t{16} << 20;
+
+  const std::unique_ptr<ReadableFile> file_;
+  const Cancellation* const cancellation_;
+  int64_t offset_ = 0;
+};
+
+class MemoryStream final : public InputStream {
+ public:
+  explicit MemoryStream(std::string_view bytes) : rest_(bytes) {}
+
+  absl::StatusOr<size_t> Read(absl::Span<char> out) override {
+    const size_t count = rest_.copy(out.data(), out.size());
+    rest_.remove_prefix(count);
+    return count;
+  }
+
+  int64_t remaining() const override { return std::ssize(rest_); }
+
+ private:
+  std::string_view rest_;
+};
+
+// ISA-L inflates two to three times as fast as zlib.
+class InflatingStream final : public InputStream {
+ public:
+  InflatingStream(std::unique_ptr<InputStream> source, Compression compression)
+      : source_(std::move(source)), compression_(compression) {
+    isal_inflate_init(&state_);
+    state_.crc_flag = compression == Compression::kGzip ? ISAL_GZIP : ISAL_ZLIB;
+  }
+
+  absl::StatusOr<size_t> Read(absl::Span<char> out) override {
+    const auto room =
+        static_cast<uint32_t>(std::min(out.size(), kMaxStepBytes));
+    state_.next_out = reinterpret_cast<uint8_t*>(out.data());
+    state_.avail_out = room;
+    while (failure_.ok() && !ended_ && state_.avail_out > 0) failure_ = Step();
+    if (!failure_.ok()) Salvage();
+    if (state_.avail_out == room) HR_RETURN_IF_ERROR(failure_);
+    return room - state_.avail_out;
+  }
+
+ private:
+  static constexpr size_t kMaxStepBytes = size_t{1} << 30;
+  // ISA-L misreads a gzip header with several optional parts if it comes in
+  // pieces, so this much is at hand when one begins.
+  static constexpr uint32_t kMaxHeaderBytes = 8 << 10;
+
+  // ISA-L inflates ahead into a buffer of its own, and at an error keeps what
+  // did not fit the caller's. Those bytes precede the damage.
+  void Salvage() {
+    const int64_t kept = std::min<int64_t>(
+        state_.tmp_out_valid - state_.tmp_out_processed, sound_ - position_);
+    const auto count =
+        static_cast<uint32_t>(std::clamp<int64_t>(kept, 0, state_.avail_out));
+    state_.next_out =
+        std::copy_n(state_.tmp_out_buffer + state_.tmp_out_processed, count,
+                    state_.next_out);
+    state_.tmp_out_processed += static_cast<int32_t>(count);
+    state_.avail_out -= count;
+    position_ += count;
+  }
+
+  // At a bad symbol ISA-L counts bytes that it never wrote. To tell where they
+  // begin, this inflates the input at hand again, the last of it byte by byte.
+  int64_t CountSoundBytes() {
+    constexpr ptrdiff_t kNear = 64;
+    uint8_t out[4096];
+    const uint8_t* const end = before_.next_in + before_.avail_in;
+    int64_t count = position_before_;
+    before_.avail_in = static_cast<uint32_t>(
+        std::max<ptrdiff_t>(state_.next_in - before_.next_in - kNear, 0));
+    while (true) {
+      before_.next_out = out;
+      before_.avail_out = sizeof(out);
+      if (isal_inflate(&before_) != ISAL_DECOMP_OK) return count;
+      count += std::ssize(out) - before_.avail_out;
+      if (before_.avail_out == 0) continue;
+      if (before_.avail_in > 0 || before_.next_in == end) return count;
+      before_.avail_in = 1;
+    }
+  }
+
+  absl::Status Fetch() {
+    const size_t kept = state_.avail_in;
+    if (kept > 0) std::memmove(in_, state_.next_in, kept);
+    state_.next_in = reinterpret_cast<uint8_t*>(in_);
+    HR_ASSIGN_OR_RETURN(const size_t count,
+                        source_->Read(absl::MakeSpan(in_).subspan(kept)));
+    state_.avail_in += count;
+    fetched_ += count;
+    return absl::OkStatus();
+  }
+
+  absl::Status Step() {
+    const bool at_header = !started_ || state_.block_state == ISAL_BLOCK_FINISH;
+    const bool fetches = state_.avail_in < (at_header ? kMaxHeaderBytes : 1);
+    if (fetches) HR_RETURN_IF_ERROR(Fetch());
+    const bool starved = state_.avail_in == 0;
+    if (at_header) {
+      // ISA-L may have taken bytes beyond the end of a zlib stream.
+      ended_ = starved && state_.read_in_length < 8;
+      if (ended_ || SkipPadding()) return absl::OkStatus();
+      HR_RETURN_IF_ERROR(StartMember());
+    }
+    if (at_header || (fetches && !starved)) {
+      before_ = state_;
+      position_before_ = position_;
+    }
+    const uint32_t room = state_.avail_out;
+    const int code = isal_inflate(&state_);
+    const int64_t made = room - state_.avail_out;
+    position_ += made;
+    if (code == ISAL_INVALID_SYMBOL || code == ISAL_INVALID_LOOKBACK) {
+      sound_ = CountSoundBytes();
+      state_.avail_out += std::clamp<int64_t>(position_ - sound_, 0, made);
+    }
+    if (code == ISAL_DECOMP_OK && (!starved || state_.avail_out < room ||
+                                   state_.block_state == ISAL_BLOCK_FINISH)) {
+      return absl::OkStatus();
+    }
+    if (found_ != compression_ && state_.total_out == 0) {
+      return WrongCompression(compression_, found_);
+    }
+    return DataLoss("the compressed data ",
+                    code == ISAL_DECOMP_OK            ? "is truncated"
+                    : code == ISAL_INCORRECT_CHECKSUM ? "has a wrong checksum"
+                                                      : "is damaged",
+                    " at byte ", fetched_ - state_.avail_in);
+  }
+
+  // A tar that writes to a pipe or a tape fills its last block with zeros.
+  bool SkipPadding() {
+    if (!started_ || compression_ != Compression::kGzip) return false;
+    const uint32_t before = state_.avail_in;
+    for (; state_.avail_in > 0 && *state_.next_in == 0; ++state_.next_in) {
+      --state_.avail_in;
+    }
+    return state_.avail_in < before;
+  }
+
+  // Gzip files that were concatenated, or written in parallel, have several.
+  absl::Status StartMember() {
+    if (!std::exchange(started_, true)) {
+      found_ = GuessCompression({in_, state_.avail_in});
+      // A zlib header may be a rare one, so a poor guess is no error yet.
+      if (!UnsupportedFormat({in_, state_.avail_in}).empty()) {
+        return CheckCompression({in_, state_.avail_in}, compression_);
+      }
+    } else if (compression_ == Compression::kGzip) {
+      isal_inflate_reset(&state_);
+    } else {
+      return DataLoss(
+          "there are more bytes after the compressed data, at byte ",
+          fetched_ - state_.avail_in - state_.read_in_length / 8);
+    }
+    return absl::OkStatus();
+  }
+
+  const std::unique_ptr<InputStream> source_;
+  const Compression compression_;
+  Compression found_ = Compression::kNone;
+  char in_[kChunkBytes];
+  inflate_state state_;
+  int64_t position_ = 0;  // In the inflated bytes.
+  int64_t sound_ = std::numeric_limits<int64_t>::max();  // Likewise.
+  // The state and position when `in_` was last filled, or a member began.
+  inflate_state before_;
+  int64_t position_before_ = 0;
+  uint64_t fetched_ = 0;
+  bool started_ = false;
+  bool ended_ = false;
+  absl::Status failure_;
+};
+
+std::unique_ptr<InputStream> Inflated(std::unique_ptr<InputStream> stream,
+                                      Compression compression) {
+  if (compression == Compression::kNone) return stream;
+  if (compression == Compression::kXz) return DecodeXz(std::move(stream));
+  if (compression == Compression::kBzip2) return DecodeBzip2(std::move(stream));
+  return std::make_unique<InflatingStream>(std::move(stream), compression);
+}
+
+}  // namespace
+
+absl::StatusOr<Compression> ParseCompression(std::string_view name) {
+  if (const auto found = std::ranges::find(kNames, name);
+      found != std::end(kNames)) {
+    return static_cast<Compression>(found - kNames);
+  }
+  return InvalidArgument(
+      "compression_type must be '', 'ZLIB', 'GZIP', 'XZ' or 'BZIP2', not '",
+      absl::Utf8SafeCEscape(name), "'");
+}
+
+std::string_view CompressionName(Compression compression) {
+  return kNames[static_cast<int>(compression)];
+}
+
+Compression GuessCompression(std::string_view head) {
+  if (head.starts_with("\x1f\x8b\x08")) return Compression::kGzip;
+  if (head.starts_with({"\xfd\x37zXZ\0", 6})) return Compression::kXz;
+  // After the size of its blocks comes the mark of one, or that of the end.
+  if (head.starts_with("BZh") && head.size() > 4 &&
+      (head.substr(4, 6) == "1AY&SY" || head.substr(4, 6) == "\x17rE8P\x90")) {
+    return Compression::kBzip2;
+  }
+  // Deflate with a 32 KiB window, and one of the four headers that zlib writes.
+  if (head.size() >= 2 && head[0] == 0x78 &&
+      std::string_view("\x01\x5e\x9c\xda").find(head[1]) !=
+          std::string_view::npos) {
+    return Compression::kZlib;
+  }
+  return Compression::kNone;
+}
+
+std::string CompressionHint(std::string_view head) {
+  if (const std::string_view other = UnsupportedFormat(head); !other.empty()) {
+    return absl::StrCat(
+        ". The file looks compressed with ", other,
+        ", which no compression_type reads: unpack it, or use gzip");
+  }
+  const Compression guess = GuessCompression(head);
+  if (guess == Compression::kNone) return "";
+  return absl::StrCat(". The file looks compressed: pass compression_type='",
+                      CompressionName(guess), "'");
+}
+
+absl::Status CheckCompression(std::string_view head, Compression expected) {
+  if (!UnsupportedFormat(head).empty()) {
+    return DataLoss("the data cannot be inflated", CompressionHint(head));
+  }
+  const Compression found = GuessCompression(head);
+  return found == expected ? absl::OkStatus()
+                           : WrongCompression(expected, found);
+}
+
+bool IsCompressed(std::string_view head) {
+  head = head.substr(0, kSignatureBytes);
+  const Compression compression = GuessCompression(head);
+  if (compression == Compression::kNone)
+    return !UnsupportedFormat(head).empty();
+  if (compression == Compression::kXz || compression == Compression::kBzip2) {
+    return true;
+  }
+  // The other signatures are short enough to occur by chance: zlib's may be
+  // "x^".
+  struct Trial {
+    inflate_state state;
+    uint8_t out[kChunkBytes];
+  };
+  const auto trial = std::make_unique<Trial>();
+  inflate_state& state = trial->state;
+  isal_inflate_init(&state);
+  state.crc_flag = compression == Compression::kGzip ? ISAL_GZIP : ISAL_ZLIB;
+  state.next_in = reinterpret_cast<uint8_t*>(const_cast<char*>(head.data()));
+  state.avail_in = head.size();
+  state.next_out = trial->out;
+  state.avail_out = sizeof(trial->out);
+  if (isal_inflate(&state) != ISAL_DECOMP_OK) return false;
+  const auto is_binary = [](unsigned char c) { return c < '\t'; };
+  return state.block_state == ISAL_BLOCK_FINISH ||
+         std::ranges::any_of(head, is_binary);
+}
+
+absl::StatusOr<std::unique_ptr<InputStream>> InputStream::Open(
+    std::string_view path, Compression compression,
+    const Cancellation* cancellation) {
+  const WaitingFor waiting(cancellation);
+  HR_ASSIGN_OR_RETURN(auto file, OpenForReading(path));
+  return Inflated(std::make_unique<FileStream>(std::move(file), cancellation),
+                  compression);
+}
+
+absl::StatusOr<std::unique_ptr<InputStream>> InputStream::Open(
+    std::string_view path, Compression compression,
+    const IteratorContext& context) {
+  const WaitingFor waiting(context.cancellation);
+  HR_ASSIGN_OR_RETURN(auto file, OpenForReading(path));
+  return Inflated(
+      std::make_unique<FileStream>(WithReadAhead(std::move(file), context),
+                                   context.cancellation),
+      compression);
+}
+
+std::unique_ptr<InputStream> InputStream::Over(std::string_view bytes,
+                                               Compression compression) {
+  return Inflated(std::make_unique<MemoryStream>(bytes), compression);
+}
+
+absl::Status InputStream::Skip(uint64_t count) {
+  std::vector<char> chunk(std::min<uint64_t>(count, kChunkBytes));
+  while (count > 0) {
+    HR_ASSIGN_OR_RETURN(const size_t read,
+                        Read(absl::MakeSpan(chunk).subspan(0, count)));
+    if (read == 0) break;
+    count -= read;
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace headrace

@@ -1,0 +1,31 @@
+load("//tools:build_defs.bzl", "hr_library")
+
+package(default_visibility = ["//:above_framework"])
+
+hr_library(
+    name = "thread_pool",
+    srcs = [
+        "resource_limits.cc",
+        "thread_pool.cc",
+    ],
+    hdrs = [
+        "resource_limits.h",
+        "thread_pool.h",
+    ],
+    linkopts = ["-pthread"],
+    deps = ["//framework:base"],
+)
+
+hr_library(
+    name = "waiting",
+    srcs = ["waiting.cc"],
+    hdrs = ["waiting.h"],
+    deps = ["//framework:base"],
+)
+
+hr_library(
+    name = "block_pool",
+    srcs = ["block_pool.cc"],
+    hdrs = ["block_pool.h"],
+    deps = ["//framework:base"],
+)
