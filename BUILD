@@ -41,11 +41,18 @@ package_group(
 
 package_group(
     name = "above_kernels",
+    includes = [":above_data"],
+    packages = ["//kernels/..."],
+)
+
+package_group(
+    name = "above_data",
     packages = [
         "//",
         "//cc/...",
         "//examples/...",
-        "//kernels/...",
+        "//kernels",
+        "//kernels/data/...",
         "//python/...",
         "//tests/...",
         "//tools/...",

@@ -7,10 +7,10 @@
 #include "headrace/framework/dataset_graph.h"
 #include "headrace/framework/proto/graph_def.h"
 #include "headrace/framework/warnings.h"
-#include "headrace/kernels/data/explain.h"
+#include "headrace/kernels/data/checkpoint/resume.h"
 #include "headrace/kernels/data/hash_utils.h"
-#include "headrace/kernels/data/pipeline.h"
-#include "headrace/kernels/data/resume.h"
+#include "headrace/kernels/data/runtime/explain.h"
+#include "headrace/kernels/data/runtime/pipeline.h"
 #include "headrace/kernels/data/runtime/split_check.h"
 #include "headrace/kernels/data/sharding/share.h"
 

@@ -9,7 +9,6 @@ cc_library(
         "//kernels/array",
         "//kernels/control",
         "//kernels/data",
-        "//kernels/data/sources",
         "//kernels/image",
         "//kernels/lookup",
         "//kernels/math",

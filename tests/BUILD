@@ -16,8 +16,8 @@ hr_test(
         "//framework/text",
         "//grappler/optimizers/data:meta_optimizer",
         "//kernels/data:dataset_testing",
-        "//kernels/data:explain",
         "//kernels/data:hash_utils",
+        "//kernels/data/runtime:explain",
     ],
 )
 

@@ -13,8 +13,8 @@
 #include "headrace/framework/text/graph_text.h"
 #include "headrace/grappler/optimizers/data/meta_optimizer.h"
 #include "headrace/kernels/data/dataset_testing.h"
-#include "headrace/kernels/data/explain.h"
 #include "headrace/kernels/data/hash_utils.h"
+#include "headrace/kernels/data/runtime/explain.h"
 
 namespace headrace {
 namespace {

@@ -9,8 +9,8 @@
 
 #include "headrace/framework/dataset_graph.h"
 #include "headrace/framework/platform/thread_pool.h"
+#include "headrace/kernels/data/checkpoint/resume.h"
 #include "headrace/kernels/data/dataset_testing.h"
-#include "headrace/kernels/data/resume.h"
 #include "headrace/tests/random_pipelines.h"
 
 namespace headrace {

@@ -29,10 +29,10 @@
 #include "headrace/framework/text/graph_text.h"
 #include "headrace/grappler/optimizers/data/meta_optimizer.h"
 #include "headrace/grappler/options.h"
-#include "headrace/kernels/data/explain.h"
 #include "headrace/kernels/data/hash_utils.h"
-#include "headrace/kernels/data/pipeline.h"
 #include "headrace/kernels/data/rewrite_config.h"
+#include "headrace/kernels/data/runtime/explain.h"
+#include "headrace/kernels/data/runtime/pipeline.h"
 #include "re2/re2.h"
 
 namespace headrace {

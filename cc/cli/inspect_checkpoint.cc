@@ -8,7 +8,7 @@
 #include "absl/strings/escaping.h"
 #include "headrace/cc/cli/printable.h"
 #include "headrace/framework/io/file_system.h"
-#include "headrace/kernels/data/checkpoint.h"
+#include "headrace/kernels/data/checkpoint/checkpoint.h"
 #include "headrace/kernels/data/checkpoint/description.h"
 #include "headrace/kernels/data/hash_utils.h"
 #include "re2/re2.h"

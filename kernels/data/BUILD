@@ -1,6 +1,6 @@
 load("//tools:build_defs.bzl", "hr_benchmark", "hr_library", "hr_registering_library", "hr_test", "hr_test_library")
 
-package(default_visibility = ["//:above_kernels"])
+package(default_visibility = ["//:above_data"])
 
 DATASET_DEPS = [
     "//framework:base",
@@ -29,45 +29,6 @@ hr_library(
         "stream.h",
     ],
     deps = DATASET_DEPS + ["//framework/platform:thread_pool"],
-)
-
-hr_registering_library(
-    name = "core_ops",
-    srcs = [
-        "batch_dataset_op.cc",
-        "categorical_dataset_op.cc",
-        "dataset_cardinality_op.cc",
-        "element_packer.cc",
-        "filter_dataset_op.cc",
-        "global_shuffle_dataset_ops.cc",
-        "interleave_dataset_ops.cc",
-        "latency_stats_dataset_op.cc",
-        "map_dataset_op.cc",
-        "options_dataset_ops.cc",
-        "parallel_batch_dataset_ops.cc",
-        "parallel_filter_dataset_op.cc",
-        "parallel_map_dataset_op.cc",
-        "prefetch_dataset_op.cc",
-        "range_dataset_op.cc",
-        "repeat_dataset_op.cc",
-        "shard_dataset_op.cc",
-        "shuffle_and_repeat_dataset_op.cc",
-        "shuffle_dataset_op.cc",
-        "skip_dataset_op.cc",
-        "take_dataset_op.cc",
-        "tensor_dataset_ops.cc",
-        "threading_dataset_ops.cc",
-        "zip_dataset_op.cc",
-    ],
-    hdrs = [
-        "element_packer.h",
-        "repeat_dataset_op.h",
-        "shuffle_dataset_op.h",
-    ],
-    deps = DATASET_DEPS + [
-        ":stage_util",
-        "//framework/platform:thread_pool",
-    ],
 )
 
 hr_library(
@@ -108,79 +69,13 @@ hr_library(
     ],
 )
 
-hr_library(
-    name = "checkpoint_format",
-    srcs = ["checkpoint.cc"],
-    hdrs = ["checkpoint.h"],
-    deps = DATASET_DEPS + [
-        "//framework/proto:checkpoint_proto",
-        "//framework/proto:tensor_coding",
-        "//kernels/data/checkpoint:noted_files",
-        "//kernels/data/sharding:ops",
-        "@xxhash",
-    ],
-)
-
-hr_library(
-    name = "plan",
-    srcs = ["plan.cc"],
-    hdrs = ["plan.h"],
-    deps = DATASET_DEPS + [
-        ":rewrite_config",
-        ":rewrite_utils",
-        "//grappler:options",
-        "//grappler/optimizers/data:pass",
-        "//kernels/data/sharding:global_order",
-    ],
-)
-
-hr_library(
-    name = "explain",
-    srcs = ["explain.cc"],
-    hdrs = ["explain.h"],
-    deps = DATASET_DEPS + [
-        ":plan",
-        "//framework/text",
-        "//grappler/optimizers/data:meta_optimizer",
-    ],
-)
-
-hr_library(
-    name = "pipeline",
-    srcs = [
-        "pipeline.cc",
-        "resume.cc",
-    ],
-    hdrs = [
-        "pipeline.h",
-        "resume.h",
-    ],
-    deps = DATASET_DEPS + [
-        ":checkpoint_format",
-        ":core_ops",
-        ":hash_utils",
-        ":plan",
-        "//framework:warnings",
-        "//framework/platform:thread_pool",
-        "//framework/proto:model_proto",
-        "//framework/report",
-        "//kernels/data/checkpoint:description",
-        "//kernels/data/checkpoint:migration",
-        "//kernels/data/checkpoint:sources",
-        "//kernels/data/checkpoint:takeover",
-        "//kernels/data/runtime:keys",
-        "//kernels/data/sharding:elastic",
-        "//kernels/data/sharding:ops",
-    ],
-)
-
 # Every dataset op.
 cc_library(
     name = "data",
     deps = [
-        ":core_ops",
-        "//kernels/data/ops",
+        ":ops",
         "//kernels/data/readers",
+        "//kernels/data/readers:web_dataset",
         "//kernels/data/sharding",
     ],
 )
@@ -192,27 +87,11 @@ hr_test_library(
     hdrs = ["dataset_testing.h"],
     visibility = ["//:above_grappler"],
     deps = DATASET_DEPS + [
-        ":pipeline",
         "//framework/platform:thread_pool",
         "//framework/testing:op_testing",
         "//framework/text",
         "//kernels",
-    ],
-)
-
-hr_test(
-    name = "core_ops_test",
-    srcs = [
-        "core_ops_test.cc",
-        "element_packer_test.cc",
-        "global_shuffle_test.cc",
-        "pipeline_test.cc",
-        "resume_test.cc",
-    ],
-    deps = [
-        ":dataset_testing",
-        "//framework/proto:dataset_options_proto",
-        "//framework/report",
+        "//kernels/data/runtime:pipeline",
     ],
 )
 
@@ -243,4 +122,130 @@ hr_benchmark(
         "//framework/text",
         "//kernels",
     ],
+)
+
+hr_registering_library(
+    name = "op_util",
+    srcs = [
+        "chain_stream.cc",
+        "element_specs.cc",
+        "held_dataset.cc",
+        "padder.cc",
+        "row_batcher.cc",
+        "row_iterator.cc",
+        "row_tape.cc",
+        "run_batch_builder.cc",
+        "run_reader.cc",
+        "stage_chain.cc",
+    ],
+    hdrs = [
+        "chain_stream.h",
+        "dataset_reader.h",
+        "element_specs.h",
+        "held_dataset.h",
+        "keys.h",
+        "marker.h",
+        "padder.h",
+        "row_batcher.h",
+        "row_iterator.h",
+        "row_tape.h",
+        "run_batch_builder.h",
+        "run_reader.h",
+        "stage_chain.h",
+    ],
+    visibility = [":__subpackages__"],
+    deps = DATASET_DEPS + [
+        ":stage_util",
+        "//grappler:vectorization",
+        "//kernels/data/runtime:pipeline",
+    ],
+)
+
+hr_registering_library(
+    name = "ops",
+    srcs = [
+        "assert_cardinality_dataset_op.cc",
+        "batch_dataset_op.cc",
+        "cache_dataset_op.cc",
+        "categorical_dataset_op.cc",
+        "concatenate_dataset_op.cc",
+        "dataset_cardinality_op.cc",
+        "dense_to_sparse_batch_dataset_op.cc",
+        "directed_interleave_dataset_op.cc",
+        "element_at_index_op.cc",
+        "element_packer.cc",
+        "filter_dataset_op.cc",
+        "global_shuffle_dataset_ops.cc",
+        "group_by_reducer_dataset_op.cc",
+        "group_by_window_dataset_op.cc",
+        "ignore_errors_dataset_op.cc",
+        "interleave_dataset_ops.cc",
+        "latency_stats_dataset_op.cc",
+        "list_dataset_op.cc",
+        "map_dataset_op.cc",
+        "optional_ops.cc",
+        "options_dataset_ops.cc",
+        "padded_batch_dataset_op.cc",
+        "parallel_batch_dataset_ops.cc",
+        "parallel_filter_dataset_op.cc",
+        "parallel_map_dataset_op.cc",
+        "parse_example_dataset_op.cc",
+        "prefetch_dataset_op.cc",
+        "random_dataset_op.cc",
+        "range_dataset_op.cc",
+        "rebatch_dataset_op.cc",
+        "reduce_dataset_op.cc",
+        "repeat_dataset_op.cc",
+        "replica_rebatch_dataset_op.cc",
+        "reuse_dataset_op.cc",
+        "scan_dataset_op.cc",
+        "shard_dataset_op.cc",
+        "shuffle_and_repeat_dataset_op.cc",
+        "shuffle_dataset_op.cc",
+        "single_element_op.cc",
+        "skip_dataset_op.cc",
+        "take_dataset_op.cc",
+        "take_while_dataset_op.cc",
+        "tensor_dataset_ops.cc",
+        "threading_dataset_ops.cc",
+        "unbatch_dataset_op.cc",
+        "unique_dataset_op.cc",
+        "vectorized_batch_dataset_op.cc",
+        "vectorized_map_dataset_op.cc",
+        "window_and_batch_dataset_op.cc",
+        "window_dataset_op.cc",
+        "zip_dataset_op.cc",
+    ],
+    hdrs = [
+        "element_packer.h",
+        "repeat_dataset_op.h",
+        "shuffle_dataset_op.h",
+    ],
+    implementation_deps = ["//framework:limits"],
+    deps = DATASET_DEPS + [
+        ":op_util",
+        ":stage_util",
+        "//framework:warnings",
+        "//framework/platform:thread_pool",
+        "//kernels/data/checkpoint:sources",
+        "//kernels/data/runtime:keys",
+        "//kernels/data/sharding:global_order",
+        "//kernels/data/stored",
+        "//kernels/parsing",
+        "//kernels/ragged:packed_tensors",
+    ],
+)
+
+hr_test(
+    name = "ops_test",
+    srcs = [
+        "batching_ops_test.cc",
+        "core_ops_test.cc",
+        "element_packer_test.cc",
+        "global_shuffle_test.cc",
+        "grouping_ops_test.cc",
+        "run_ops_test.cc",
+        "sequence_ops_test.cc",
+    ],
+    deps = [":dataset_testing"],
 )

@@ -18,7 +18,7 @@
 #include "absl/status/statusor.h"
 #include "headrace/framework/dataset.h"
 #include "headrace/framework/testing/op_testing.h"
-#include "headrace/kernels/data/pipeline.h"
+#include "headrace/kernels/data/runtime/pipeline.h"
 
 namespace headrace {
 

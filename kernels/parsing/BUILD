@@ -43,7 +43,6 @@ hr_registering_library(
         "feature_finder.cc",
         "feature_list_parser.cc",
         "file_ops.cc",
-        "parse_example_dataset_op.cc",
         "parse_example_op.cc",
         "parse_sequence_example_op.cc",
         "serialized_tensor_ops.cc",

@@ -36,7 +36,7 @@ hr_registering_library(
         ":hashes",
         ":unicode",
         "//framework:op",
-        "//kernels/data/readers:formats",
+        "//framework/io:streams",
         "//kernels/parsing:text",
         "//kernels/ragged",
         "@com_googlesource_code_re2//:re2",

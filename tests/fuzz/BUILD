@@ -68,7 +68,8 @@ fuzz_target(
         "//kernels/array",
         "//kernels/control",
         "//kernels/data",
-        "//kernels/data:pipeline",
+        "//kernels/data/checkpoint:resume",
+        "//kernels/data/runtime:pipeline",
         "@xxhash",
     ],
 )
@@ -91,7 +92,7 @@ fuzz_target(
 
 fuzz_target(
     name = "tar",
-    deps = ["//kernels/data/sources"],
+    deps = ["//kernels/data/readers:web_dataset"],
 )
 
 fuzz_target(

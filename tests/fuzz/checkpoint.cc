@@ -15,7 +15,7 @@
 #include "headrace/framework/cancellation.h"
 #include "headrace/framework/proto/checkpoint.pb.h"
 #include "headrace/framework/proto/tensor_coding.h"
-#include "headrace/kernels/data/resume.h"
+#include "headrace/kernels/data/checkpoint/resume.h"
 #include "headrace/tests/fuzz/harness.h"
 #include "headrace/tests/fuzz/targets.h"
 #include "xxhash.h"

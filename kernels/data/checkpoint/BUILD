@@ -1,6 +1,6 @@
-load("//tools:build_defs.bzl", "hr_library")
+load("//tools:build_defs.bzl", "hr_library", "hr_test")
 
-package(default_visibility = ["//:above_kernels"])
+package(default_visibility = ["//:above_data"])
 
 DATASET_DEPS = [
     "//framework:base",
@@ -80,9 +80,9 @@ hr_library(
     ],
     deps = DATASET_DEPS + [
         ":description",
+        ":format",
         ":format_1_draws",
         "//grappler:options",
-        "//kernels/data:checkpoint_format",
         "//kernels/data:hash_utils",
         "//kernels/data:rewrite_config",
         "//kernels/data/runtime:keys",
@@ -95,8 +95,45 @@ hr_library(
     srcs = ["takeover.cc"],
     hdrs = ["takeover.h"],
     deps = DATASET_DEPS + [
-        "//kernels/data:checkpoint_format",
+        ":format",
         "//kernels/data/runtime:keys",
         "//kernels/data/sharding:elastic",
+    ],
+)
+
+hr_library(
+    name = "format",
+    srcs = ["checkpoint.cc"],
+    hdrs = ["checkpoint.h"],
+    deps = DATASET_DEPS + [
+        ":noted_files",
+        "//framework/proto:checkpoint_proto",
+        "//framework/proto:tensor_coding",
+        "//kernels/data/sharding:ops",
+        "@xxhash",
+    ],
+)
+
+hr_library(
+    name = "resume",
+    srcs = ["resume.cc"],
+    hdrs = ["resume.h"],
+    deps = DATASET_DEPS + [
+        ":description",
+        ":format",
+        ":migration",
+        ":takeover",
+        "//framework:warnings",
+        "//kernels/data/runtime:keys",
+        "//kernels/data/runtime:pipeline",
+    ],
+)
+
+hr_test(
+    name = "resume_test",
+    srcs = ["resume_test.cc"],
+    deps = [
+        ":resume",
+        "//kernels/data:dataset_testing",
     ],
 )

@@ -10,7 +10,7 @@
 
 #include "absl/status/statusor.h"
 #include "headrace/framework/dataset.h"
-#include "headrace/kernels/data/checkpoint.h"
+#include "headrace/kernels/data/checkpoint/checkpoint.h"
 
 namespace headrace {
 

@@ -7,7 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "headrace/framework/dataset.h"
-#include "headrace/kernels/data/checkpoint.h"
+#include "headrace/kernels/data/checkpoint/checkpoint.h"
 #include "headrace/kernels/data/sharding/elastic.h"
 
 namespace headrace {

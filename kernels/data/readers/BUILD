@@ -1,6 +1,6 @@
 load("//tools:build_defs.bzl", "hr_library", "hr_registering_library", "hr_test")
 
-package(default_visibility = ["//:above_kernels"])
+package(default_visibility = ["//:above_data"])
 
 hr_library(
     name = "formats",
@@ -68,5 +68,41 @@ hr_test(
         ":readers",
         "//kernels/data:dataset_testing",
         "@zlib",
+    ],
+)
+
+hr_library(
+    name = "arrow_rows",
+    srcs = ["arrow_rows.cc"],
+    hdrs = [
+        "arrow_abi.h",
+        "arrow_rows.h",
+    ],
+    deps = [
+        "//framework:base",
+        "//framework:dataset",
+        "//framework:tensor",
+        "//kernels/ragged:packed_tensors",
+    ],
+)
+
+hr_registering_library(
+    name = "web_dataset",
+    srcs = [
+        "tar_links.cc",
+        "tar_reader.cc",
+        "web_dataset_ops.cc",
+    ],
+    hdrs = [
+        "tar_links.h",
+        "tar_reader.h",
+    ],
+    deps = [
+        ":formats",
+        "//framework:base",
+        "//framework:dataset",
+        "//framework:limits",
+        "//framework:op",
+        "//kernels/data:stage_util",
     ],
 )

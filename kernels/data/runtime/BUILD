@@ -1,6 +1,6 @@
 load("//tools:build_defs.bzl", "hr_library", "hr_registering_library", "hr_test")
 
-package(default_visibility = ["//:above_kernels"])
+package(default_visibility = ["//:above_data"])
 
 DATASET_DEPS = [
     "//framework:base",
@@ -31,7 +31,6 @@ hr_registering_library(
         "demand.cc",
         "key_source.cc",
         "pipeline_keys.cc",
-        "reuse_dataset_op.cc",
     ],
     hdrs = [
         "chosen_seeds.h",
@@ -50,10 +49,62 @@ hr_registering_library(
 )
 
 hr_test(
-    name = "stages_test",
-    srcs = ["stages_test.cc"],
+    name = "runtime_test",
+    srcs = [
+        "pipeline_test.cc",
+        "stages_test.cc",
+    ],
     deps = [
         ":stages",
+        "//framework/proto:dataset_options_proto",
+        "//framework/report",
         "//kernels/data:dataset_testing",
+    ],
+)
+
+hr_library(
+    name = "plan",
+    srcs = ["plan.cc"],
+    hdrs = ["plan.h"],
+    deps = DATASET_DEPS + [
+        "//grappler:options",
+        "//grappler/optimizers/data:pass",
+        "//kernels/data:rewrite_config",
+        "//kernels/data:rewrite_utils",
+        "//kernels/data/sharding:global_order",
+    ],
+)
+
+hr_library(
+    name = "explain",
+    srcs = ["explain.cc"],
+    hdrs = ["explain.h"],
+    deps = DATASET_DEPS + [
+        ":plan",
+        "//framework/text",
+        "//grappler/optimizers/data:meta_optimizer",
+    ],
+)
+
+hr_library(
+    name = "pipeline",
+    srcs = [
+        "pipeline.cc",
+    ],
+    hdrs = [
+        "pipeline.h",
+    ],
+    deps = DATASET_DEPS + [
+        ":keys",
+        ":plan",
+        "//framework:warnings",
+        "//framework/platform:thread_pool",
+        "//framework/proto:model_proto",
+        "//framework/report",
+        "//kernels/data/checkpoint:format",
+        "//kernels/data/checkpoint:migration",
+        "//kernels/data/checkpoint:sources",
+        "//kernels/data/sharding:elastic",
+        "//kernels/data/sharding:ops",
     ],
 )

@@ -1,6 +1,6 @@
 load("//tools:build_defs.bzl", "hr_library", "hr_registering_library", "hr_test")
 
-package(default_visibility = ["//:above_kernels"])
+package(default_visibility = ["//:above_data"])
 
 DATASET_DEPS = [
     "//framework:base",

@@ -9,8 +9,8 @@
 #include "absl/strings/str_join.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
+#include "headrace/kernels/data/checkpoint/resume.h"
 #include "headrace/kernels/data/dataset_testing.h"
-#include "headrace/kernels/data/resume.h"
 
 namespace headrace {
 namespace {

@@ -1,6 +1,6 @@
 load("//tools:build_defs.bzl", "hr_library", "hr_proto_library", "hr_registering_library", "hr_test")
 
-package(default_visibility = ["//:above_kernels"])
+package(default_visibility = ["//:above_data"])
 
 hr_proto_library(
     name = "manifest_proto",
@@ -57,8 +57,8 @@ hr_registering_library(
         "//framework/platform:waiting",
         "//grappler",
         "//kernels/data:hash_utils",
+        "//kernels/data:op_util",
         "//kernels/data/checkpoint:sources",
-        "//kernels/data/ops:util",
     ],
 )
 

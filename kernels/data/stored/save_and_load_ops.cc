@@ -9,7 +9,7 @@
 #include "headrace/framework/dataset_op.h"
 #include "headrace/framework/kernel_sources.h"
 #include "headrace/framework/platform/waiting.h"
-#include "headrace/kernels/data/ops/dataset_reader.h"
+#include "headrace/kernels/data/dataset_reader.h"
 #include "headrace/kernels/data/stored/file_handle.h"
 #include "headrace/kernels/data/stored/layout.h"
 #include "headrace/kernels/data/stored/writer.h"

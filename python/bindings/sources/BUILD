@@ -18,7 +18,7 @@ hr_registering_library(
         "//framework/platform:waiting",
         "//framework/proto:graph_def",
         "//kernels/data:stage_util",
-        "//kernels/data/sources:arrow_rows",
+        "//kernels/data/readers:arrow_rows",
         "//python/bindings:convert",
         "//python/bindings/callbacks",
         "@headrace_python//:nanobind",

@@ -15,8 +15,8 @@
 #include "headrace/framework/platform/waiting.h"
 #include "headrace/framework/random_access.h"
 #include "headrace/framework/source_log.h"
+#include "headrace/kernels/data/readers/arrow_rows.h"
 #include "headrace/kernels/data/row_source.h"
-#include "headrace/kernels/data/sources/arrow_rows.h"
 #include "headrace/python/bindings/callbacks/callback.h"
 
 namespace headrace::python {

@@ -1,4 +1,4 @@
-"""Casts the columns of any shard to one schema, in the plain types that kernels/data/sources/arrow_rows.h reads."""
+"""Casts the columns of any shard to one schema, in the plain types that kernels/data/readers/arrow_rows.h reads."""
 
 from __future__ import annotations
 

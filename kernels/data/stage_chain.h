@@ -1,0 +1,110 @@
+// A chain of maps and filters that takes one element or a run of them.
+
+#ifndef HEADRACE_KERNELS_DATA_STAGE_CHAIN_H_
+#define HEADRACE_KERNELS_DATA_STAGE_CHAIN_H_
+
+#include <algorithm>
+#include <atomic>
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "headrace/framework/compactor.h"
+#include "headrace/framework/compiler/program.h"
+#include "headrace/framework/dataset_op.h"
+#include "headrace/framework/element.h"
+#include "headrace/kernels/data/row_batcher.h"
+#include "headrace/kernels/data/run_reader.h"
+
+namespace headrace {
+
+// The stages are a node's `functions`. Those marked in its `filters` are
+// predicates, and the others are maps. Each draws by the position that the
+// element had in the chain's input. Thread-safe.
+class StageChain {
+ public:
+  // The ElementFunction of the chain.
+  static absl::StatusOr<ElementSpec> ResultElement(InferenceContext& c);
+
+  static absl::StatusOr<std::shared_ptr<const StageChain>> Compile(
+      const Node& node);
+
+  int64_t num_filters() const {
+    return std::ranges::count(stages_, true, &Stage::filters);
+  }
+  bool has_filter() const { return num_filters() > 0; }
+  // The shapes that the rows of a run must have. Empty if the functions cannot
+  // be vectorized, so that there are no runs.
+  const ElementSpec& row_spec() const { return row_spec_; }
+  // The most rows for which a run and what is computed from it stay in a cache.
+  // If the functions make strings, it follows the sizes of the latest runs.
+  int64_t max_rows() const { return max_rows_.load(std::memory_order_relaxed); }
+
+ private:
+  friend class ChainCaller;
+
+  struct Stage {
+    bool filters;
+    FunctionPtr on_element;
+    FunctionPtr on_run = nullptr;
+    std::vector<bool> ragged_results = {};
+  };
+
+  void Vectorize(const ElementSpec& element);
+  // Adjusts max_rows() to a run for which this much was allocated.
+  void NoteRun(int64_t rows, uint64_t bytes) const;
+
+  std::vector<Stage> stages_;
+  ElementSpec row_spec_;
+  bool makes_strings_ = false;
+  int64_t max_rows_by_shapes_ = 1;
+  mutable std::atomic<int64_t> max_rows_{1};
+};
+
+// Consecutive results of a chain: one or more elements, or an error. That has a
+// position too, but no columns.
+struct Piece {
+  absl::Status status;
+  Rows rows;
+};
+
+// Calls a chain, on one thread at a time.
+class ChainCaller {
+ public:
+  // `random` is the stage's own. The chain must outlive the caller.
+  ChainCaller(const StageChain& chain, const RandomState& random,
+              const IteratorContext& context);
+
+  // Sets `pieces` to the results for `run`, whose rows it releases. If the run
+  // fails as a whole, its elements go through the functions one by one.
+  void Apply(InputRun& run, std::vector<Piece>& pieces);
+
+ private:
+  using Components = decltype(Element::components);
+
+  // Each leaves `rows` empty if the filters let nothing pass.
+  absl::Status ApplyToElement(InputRun& run, int64_t index, Rows& rows);
+  absl::Status ApplyToRun(const InputRun& run, Rows& rows);
+
+  // Replaces the components with the results, or returns false if a filter
+  // drops the element.
+  absl::StatusOr<bool> CallStages(Components& components);
+  absl::Status MapRun(const StageChain::Stage& stage, Frame& frame, Rows& rows);
+  absl::Status FilterRun(Frame& frame, Rows& rows);
+
+  const StageChain& chain_;
+  const RandomState random_;
+  CallContext call_;
+  std::deque<Frame> element_frames_;
+  std::deque<Frame> run_frames_;
+  Element element_;
+  std::vector<Tensor> results_;
+  std::vector<int64_t> kept_;
+  Compactor compactor_;
+};
+
+}  // namespace headrace
+
+#endif  // HEADRACE_KERNELS_DATA_STAGE_CHAIN_H_
