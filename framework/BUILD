@@ -18,6 +18,7 @@ hr_library(
         "philox.h",
         "random.h",
     ],
+    implementation_deps = ["//framework/platform:system"],
     visibility = ["//:above_framework"],
 )
 
@@ -128,13 +129,14 @@ hr_registering_library(
         "dataset.cc",
         "dataset_graph.cc",
         "dataset_op.cc",
+        "element_run.cc",
         "iterator.cc",
         "iterator_state.cc",
         "lineage.cc",
-        "ordered_queue.cc",
         "outages.cc",
-        "queue/read_ahead.cc",
         "random_access.cc",
+        "row_block.cc",
+        "split_copy.cc",
     ],
     hdrs = [
         "captured_function.h",
@@ -142,16 +144,17 @@ hr_registering_library(
         "dataset_graph.h",
         "dataset_op.h",
         "element.h",
+        "element_run.h",
         "iterator.h",
         "iterator_state.h",
         "kernel_sources.h",
         "latency_stats.h",
         "lineage.h",
-        "ordered_queue.h",
         "outages.h",
-        "queue/read_ahead.h",
         "random_access.h",
+        "row_block.h",
         "source_log.h",
+        "split_copy.h",
     ],
     implementation_deps = [
         ":limits",
@@ -164,6 +167,17 @@ hr_registering_library(
         ":tensor",
         "//framework/model",
         "//framework/platform:thread_pool",
+    ],
+)
+
+hr_library(
+    name = "ordered_queue",
+    srcs = ["ordered_queue.cc"],
+    hdrs = ["ordered_queue.h"],
+    deps = [
+        ":dataset",
+        "//framework/queue",
+        "//framework/queue:backlog",
     ],
 )
 

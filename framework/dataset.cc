@@ -88,6 +88,11 @@ absl::Status DatasetBase::Build(std::shared_ptr<DatasetBase> dataset,
   const WaitingFor waiting(ctx.call().cancellation);
   HR_RETURN_IF_ERROR(dataset->Initialize());
   dataset->cardinality_ = dataset->ComputeCardinality();
+  const OpDef& op = dataset->node().op();
+  dataset->yields_runs_ =
+      op.Is(kMakesRuns) ||
+      (op.Is(kPassesRuns) &&
+       std::ranges::all_of(dataset->inputs(), &DatasetBase::yields_runs));
   ctx.set_output(0, ToTensor(std::move(dataset)));
   return absl::OkStatus();
 }

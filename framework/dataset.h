@@ -71,6 +71,8 @@ class DatasetBase : public HasElementSpec {
   // Whether this dataset, or any that it reads or holds, has one of `wanted`,
   // which are among kInheritedTraits.
   bool Involves(OpTraits wanted) const { return (traits_ & wanted) != 0; }
+  // Whether its iterator moves runs faster than single elements.
+  bool yields_runs() const { return yields_runs_; }
 
   // Whether it yields just what its first input does, as take(-1) does. It
   // then gets no iterator of its own.
@@ -126,6 +128,7 @@ class DatasetBase : public HasElementSpec {
   std::vector<DatasetPtr> inputs_;
   int64_t cardinality_ = kUnknownCardinality;
   OpTraits traits_ = 0;
+  bool yields_runs_ = false;
   // Most datasets that functions make never need one.
   mutable std::once_flag lineage_once_;
   mutable std::shared_ptr<Lineage> lineage_;

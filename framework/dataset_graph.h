@@ -85,10 +85,6 @@ inline constexpr std::string_view kSynchronousAttr = "_synchronous";
 // On a filter: how many more filters it stands for.
 inline constexpr std::string_view kFusedFiltersAttr = "_fused_filters";
 
-// On a fused unbatch and batch: that its input yields the whole of the tensors
-// whose slices were written.
-inline constexpr std::string_view kOfSlicesAttr = "_of_slices";
-
 // The name of the map within a fused op, under which reports show its work.
 inline constexpr std::string_view kMapNameAttr = "_map_name";
 

@@ -4,11 +4,11 @@
 #include <utility>
 
 #include "headrace/framework/dataset_graph.h"
+#include "headrace/framework/element_run.h"
 #include "headrace/framework/limits.h"
 #include "headrace/framework/model/model.h"
 #include "headrace/framework/model/stopwatch.h"
 #include "headrace/framework/op_kernel.h"
-#include "headrace/framework/ordered_queue.h"
 #include "headrace/framework/platform/thread_pool.h"
 
 namespace headrace {
@@ -22,6 +22,17 @@ constexpr int kMaxInterval = 4095;
 
 // A loop that goes on without a result makes way for tasks this overdue.
 constexpr int kPatienceMillis = 20;
+
+template <typename Next>
+absl::StatusOr<bool> Gather(int64_t limit, ElementRun& run, Next next) {
+  Element row;
+  do {
+    absl::StatusOr<bool> result = next(row);
+    if (!result.ok() || !*result) return result;
+    run.Add(row);
+  } while (--limit > 0 && !run.is_full());
+  return true;
+}
 
 }  // namespace
 
@@ -77,7 +88,8 @@ void IteratorBase::End() {
   PublishCount();
 }
 
-absl::StatusOr<bool> IteratorBase::TimedNext(Element& element) {
+template <typename Call>
+absl::StatusOr<bool> IteratorBase::Timed(Call call) {
   until_timed_ = 0;
   if (ended_) return false;
   HR_RETURN_IF_ERROR(context_.cancellation->Check());
@@ -88,7 +100,7 @@ absl::StatusOr<bool> IteratorBase::TimedNext(Element& element) {
   }
 
   const model::Stopwatch stopwatch;
-  absl::StatusOr<bool> result = Next(element);
+  absl::StatusOr<bool> result = call();
   const model::Times times = stopwatch.Elapsed();
   model_node_->calls().AddTime(times, interval_);
   // The time between calls counts too, so that a slow consumer's are all timed.
@@ -97,12 +109,42 @@ absl::StatusOr<bool> IteratorBase::TimedNext(Element& element) {
   const int64_t per_call = since == 0 ? times.wall : (now - since) / interval_;
   interval_ = static_cast<int>(std::min<int64_t>(
       {kNanosPerTiming / (per_call + 1) | 1, 2 * interval_ + 1, kMaxInterval}));
-  until_timed_ = interval_ - 1;
+  if (!ended_) until_timed_ = interval_ - 1;
 
-  Count(result);
   PublishCount();
   model_node_->model().MaybeTune(now);
   return result;
+}
+
+absl::StatusOr<bool> IteratorBase::TimedNext(Element& element) {
+  return Timed([&] {
+    absl::StatusOr<bool> result = Next(element);
+    Count(result);
+    return result;
+  });
+}
+
+absl::StatusOr<bool> IteratorBase::GetRun(int64_t limit, ElementRun& run) {
+  if (!dataset_->yields_runs()) {
+    return Gather(limit, run, [this](Element& row) { return GetNext(row); });
+  }
+  const auto call = [&] {
+    const int64_t before = position_ - run.size();
+    absl::StatusOr<bool> result = NextRun(limit, run);
+    position_ = before + run.size();
+    if (!result.ok() || !*result) Count(result);
+    return result;
+  };
+  return --until_timed_ < 0 || cancelled() ? Timed(call) : call();
+}
+
+absl::StatusOr<bool> IteratorBase::NextRun(int64_t limit, ElementRun& run) {
+  return Gather(limit, run, [this](Element& row) -> absl::StatusOr<bool> {
+    if (cancelled()) return context_.cancellation->Check();
+    absl::StatusOr<bool> result = Next(row);
+    ++position_;  // For Next, since GetRun counts anew.
+    return result;
+  });
 }
 
 absl::Status IteratorBase::Discard(int64_t count) {

@@ -22,6 +22,7 @@
 
 namespace headrace {
 
+class ElementRun;
 class LaneLedger;
 class LatencyStats;
 class Outages;
@@ -94,6 +95,15 @@ class IteratorBase {
     return result;
   }
 
+  // Appends up to `limit` elements to `run`, and returns false if it has met
+  // the end. An error is one more result, which follows the elements that were
+  // appended and keeps within the limit. Without either it appends at least
+  // one.
+  //
+  // It may wait for all of them. So ask for more than are needed only if the
+  // input involves neither kBlocking nor kSideEffect.
+  absl::StatusOr<bool> GetRun(int64_t limit, ElementRun& run);
+
   // Drops up to `count` results, errors included, as cheaply as it can. This is
   // for getting back to a position; it fails only if that is not possible.
   absl::Status Discard(int64_t count);
@@ -128,6 +138,9 @@ class IteratorBase {
   // As GetNext. It sets both the components and the origin, and is not called
   // again once it has returned false.
   virtual absl::StatusOr<bool> Next(Element& element) = 0;
+  // As GetRun. By default it gathers what Next yields. An op that overrides it
+  // has the trait kMakesRuns or kPassesRuns.
+  virtual absl::StatusOr<bool> NextRun(int64_t limit, ElementRun& run);
   // As Discard, returning how many were dropped. By default it calls Next.
   virtual absl::StatusOr<int64_t> Skip(int64_t count);
   // As Pick. By default it reads one element at a time. An override hands all
@@ -181,6 +194,9 @@ class IteratorBase {
   void End();
   void PublishCount();
   absl::StatusOr<bool> TimedNext(Element& element);
+  // Times and counts a call that is due for that.
+  template <typename Call>
+  absl::StatusOr<bool> Timed(Call call);
 
   int64_t position_ = 0;
   int until_timed_ = 0;

@@ -1,9 +1,16 @@
 #include "headrace/framework/iterator_state.h"
 
+#include <utility>
+
 #include "headrace/framework/errors.h"
-#include "headrace/framework/iterator.h"
+#include "headrace/framework/first_use.h"
 
 namespace headrace {
+namespace {
+
+thread_local bool restoring_here = false;
+
+}  // namespace
 
 absl::Status IteratorState::refusal() const {
   return fields == nullptr ? absl::OkStatus() : fields->refusal;
@@ -57,12 +64,6 @@ void Archive::Field(std::string_view name, IteratorState& value) {
   }
 }
 
-void Archive::Input(IteratorBase& input) {
-  IteratorState state = restoring() ? IteratorState() : input.Save();
-  Field("input", state);
-  if (restoring() && status_.ok()) Update(input.Restore(state));
-}
-
 void Archive::Within(int64_t levels, int64_t position,
                      absl::FunctionRef<void(Archive&)> inner) {
   if (levels <= 0) return inner(*this);
@@ -103,6 +104,19 @@ bool Archive::Check(std::string_view name, bool valid) {
                            name, "' is missing or out of range");
   }
   return status_.ok();
+}
+
+RestoreScope::RestoreScope() : outer_(std::exchange(restoring_here, true)) {}
+RestoreScope::~RestoreScope() { restoring_here = outer_; }
+bool RestoreScope::IsActive() { return restoring_here; }
+
+IteratorState UnorderedState() {
+  return OnFirstUse([] {
+    return IteratorState{std::make_shared<
+        IteratorState::Fields>(IteratorState::Fields{
+        .refusal = FailedPrecondition(
+            "a stage with deterministic=False cannot be resumed exactly")})};
+  });
 }
 
 }  // namespace headrace

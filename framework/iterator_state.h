@@ -16,8 +16,6 @@
 
 namespace headrace {
 
-class IteratorBase;
-
 // "Take these fields, then discard `skip` results." So a queue that has run
 // ahead of its consumer needs only the state from before the run that the
 // consumer is in. Immutable, and cheap to copy.
@@ -32,6 +30,8 @@ struct IteratorState {
 
   // Why this state cannot be resumed from exactly, or OK.
   absl::Status refusal() const;
+  // The state `count` results later.
+  IteratorState After(int64_t count) const { return {fields, skip + count}; }
 
   std::shared_ptr<const Fields> fields;  // Null for an iterator that is new.
   int64_t skip = 0;
@@ -60,8 +60,14 @@ class Archive {
   void Field(std::string_view name, IteratorState& value);
   // A field that is counted on from, and so is refused if that could overflow.
   void Counter(std::string_view name, int64_t& value);
-  // When restoring, `input` must not have been used yet.
-  void Input(IteratorBase& input);
+  // For an iterator, or whatever else has its Save and Restore. When restoring,
+  // `input` must not have been used yet.
+  template <typename Saved>
+  void Input(Saved& input) {
+    IteratorState state = restoring() ? IteratorState() : input.Save();
+    Field("input", state);
+    if (restoring() && status_.ok()) Update(input.Restore(state));
+  }
 
   // For a fused stage, which is at `position`. Runs `inner` on the state of the
   // written stage that is `levels` inputs further back. Those in between must
@@ -86,6 +92,27 @@ class Archive {
   size_t next_tensor_ = 0;
   absl::Status status_;
 };
+
+// While it lives, the queues that this thread reads do not start to work ahead.
+// Restoring reads some results again and discards the many between them, which
+// would otherwise all be computed. Very wide queues of work that waits still
+// start, since their width gains more than that costs. So does one whose every
+// result is needed, as before a filter.
+class RestoreScope {
+ public:
+  RestoreScope();
+  RestoreScope(const RestoreScope&) = delete;
+  RestoreScope& operator=(const RestoreScope&) = delete;
+  ~RestoreScope();
+
+  static bool IsActive();
+
+ private:
+  const bool outer_;
+};
+
+// The state of a stage whose order depends on timing, which is a refusal.
+IteratorState UnorderedState();
 
 }  // namespace headrace
 

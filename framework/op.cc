@@ -52,6 +52,11 @@ OpBuilder& OpBuilder::Shape(ShapeFunction function) {
   return *this;
 }
 
+OpBuilder& OpBuilder::Batching(BatchingRule rule) {
+  op_->batching_rule = rule;
+  return *this;
+}
+
 OpBuilder& OpBuilder::Compute(absl::Status (*kernel)(KernelContext&)) {
   return Factory([kernel](const Node&) { return Kernel(kernel); });
 }

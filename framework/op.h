@@ -32,6 +32,8 @@ class OpBuilder {
 
   OpBuilder& Traits(OpTraits traits);
   OpBuilder& Shape(ShapeFunction function);
+  // How to compute the op for many elements at once. See batching/rules.h.
+  OpBuilder& Batching(BatchingRule rule);
   // See the fields of OpDef. The second also declares the attribute.
   OpBuilder& Sequential(std::string_view op);
   OpBuilder& AnewIf(std::string_view attr, bool by_default);

@@ -11,6 +11,7 @@
 
 #include "absl/functional/any_invocable.h"
 #include "absl/status/statusor.h"
+#include "absl/types/span.h"
 #include "headrace/framework/attr_value.h"
 #include "headrace/framework/types.h"
 
@@ -20,9 +21,14 @@ class InferenceContext;
 class KernelContext;
 class Node;
 
+namespace batching {
+class RunBuilder;
+struct RunValue;
+}  // namespace batching
+
 // Passes, the compiler and the tuner ask for these, and never match names. Each
 // allows something, so an op that declares none is treated with caution.
-using OpTraits = uint32_t;
+using OpTraits = uint64_t;
 enum OpTrait : OpTraits {
   // Has an effect besides its outputs. It runs even if they are unused, in
   // program order, and is never folded, merged or run for a skipped element.
@@ -99,6 +105,11 @@ enum OpTrait : OpTraits {
   kDrawsFromSeed = 1 << 30,
   // Its side effect is one that no op can observe, such as printing.
   kWriteOnly = 1U << 31,
+
+  // A dataset whose iterator has a NextRun that is faster than gathering.
+  kMakesRuns = OpTraits{1} << 32,
+  // One for which that holds if it does for all of its inputs.
+  kPassesRuns = OpTraits{1} << 33,
 };
 
 // The traits that a function has from its nodes, and a node from its functions.
@@ -111,6 +122,9 @@ using Kernel = absl::AnyInvocable<absl::Status(KernelContext&) const>;
 using KernelFactory =
     absl::AnyInvocable<absl::StatusOr<Kernel>(const Node&) const>;
 using ShapeFunction = absl::AnyInvocable<absl::Status(InferenceContext&) const>;
+// See batching/rules.h.
+using BatchingRule = std::vector<batching::RunValue> (*)(
+    const Node&, absl::Span<const batching::RunValue>, batching::RunBuilder&);
 
 // One named input or output, which stands for one tensor or for a list.
 struct ArgDef {
@@ -154,6 +168,9 @@ struct OpDef {
   std::string anew_attr;
   ShapeFunction shape_function;  // If null, the shapes are unknown.
   KernelFactory kernel_factory;  // If null, the op cannot run.
+  // If null, a vectorized function runs the op for each element, unless it is
+  // kElementwise.
+  BatchingRule batching_rule = nullptr;
 };
 
 // Reads a signature such as

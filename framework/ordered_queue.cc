@@ -6,7 +6,7 @@
 #include <thread>
 #include <utility>
 
-#include "headrace/framework/first_use.h"
+#include "absl/memory/memory.h"
 #include "headrace/framework/model/model.h"
 #include "headrace/framework/model/stopwatch.h"
 #include "headrace/framework/platform/thread_pool.h"
@@ -22,7 +22,11 @@ using std::chrono::milliseconds;
 constexpr milliseconds kFirstWait(1);
 constexpr milliseconds kLongestWait(32);
 
-// A run may outgrow its charge by this much before the account hears of it.
+// Single elements are handled one by one, and runs are not.
+constexpr int kMaxEntries = 256;
+constexpr int kMaxRunResults = 1 << 16;
+
+// A parcel may outgrow its charge by this much before the account hears of it.
 constexpr int64_t kUnchargedBytes = 256 << 10;
 
 // A restore passes over about this many results for each one that it needs.
@@ -32,13 +36,32 @@ constexpr int kLongStreak = 2048;
 // This many elements are read again before they are transformed.
 constexpr size_t kPicksAtOnce = 256;
 
-thread_local bool restoring = false;
-
 int64_t BytesOf(const Element& element) {
   size_t bytes = sizeof(Element);
   for (const Tensor& component : element.components)
     bytes += MemorySize(component);
   return static_cast<int64_t>(bytes);
+}
+
+int64_t BytesOf(const Backlog& run) { return run.bytes(); }
+
+// The context of a queue's input.
+IteratorContext Behind(IteratorContext context,
+                       const Cancellation& cancellation, model::Node* node) {
+  context.cancellation = &cancellation;
+  context.consumer = node;
+  context.slot = 0;
+  ++context.order;
+  return context;
+}
+
+// Calls `work`, and stores its time in `times` unless that is null.
+template <typename Work>
+void Time(model::Times* times, Work work) {
+  if (times == nullptr) return work();
+  const model::Stopwatch stopwatch;
+  work();
+  *times = stopwatch.Elapsed();
 }
 
 // Accounts for a consumer's wait at a queue.
@@ -65,26 +88,41 @@ class WaitScope {
 
 absl::StatusOr<std::unique_ptr<OrderedQueue>> OrderedQueue::Create(
     DatasetPtr input, const IteratorContext& context, Options options) {
-  std::unique_ptr<OrderedQueue> queue(new OrderedQueue(
-      context, std::move(options), input->Involves(kBlocking)));
+  std::unique_ptr<OrderedQueue> queue(
+      new OrderedQueue(context, std::move(options), *input));
   HR_ASSIGN_OR_RETURN(queue->input_,
                       IteratorBase::Create(std::move(input), queue->context_));
   return queue;
 }
 
 OrderedQueue::OrderedQueue(const IteratorContext& context, Options options,
-                           bool blocks)
+                           const DatasetBase& input)
     : cancellation_(context.cancellation),
-      context_(context),
+      context_(Behind(context, cancellation_, options.node)),
       options_(std::move(options)),
-      policy_({options_.node, options_.parallelism, options_.buffer_size,
-               options_.make_transform != nullptr,
-               blocks || options_.transform_blocks, options_.serial,
-               options_.legacy_min, options_.slack_period}) {
-  context_.cancellation = &cancellation_;
-  context_.consumer = options_.node;
-  context_.slot = 0;
-  ++context_.order;
+      may_carry_runs_(!options_.make_transform && input.yields_runs() &&
+                      !input.Involves(kBlocking)),
+      own_transform_(options_.make_transform ? options_.make_transform(context_)
+                                             : nullptr),
+      runs_([&]() -> std::unique_ptr<Runs> {
+        auto* const transform =
+            dynamic_cast<RunTransform*>(own_transform_.get());
+        return transform ? absl::WrapUnique(new Runs{transform}) : nullptr;
+      }()),
+      // Runs cost next to nothing to hand over. A consumer may take the first
+      // part of a parcel while a worker has the rest, which a serial transform
+      // forbids, and slack counts single elements.
+      policy_({.node = options_.node,
+               .parallelism = options_.parallelism,
+               .buffer_size = options_.buffer_size,
+               .legacy_min = options_.legacy_min,
+               .transforms = own_transform_ != nullptr,
+               .may_be_inline = runs_ == nullptr &&
+                                !input.Involves(kBlocking) &&
+                                !options_.transform_blocks,
+               .singly = options_.serial || options_.slack_period > 0}),
+      slack_(options_.slack_period),
+      line_(options_.ordered) {
   options_.node->SetQueue(options_.parallelism, options_.buffer_size);
   if (!options_.is_own_node) options_.node->SetRatio(1);
 }
@@ -106,9 +144,44 @@ OrderedQueue::~OrderedQueue() {
 
 // The consumer's side.
 
+bool OrderedQueue::CarryRuns() {
+  if (runs_ == nullptr && may_carry_runs_ && !started_) {
+    runs_ = std::make_unique<Runs>();
+  }
+  return runs_ != nullptr;
+}
+
+absl::StatusOr<bool> OrderedQueue::HoldRun(int64_t wanted) {
+  runs_->wanted = wanted;
+  while (runs_->held.empty()) {
+    HR_ASSIGN_OR_RETURN(const bool found, Get(runs_->held));
+    if (!found) return false;
+    position_ = runs_->held.position();
+  }
+  return true;
+}
+
+absl::StatusOr<bool> OrderedQueue::GetOneOfRun(Element& element) {
+  HR_ASSIGN_OR_RETURN(const bool found, HoldRun(1));
+  if (!found) return false;
+  const absl::Status status = runs_->held.Take(element);
+  position_ = runs_->held.position();
+  HR_RETURN_IF_ERROR(status);
+  return true;
+}
+
+absl::StatusOr<bool> OrderedQueue::GetRun(int64_t limit, ElementRun& run) {
+  HR_ASSIGN_OR_RETURN(const bool found, HoldRun(limit));
+  if (!found) return false;
+  const absl::Status status = runs_->held.Take(limit, run);
+  position_ = runs_->held.position();
+  HR_RETURN_IF_ERROR(status);
+  return true;
+}
+
 absl::StatusOr<bool> OrderedQueue::Deliver(Element& element) {
   const int64_t position = current_->position + cursor_;
-  Entry& entry = current_->entries[cursor_++];
+  Parcel::Entry& entry = current_->entries[cursor_++];
   ++position_;
   if (!entry.status.ok()) return std::exchange(entry.status, absl::OkStatus());
   element = std::move(entry.element);
@@ -118,101 +191,124 @@ absl::StatusOr<bool> OrderedQueue::Deliver(Element& element) {
   return true;
 }
 
-absl::StatusOr<bool> OrderedQueue::FetchNext(Element& element) {
-  if (!started_ && restoring && ++streak_ < kLongStreak &&
-      (!options_.transform_blocks || options_.parallelism == nullptr ||
-       options_.parallelism->value() <= kDiscardsPerPick)) {
-    if (options_.make_transform && own_transform_ == nullptr) {
-      own_transform_ = options_.make_transform(context_);
-    }
-    absl::StatusOr<bool> result = Produce(element);
-    uncounted_ = 0;
+absl::StatusOr<bool> OrderedQueue::Deliver(Backlog& run) {
+  std::swap(run, *current_->entries[cursor_++].run);
+  if (cursor_ > transformed_ && runs_->transform != nullptr) {
+    runs_->transform->ApplyToRun(run);
+  }
+  return true;
+}
+
+absl::StatusOr<bool> OrderedQueue::Make(Element& element, model::Times* times) {
+  absl::StatusOr<bool> result = input_->GetNext(element);
+  if (result.ok() && !*result) return result;
+  ++uncounted_;
+  const int64_t position = position_++;
+  if (!result.ok() || own_transform_ == nullptr) return result;
+  absl::Status status;
+  Time(times, [&] { status = own_transform_->Apply(position, element); });
+  HR_RETURN_IF_ERROR(status);
+  return true;
+}
+
+absl::StatusOr<bool> OrderedQueue::Make(Backlog& run, model::Times* times) {
+  if (!runs_->reader.Read(*input_, RunLength(runs_->wanted), run)) return false;
+  uncounted_ += run.span();
+  if (runs_->transform != nullptr) {
+    Time(times, [&] { runs_->transform->ApplyToRun(run); });
+  }
+  return true;
+}
+
+bool OrderedQueue::StaysIdleForRestore() {
+  return !started_ && RestoreScope::IsActive() && streak_ < kLongStreak &&
+         (!options_.transform_blocks || options_.parallelism == nullptr ||
+          options_.parallelism->value() <= kDiscardsPerPick);
+}
+
+template <typename Out>
+absl::StatusOr<bool> OrderedQueue::Fetch(Out& out) {
+  if (StaysIdleForRestore()) {
+    absl::StatusOr<bool> result = Make(out);
+    streak_ += static_cast<int>(std::exchange(uncounted_, 0));
     return result;
   }
   started_ = true;
   {
     MutexLock lock(mu_);
-    if (owned_ != nullptr) spare_runs_.push_back(std::move(owned_));
-    current_ = nullptr;
-    if (policy_.is_inline() && runs_.empty()) return ProduceInline(element);
-    policy_.RecordRequest(level(), finished_);
-    for (bool impatient = false; cursor_ == limit_;) {
-      if (cancellation_.cancelled()) return cancellation_.Check();
-      if (Run* run = FinishedRun()) {
-        Take(*run);
-        continue;
-      }
-      if (runs_.empty()) {
-        if (input_ended_) return false;
-        if (policy_.is_inline()) return ProduceInline(element);
-        if (!options_.make_transform &&
-            (ThreadPool::HoldsPermit() || IsCrowdedOut())) {
-          return ReadDirectly(element);
-        }
-        demanded_ = true;
-      }
-      const model::ForeignTime foreign;
-      if (!Help() && !(impatient && TakeUnfinished())) {
-        Schedule();
-        HR_RETURN_IF_ERROR(Wait());
-        impatient = true;
-      }
-      options_.node->queue().starved.Add(foreign.nanos());
+    HR_ASSIGN_OR_RETURN(const bool is_queued, Await());
+    if (!is_queued) return MakeTimed(out);
+  }
+  return Deliver(out);
+}
+template absl::StatusOr<bool> OrderedQueue::Fetch(Element&);
+
+absl::StatusOr<bool> OrderedQueue::Await() {
+  line_.Release();
+  current_ = nullptr;
+  if (policy_.judge().is_inline() && line_.empty()) return false;
+  policy_.RecordRequest(line_.level());
+  for (bool impatient = false; cursor_ == limit_;) {
+    if (cancellation_.cancelled()) return cancellation_.Check();
+    if (line_.ready() != nullptr) {
+      Take();
+      continue;
     }
+    if (line_.empty()) {
+      if (input_ended_ || policy_.judge().is_inline() ||
+          (own_transform_ == nullptr &&
+           (ThreadPool::HoldsPermit() || IsCrowdedOut()))) {
+        return false;
+      }
+      demanded_ = true;
+    }
+    const model::ForeignTime foreign;
+    if (!Help() && !(impatient && TakeUnfinished())) {
+      Schedule();
+      HR_RETURN_IF_ERROR(Wait());
+      impatient = true;
+    }
+    options_.node->queue().starved.Add(foreign.nanos());
   }
-  return Deliver(element);
+  return true;
 }
 
-// With nothing queued or being read, the next result is the input's own.
-absl::StatusOr<bool> OrderedQueue::Produce(Element& element) {
-  absl::StatusOr<bool> result = input_->GetNext(element);
-  if (result.ok() && !*result) return result;
-  ++uncounted_;
-  const int64_t position = position_++;
-  if (result.ok() && own_transform_ != nullptr) {
-    HR_RETURN_IF_ERROR(own_transform_->Apply(position, element));
-  }
-  return result;
-}
-
-// The same, timed on behalf of the untimed calls that follow.
-absl::StatusOr<bool> OrderedQueue::ProduceInline(Element& element) {
-  const int64_t weight = std::max<int64_t>(1, uncounted_);
-  MutexUnlock unlocked(mu_);
-  // It is set aside, so that its time can be told from the input's.
-  std::unique_ptr<ElementTransform> transform = std::move(own_transform_);
-  if (options_.make_transform && transform == nullptr)
-    transform = options_.make_transform(context_);
-  const model::Stopwatch whole;
-  absl::StatusOr<bool> result = Produce(element);
-  if (result.ok() && *result && transform != nullptr) {
-    const model::Stopwatch own;
-    const absl::Status status = transform->Apply(position_ - 1, element);
-    options_.node->work().AddTime(own.Elapsed(), weight);
-    if (!status.ok()) result = status;
-  }
-  const model::Times times = whole.Elapsed();
-  own_transform_ = std::move(transform);
-  if (!options_.is_own_node) options_.node->calls().AddTime(times, weight);
-  CountOwnWork();
-  unlocked.Relock();
-  policy_.RecordInline(whole.start(), times.wall);
-  if (policy_.is_inline()) inline_left_ = policy_.inline_interval() - 1;
-  return result;
-}
-
-absl::StatusOr<bool> OrderedQueue::ReadDirectly(Element& element) {
+// Inline, it stands for the untimed calls before it. Otherwise it stands in for
+// a worker, and the consumer has starved meanwhile.
+template <typename Out>
+absl::StatusOr<bool> OrderedQueue::MakeTimed(Out& out) {
+  if (input_ended_) return false;
+  const bool is_inline = policy_.judge().is_inline();
+  const int64_t weight = policy_.judge().interval();
+  const int64_t before = input_->position();
   reading_ = true;
   MutexUnlock unlocked(mu_);
-  const model::ForeignTime foreign;
-  absl::StatusOr<bool> result = Produce(element);
-  const int64_t nanos = foreign.nanos();
-  options_.node->queue().starved.Add(nanos);
+  std::optional<model::ForeignTime> foreign;
+  if (!is_inline) foreign.emplace();
+  const model::Stopwatch stopwatch;
+  model::Times of_transform;
+  absl::StatusOr<bool> result = Make(out, &of_transform);
+  const model::Times times = stopwatch.Elapsed();
+  const auto count =
+      static_cast<int>(std::max<int64_t>(1, input_->position() - before));
   CountOwnWork();
   unlocked.Relock();
   reading_ = false;
   input_ended_ = result.ok() && !*result;
-  if (result.ok() && *result) policy_.RecordRun(1, nanos, BytesOf(element));
+  if (is_inline) {
+    options_.node->work().AddTime(of_transform, weight);
+    if (!options_.is_own_node) options_.node->calls().AddTime(times, weight);
+    policy_.RecordInline(stopwatch.start(), times.wall / count);
+    if (policy_.judge().is_inline()) {
+      inline_left_ = policy_.judge().interval() - 1;
+    }
+    return result;
+  }
+  options_.node->queue().starved.Add(times.wall);
+  if (result.ok() && *result) {
+    policy_.RecordParcel(count, times.wall, 1.0 * BytesOf(out) / count,
+                         max_parcel_size());
+  }
   Schedule();
   return result;
 }
@@ -221,77 +317,56 @@ void OrderedQueue::CountOwnWork() {
   options_.node->work().count.Add(std::exchange(uncounted_, 0));
 }
 
-OrderedQueue::Run* OrderedQueue::FinishedRun() const {
-  if (finished_ == 0) return nullptr;
-  for (const std::unique_ptr<Run>& run : runs_) {
-    if (run->phase == Phase::kDone) return run.get();
-    if (options_.ordered) break;
-  }
-  return nullptr;
-}
-
 bool OrderedQueue::HasResult() const {
-  return FinishedRun() != nullptr || (runs_.empty() && input_ended_);
+  return line_.ready() != nullptr || (line_.empty() && input_ended_);
 }
 
-void OrderedQueue::Take(Run& run) {
-  const auto at = std::ranges::find(runs_, &run, &std::unique_ptr<Run>::get);
-  if (owned_ != nullptr) spare_runs_.push_back(std::move(owned_));
-  owned_ = std::move(*at);
-  runs_.erase(at);
-  buffered_ -= run.capacity;
-  --finished_;
-  if (options_.ordered) --deliverable_;
-  policy_.Recharge(run.charged, 0);
-  if (options_.slack_period > 0)
-    policy_.RecordResidence(run.position, NowNanos() - run.finished_at);
-  current_ = &run;
-  cursor_ = run.taken;
-  limit_ = run.size.load(std::memory_order_relaxed);
-  LeaveToConsumer(run.transformed);
+void OrderedQueue::Take() {
+  Parcel& parcel = line_.Take();
+  policy_.memory().Recharge(parcel.charged, 0);
+  if (slack_.is_on()) {
+    slack_.RecordResidence(parcel.position, NowNanos() - parcel.finished_at);
+  }
+  current_ = &parcel;
+  cursor_ = parcel.taken;
+  limit_ = parcel.size.load(std::memory_order_relaxed);
+  transformed_ = parcel.transformed;
   Schedule();
 }
 
-// Takes the entries that the first run has so far. If they have only been read,
-// the consumer transforms them itself.
+// Takes the entries that the first parcel has so far. If they have only been
+// read, the consumer transforms them itself.
 bool OrderedQueue::TakeUnfinished() {
   if (!CanUnstick()) return false;
-  if (owned_ != nullptr) spare_runs_.push_back(std::move(owned_));
-  current_ = runs_.front().get();
+  current_ = &line_.front();
   cursor_ = current_->taken;
   limit_ = current_->taken = current_->available();
-  LeaveToConsumer(current_->phase == Phase::kReading ? 0 : limit_);
+  transformed_ = current_->phase == Parcel::Phase::kReading ? 0 : limit_;
   return true;
 }
 
-void OrderedQueue::LeaveToConsumer(int first) {
-  transformed_ = first;
-  if (first < limit_ && options_.make_transform && own_transform_ == nullptr) {
-    own_transform_ = options_.make_transform(context_);
-  }
-}
-
 // Does a piece of the workers' job, if there is one that cannot keep the
-// consumer from a result that is ready. So it reads only the very next result.
+// consumer from a result that is ready. So it reads only the very next result,
+// or else runs, whose input does not wait.
 bool OrderedQueue::Help() {
   if (!ThreadPool::HoldsPermit()) return false;
-  if (runs_.empty()) {
-    return policy_.run_size() == 1 && Read(1);
+  if (line_.empty()) {
+    return (policy_.parcel_size() == 1 || runs_ != nullptr) && Read();
   }
-  Run* run = RunToTransform();
-  if (run == nullptr) return false;
+  const Parcel* parcel = ParcelToTransform();
+  if (parcel == nullptr) return false;
   if (options_.transform_blocks &&
-      (run != runs_.front().get() || run->size - run->taken > 1)) {
+      (parcel != &line_.front() || parcel->size - parcel->taken > 1)) {
     return false;
   }
-  Transform(*run);
+  Transform();
   return true;
 }
 
 // Whether the next result is held up by work on a later one.
 bool OrderedQueue::CanUnstick() const {
-  if (runs_.empty()) return false;
-  const Run& first = *runs_.front();
+  if (line_.empty()) return false;
+  const Parcel& first = line_.front();
   return first.capacity > 1 && first.available() > first.taken;
 }
 
@@ -309,7 +384,7 @@ absl::Status OrderedQueue::Wait() {
         consumer_waits_ = true;
         if (!worked && !HasResult()) changed_.WaitFor(mu_, slice);
         consumer_waits_ = false;
-        done = HasResult() || CanUnstick() || (runs_.empty() && workers_ == 0);
+        done = HasResult() || CanUnstick() || (line_.empty() && workers_ == 0);
       }
       status = cancellation_.Check();
     }
@@ -319,10 +394,11 @@ absl::Status OrderedQueue::Wait() {
 
 bool OrderedQueue::Poll(std::chrono::nanoseconds patience) {
   if (cursor_ < limit_ || inline_left_ > 0) return true;
+  if (runs_ != nullptr && !runs_->held.empty()) return true;
   started_ = true;
   const auto ready = [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_) {
     return HasResult() || CanUnstick() ||
-           (runs_.empty() && policy_.is_inline());
+           (line_.empty() && policy_.judge().is_inline());
   };
   {
     MutexLock lock(mu_);
@@ -340,8 +416,14 @@ bool OrderedQueue::Poll(std::chrono::nanoseconds patience) {
 }
 
 absl::Status OrderedQueue::Discard(int64_t count) {
+  if (runs_ != nullptr && !runs_->held.empty()) {
+    count -= runs_->held.Drop(count);
+    position_ = runs_->held.position();
+  }
+  if (count <= 0) return absl::OkStatus();
   if (!started_) {
-    if (count > 0) streak_ = 0;
+    streak_ = 0;
+    if (runs_ != nullptr) runs_->reader.Restart();
     HR_RETURN_IF_ERROR(input_->Discard(count));
     position_ = input_->position();
     return absl::OkStatus();
@@ -386,13 +468,13 @@ absl::Status OrderedQueue::Pick(absl::Span<const int64_t> positions,
 
 IteratorState OrderedQueue::Save() {
   if (!options_.ordered && started_) return UnorderedState();
-  const auto within = [](const Run& run, int offset) {
-    return IteratorState{run.mark.fields, run.mark.skip + offset};
+  if (runs_ != nullptr && !runs_->held.empty()) return runs_->held.Save();
+  const auto within = [this](const Parcel& parcel) {
+    return parcel.mark.After(position_ - parcel.position);
   };
-  if (cursor_ < limit_) return within(*current_, cursor_);
+  if (cursor_ < limit_) return within(*current_);
   MutexLock lock(mu_);
-  return runs_.empty() ? input_->Save()
-                       : within(*runs_.front(), runs_.front()->taken);
+  return line_.empty() ? input_->Save() : within(line_.front());
 }
 
 absl::Status OrderedQueue::Restore(const IteratorState& state) {
@@ -406,7 +488,7 @@ absl::Status OrderedQueue::Restore(const IteratorState& state) {
 void OrderedQueue::Work() {
   MutexLock lock(mu_);
   while (!cancellation_.cancelled()) {
-    Run* run = RunToTransform();
+    const bool has_parcel = ParcelToTransform() != nullptr;
     bool read = ShouldRead();
     std::atomic<int>* readers = read ? options_.shared_readers : nullptr;
     if (readers != nullptr && readers->fetch_add(1) >= policy_.parallelism()) {
@@ -415,17 +497,16 @@ void OrderedQueue::Work() {
     ++busy_workers_;
     try {
       if (read) {
-        read = Read(policy_.run_size());
-      } else if (run != nullptr) {
-        Transform(*run);
+        read = Read();
+      } else if (has_parcel) {
+        Transform();
       }
     } catch (const std::bad_alloc&) {
       cancellation_.RanOutOfMemory();
     }
     --busy_workers_;
     if (readers != nullptr) readers->fetch_sub(1);
-    if ((!read && run == nullptr) ||
-        context_.pool->ShouldYield(context_.order)) {
+    if ((!read && !has_parcel) || context_.pool->ShouldYield(context_.order)) {
       break;
     }
   }
@@ -438,8 +519,9 @@ void OrderedQueue::Work() {
 void OrderedQueue::Schedule() {
   if (cancellation_.cancelled()) return;
   const int width = options_.make_transform ? policy_.parallelism() : 0;
-  const int jobs = (ShouldRead() ? 1 : 0) +
-                   std::clamp<int>(width - transforming_, 0, waiting_.size());
+  const int jobs =
+      (ShouldRead() ? 1 : 0) +
+      std::clamp(width - line_.transforming(), 0, line_.level().waiting);
   try {
     for (; workers_ - busy_workers_ < jobs; ++workers_) {
       context_.pool->Schedule(context_.order, this, [this] { Work(); });
@@ -449,11 +531,6 @@ void OrderedQueue::Schedule() {
   }
 }
 
-ReadAhead::Level OrderedQueue::level() const {
-  return {std::ssize(runs_), buffered_, static_cast<int>(waiting_.size()),
-          FinishedRun() != nullptr};
-}
-
 bool OrderedQueue::IsCrowdedOut() const {
   return options_.shared_readers != nullptr &&
          options_.shared_readers->load() >= policy_.parallelism();
@@ -461,20 +538,25 @@ bool OrderedQueue::IsCrowdedOut() const {
 
 bool OrderedQueue::ShouldRead() {
   return !reading_ && !input_ended_ && !IsCrowdedOut() &&
-         policy_.HasRoom(level(), demanded_);
+         policy_.HasRoom(line_.level(), demanded_);
 }
 
-OrderedQueue::Run* OrderedQueue::RunToTransform() const {
-  return waiting_.empty() || transforming_ >= policy_.parallelism()
-             ? nullptr
-             : waiting_.front();
+Parcel* OrderedQueue::ParcelToTransform() const {
+  return line_.transforming() < policy_.parallelism() ? line_.waiting()
+                                                      : nullptr;
 }
 
-bool OrderedQueue::Weigh(Run& run, const Element& element) {
-  run.bytes += BytesOf(element);
-  if (run.bytes <= run.charged + kUnchargedBytes) return true;
+int OrderedQueue::max_parcel_size() const {
+  return runs_ != nullptr ? kMaxRunResults : kMaxEntries;
+}
+
+bool OrderedQueue::Weigh(Parcel& parcel, const Parcel::Entry& entry) {
+  if (!entry.status.ok()) return true;
+  parcel.bytes += entry.run ? BytesOf(*entry.run) : BytesOf(entry.element);
+  if (parcel.bytes <= parcel.charged + kUnchargedBytes) return true;
   MutexLock lock(mu_);
-  return policy_.Extend(run.charged, run.bytes);
+  policy_.memory().Recharge(parcel.charged, parcel.bytes);
+  return policy_.memory().MayGrow();
 }
 
 void OrderedQueue::Sleep(int64_t nanos) const {
@@ -486,70 +568,81 @@ void OrderedQueue::Sleep(int64_t nanos) const {
   }
 }
 
-bool OrderedQueue::Read(int capacity) {
+int64_t OrderedQueue::RunLength(int64_t wanted) const {
+  return runs_->transform == nullptr
+             ? wanted
+             : runs_->transform->RunLength(input_->position());
+}
+
+inline bool OrderedQueue::ReadEntry(Parcel& parcel, Parcel::Entry& entry) {
+  if (runs_ != nullptr) {
+    if (entry.run == nullptr) entry.run = std::make_unique<Backlog>();
+    const int64_t length = RunLength(parcel.capacity - parcel.results);
+    if (!runs_->reader.Read(*input_, length, *entry.run) ||
+        cancellation_.cancelled()) {
+      return false;
+    }
+    parcel.results += static_cast<int>(entry.run->span());
+    return true;
+  }
+  absl::StatusOr<bool> result = input_->GetNext(entry.element);
+  if (result.ok() ? !*result : cancellation_.cancelled()) return false;
+  if (result.ok()) {
+    compactor_.Keep(absl::MakeSpan(entry.element.components));
+  } else {
+    entry.status = std::move(result).status();
+  }
+  ++parcel.results;
+  return true;
+}
+
+bool OrderedQueue::Read() {
   const std::optional<int64_t> charged =
-      policy_.Admit(level(), std::exchange(demanded_, false));
+      policy_.Admit(line_.level(), std::exchange(demanded_, false));
   if (!charged) return false;
-  if (spare_runs_.empty()) spare_runs_.push_back(std::make_unique<Run>());
-  Run& run = *runs_.emplace_back(std::move(spare_runs_.back()));
-  spare_runs_.pop_back();
-  run.phase = Phase::kReading;
-  run.mark = input_->Save();
-  run.position = input_->position();
-  if (run.entries.size() < capacity) run.entries.resize(capacity);
-  run.capacity = capacity;
-  run.size.store(0, std::memory_order_relaxed);
-  run.taken = 0;
-  run.transformed.store(capacity, std::memory_order_relaxed);
-  run.bytes = 0;
-  run.charged = *charged;
-  buffered_ += capacity;
+  const int capacity = policy_.parcel_size();
+  const int entries = std::min(capacity, kMaxEntries);
+  Parcel& parcel = line_.Open(capacity, entries);
+  parcel.mark = input_->Save();
+  parcel.position = input_->position();
+  parcel.charged = *charged;
   reading_ = true;
-  const int64_t slack = policy_.SlackBefore(run.position);
+  const int64_t delay = slack_.DelayBefore(parcel.position);
   Schedule();
   MutexUnlock unlocked(mu_);
 
-  if (slack > 0) Sleep(slack);
-  const int64_t start = run.began_at = NowNanos();
+  if (delay > 0) Sleep(delay);
+  const int64_t start = parcel.began_at = NowNanos();
   int size = 0;
   bool ended = false;
-  for (bool fits = true; fits && size < capacity;) {
-    Entry& entry = run.entries[size];
-    absl::StatusOr<bool> result = input_->GetNext(entry.element);
-    ended = result.ok() ? !*result : cancellation_.cancelled();
+  for (bool fits = true; fits && size < entries && parcel.results < capacity;) {
+    Parcel::Entry& entry = parcel.entries[size];
+    ended = !ReadEntry(parcel, entry);
     if (ended) break;
-    if (result.ok()) {
-      compactor_.Keep(absl::MakeSpan(entry.element.components));
-      fits = Weigh(run, entry.element);
-    } else {
-      entry.status = std::move(result).status();
-    }
-    run.size.store(++size, std::memory_order_release);
+    fits = Weigh(parcel, entry);
+    parcel.size.store(++size, std::memory_order_release);
   }
   const int64_t nanos = NowNanos() - start;
-  run.nanos = static_cast<double>(nanos);
+  parcel.nanos = static_cast<double>(nanos);
   options_.node->model().history().Add(
-      {options_.node->index(), true, size, start, nanos});
+      {options_.node->index(), true, parcel.results, start, nanos});
 
   unlocked.Relock();
   reading_ = false;
   input_ended_ = ended;
-  run.input_bytes = run.bytes;
-  if (options_.make_transform && run.taken < size) {
-    run.phase = Phase::kWaiting;
-    waiting_.push_back(&run);
+  parcel.input_bytes = parcel.bytes;
+  if (own_transform_ != nullptr && parcel.taken < size) {
+    line_.Await(parcel);
   } else {
-    Finish(run);
+    options_.node->work().count.Add(parcel.results);
+    Finish(parcel);
   }
   return true;
 }
 
-void OrderedQueue::Transform(Run& run) {
-  run.phase = Phase::kTransforming;
-  int next = run.taken;
-  run.transformed.store(next, std::memory_order_relaxed);
-  waiting_.pop_front();
-  ++transforming_;
+void OrderedQueue::Transform() {
+  Parcel& parcel = line_.BeginTransform();
+  int next = parcel.taken;
   std::unique_ptr<ElementTransform> transform;
   if (spare_transforms_.empty()) {
     transform = options_.make_transform(context_);
@@ -561,71 +654,49 @@ void OrderedQueue::Transform(Run& run) {
   MutexUnlock unlocked(mu_);
 
   const model::Stopwatch stopwatch;
-  const int size = run.size.load(std::memory_order_relaxed);
-  run.bytes = 0;
+  const int size = parcel.size.load(std::memory_order_relaxed);
+  parcel.bytes = 0;
   for (bool fits = true; fits && next < size && !cancellation_.cancelled();
-       run.transformed.store(++next, std::memory_order_release)) {
-    Entry& entry = run.entries[next];
-    if (!entry.status.ok()) continue;
-    entry.status = transform->Apply(run.position + next, entry.element);
-    if (entry.status.ok()) fits = Weigh(run, entry.element);
+       parcel.transformed.store(++next, std::memory_order_release)) {
+    Parcel::Entry& entry = parcel.entries[next];
+    if (runs_ != nullptr) {
+      static_cast<RunTransform&>(*transform).ApplyToRun(*entry.run);
+    } else if (entry.status.ok()) {
+      entry.status = transform->Apply(parcel.position + next, entry.element);
+    }
+    fits = Weigh(parcel, entry);
   }
   const model::Times times = stopwatch.Elapsed();
-  run.nanos += static_cast<double>(times.cpu + times.blocked);
+  parcel.nanos += static_cast<double>(times.cpu + times.blocked);
   model::Node& node = *options_.node;
   node.work().AddTime(times, 1);
-  node.work().count.Add(size);
+  node.work().count.Add(parcel.results);
   node.model().history().Add(
-      {node.index(), false, size, stopwatch.start(), times.wall});
+      {node.index(), false, parcel.results, stopwatch.start(), times.wall});
   node.model().MaybeTune(stopwatch.start() + times.wall);
 
   unlocked.Relock();
-  --transforming_;
   spare_transforms_.push_back(std::move(transform));
-  Finish(run);
+  Finish(parcel);
 }
 
-void OrderedQueue::Finish(Run& run) {
-  const int size = run.size.load(std::memory_order_relaxed);
-  if (run.phase == Phase::kReading) options_.node->work().count.Add(size);
-  run.phase = Phase::kDone;
-  ++finished_;
-  run.finished_at = NowNanos();
-  RecordDeliverable(run);
-  if (consumer_waits_ && HasResult()) changed_.NotifyAll();
-  if (run.taken == size) return;
-  const int done = std::min(size, run.transformed.load());
-  policy_.Recharge(run.charged,
-                   run.bytes + (done < size ? run.input_bytes : 0));
-  const double bytes =
-      std::max<double>({1.0 * run.input_bytes / size,
-                        1.0 * run.bytes / std::max(1, done), sizeof(Element)});
-  policy_.RecordRun(size, run.nanos, bytes);
-}
-
-// Records the runs for which the consumer need no longer wait.
-void OrderedQueue::RecordDeliverable(const Run& finished) {
-  const auto record = [&](const Run& run) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_) {
-    policy_.RecordPending(run.charged, finished.finished_at - run.began_at);
-  };
-  if (!options_.ordered) return record(finished);
-  while (deliverable_ < runs_.size() &&
-         runs_[deliverable_]->phase == Phase::kDone) {
-    record(*runs_[deliverable_++]);
-  }
-}
-
-RestoreScope::RestoreScope() : outer_(std::exchange(restoring, true)) {}
-RestoreScope::~RestoreScope() { restoring = outer_; }
-bool RestoreScope::IsActive() { return restoring; }
-
-IteratorState UnorderedState() {
-  return OnFirstUse([] {
-    return IteratorState{std::make_shared<
-        IteratorState::Fields>(IteratorState::Fields{
-        .refusal = FailedPrecondition(
-            "a stage with deterministic=False cannot be resumed exactly")})};
+void OrderedQueue::Finish(Parcel& parcel) {
+  parcel.finished_at = NowNanos();
+  line_.Finish(parcel, [&](const Parcel& ready) ABSL_EXCLUSIVE_LOCKS_REQUIRED(
+                           mu_) {
+    policy_.RecordPending(ready.charged, parcel.finished_at - ready.began_at);
   });
+  if (consumer_waits_ && HasResult()) changed_.NotifyAll();
+  const int size = parcel.size.load(std::memory_order_relaxed);
+  if (parcel.taken == size) return;
+  const int done = std::clamp(parcel.transformed.load(), 1, size);
+  policy_.memory().Recharge(
+      parcel.charged, parcel.bytes + (done < size ? parcel.input_bytes : 0));
+  const double bytes =
+      std::max<double>(parcel.input_bytes, 1.0 * parcel.bytes * size / done);
+  policy_.RecordParcel(parcel.results, parcel.nanos,
+                       std::max(1.0, bytes / parcel.results),
+                       max_parcel_size());
 }
 
 }  // namespace headrace

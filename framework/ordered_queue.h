@@ -6,7 +6,6 @@
 #include <atomic>
 #include <chrono>
 #include <cstdint>
-#include <deque>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -16,7 +15,10 @@
 #include "headrace/framework/compactor.h"
 #include "headrace/framework/iterator.h"
 #include "headrace/framework/mutex.h"
+#include "headrace/framework/queue/backlog.h"
+#include "headrace/framework/queue/parcel_line.h"
 #include "headrace/framework/queue/read_ahead.h"
+#include "headrace/framework/queue/slack.h"
 
 namespace headrace {
 
@@ -30,15 +32,31 @@ class ElementTransform {
   virtual absl::Status Apply(int64_t position, Element& element) = 0;
 };
 
+// One that takes whole runs instead, and may drop elements.
+class RunTransform : public ElementTransform {
+ public:
+  // How many results it wants in the run at `position`. Thread-safe.
+  virtual int64_t RunLength(int64_t position) const = 0;
+  virtual void ApplyToRun(Backlog& run) = 0;
+
+ private:
+  absl::Status Apply(int64_t, Element&) final {
+    return Internal("a transform of runs was given an element");
+  }
+};
+
 // Reads an iterator ahead of its consumer, optionally transforms the elements
 // in parallel, and yields the results in their order.
 //
-// Work is handed over in runs of consecutive results, sized from their measured
-// cost, so locks and wake-ups are paid per run. A run is read by one thread at
-// a time, then transformed by any. A consumer that holds a CPU permit works on
-// the queue rather than wait for it, so a saturated pipeline switches threads
-// rarely. A result that has been read is never held back by a later one that
-// does not come. Work that is too cheap to hand over is left to the consumer.
+// Work is handed over in parcels of consecutive results, so locks and wake-ups
+// are paid per parcel. This class is the threads' protocol; queue/ has the
+// order of parcels, their size, their memory and how many there may be.
+//
+// A result reaches the consumer in one of two ways: from a parcel, or made on
+// its own thread, where that is cheaper or nobody else is at it. A consumer
+// that holds a CPU permit works on the queue rather than wait for it, so a
+// saturated pipeline switches threads rarely. An element that has been read is
+// never held back by a later one that does not come.
 //
 // Like an iterator, a queue has one caller at a time.
 class OrderedQueue {
@@ -57,17 +75,17 @@ class OrderedQueue {
     // Whether each call must end before the next begins, in the input's order.
     // It requires a parallelism of one.
     bool serial = false;
-    // How many runs may be transformed at once; by default one.
+    // How many parcels may be transformed at once; by default one.
     const model::Parameter* parallelism = nullptr;
     // How far to read ahead. A constant counts elements and is never exceeded;
-    // a tunable one counts runs. By default, enough for the parallelism.
+    // a tunable one counts parcels. By default, enough for the parallelism.
     const model::Parameter* buffer_size = nullptr;
     // In place of `buffer_size`: a LegacyPrefetchTuner that starts from this.
     std::optional<int64_t> legacy_min = std::nullopt;
     // If above 0, every so many reads are delayed by a part of the time that
     // elements spend in the buffer.
     int64_t slack_period = 0;
-    // If false, a finished run may overtake an earlier one.
+    // If false, a finished parcel may overtake an earlier one.
     bool ordered = true;
     // If set, at most `parallelism` of the queues that share this counter read
     // ahead at once.
@@ -82,17 +100,23 @@ class OrderedQueue {
   // Cancels the input and waits for work in progress.
   ~OrderedQueue();
 
+  // Makes it carry its input's runs as they are, if it has not started and that
+  // holds nothing back. Returns whether it carries runs, as it always does with
+  // a RunTransform.
+  bool CarryRuns();
+
   // These are as for an iterator, and concern the results that were delivered.
   absl::StatusOr<bool> GetNext(Element& element) {
-    if (cursor_ < limit_) return Deliver(element);
-    if (inline_left_ == 0) return FetchNext(element);
-    --inline_left_;
-    return Produce(element);
+    if (runs_ != nullptr) return GetOneOfRun(element);
+    return Get(element);
   }
+  // Only if it carries runs.
+  absl::StatusOr<bool> GetRun(int64_t limit, ElementRun& run);
   absl::Status Discard(int64_t count);
   // Only before it has started.
   absl::Status Pick(absl::Span<const int64_t> positions,
                     std::vector<Element>& picked);
+  // It counts the input's results, also those that the transform dropped.
   int64_t position() const { return position_; }
   // Whether it works ahead. Until then, discarding costs it nothing.
   bool started() const { return started_; }
@@ -104,52 +128,44 @@ class OrderedQueue {
   bool Poll(std::chrono::nanoseconds patience = {});
 
  private:
-  struct Entry {
-    absl::Status status;
-    Element element;
-  };
-  enum class Phase { kReading, kWaiting, kTransforming, kDone };
-  struct Run {
-    // While a worker has the run, the entries that it will not touch again.
-    int available() const {
-      if (phase == Phase::kReading) return size.load(std::memory_order_acquire);
-      return phase == Phase::kTransforming
-                 ? transformed.load(std::memory_order_acquire)
-                 : 0;
-    }
-
-    Phase phase = Phase::kReading;
-    IteratorState mark;  // The input's state before entry 0.
-    int64_t position = 0;
-    std::vector<Entry> entries;
-    int capacity = 0;
-    std::atomic<int> size{0};  // Entries below this have been read.
-    int taken = 0;  // By the consumer, while a worker was stuck on the next.
-    // The workers stop here if memory runs out, and the consumer does the rest.
-    std::atomic<int> transformed{0};
-    double nanos = 0;
-    int64_t bytes = 0;        // Of its elements now,
-    int64_t input_bytes = 0;  // and as they were read.
-    int64_t charged = 0;      // To the memory account.
-    int64_t began_at = 0;
-    int64_t finished_at = 0;
+  // What it needs to carry runs.
+  struct Runs {
+    RunTransform* transform = nullptr;  // The consumer's own, if any.
+    RunReader reader;                   // Goes with `input_`.
+    Backlog held;                       // The consumer's.
+    int64_t wanted = 1;  // How many results the consumer is asking for.
   };
 
-  OrderedQueue(const IteratorContext& context, Options options, bool blocks);
+  OrderedQueue(const IteratorContext& context, Options options,
+               const DatasetBase& input);
 
-  // The consumer's side.
+  // The consumer's side. An `Out` is an Element, or for runs a Backlog.
+  template <typename Out>
+  absl::StatusOr<bool> Get(Out& out) {
+    if (cursor_ < limit_) return Deliver(out);
+    if (inline_left_ == 0) return Fetch(out);
+    --inline_left_;
+    return Make(out);
+  }
+  absl::StatusOr<bool> GetOneOfRun(Element& element);
+  absl::StatusOr<bool> HoldRun(int64_t wanted);
   absl::StatusOr<bool> Deliver(Element& element);
-  absl::StatusOr<bool> FetchNext(Element& element);
-  absl::StatusOr<bool> Produce(Element& element);
-  absl::StatusOr<bool> ProduceInline(Element& element)
-      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
-  absl::StatusOr<bool> ReadDirectly(Element& element)
-      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
+  absl::StatusOr<bool> Deliver(Backlog& run);
+  // With nothing queued or being read, the next result is the input's own. The
+  // time of its transform goes to `times`, if that is not null.
+  absl::StatusOr<bool> Make(Element& element, model::Times* times = nullptr);
+  absl::StatusOr<bool> Make(Backlog& run, model::Times* times = nullptr);
+  template <typename Out>
+  absl::StatusOr<bool> Fetch(Out& out);
+  template <typename Out>
+  absl::StatusOr<bool> MakeTimed(Out& out) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
+  bool StaysIdleForRestore();
+  // Returns true once there are entries to deliver, or false if the consumer is
+  // to make the next result.
+  absl::StatusOr<bool> Await() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
   void CountOwnWork();
-  void LeaveToConsumer(int first);
-  Run* FinishedRun() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
   bool HasResult() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
-  void Take(Run& run) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
+  void Take() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
   bool TakeUnfinished() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
   bool Help() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
   bool CanUnstick() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
@@ -159,23 +175,30 @@ class OrderedQueue {
   void Work();
   void Schedule() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
   bool ShouldRead() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
-  Run* RunToTransform() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
+  Parcel* ParcelToTransform() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
   // Returns false if memory has just run out.
-  bool Read(int capacity) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
-  void Transform(Run& run) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
-  void Finish(Run& run) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
-  void RecordDeliverable(const Run& finished)
-      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
+  bool Read() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
+  // Returns false at the end of the input.
+  bool ReadEntry(Parcel& parcel, Parcel::Entry& entry);
+  int64_t RunLength(int64_t wanted) const;
+  void Transform() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
+  void Finish(Parcel& parcel) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
+  int max_parcel_size() const;
 
-  // Adds an element to the run's bytes. Returns whether the run may go on.
-  bool Weigh(Run& run, const Element& element) ABSL_LOCKS_EXCLUDED(mu_);
+  // Adds an entry to the parcel's bytes. Returns whether the parcel may go on.
+  bool Weigh(Parcel& parcel, const Parcel::Entry& entry)
+      ABSL_LOCKS_EXCLUDED(mu_);
   void Sleep(int64_t nanos) const;
-  ReadAhead::Level level() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
   bool IsCrowdedOut() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
 
   Cancellation cancellation_;
   IteratorContext context_;  // The input's.
   Options options_;
+  const bool may_carry_runs_;
+  // The consumer's.
+  const std::unique_ptr<ElementTransform> own_transform_;
+  // Null unless it carries runs. It does not change once the queue has started.
+  std::unique_ptr<Runs> runs_;
 
   // Used by whoever has set `reading_`, or holds the lock while it is not set.
   // Inline, only the consumer uses it.
@@ -183,63 +206,34 @@ class OrderedQueue {
   Compactor compactor_;
 
   // Only the consumer touches these. It delivers entries [cursor_, limit_) of
-  // `current_`, which it owns unless that run is still being read.
-  Run* current_ = nullptr;
-  std::unique_ptr<Run> owned_;
+  // `current_`, of which a worker may still have the rest.
+  Parcel* current_ = nullptr;
   int cursor_ = 0;
   int limit_ = 0;
   int transformed_ = 0;  // It transforms the entries from this one on.
   int64_t position_ = 0;
-  std::unique_ptr<ElementTransform> own_transform_;
   bool started_ = false;
   int streak_ = 0;  // Results in a row that a restore has needed.
-  int inline_left_ =
-      0;  // How many results it makes itself before it asks again.
-  int64_t uncounted_ =
-      0;  // Those that it has made, and the model has not heard of.
+  // How many calls it answers itself before it asks again.
+  int inline_left_ = 0;
+  // The results that it has made, and the model has not heard of.
+  int64_t uncounted_ = 0;
 
   mutable Mutex mu_;
   CondVar changed_;
   ReadAhead policy_ ABSL_GUARDED_BY(mu_);
-  std::deque<std::unique_ptr<Run>> runs_ ABSL_GUARDED_BY(mu_);
-  std::vector<std::unique_ptr<Run>> spare_runs_ ABSL_GUARDED_BY(mu_);
+  Slack slack_ ABSL_GUARDED_BY(mu_);
+  ParcelLine line_ ABSL_GUARDED_BY(mu_);
   std::vector<std::unique_ptr<ElementTransform>> spare_transforms_
       ABSL_GUARDED_BY(mu_);
-  int64_t buffered_ ABSL_GUARDED_BY(mu_) = 0;  // The runs' capacities.
   bool reading_ ABSL_GUARDED_BY(mu_) = false;
   bool input_ended_ ABSL_GUARDED_BY(mu_) = false;
-  std::deque<Run*> waiting_ ABSL_GUARDED_BY(mu_);
-  int finished_ ABSL_GUARDED_BY(mu_) = 0;
-  // How many of those have no unfinished run before them, if order counts.
-  size_t deliverable_ ABSL_GUARDED_BY(mu_) = 0;
-  int transforming_ ABSL_GUARDED_BY(mu_) = 0;
   int workers_ ABSL_GUARDED_BY(mu_) = 0;  // Scheduled or running.
   int busy_workers_ ABSL_GUARDED_BY(mu_) = 0;
   bool consumer_waits_ ABSL_GUARDED_BY(mu_) = false;
-  // Whether the consumer needs a run that nobody has begun.
+  // Whether the consumer needs a parcel that nobody has begun.
   bool demanded_ ABSL_GUARDED_BY(mu_) = false;
 };
-
-// While it lives, the queues that this thread reads do not start to work ahead.
-// Restoring reads some results again and discards the many between them, which
-// would otherwise all be computed. Very wide queues of work that waits still
-// start, since their width gains more than that costs. So does one whose every
-// result is needed, as before a filter.
-class RestoreScope {
- public:
-  RestoreScope();
-  RestoreScope(const RestoreScope&) = delete;
-  RestoreScope& operator=(const RestoreScope&) = delete;
-  ~RestoreScope();
-
-  static bool IsActive();
-
- private:
-  const bool outer_;
-};
-
-// The state of a stage whose order depends on timing, which is a refusal.
-IteratorState UnorderedState();
 
 // The iterator of an op that is nothing but a queue over its input.
 template <typename Dataset>
@@ -269,6 +263,10 @@ class QueueIterator : public DatasetIterator<Dataset> {
   }
 
  private:
+  absl::StatusOr<bool> NextRun(int64_t limit, ElementRun& run) final {
+    return queue_->CarryRuns() ? queue_->GetRun(limit, run)
+                               : IteratorBase::NextRun(limit, run);
+  }
   absl::StatusOr<int64_t> Skip(int64_t count) final {
     HR_RETURN_IF_ERROR(queue_->Discard(count));
     return queue_->position() - this->position();

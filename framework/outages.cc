@@ -8,7 +8,7 @@
 #include "absl/strings/cord.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
-#include "headrace/framework/ordered_queue.h"
+#include "headrace/framework/iterator.h"
 #include "headrace/framework/source_log.h"
 
 namespace headrace {

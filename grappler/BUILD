@@ -36,19 +36,15 @@ hr_library(
 hr_library(
     name = "vectorization",
     srcs = [
-        "batching_rules.cc",
-        "ragged_rules.cc",
-        "run_builder.cc",
         "vectorization.cc",
     ],
     hdrs = [
-        "batching_rules.h",
-        "run_builder.h",
         "vectorization.h",
     ],
     deps = [
         ":grappler",
         "//framework:base",
         "//framework:op",
+        "//framework/batching",
     ],
 )

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "absl/strings/str_join.h"
+#include "headrace/framework/dataset.h"
 #include "headrace/framework/dataset_graph.h"
 #include "headrace/framework/op.h"
 #include "headrace/framework/op_kernel.h"
@@ -119,6 +121,15 @@ NodeBuilder& NodeBuilder::SetList(std::string_view argument,
 NodeBuilder& NodeBuilder::Attr(std::string_view name, AttrValue value) {
   attrs_.Set(name, std::move(value));
   return *this;
+}
+
+NodeBuilder& NodeBuilder::NameAfter(absl::Span<const Node* const> stages) {
+  std::vector<std::string> names;
+  for (const Node* stage : stages) {
+    if (HasOwnName(*stage)) names.push_back(StageName(*stage));
+  }
+  if (names.empty()) return *this;
+  return Attr("metadata", MetadataWithName(absl::StrJoin(names, "+")));
 }
 
 NodeBuilder& NodeBuilder::DrawLike(const Node& node) {

@@ -44,6 +44,7 @@ inline constexpr std::string_view kShard = "ShardDataset";
 inline constexpr std::string_view kShuffle = "ShuffleDatasetV3";
 inline constexpr std::string_view kSkip = "SkipDataset";
 inline constexpr std::string_view kTake = "TakeDataset";
+inline constexpr std::string_view kVectorizedMap = "_VectorizedMapDataset";
 inline constexpr std::string_view kIntraOpLimit =
     "MaxIntraOpParallelismDataset";
 inline constexpr std::string_view kPrivatePool = "PrivateThreadPoolDataset";
@@ -92,6 +93,8 @@ class NodeBuilder {
   NodeBuilder& SetList(std::string_view argument,
                        absl::Span<const Output> values);
   NodeBuilder& Attr(std::string_view name, AttrValue value);
+  // Joins the names that users gave to these stages, if any did, with "+".
+  NodeBuilder& NameAfter(absl::Span<const Node* const> stages);
   // Makes the node draw the random numbers that `node` did.
   NodeBuilder& DrawLike(const Node& node);
 

@@ -7,12 +7,17 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
+#include "headrace/framework/batching/rules.h"
 #include "headrace/framework/errors.h"
-#include "headrace/grappler/batching_rules.h"
 #include "headrace/grappler/function_utils.h"
 
 namespace headrace::grappler {
 namespace {
+
+using batching::RunBuilder;
+using batching::RunInputs;
+using batching::RunOutputs;
+using batching::RunValue;
 
 // These keep sizes and ranks far from their limits.
 constexpr int64_t kMaxRowSize = int64_t{1} << 24;
@@ -178,8 +183,11 @@ class Vectorizer {
 
   std::optional<RunOutputs> ApplyRule(const Node& row, RunInputs inputs,
                                       absl::Span<const int> wanted) {
-    const BatchingRule rule = FindBatchingRule(row.op());
-    if (rule == nullptr) return std::nullopt;
+    const OpDef& op = row.op();
+    const BatchingRule rule =
+        op.Is(kElementwise) ? batching::Elementwise : op.batching_rule;
+    // Only the loop gives each element its own draws.
+    if (rule == nullptr || op.Is(kRandom)) return std::nullopt;
     RunBuilder builder(positions_);
     RunOutputs outputs = rule(row, inputs, builder);
     if (!builder.status().ok() || std::ssize(outputs) != row.num_outputs()) {

@@ -69,6 +69,7 @@ hr_library(
     deps = [
         ":file_system",
         "//framework:dataset",
+        "//framework:ordered_queue",
         "//framework/platform:waiting",
     ],
 )

@@ -1,9 +1,8 @@
 #include "headrace/framework/model/stopwatch.h"
 
-#include <time.h>
-
 #include <algorithm>
-#include <fstream>
+
+#include "headrace/framework/platform/system.h"
 
 namespace headrace::model {
 namespace {
@@ -20,20 +19,6 @@ thread_local int calls_to_measure = kCallsAfterLongOne;
 // the microseconds that it takes to find out.
 constexpr int64_t kComputingCallNanos = 1'000'000;
 thread_local bool computes = true;
-
-// How long this thread has been ready to run but had no CPU; 0 if it is not
-// known.
-int64_t RunDelayNanos() {
-  int64_t running = 0, delayed = 0;
-  std::ifstream("/proc/thread-self/schedstat") >> running >> delayed;
-  return delayed;
-}
-
-int64_t ThreadCpuNanos() {
-  timespec time;
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-  return time.tv_sec * 1'000'000'000 + time.tv_nsec;
-}
 
 }  // namespace
 

@@ -29,3 +29,9 @@ hr_library(
     hdrs = ["block_pool.h"],
     deps = ["//framework:base"],
 )
+
+hr_library(
+    name = "system",
+    srcs = ["system.cc"],
+    hdrs = ["system.h"],
+)

@@ -40,6 +40,7 @@ hr_library(
     srcs = [
         "export.cc",
         "import.cc",
+        "split_fused_ops.cc",
         "upgrade.cc",
     ],
     hdrs = [

@@ -431,6 +431,7 @@ absl::StatusOr<Output> ImportGraph(std::string_view bytes,
                               ", from a later release of headrace");
   }
   if (graph.headrace_format() == 0) UpgradeGraph(graph);
+  if (graph.headrace_format() <= 1) SplitFusedOps(graph);
   const auto is_sink = [](const auto& def) { return def.op() == "_Retval"; };
   const auto sink = std::ranges::find_if(graph.node(), is_sink);
   if (std::ranges::count_if(graph.node(), is_sink) != 1 ||

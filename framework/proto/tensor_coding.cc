@@ -21,9 +21,11 @@ using VariantProtos =
 
 // Reads `kWidth` values, each stored as a T, for each element.
 template <typename T, int kWidth = 1, typename Values>
-absl::Status Fill(const Values& values, Tensor& tensor) {
+absl::Status Fill(const Values& values, Tensor& tensor,
+                  Surplus surplus = Surplus::kRefuse) {
   const int64_t size = tensor.size() * kWidth;
-  if (values.size() > size || values.size() % kWidth != 0) {
+  if ((values.size() > size && surplus == Surplus::kRefuse) ||
+      values.size() % kWidth != 0) {
     return InvalidArgument(values.size(), " values do not fit the shape ",
                            tensor.shape());
   }
@@ -35,37 +37,38 @@ absl::Status Fill(const Values& values, Tensor& tensor) {
   return absl::OkStatus();
 }
 
-absl::Status FillFromList(const proto::TensorProto& proto, Tensor& tensor) {
+absl::Status FillFromList(const proto::TensorProto& proto, Tensor& tensor,
+                          Surplus surplus) {
   switch (tensor.dtype()) {
     case DataType::kFloat32:
-      return Fill<float>(proto.float_val(), tensor);
+      return Fill<float>(proto.float_val(), tensor, surplus);
     case DataType::kFloat64:
-      return Fill<double>(proto.double_val(), tensor);
+      return Fill<double>(proto.double_val(), tensor, surplus);
     case DataType::kFloat16:
     case DataType::kBFloat16:
-      return Fill<uint16_t>(proto.half_val(), tensor);
+      return Fill<uint16_t>(proto.half_val(), tensor, surplus);
     case DataType::kInt8:
     case DataType::kUint8:
-      return Fill<uint8_t>(proto.int_val(), tensor);
+      return Fill<uint8_t>(proto.int_val(), tensor, surplus);
     case DataType::kInt16:
     case DataType::kUint16:
-      return Fill<uint16_t>(proto.int_val(), tensor);
+      return Fill<uint16_t>(proto.int_val(), tensor, surplus);
     case DataType::kInt32:
-      return Fill<int32_t>(proto.int_val(), tensor);
+      return Fill<int32_t>(proto.int_val(), tensor, surplus);
     case DataType::kUint32:
-      return Fill<uint32_t>(proto.uint32_val(), tensor);
+      return Fill<uint32_t>(proto.uint32_val(), tensor, surplus);
     case DataType::kInt64:
-      return Fill<int64_t>(proto.int64_val(), tensor);
+      return Fill<int64_t>(proto.int64_val(), tensor, surplus);
     case DataType::kUint64:
-      return Fill<uint64_t>(proto.uint64_val(), tensor);
+      return Fill<uint64_t>(proto.uint64_val(), tensor, surplus);
     case DataType::kBool:
-      return Fill<bool>(proto.bool_val(), tensor);
+      return Fill<bool>(proto.bool_val(), tensor, surplus);
     case DataType::kComplex64:
-      return Fill<float, 2>(proto.scomplex_val(), tensor);
+      return Fill<float, 2>(proto.scomplex_val(), tensor, surplus);
     case DataType::kComplex128:
-      return Fill<double, 2>(proto.dcomplex_val(), tensor);
+      return Fill<double, 2>(proto.dcomplex_val(), tensor, surplus);
     default:
-      return Fill<String>(proto.string_val(), tensor);
+      return Fill<String>(proto.string_val(), tensor, surplus);
   }
 }
 
@@ -89,11 +92,15 @@ absl::StatusOr<Tensor> DecodeStrings(std::string_view content,
     tensor.mutable_flat<String>()[i] = String(content.substr(0, lengths[i]));
     content.remove_prefix(lengths[i]);
   }
+  if (!content.empty()) {
+    return InvalidArgument(content.size(), " bytes follow a tensor's strings");
+  }
   return tensor;
 }
 
 absl::StatusOr<Tensor> DecodeAtDepth(const proto::TensorProto& proto, int depth,
-                                     int64_t& repeated_bytes);
+                                     int64_t& repeated_bytes,
+                                     Surplus surplus = Surplus::kRefuse);
 
 // TensorFlow's raw content is that of strings, each a serialized variant.
 absl::StatusOr<VariantProtos> ReadVariants(const proto::TensorProto& proto,
@@ -144,7 +151,7 @@ absl::StatusOr<Tensor> DecodeVariants(const proto::TensorProto& proto,
 }
 
 absl::StatusOr<Tensor> DecodeAtDepth(const proto::TensorProto& proto, int depth,
-                                     int64_t& repeated_bytes) {
+                                     int64_t& repeated_bytes, Surplus surplus) {
   if (depth > kMaxVariantDepth) {
     return InvalidArgument("variants are nested more than ", kMaxVariantDepth,
                            " deep");
@@ -176,12 +183,12 @@ absl::StatusOr<Tensor> DecodeAtDepth(const proto::TensorProto& proto, int depth,
   }
   if (content.empty()) {
     HR_ASSIGN_OR_RETURN(Tensor tensor, Zeros(dtype, shape));
-    HR_RETURN_IF_ERROR(FillFromList(proto, tensor));
+    HR_RETURN_IF_ERROR(FillFromList(proto, tensor, surplus));
     return tensor;
   }
   if (dtype == DataType::kString) return DecodeStrings(content, shape);
   if (content.size() % item_bytes != 0 || content.size() / item_bytes != size) {
-    return InvalidArgument(content.size(), " bytes do not make ", dtype, shape);
+    return InvalidArgument(content.size(), " bytes do not fit ", dtype, shape);
   }
   HR_ASSIGN_OR_RETURN(Tensor tensor, Tensor::Allocate(dtype, shape));
   if (dtype == DataType::kBool) {
@@ -237,9 +244,10 @@ void EncodeShape(const TensorShape& shape, proto::TensorShapeProto& proto) {
   for (int64_t size : shape.dims()) proto.add_dim()->set_size(size);
 }
 
-absl::StatusOr<Tensor> DecodeTensor(const proto::TensorProto& proto) {
+absl::StatusOr<Tensor> DecodeTensor(const proto::TensorProto& proto,
+                                    Surplus surplus) {
   int64_t repeated_bytes = 0;
-  return DecodeTensor(proto, repeated_bytes);
+  return DecodeAtDepth(proto, 0, repeated_bytes, surplus);
 }
 
 absl::StatusOr<Tensor> DecodeTensor(const proto::TensorProto& proto,

@@ -19,6 +19,10 @@ inline proto::DataType EncodeType(DataType type) {
 absl::StatusOr<TensorShape> DecodeShape(const proto::TensorShapeProto& proto);
 void EncodeShape(const TensorShape& shape, proto::TensorShapeProto& proto);
 
+// What becomes of listed values beyond the shape. ParseTensor drops them, as
+// TensorFlow does.
+enum class Surplus { kRefuse, kDrop };
+
 // A resource handle means nothing outside its writer, and decodes as null.
 //
 // A few bytes can describe a tensor of any size, by having a value repeated.
@@ -26,7 +30,8 @@ void EncodeShape(const TensorShape& shape, proto::TensorShapeProto& proto);
 // one file share, and which must stay within Limit::kRepeatedBytes.
 absl::StatusOr<Tensor> DecodeTensor(const proto::TensorProto& proto,
                                     int64_t& repeated_bytes);
-absl::StatusOr<Tensor> DecodeTensor(const proto::TensorProto& proto);
+absl::StatusOr<Tensor> DecodeTensor(const proto::TensorProto& proto,
+                                    Surplus surplus = Surplus::kRefuse);
 // Fails on a variant that is not a StorableValue.
 absl::Status EncodeTensor(const Tensor& tensor, proto::TensorProto& proto);
 

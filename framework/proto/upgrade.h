@@ -9,6 +9,10 @@ namespace headrace {
 // is malformed is left for the importer to report.
 void UpgradeGraph(proto::GraphDef& graph);
 
+// Replaces the ops of ours that a graph of format 1 may hold, each of which
+// stood for several stages, with those stages.
+void SplitFusedOps(proto::GraphDef& graph);
+
 }  // namespace headrace
 
 #endif  // HEADRACE_FRAMEWORK_PROTO_UPGRADE_H_

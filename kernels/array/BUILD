@@ -24,6 +24,7 @@ hr_library(
 hr_registering_library(
     name = "array",
     srcs = [
+        "batching_rules.cc",
         "fill_ops.cc",
         "gather_ops.cc",
         "identity_ops.cc",
@@ -38,12 +39,14 @@ hr_registering_library(
         "unique_ops.cc",
     ],
     hdrs = [
+        "batching_rules.h",
         "nd_index.h",
         "shape_util.h",
     ],
     deps = [
         ":strided_copy",
         "//framework:op",
+        "//framework/batching",
     ],
 )
 

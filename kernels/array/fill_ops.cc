@@ -13,6 +13,7 @@
 #include "headrace/framework/shape_inference.h"
 #include "headrace/framework/tensor_util.h"
 #include "headrace/framework/type_dispatch.h"
+#include "headrace/kernels/array/batching_rules.h"
 #include "headrace/kernels/array/shape_util.h"
 
 namespace headrace {
@@ -151,6 +152,7 @@ HR_REGISTER_OP(
     .Attr("axis: int = -1")
     .Attr("TI: {uint8, int8, index} = int64")
     .Shape(OneHotShape)
+    .Batching(batching::OneHot)
     .Factory([](const Node& node) -> absl::StatusOr<Kernel> {
       return [axis = node.attr("axis").i()](KernelContext& ctx) {
         return OneHot(ctx, axis);

@@ -9,6 +9,7 @@
 #include "headrace/framework/op_kernel.h"
 #include "headrace/framework/shape_inference.h"
 #include "headrace/framework/tensor_util.h"
+#include "headrace/kernels/array/batching_rules.h"
 #include "headrace/kernels/array/nd_index.h"
 #include "headrace/kernels/array/run_copier.h"
 #include "headrace/kernels/array/shape_util.h"
@@ -102,6 +103,7 @@ HR_REGISTER_OP(
     .Attr("Tindices: index")
     .Attr("Taxis: index")
     .Shape(GatherShape)
+    .Batching(batching::Gather)
     .Factory([](const Node& node) -> absl::StatusOr<Kernel> {
       const auto gather = node.input(1).dtype() == DataType::kInt32
                               ? Gather<int32_t>

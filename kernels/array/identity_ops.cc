@@ -1,5 +1,6 @@
 // Ops that pass their input on.
 
+#include "headrace/framework/batching/rules.h"
 #include "headrace/framework/op.h"
 #include "headrace/framework/op_kernel.h"
 #include "headrace/framework/shape_inference.h"
@@ -54,6 +55,7 @@ HR_REGISTER_OP("EnsureShape(input: T) -> (output: T)")
     .Attr("shape: shape")
     .Traits(kKeepsElements)
     .Shape(EnsureShapeShape)
+    .Batching(batching::Relabel)
     .Factory([](const Node& node) -> absl::StatusOr<Kernel> {
       return [wanted = node.attr("shape").shape()](KernelContext& ctx) {
         if (!ctx.input(0).shape().IsCompatibleWith(wanted)) {

@@ -6,11 +6,13 @@
 #include <optional>
 #include <utility>
 
+#include "headrace/framework/batching/rules.h"
 #include "headrace/framework/op.h"
 #include "headrace/framework/op_kernel.h"
 #include "headrace/framework/shape_inference.h"
 #include "headrace/framework/tensor_util.h"
 #include "headrace/framework/type_dispatch.h"
+#include "headrace/kernels/array/batching_rules.h"
 #include "headrace/kernels/array/shape_util.h"
 #include "headrace/kernels/array/strided_copy.h"
 
@@ -120,6 +122,7 @@ absl::Status Pack(KernelContext& ctx, int64_t axis) {
 HR_REGISTER_OP("Pack(values: N*T) -> (output: T)")
     .Attr("axis: int = 0")
     .Shape(PackShape)
+    .Batching(batching::AllStacked)
     .Factory([](const Node& node) -> absl::StatusOr<Kernel> {
       return [axis = node.attr("axis").i()](KernelContext& ctx) {
         return Pack(ctx, axis);
@@ -148,6 +151,7 @@ absl::Status UnpackShape(InferenceContext& c) {
 HR_REGISTER_OP("Unpack(value: T) -> (output: num*T)")
     .Attr("axis: int = 0")
     .Shape(UnpackShape)
+    .Batching(batching::AllStacked)
     .Compute([](KernelContext& ctx) {
       return TakeApart(ctx, ctx.input(0), ctx.attr("axis").i());
     });
@@ -196,6 +200,7 @@ absl::Status Concat(KernelContext& ctx) {
 HR_REGISTER_OP("ConcatV2(values: N*T, axis: Tidx) -> (output: T)")
     .Attr("Tidx: index = int32")
     .Shape(ConcatShape)
+    .Batching(batching::Concat)
     .Compute(Concat);
 
 // Gives output i the shape of input `value`, with sizes[i] along the axis.
@@ -226,6 +231,7 @@ absl::Status SplitShape(InferenceContext& c) {
 
 HR_REGISTER_OP("Split(split_dim: int32, value: T) -> (output: num_split*T)")
     .Shape(SplitShape)
+    .Batching(batching::AlongAxes<1, 0>)
     .Compute([](KernelContext& ctx) -> absl::Status {
       HR_ASSIGN_OR_RETURN(const int64_t axis, ctx.IntInput(0));
       return TakeApart(ctx, ctx.input(1), axis);
@@ -273,6 +279,7 @@ HR_REGISTER_OP(
     " -> (output: num_split*T)")
     .Attr("Tlen: index = int64")
     .Shape(SplitVShape)
+    .Batching(batching::AlongAxes<0, 2>)
     .Compute([](KernelContext& ctx) -> absl::Status {
       HR_ASSIGN_OR_RETURN(const int64_t axis, ctx.IntInput(2));
       return TakeApart(ctx, ctx.input(0), axis);

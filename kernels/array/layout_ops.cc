@@ -5,10 +5,12 @@
 #include <optional>
 #include <utility>
 
+#include "headrace/framework/batching/rules.h"
 #include "headrace/framework/op.h"
 #include "headrace/framework/op_kernel.h"
 #include "headrace/framework/shape_inference.h"
 #include "headrace/framework/tensor_util.h"
+#include "headrace/kernels/array/batching_rules.h"
 #include "headrace/kernels/array/shape_util.h"
 #include "headrace/kernels/array/strided_copy.h"
 
@@ -77,6 +79,7 @@ absl::Status Transpose(KernelContext& ctx) {
 HR_REGISTER_OP("Transpose(x: T, perm: Tperm) -> (y: T)")
     .Attr("Tperm: index = int32")
     .Shape(TransposeShape)
+    .Batching(batching::Transpose)
     .Compute(Transpose);
 
 absl::Status TileShape(InferenceContext& c) {
@@ -108,6 +111,7 @@ absl::Status Tile(KernelContext& ctx) {
 HR_REGISTER_OP("Tile(input: T, multiples: Tmultiples) -> (output: T)")
     .Attr("Tmultiples: index = int32")
     .Shape(TileShape)
+    .Batching(batching::PerDimension<1>)
     .Compute(Tile);
 
 absl::Status BroadcastToShape(InferenceContext& c) {
@@ -159,6 +163,7 @@ absl::Status Reverse(KernelContext& ctx) {
 HR_REGISTER_OP("ReverseV2(tensor: T, axis: Tidx) -> (output: T)")
     .Attr("Tidx: index = int32")
     .Shape(ReverseShape)
+    .Batching(batching::AlongAxes<0, 1>)
     .Compute(Reverse);
 
 absl::Status ReverseSequenceShape(InferenceContext& c) {

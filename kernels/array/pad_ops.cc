@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "absl/functional/function_ref.h"
+#include "headrace/framework/batching/rules.h"
 #include "headrace/framework/op.h"
 #include "headrace/framework/op_kernel.h"
 #include "headrace/framework/shape_inference.h"
@@ -141,6 +142,7 @@ absl::Status PadWithValue(KernelContext& ctx, const Tensor& value) {
 HR_REGISTER_OP("Pad(input: T, paddings: Tpaddings) -> (output: T)")
     .Attr("Tpaddings: index = int32")
     .Shape(PadShape)
+    .Batching(batching::PerDimension<0>)
     .Factory([](const Node& node) -> absl::StatusOr<Kernel> {
       HR_ASSIGN_OR_RETURN(Tensor zero, Zeros(node.input(0).dtype(), {}));
       return [zero](KernelContext& ctx) { return PadWithValue(ctx, zero); };
@@ -150,6 +152,7 @@ HR_REGISTER_OP(
     "PadV2(input: T, paddings: Tpaddings, constant_values: T) -> (output: T)")
     .Attr("Tpaddings: index = int32")
     .Shape(PadShape)
+    .Batching(batching::PerDimension<0>)
     .Compute([](KernelContext& ctx) {
       return PadWithValue(ctx, ctx.input(2));
     });

@@ -6,10 +6,12 @@
 #include <utility>
 
 #include "absl/strings/str_join.h"
+#include "headrace/framework/batching/rules.h"
 #include "headrace/framework/op.h"
 #include "headrace/framework/op_kernel.h"
 #include "headrace/framework/shape_inference.h"
 #include "headrace/framework/tensor_util.h"
+#include "headrace/kernels/array/batching_rules.h"
 #include "headrace/kernels/array/shape_util.h"
 
 namespace headrace {
@@ -43,6 +45,7 @@ HR_REGISTER_OP("Shape(input: T) -> (output: out_type)")
     .Attr("out_type: index = int32")
     .Traits(kInfallible)
     .Shape(ShapesShape)
+    .Batching(batching::Measure)
     .Compute(Shapes);
 
 HR_REGISTER_OP("ShapeN(input: N*T) -> (output: N*out_type)")
@@ -59,6 +62,7 @@ HR_REGISTER_OP("Size(input: T) -> (output: out_type)")
       c.set_output_ints(0, {IfKnown(c.input(0).num_elements())});
       return absl::OkStatus();
     })
+    .Batching(batching::Measure)
     .Compute([](KernelContext& ctx) -> absl::Status {
       HR_ASSIGN_OR_RETURN(ctx.output(0),
                           IndexTensor(ctx.node().output(0).spec.dtype, {},
@@ -173,6 +177,7 @@ HR_REGISTER_OP("Reshape(tensor: T, shape: Tshape) -> (output: T)")
     .Attr("Tshape: index = int32")
     .Traits(kKeepsElements)
     .Shape(ReshapeShape)
+    .Batching(batching::Relabel)
     .Factory(ViewKernel);
 
 absl::Status ExpandDimsShape(InferenceContext& c) {
@@ -188,6 +193,7 @@ HR_REGISTER_OP("ExpandDims(input: T, dim: Tdim) -> (output: T)")
     .Attr("Tdim: index = int32")
     .Traits(kKeepsElements)
     .Shape(ExpandDimsShape)
+    .Batching(batching::Relabel)
     .Factory(ViewKernel);
 
 absl::Status SqueezeShape(InferenceContext& c) {
@@ -217,6 +223,7 @@ HR_REGISTER_OP("Squeeze(input: T) -> (output: T)")
     .Attr("squeeze_dims: list(int) = []")
     .Traits(kKeepsElements)
     .Shape(SqueezeShape)
+    .Batching(batching::Relabel)
     .Factory(ViewKernel);
 
 absl::Status BitcastShape(InferenceContext& c) {
@@ -259,6 +266,7 @@ HR_REGISTER_OP("Bitcast(input: T) -> (output: type)")
     .Attr("T: plain")
     .Attr("type: plain")
     .Shape(BitcastShape)
+    .Batching(batching::AllStacked)
     .Compute(Bitcast);
 
 absl::Status BroadcastArgs(KernelContext& ctx) {

@@ -10,6 +10,7 @@
 #include "headrace/framework/op_kernel.h"
 #include "headrace/framework/shape_inference.h"
 #include "headrace/framework/tensor_util.h"
+#include "headrace/kernels/array/batching_rules.h"
 #include "headrace/kernels/array/shape_util.h"
 #include "headrace/kernels/array/strided_copy.h"
 
@@ -220,6 +221,7 @@ HR_REGISTER_OP(
     .Attr("new_axis_mask: int = 0")
     .Attr("shrink_axis_mask: int = 0")
     .Shape(StridedSliceShape)
+    .Batching(batching::StridedSlice)
     .Factory([](const Node& node) -> absl::StatusOr<Kernel> {
       const bool is_constant = node.input(1).constant() &&
                                node.input(2).constant() &&
@@ -269,6 +271,7 @@ absl::Status SliceShape(InferenceContext& c) {
 HR_REGISTER_OP("Slice(input: T, begin: Index, size: Index) -> (output: T)")
     .Attr("Index: index")
     .Shape(SliceShape)
+    .Batching(batching::Slice)
     .Compute([](KernelContext& ctx) -> absl::Status {
       HR_ASSIGN_OR_RETURN(KernelContext::Shapes shapes, ctx.InferShapes());
       Intervals intervals;

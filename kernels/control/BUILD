@@ -5,6 +5,7 @@ package(default_visibility = ["//:above_kernels"])
 hr_registering_library(
     name = "control",
     srcs = [
+        "batching_rules.cc",
         "check_ops.cc",
         "functional_ops.cc",
         "list_ops.cc",
@@ -12,6 +13,7 @@ hr_registering_library(
         "tensor_list.cc",
     ],
     hdrs = [
+        "batching_rules.h",
         "nested_call.h",
         "tensor_list.h",
     ],
@@ -19,6 +21,7 @@ hr_registering_library(
         "//framework:base",
         "//framework:op",
         "//framework:tensor",
+        "//framework/batching",
     ],
 )
 

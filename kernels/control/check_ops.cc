@@ -11,11 +11,13 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "headrace/framework/batching/rules.h"
 #include "headrace/framework/op.h"
 #include "headrace/framework/op_kernel.h"
 #include "headrace/framework/shape_inference.h"
 #include "headrace/framework/tensor_util.h"
 #include "headrace/framework/type_dispatch.h"
+#include "headrace/kernels/control/batching_rules.h"
 
 namespace headrace {
 namespace {
@@ -41,6 +43,7 @@ std::string DescribeData(const KernelContext& ctx) {
 HR_REGISTER_OP("Assert(condition: bool, data: [T]) -> ()")
     .Attr("summarize: int = 3")
     .Traits(kCheck)
+    .Batching(batching::Assert)
     .Compute([](KernelContext& ctx) -> absl::Status {
       HR_ASSIGN_OR_RETURN(const bool holds, ctx.ScalarInput<bool>(0));
       if (holds) return absl::OkStatus();
@@ -69,6 +72,7 @@ HR_REGISTER_OP("CheckNumerics(tensor: T) -> (output: T)")
     .Attr("message: string")
     .Traits(kCheck | kKeepsElements)
     .Shape(UnchangedShape)
+    .Batching(batching::EachEntry<0>)
     .Compute(CheckNumerics);
 
 // One write, so that the lines of parallel calls do not mix.

@@ -3,40 +3,22 @@
 namespace headrace {
 namespace {
 
-// An error ends the batch that it falls in, whose earlier rows are dropped.
 class BatchDataset final : public BatchingDataset {
-  class Iterator final : public UnaryIterator<BatchDataset> {
+  class Iterator final : public BatchingIterator<BatchDataset> {
     absl::Status Initialize() override {
       model_node().SetRatio(dataset().expected_rows());
-      if (dataset().attr("parallel_copy").b()) builder_.SplitCopies(context());
+      if (dataset().attr("parallel_copy").b()) run_.SplitCopies(context());
       return UnaryIterator::Initialize();
     }
 
     absl::StatusOr<bool> Next(Element& batch) override {
-      builder_.Start(dataset().expected_rows());
-      while (builder_.rows() < dataset().batch_size()) {
-        HR_ASSIGN_OR_RETURN(const bool found, input().GetNext(row_));
-        if (found) {
-          builder_.Add(row_);
-        } else if (builder_.rows() == 0 || dataset().drop_remainder()) {
-          return false;
-        } else {
-          break;
-        }
-      }
-      HR_RETURN_IF_ERROR(Describe(builder_.Finish(batch)));
-      return true;
+      run_.Start(dataset().expected_rows());
+      HR_ASSIGN_OR_RETURN(const bool found, Collect(run_));
+      if (found) HR_RETURN_IF_ERROR(Describe(run_.Stack(batch)));
+      return found;
     }
 
-    absl::StatusOr<int64_t> Skip(int64_t count) override {
-      if (!KnowsOfNoErrors()) return IteratorBase::Skip(count);
-      const int64_t before = input().position();
-      HR_RETURN_IF_ERROR(input().Discard(dataset().RowsOf(count)));
-      return dataset().BatchesOf(input().position() - before);
-    }
-
-    BatchBuilder builder_;
-    Element row_;
+    ElementRun run_;
   };
 
   absl::StatusOr<RandomAccessPtr> NewRandomAccess(

@@ -5,10 +5,9 @@
 
 #include <cstdint>
 
-#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
-#include "headrace/framework/compactor.h"
 #include "headrace/framework/dataset_op.h"
+#include "headrace/framework/element_run.h"
 #include "headrace/framework/random_access.h"
 
 namespace headrace {
@@ -43,48 +42,28 @@ class BatchingDataset : public DatasetBase {
 // imply to each component.
 ElementSpec BatchedElement(const InferenceContext& c, ElementSpec element);
 
-// A copy of at least this many bytes is worth splitting over threads.
-inline constexpr size_t kMinSplitBytes = size_t{1} << 20;
-
-// Calls `copy(begin, end)` on ranges that cover [0, count), on as many threads
-// as `context` allows. Each of the `count` items has `item_bytes`.
-void SplitCopy(const IteratorContext& context, int64_t count, size_t item_bytes,
-               absl::FunctionRef<void(int64_t, int64_t)> copy);
-
-// Stacks elements as they come, so that each is copied once and then freed.
-class BatchBuilder {
- public:
-  using Components = decltype(Element::components);
-
-  // Lets large rows be copied by several threads, within the context's limit.
-  void SplitCopies(const IteratorContext& context) { splitter_ = &context; }
-
-  // Begins a batch that will probably have `expected_rows`.
-  void Start(int64_t expected_rows);
-  // Before the first Add: the tensors to fill, one for each component; an empty
-  // Tensor leaves that to the builder. A component that already is the next row
-  // of its tensor is not copied.
-  void Adopt(Components storage) { batch_ = std::move(storage); }
-
-  // Takes the element's components. If they do not fit, the row still counts
-  // and Finish fails, so that later batches begin where they should.
-  void Add(Element& element);
-  int64_t rows() const { return rows_; }
-
-  // Requires rows() > 0.
-  absl::Status Finish(Element& batch);
+// The iterator of an op that makes a batch of each `batch_size` elements. An
+// error ends the batch that it falls in, whose earlier rows are dropped.
+template <typename Dataset>
+class BatchingIterator : public UnaryIterator<Dataset> {
+ protected:
+  // Reads the elements of the next batch into `run`, which is empty. Returns
+  // whether there is one.
+  absl::StatusOr<bool> Collect(ElementRun& run) {
+    const int64_t size = this->dataset().batch_size();
+    for (bool more = true; more && run.size() < size;) {
+      HR_ASSIGN_OR_RETURN(more, this->input().GetRun(size - run.size(), run));
+    }
+    return run.size() >= (this->dataset().drop_remainder() ? size : 1);
+  }
 
  private:
-  absl::Status AddComponent(size_t index, const Tensor& row);
-  absl::Status Grow(Tensor& batch, const Tensor& row) const;
-
-  const IteratorContext* splitter_ = nullptr;
-  int64_t expected_rows_ = 0;
-  int64_t rows_ = 0;
-  Components batch_;
-  BatchOrigin origin_;
-  Compactor compactor_;
-  absl::Status status_;
+  absl::StatusOr<int64_t> Skip(int64_t count) final {
+    if (!this->KnowsOfNoErrors()) return IteratorBase::Skip(count);
+    const int64_t before = this->input().position();
+    HR_RETURN_IF_ERROR(this->input().Discard(this->dataset().RowsOf(count)));
+    return this->dataset().BatchesOf(this->input().position() - before);
+  }
 };
 
 }  // namespace headrace

@@ -12,7 +12,6 @@
 // With a file's name the op is stored/file_cache_dataset.cc instead.
 
 #include <algorithm>
-#include <deque>
 #include <map>
 #include <memory>
 #include <optional>
@@ -22,81 +21,34 @@
 #include "headrace/framework/dataset_op.h"
 #include "headrace/framework/mutex.h"
 #include "headrace/framework/random_access.h"
-#include "headrace/framework/tensor_util.h"
 #include "headrace/framework/warnings.h"
 #include "headrace/kernels/data/checkpoint/source_record.h"
+#include "headrace/kernels/data/result_store.h"
 #include "headrace/kernels/data/stored/file_cache_dataset.h"
 
 namespace headrace {
 namespace {
 
 // The results of one pass over the input.
-class Pass {
+class Pass : public ResultStore {
  public:
   // `context` is that of the input's iterator, whose sources this then logs.
   Pass(const DatasetBase& input, IteratorContext& context, std::string draws)
-      : draws_(std::move(draws)),
+      : ResultStore(*input.element_spec()),
+        draws_(std::move(draws)),
         lane_(context.random.lane),
-        width_(input.element_spec()->size()),
         sources_(SourceRecord::kMemoryCache, context.sources) {
     context.sources = &sources_;
   }
 
-  int64_t size() const { return size_; }
-  int64_t bytes() const { return bytes_; }
-  bool has_errors() const { return !errors_.empty(); }
   const std::string& draws() const { return draws_; }  // See kDrawsAttr.
   int64_t lane() const { return lane_; }
   const SourceRecord& sources() const { return sources_; }
 
-  void Add(Element& element) {
-    for (Tensor& component : element.components) {
-      // A slice of what the input itself holds, such as an array, pins nothing.
-      if (component.dtype() == DataType::kString || component.is_exclusive()) {
-        Compact(component);
-      }
-      bytes_ += sizeof(Tensor) + MemorySize(component);
-      components_.push_back(component);
-    }
-    if (!element.origin.file.empty()) {
-      origins_.resize(size_);
-      origins_.push_back(element.origin);
-    }
-    ++size_;
-  }
-
-  void Add(const absl::Status& error) {
-    components_.resize(components_.size() + width_);
-    errors_.emplace(size_++, error);
-  }
-
-  absl::StatusOr<bool> Get(int64_t index, Element& element) const {
-    if (index >= size_) return false;
-    if (const auto error = errors_.find(index); error != errors_.end()) {
-      return error->second;
-    }
-    element.components.resize(width_);
-    for (size_t i = 0; i < width_; ++i) {
-      element.components[i] = components_[index * width_ + i];
-    }
-    if (index < std::ssize(origins_)) {
-      element.origin = origins_[index];
-    } else {
-      element.origin.Clear();
-    }
-    return true;
-  }
-
  private:
   const std::string draws_;
   const int64_t lane_;
-  const size_t width_;
   SourceRecord sources_;
-  int64_t size_ = 0;
-  int64_t bytes_ = 0;
-  std::deque<Tensor> components_;
-  std::deque<Origin> origins_;  // Up to the last that is known.
-  std::map<int64_t, absl::Status> errors_;
 };
 
 // It is an argument of the dataset, so every pipeline made from that shares it.
@@ -171,7 +123,8 @@ class CacheDataset final : public DatasetBase {
     return pass;
   }
 
-  void Offer(std::shared_ptr<const Pass> pass) const {
+  void Offer(std::shared_ptr<Pass> pass) const {
+    pass->Finish();
     if (const absl::Status outage = pass->sources().failure(); !outage.ok()) {
       return WarnOnce(absl::StrCat(
           node().Describe(),
@@ -257,19 +210,43 @@ class CacheDataset::Iterator final : public DatasetIterator<CacheDataset> {
   absl::StatusOr<bool> Next(Element& element) override {
     if (input_ == nullptr) return pass_->Get(next_++, element);
     absl::StatusOr<bool> result = input_->GetNext(element);
-    if (filling_ != nullptr) Keep(result, element);
+    if (filling_ != nullptr && result.value_or(false)) filling_->Add(element);
+    NoteRead(result);
     return result;
   }
 
-  void Keep(const absl::StatusOr<bool>& result, Element& element) {
+  absl::StatusOr<bool> NextRun(int64_t limit, ElementRun& run) override {
+    const int64_t before = run.size();
+    if (input_ == nullptr && pass_->GetBlock(next_, limit, run)) {
+      next_ += run.size() - before;
+      return true;
+    }
+    if (input_ == nullptr || !source()->yields_runs()) {
+      return IteratorBase::NextRun(limit, run);
+    }
+    read_.Start(limit);
+    absl::StatusOr<bool> result = input_->GetRun(limit, read_);
+    for (RowBlock& block : read_.blocks()) {
+      if (filling_ != nullptr) filling_->Add(block);
+      run.Add(std::move(block));
+    }
+    NoteRead(result);
+    return result;
+  }
+
+  // Follows the elements that the read gave.
+  void NoteRead(const absl::StatusOr<bool>& result) {
+    if (filling_ == nullptr) return;
     if (cancelled() || IsOutage(result.status())) return filling_.reset();
     if (!result.ok()) return filling_->Add(result.status());
-    if (*result) filling_->Add(element);
-    if (!*result || filling_->size() % 64 == 1) held_->Set(filling_->bytes());
     // take(n) of n elements never asks for the end.
-    if (!*result || (filling_->size() == dataset().cardinality() &&
-                     !filling_->has_errors())) {
-      dataset().Offer(std::move(filling_));
+    const bool is_whole =
+        !*result || (filling_->size() == dataset().cardinality() &&
+                     !filling_->has_errors());
+    if (is_whole) dataset().Offer(std::move(filling_));
+    if (is_whole || pass_->size() >= next_weighing_) {
+      held_->Set(pass_->bytes());
+      next_weighing_ = pass_->size() + 64;
     }
   }
 
@@ -296,6 +273,8 @@ class CacheDataset::Iterator final : public DatasetIterator<CacheDataset> {
   // Otherwise the input is read, and until it ends `pass_` is being filled.
   std::unique_ptr<IteratorBase> input_;
   std::shared_ptr<Pass> filling_;
+  ElementRun read_{ElementRun::Use::kHandOver};
+  int64_t next_weighing_ = 0;
 };
 
 std::unique_ptr<IteratorBase> CacheDataset::NewIterator() const {
@@ -322,7 +301,7 @@ absl::Status BuildCacheDataset(KernelContext& ctx) {
 HR_REGISTER_OP(
     "CacheDatasetV2(input_dataset: variant, filename: string, cache: resource) "
     "-> (handle: variant)")
-    .Traits(kRearranges | kCaches | kReadsToEnd)
+    .Traits(kRearranges | kCaches | kReadsToEnd | kMakesRuns | kPassesRuns)
     .With([](OpBuilder& op) { DeclareDatasetOp(op, SameElement); })
     .Compute(BuildCacheDataset);
 

@@ -2,6 +2,7 @@
 #include <vector>
 
 #include "headrace/framework/dataset_op.h"
+#include "headrace/framework/element_run.h"
 #include "headrace/framework/limits.h"
 #include "headrace/kernels/data/access_util.h"
 #include "headrace/kernels/data/element_specs.h"
@@ -113,6 +114,15 @@ class ConcatenateDataset final : public DatasetBase {
       }
     }
 
+    absl::StatusOr<bool> NextRun(int64_t limit, ElementRun& run) override {
+      for (const int64_t before = run.size();;) {
+        HR_RETURN_IF_ERROR(input_->GetRun(limit, run).status());
+        if (run.size() > before) return true;
+        if (parts_.done()) return false;
+        HR_RETURN_IF_ERROR(OpenNext());
+      }
+    }
+
     absl::StatusOr<int64_t> Skip(int64_t count) override {
       for (int64_t skipped = 0;;) {
         const int64_t before = input_->position();
@@ -178,7 +188,7 @@ absl::StatusOr<ElementSpec> ConcatenatedElement(InferenceContext& c) {
 HR_REGISTER_OP(
     "ConcatenateDataset(input_dataset: variant, another_dataset: variant) -> "
     "(handle: variant)")
-    .Traits(kRearranges | kPerElement)
+    .Traits(kPassesRuns | kRearranges | kPerElement)
     .With(DatasetOp<ConcatenateDataset>(ConcatenatedElement));
 
 }  // namespace

@@ -11,10 +11,10 @@
 
 #include "headrace/framework/compactor.h"
 #include "headrace/framework/dataset_graph.h"
+#include "headrace/framework/queue/marker.h"
 #include "headrace/kernels/data/function_stage.h"
 #include "headrace/kernels/data/held_dataset.h"
 #include "headrace/kernels/data/keys.h"
-#include "headrace/kernels/data/marker.h"
 
 namespace headrace {
 namespace {

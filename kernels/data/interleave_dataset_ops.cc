@@ -312,7 +312,7 @@ class InterleaveDataset::Iterator final
       return;
     }
     for (Inner& inner : cycle_) {
-      if (inner.stream.is_open()) inner.stream.State(archive);
+      if (inner.stream.is_open()) archive.Input(inner.stream);
     }
   }
 

@@ -12,7 +12,7 @@ class SettingsDataset final : public DatasetBase {
 
 HR_REGISTER_OP("OptionsDataset(input_dataset: variant) -> (handle: variant)")
     .Attr("serialized_options: string")
-    .Traits(kOneToOne | kPassThrough | kPerElement)
+    .Traits(kOneToOne | kPassThrough | kPerElement | kPassesRuns)
     .With(DatasetOp<SettingsDataset>(SameElement));
 
 // The algorithm is 0 for hill climbing and 1 for gradient descent. A budget of
@@ -21,7 +21,7 @@ HR_REGISTER_OP("ModelDataset(input_dataset: variant) -> (handle: variant)")
     .Attr("algorithm: int = 0")
     .Attr("cpu_budget: int = 0")
     .Attr("ram_budget: int = 0")
-    .Traits(kOneToOne | kPassThrough | kPerElement)
+    .Traits(kOneToOne | kPassThrough | kPerElement | kPassesRuns)
     .With(DatasetOp<SettingsDataset>(SameElement));
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <optional>
 #include <utility>
 
+#include "headrace/framework/split_copy.h"
 #include "headrace/framework/tensor_util.h"
 #include "headrace/framework/type_dispatch.h"
 #include "headrace/kernels/data/batch_util.h"
@@ -38,6 +39,34 @@ void CopyPadded(const T*& from, Sizes sizes, T*& to, Sizes padded,
   std::fill(to, end, padding);
   to = end;
 }
+
+// The arrays in a column, which lie end to end.
+class RowCursor {
+ public:
+  explicit RowCursor(const RowBlock::Column& column)
+      : values_(column.values),
+        splits_(column.is_ragged() ? column.splits.flat<int64_t>().data()
+                                   : nullptr),
+        sizes_(values_.shape().dims().begin() + (splits_ == nullptr),
+               values_.shape().dims().end()) {}
+
+  // Valid until the next call.
+  Sizes SizesOf(int64_t row) {
+    if (splits_ != nullptr) sizes_[0] = splits_[row + 1] - splits_[row];
+    return sizes_;
+  }
+  template <typename T>
+  const T* Data(int64_t row) const {
+    const int64_t first = splits_ != nullptr ? splits_[row] : row;
+    return values_.bits<T>().data() +
+           (first == 0 ? 0 : first * (values_.size() / values_.dim(0)));
+  }
+
+ private:
+  const Tensor& values_;
+  const int64_t* const splits_;
+  TensorShape::Dims sizes_;
+};
 
 // What is known of the padded shape at input `index`.
 absl::StatusOr<TensorShape> PaddedShape(const InferenceContext& c, int index) {
@@ -90,59 +119,88 @@ absl::Status Padder::Initialize(const DatasetBase& dataset) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<Tensor> Padder::Pad(
-    const IteratorContext& context, size_t index, absl::Span<const Row> rows,
-    absl::FunctionRef<Origin(int64_t row)> origin_of) const {
+absl::StatusOr<TensorShape> Padder::ShapeOf(
+    size_t index, int64_t count, absl::Span<const RowBlock> blocks) const {
   const Sizes limits = shapes_[index].flat<int64_t>();
-  TensorShape::Dims dims = {std::ssize(rows)};
+  TensorShape::Dims dims = {count};
   dims.insert(dims.end(), limits.begin(), limits.end());
-  for (int64_t row = 0; row < std::ssize(rows); ++row) {
-    const Sizes sizes = rows[row].sizes;
+  const auto admit = [&](Sizes sizes) {
     bool fits = sizes.size() == limits.size();
     for (size_t axis = 0; fits && axis < sizes.size(); ++axis) {
       fits = limits[axis] == kUnknownDim || sizes[axis] <= limits[axis];
       dims[axis + 1] = std::max(dims[axis + 1], sizes[axis]);
     }
-    if (ABSL_PREDICT_TRUE(fits)) continue;
-    // The codes are TensorFlow's.
-    return origin_of(row).Blame(absl::Status(
-        sizes.size() == limits.size() ? absl::StatusCode::kDataLoss
-                                      : absl::StatusCode::kInvalidArgument,
-        absl::StrCat(
-            "component ", index, " has shape ", TensorShape(sizes).ToString(),
-            ", which cannot be padded to ", TensorShape(limits).ToString())));
+    return fits;
+  };
+  for (const RowBlock& block : blocks) {
+    const RowBlock::Column& column = block.columns[index];
+    RowCursor cursor(column);
+    for (int64_t row = 0; row < (column.is_ragged() ? block.size : 1); ++row) {
+      const Sizes sizes = cursor.SizesOf(row);
+      if (ABSL_PREDICT_TRUE(admit(sizes))) continue;
+      // The codes are TensorFlow's.
+      return block.origins.At(row).Blame(absl::Status(
+          sizes.size() == limits.size() ? absl::StatusCode::kDataLoss
+                                        : absl::StatusCode::kInvalidArgument,
+          absl::StrCat(
+              "component ", index, " has shape ", TensorShape(sizes).ToString(),
+              ", which cannot be padded to ", TensorShape(limits).ToString())));
+    }
   }
-  HR_ASSIGN_OR_RETURN(Tensor batch, Tensor::Allocate(paddings_[index].dtype(),
-                                                     TensorShape(dims)));
-  if (batch.size() == 0) return batch;
+  return TensorShape(dims);
+}
+
+void Padder::Fill(const IteratorContext& context, size_t index,
+                  absl::Span<const RowBlock> blocks, Tensor& batch) const {
   DispatchBySize(batch.dtype(), [&]<typename T>() {
     const Sizes padded = batch.shape().dims().subspan(1);
-    const int64_t block = batch.size() / batch.dim(0);
+    const int64_t width = batch.size() / batch.dim(0);
     const T padding = paddings_[index].bits<T>()[0];
-    T* const first = batch.mutable_bits<T>().data();
+    // Short sequences are the usual case. One long fill is cheaper for them
+    // than many whose lengths cannot be predicted.
+    const bool prefilled = padded.size() == 1 && width <= kMaxPrefilledLength;
     const auto copy = [&](int64_t begin, int64_t end) {
-      T* to = first + begin * block;
-      // Short sequences are the usual case. One long fill is cheaper for them
-      // than many whose lengths cannot be predicted.
-      const bool prefilled = padded.size() == 1 && block <= kMaxPrefilledLength;
-      if (prefilled) std::fill_n(to, (end - begin) * block, padding);
-      for (const Row& row : rows.subspan(begin, end - begin)) {
-        const T* from = reinterpret_cast<const T*>(row.data);
-        if (prefilled) {
-          std::copy_n(from, row.sizes[0], to);
-          to += block;
-        } else {
-          CopyPadded(from, row.sizes, to, padded, block, padding);
+      T* to = batch.mutable_bits<T>().data() + begin * width;
+      if (prefilled) std::fill_n(to, (end - begin) * width, padding);
+      for (const RowBlock* block = blocks.data(); end > 0;
+           begin -= block->size, end -= block++->size) {
+        if (begin >= block->size) continue;
+        RowCursor cursor(block->columns[index]);
+        int64_t row = std::max<int64_t>(begin, 0);
+        const T* from = cursor.Data<T>(row);
+        for (; row < std::min(end, block->size); ++row) {
+          const Sizes sizes = cursor.SizesOf(row);
+          if (prefilled) {
+            std::copy_n(std::exchange(from, from + sizes[0]), sizes[0], to);
+            to += width;
+          } else {
+            CopyPadded(from, sizes, to, padded, width, padding);
+          }
         }
       }
     };
     if (parallel_copy_ && batch.byte_size() >= kMinSplitBytes) {
-      SplitCopy(context, std::ssize(rows), block * sizeof(T), copy);
+      SplitCopy(context, batch.dim(0), width * sizeof(T), copy);
     } else {
-      copy(0, std::ssize(rows));
+      copy(0, batch.dim(0));
     }
   });
-  return batch;
+}
+
+absl::Status Padder::Pad(const IteratorContext& context, ElementRun& run,
+                         Element& batch) const {
+  batch.origin = run.origin();
+  batch.components.resize(shapes_.size());
+  for (size_t i = 0; i < shapes_.size(); ++i) {
+    HR_ASSIGN_OR_RETURN(TensorShape shape,
+                        ShapeOf(i, run.size(), run.blocks()));
+    Tensor& padded = batch.components[i];
+    HR_ASSIGN_OR_RETURN(
+        padded, Tensor::Allocate(paddings_[i].dtype(), std::move(shape)));
+    if (padded.size() > 0) Fill(context, i, run.blocks(), padded);
+  }
+  run.Start(0);
+  return absl::OkStatus();
 }
 
 }  // namespace headrace

@@ -1,15 +1,13 @@
-// What the ops that pad batches have in common.
-
 #ifndef HEADRACE_KERNELS_DATA_PADDER_H_
 #define HEADRACE_KERNELS_DATA_PADDER_H_
 
 #include <cstddef>
 #include <cstdint>
 
-#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "headrace/framework/dataset_op.h"
+#include "headrace/framework/element_run.h"
 
 namespace headrace {
 
@@ -21,20 +19,19 @@ absl::StatusOr<ElementSpec> PaddedElement(InferenceContext& c,
 // points into the dataset.
 class Padder {
  public:
-  // One component of one element.
-  struct Row {
-    const char* data;
-    absl::Span<const int64_t> sizes;
-  };
-
   absl::Status Initialize(const DatasetBase& dataset);
 
-  // Makes component `index` of a batch. `origin_of` is for errors.
-  absl::StatusOr<Tensor> Pad(
-      const IteratorContext& context, size_t index, absl::Span<const Row> rows,
-      absl::FunctionRef<Origin(int64_t row)> origin_of) const;
+  // As ElementRun::Stack.
+  absl::Status Pad(const IteratorContext& context, ElementRun& run,
+                   Element& batch) const;
 
  private:
+  // The shape of component `index` of the batch, which has `count` rows.
+  absl::StatusOr<TensorShape> ShapeOf(size_t index, int64_t count,
+                                      absl::Span<const RowBlock> blocks) const;
+  void Fill(const IteratorContext& context, size_t index,
+            absl::Span<const RowBlock> blocks, Tensor& batch) const;
+
   absl::Span<const Tensor> shapes_;
   absl::Span<const Tensor> paddings_;
   bool parallel_copy_ = false;

@@ -22,7 +22,7 @@
 namespace headrace {
 namespace {
 
-using Components = BatchBuilder::Components;
+using Components = ElementRun::Components;
 
 // The consumer copies a smaller row faster than a worker could look it up.
 constexpr size_t kMinPlacedBytes = 4096;
@@ -176,23 +176,23 @@ class ParallelBatchDataset final : public BatchingDataset {
       absl::StatusOr<bool> result = Collect();
       storage_->Advance(input_.position());
       if (result.ok() && *result) {
-        HR_RETURN_IF_ERROR(Describe(builder_.Finish(batch)));
+        HR_RETURN_IF_ERROR(Describe(run_.Stack(batch)));
       }
       return result;
     }
 
     absl::StatusOr<bool> Collect() {
       const int64_t first = input_.position();
-      builder_.Start(dataset().expected_rows());
-      while (builder_.rows() < dataset().batch_size()) {
+      run_.Start(dataset().expected_rows());
+      while (run_.size() < dataset().batch_size()) {
         HR_ASSIGN_OR_RETURN(const bool found, input_.GetNext(row_));
-        if (!found) return builder_.rows() > 0 && !dataset().drop_remainder();
+        if (!found) return run_.size() > 0 && !dataset().drop_remainder();
         if (own_transform_) {
           HR_RETURN_IF_ERROR(
               own_transform_->Apply(input_.position() - 1, row_));
         }
-        if (builder_.rows() == 0) builder_.Adopt(storage_->Find(first));
-        builder_.Add(row_);
+        if (run_.size() == 0) run_.Adopt(storage_->Find(first));
+        run_.Add(row_);
       }
       return true;
     }
@@ -207,14 +207,14 @@ class ParallelBatchDataset final : public BatchingDataset {
     }
 
     void State(Archive& archive) override {
-      input_.State(archive);
+      archive.Input(input_);
       if (archive.restoring()) storage_->Advance(input_.position());
     }
 
     std::optional<BatchStorage> storage_;
     Stream input_;
     std::optional<PlacingTransform> own_transform_;  // If there is no queue.
-    BatchBuilder builder_;
+    ElementRun run_;
     Element row_;
   };
 

@@ -56,7 +56,7 @@ class ParallelFilterDataset final : public DatasetBase {
 
     void State(Archive& archive) override {
       FilterState(dataset().node(), *this, archive,
-                  [this](Archive& own) { input_.State(own); });
+                  [this](Archive& own) { own.Input(input_); });
     }
 
     Stream input_;

@@ -4,7 +4,7 @@
 namespace headrace {
 namespace {
 
-// In runs. A longer queue smooths nothing that this one does not.
+// In parcels. A longer queue smooths nothing that this one does not.
 constexpr int64_t kMaxTunedBuffer = 64;
 
 // Reads up to `buffer_size` elements ahead of its consumer.
@@ -53,7 +53,8 @@ HR_REGISTER_OP(
     .Attr("slack_period: int = 0")
     .Attr("legacy_autotune: bool = true")
     .Attr("buffer_size_min: int = 0")
-    .Traits(kAsync | kOneToOne | kPassThrough | kBuffers | kPerElement)
+    .Traits(kAsync | kOneToOne | kPassThrough | kBuffers | kPerElement |
+            kPassesRuns)
     .With(DatasetOp<PrefetchDataset>(SameElement));
 
 }  // namespace

@@ -2,9 +2,9 @@
 #include <limits>
 
 #include "headrace/framework/dataset_op.h"
+#include "headrace/framework/element_run.h"
 #include "headrace/framework/type_dispatch.h"
 #include "headrace/kernels/data/access_util.h"
-#include "headrace/kernels/data/row_source.h"
 
 namespace headrace {
 namespace {
@@ -40,9 +40,8 @@ class RangeDataset final : public DatasetBase {
       set_ = [](int64_t value, Element& element) {
         element.SetScalar(Convert<T>(value));
       };
-      fill_ = [](uint64_t value, uint64_t step, int64_t count, Tensor& to,
-                 int64_t first) {
-        for (T& out : to.mutable_flat<T>().subspan(first, count)) {
+      fill_ = [](uint64_t value, uint64_t step, Tensor& to) {
+        for (T& out : to.mutable_flat<T>()) {
           out = Convert<T>(static_cast<int64_t>(value));
           value += step;
         }
@@ -55,8 +54,7 @@ class RangeDataset final : public DatasetBase {
     return endless_ ? kInfiniteCardinality : count_;
   }
 
-  class Iterator final : public IndexedIterator<RangeDataset>,
-                         public RowSource {
+  class Iterator final : public IndexedIterator<RangeDataset> {
     int64_t size() const override { return dataset().count_; }
 
     absl::StatusOr<bool> Next(Element& element) override {
@@ -65,13 +63,18 @@ class RangeDataset final : public DatasetBase {
       return true;
     }
 
-    int64_t PeekRows(absl::Span<Tensor> stacks, int64_t first,
-                     int64_t limit) const override {
+    absl::StatusOr<bool> NextRun(int64_t limit, ElementRun& run) override {
+      constexpr int64_t kMostAtOnce = 1 << 20;
       const RangeDataset& range = dataset();
-      const int64_t count = std::min(limit, size() - position());
-      range.fill_(range.start_ + range.step_ * position(), range.step_, count,
-                  stacks[0], first);
-      return count;
+      const int64_t count = std::min({limit, size() - position(), kMostAtOnce});
+      if (count == 0) return false;
+      absl::StatusOr<Tensor> values =
+          Tensor::Allocate((*range.element_spec())[0].dtype, {count});
+      if (!values.ok()) return IteratorBase::NextRun(limit, run);
+      range.fill_(range.start_ + range.step_ * position(), range.step_,
+                  *values);
+      run.Add({count, {{*std::move(values)}}});
+      return true;
     }
   };
 
@@ -90,7 +93,7 @@ class RangeDataset final : public DatasetBase {
   int64_t count_ = 0;
   bool endless_ = false;
   void (*set_)(int64_t, Element&) = nullptr;
-  void (*fill_)(uint64_t, uint64_t, int64_t, Tensor&, int64_t) = nullptr;
+  void (*fill_)(uint64_t, uint64_t, Tensor&) = nullptr;
 };
 
 absl::StatusOr<ElementSpec> RangeElement(InferenceContext& c) {
@@ -103,6 +106,7 @@ HR_REGISTER_OP(
     "RangeDataset(start: int64, stop: int64, step: int64) -> (handle: variant)")
     .Attr("output_types: list(real) = [int64]")
     .Attr("replicate_on_split: bool = false")
+    .Traits(kMakesRuns)
     .With(DatasetOp<RangeDataset>(RangeElement));
 
 }  // namespace

@@ -6,6 +6,7 @@
 
 #include "headrace/framework/dataset_graph.h"
 #include "headrace/framework/dataset_op.h"
+#include "headrace/framework/element_run.h"
 #include "headrace/kernels/data/access_util.h"
 
 namespace headrace {
@@ -47,12 +48,28 @@ absl::StatusOr<bool> RepeatIterator::Next(Element& element) {
     absl::StatusOr<bool> result = current_->GetNext(element);
     if (!result.ok()) return result;
     if (*result) return has_yielded_ = true;
-    if (dataset().count() < 0 && !has_yielded_ && has_discarded_) {
-      has_yielded_ = EpochHasElements();
-    }
-    HR_ASSIGN_OR_RETURN(const bool more, NextEpoch());
+    HR_ASSIGN_OR_RETURN(const bool more, EndEpoch());
     if (!more) return false;
   }
+}
+
+absl::StatusOr<bool> RepeatIterator::NextRun(int64_t limit, ElementRun& run) {
+  if (dataset().count() == 0) return false;
+  for (const int64_t before = run.size();;) {
+    absl::StatusOr<bool> result = current_->GetRun(limit, run);
+    has_yielded_ |= run.size() > before;
+    if (!result.ok()) return result;
+    if (run.size() > before) return true;
+    HR_ASSIGN_OR_RETURN(const bool more, EndEpoch());
+    if (!more) return false;
+  }
+}
+
+absl::StatusOr<bool> RepeatIterator::EndEpoch() {
+  if (dataset().count() < 0 && !has_yielded_ && has_discarded_) {
+    has_yielded_ = EpochHasElements();
+  }
+  return NextEpoch();
 }
 
 absl::StatusOr<int64_t> RepeatIterator::Skip(int64_t count) {
@@ -116,15 +133,6 @@ bool RepeatIterator::EpochHasElements() const {
     if (result.ok()) return *result;
   }
   return true;
-}
-
-int64_t RepeatIterator::PeekRows(absl::Span<Tensor> stacks, int64_t first,
-                                 int64_t limit) const {
-  const auto* source = dynamic_cast<const RowSource*>(current_.get());
-  const int64_t rows =
-      source != nullptr ? source->PeekRows(stacks, first, limit) : 0;
-  has_yielded_ |= rows > 0;
-  return rows;
 }
 
 void RepeatIterator::State(Archive& archive) {
@@ -221,7 +229,7 @@ class RepeatDataset final : public RepeatingDataset {
 
 HR_REGISTER_OP(
     "RepeatDataset(input_dataset: variant, count: int64) -> (handle: variant)")
-    .Traits(kRearranges | kRepeats | kByPosition | kPerElement)
+    .Traits(kRearranges | kRepeats | kByPosition | kPerElement | kPassesRuns)
     .With(DatasetOp<RepeatDataset>(SameElement));
 
 }  // namespace

@@ -8,7 +8,6 @@
 
 #include "headrace/framework/dataset.h"
 #include "headrace/framework/iterator.h"
-#include "headrace/kernels/data/row_source.h"
 
 namespace headrace {
 
@@ -32,10 +31,10 @@ class RepeatingDataset : public DatasetBase {
   bool has_spare_ = false;  // See kSparePassAttr.
 };
 
-class RepeatIterator : public DatasetIterator<RepeatingDataset>,
-                       public RowSource {
+class RepeatIterator : public DatasetIterator<RepeatingDataset> {
  protected:
   absl::StatusOr<bool> Next(Element& element) override;
+  absl::StatusOr<bool> NextRun(int64_t limit, ElementRun& run) override;
 
   IteratorBase& current() { return *current_; }
   // The iterator of the coming epoch, or null if there is none to be had.
@@ -47,8 +46,6 @@ class RepeatIterator : public DatasetIterator<RepeatingDataset>,
   absl::Status PickAll(absl::Span<const int64_t> positions,
                        std::vector<Element>& picked) final;
   void State(Archive& archive) final;
-  int64_t PeekRows(absl::Span<Tensor> stacks, int64_t first,
-                   int64_t limit) const final;
 
   absl::StatusOr<std::unique_ptr<IteratorBase>> Open(int64_t epoch) const;
   // Finds out by reading it again, if that would go unnoticed.
@@ -58,10 +55,12 @@ class RepeatIterator : public DatasetIterator<RepeatingDataset>,
   // results in all, if those need not be read. Returns how many they have.
   absl::StatusOr<int64_t> SkipEpochs(int64_t count);
   absl::StatusOr<bool> NextEpoch();
+  // The same for an epoch that has been read to its end.
+  absl::StatusOr<bool> EndEpoch();
 
   int64_t epoch_ = 0;
   // Whether this epoch has given an element, and results that may have been.
-  mutable bool has_yielded_ = false;
+  bool has_yielded_ = false;
   bool has_discarded_ = false;
   std::unique_ptr<IteratorBase> current_;
   std::unique_ptr<IteratorBase> next_;

@@ -3,12 +3,14 @@
 #ifndef HEADRACE_KERNELS_DATA_ROW_ITERATOR_H_
 #define HEADRACE_KERNELS_DATA_ROW_ITERATOR_H_
 
+#include <algorithm>
 #include <cstdint>
 #include <utility>
 
 #include "absl/status/statusor.h"
 #include "headrace/framework/dataset_op.h"
-#include "headrace/kernels/data/marker.h"
+#include "headrace/framework/element_run.h"
+#include "headrace/framework/queue/marker.h"
 
 namespace headrace {
 
@@ -43,6 +45,22 @@ class RowIterator : public UnaryIterator<Dataset> {
   // Uses up `count` of the rows that are left. Returns the index of the first.
   int64_t TakeRows(int64_t count) {
     return std::exchange(next_row_, next_row_ + count);
+  }
+
+  // As IteratorBase::GetRun, for the rows of one batch.
+  absl::StatusOr<bool> GetRows(int64_t limit, ElementRun& run) {
+    HR_ASSIGN_OR_RETURN(const bool found, FindRows());
+    if (!found) return false;
+    RowBlock block = {.size = std::min(limit, rows_left()),
+                      .origins = RowOrigins::Of(batch_.origin, rows_)};
+    const int64_t first = block.origins.first = TakeRows(block.size);
+    for (Tensor& component : batch_.components) {
+      block.columns.push_back(
+          {block.size == rows_ ? std::move(component)
+                               : component.Rows(first, first + block.size)});
+    }
+    run.Add(std::move(block));
+    return true;
   }
 
   void State(Archive& archive) override {

@@ -1,4 +1,9 @@
+#include <algorithm>
+#include <utility>
+#include <vector>
+
 #include "headrace/framework/dataset_op.h"
+#include "headrace/framework/element_run.h"
 #include "headrace/kernels/data/access_util.h"
 
 namespace headrace {
@@ -55,6 +60,37 @@ class ShardDataset final : public DatasetBase {
                                       " shards"));
     }
 
+    absl::StatusOr<bool> NextRun(int64_t limit, ElementRun& run) override {
+      constexpr int64_t kMostAtOnce = 4096;
+      const int64_t shards = std::min(dataset().shards_, kMostAtOnce);
+      const int64_t before = run.size();
+      absl::StatusOr<bool> result = !KnowsOfNoErrors();
+      while (result.value_or(false) && run.size() == before) {
+        // It reads no further than its last element.
+        const int64_t count = std::min(
+            kMostAtOnce, std::min(ToOwn(), kMostAtOnce) + 1 +
+                             (std::min(limit, kMostAtOnce) - 1) * shards);
+        all_.Start(count);
+        result = input().GetRun(count, all_);
+        for (const RowBlock& block : all_.blocks()) KeepOwn(block, run);
+      }
+      all_.Start(0);
+      if (!result.ok()) return result;
+      // Next knows how to restore quickly, and what to say at the end.
+      return run.size() > before ? true : IteratorBase::NextRun(limit, run);
+    }
+
+    void KeepOwn(const RowBlock& block, ElementRun& run) {
+      const int64_t first = ToOwn();
+      const int64_t shards = dataset().shards_;
+      seen_ += block.size;
+      if (first >= block.size) return;
+      own_.resize((block.size - first - 1) / shards + 1);
+      for (int64_t i = 0; i < std::ssize(own_); ++i)
+        own_[i] = first + i * shards;
+      run.Add(block, own_);
+    }
+
     // How many elements come before its next one.
     int64_t ToOwn() const {
       const int64_t gap = dataset().index_ - seen_ % dataset().shards_;
@@ -84,6 +120,8 @@ class ShardDataset final : public DatasetBase {
     }
 
     int64_t seen_ = 0;
+    ElementRun all_{ElementRun::Use::kHandOver};
+    std::vector<int64_t> own_;
   };
 
   absl::StatusOr<RandomAccessPtr> NewRandomAccess(
@@ -105,7 +143,7 @@ HR_REGISTER_OP(
     "ShardDataset(input_dataset: variant, num_shards: int64, index: int64) -> "
     "(handle: variant)")
     .Attr("require_non_empty: bool = false")
-    .Traits(kRearranges | kShards | kByPosition | kReadsToEnd)
+    .Traits(kRearranges | kShards | kByPosition | kPassesRuns | kReadsToEnd)
     .With(DatasetOp<ShardDataset>(SameElement));
 
 }  // namespace

@@ -32,14 +32,23 @@ class ShuffleAndRepeatDataset final : public RepeatingDataset {
 
   class Iterator final : public RepeatIterator {
     absl::StatusOr<bool> Next(Element& element) override {
-      // Reading early must not be noticed, nor hold up what is ready.
+      FillAhead(1);
+      return RepeatIterator::Next(element);
+    }
+
+    absl::StatusOr<bool> NextRun(int64_t limit, ElementRun& run) override {
+      FillAhead(limit);
+      return RepeatIterator::NextRun(limit, run);
+    }
+
+    // Reading early must not be noticed, nor hold up what is ready.
+    void FillAhead(int64_t count) {
       if (static_cast<ShuffleIterator&>(current()).is_draining() &&
           !dataset().Involves(kSideEffect | kBlocking)) {
         if (IteratorBase* next = PeekNextEpoch()) {
-          static_cast<ShuffleIterator*>(next)->FillAhead();
+          static_cast<ShuffleIterator*>(next)->FillAhead(count);
         }
       }
-      return RepeatIterator::Next(element);
     }
   };
 
@@ -53,7 +62,7 @@ class ShuffleAndRepeatDataset final : public RepeatingDataset {
 void ShuffleAndRepeatOp(OpBuilder& op) {
   op.AnewIf("reshuffle_each_iteration", true)
       .Traits(kRandom | kRearranges | kShuffles | kRepeats | kByPosition |
-              kReadsToEnd)
+              kReadsToEnd | kPassesRuns)
       .With(DatasetOp<ShuffleAndRepeatDataset>(SameElement));
 }
 

@@ -4,6 +4,10 @@
 // on the data. So the saved state is those counts and a mark in the input from
 // before the oldest buffered element. Restoring replays the choices on numbers
 // alone, then reads just the elements that they show to be in the buffer.
+//
+// Rows that a dataset holds anyway, such as slices or a cache's, stay where
+// they are: a slot only points to them, and they are copied once, into the
+// batch.
 
 #include "headrace/kernels/data/shuffle_dataset_op.h"
 
@@ -16,6 +20,7 @@
 
 #include "absl/base/prefetch.h"
 #include "headrace/framework/dataset_op.h"
+#include "headrace/framework/element_run.h"
 #include "headrace/kernels/data/element_packer.h"
 #include "headrace/kernels/data/orders.h"
 
@@ -26,6 +31,8 @@ constexpr int64_t kWeighingInterval = 61;
 // A smaller buffer is in a near cache anyway.
 constexpr size_t kMinPrefetchedSlots = 256;
 constexpr int64_t kPrefetchDistance = 4;
+// Fewer elements than this are read, and kept, one by one.
+constexpr int64_t kMinRun = 8;
 
 // The buffer's slots, from front to back. It grows only before the first
 // Remove, since a shuffle fills its buffer before it yields.
@@ -79,8 +86,16 @@ class ShuffleDataset final : public SeededDataset {
 // Elements are numbered as they enter. Errors are passed on at once, and get no
 // number.
 class ShuffleDataset::Iterator final : public ShuffleIterator {
+  // Lasting rows, which have the numbers from `first` on.
+  struct Shared {
+    int64_t first;
+    RowBlock rows;
+  };
   struct alignas(ABSL_CACHELINE_SIZE) Slot {
+    int64_t row() const { return number - shared->first; }
+
     int64_t number = 0;
+    const Shared* shared = nullptr;  // Without one, the element is here.
     ElementPacker::Packed element;
   };
   // The input's state before element `number`, a multiple of the stride.
@@ -105,45 +120,117 @@ class ShuffleDataset::Iterator final : public ShuffleIterator {
     stride_bits_ = std::clamp<int>(
         std::bit_width(static_cast<uint64_t>(dataset().capacity_)) - 3, 4, 16);
     held_.emplace(model_node());
+    run_limit_ = dataset().input().yields_runs() ? kMinRun : 0;
     return UnaryIterator::Initialize();
   }
 
-  bool HasRoom() const {
-    return !input_ended_ && consumed_ - produced_ < dataset().capacity_;
+  int64_t room() const {
+    return input_ended_ ? 0 : dataset().capacity_ - (consumed_ - produced_);
   }
 
-  absl::Status ReadOne() {
+  absl::Status NoteRead(const absl::StatusOr<bool>& result) {
+    input_ended_ = result.ok() && !*result;
+    if (!result.ok()) errors_.push_back(input().position() - 1);
+    return result.status();
+  }
+
+  // Reads from 1 to `count` results. Whenever they fill the buffer, an element
+  // goes to `out`. Without that, there must be room for all.
+  absl::Status Read(int64_t count, ElementRun* out = nullptr) {
     MarkIfDue(consumed_);
-    const absl::StatusOr<bool> result = input().GetNext(incoming_);
-    if (!result.ok()) {
-      errors_.push_back(input().position() - 1);
-      return result.status();
+    if (count < kMinRun || run_limit_ == 0) {
+      const absl::StatusOr<bool> result = input().GetNext(incoming_);
+      if (result.value_or(false)) Keep(buffer_.Append(), consumed_++);
+      return NoteRead(result);
     }
-    input_ended_ = !*result;
-    if (*result) Keep(buffer_.Append(), consumed_++);
+    const int64_t stride = int64_t{1} << stride_bits_;
+    count = std::min({count, run_limit_, stride - consumed_ % stride});
+    read_.Start(count);
+    const absl::StatusOr<bool> result = input().GetRun(count, read_);
+    absl::Status status;
+    for (RowBlock& block : read_.blocks()) {
+      // Other rows would only be copied once more.
+      run_limit_ = block.is_lasting ? stride : 0;
+      status.Update(KeepAll(block, out));
+    }
+    read_.Start(0);
+    HR_RETURN_IF_ERROR(NoteRead(result));
+    return status;
+  }
+
+  absl::Status KeepAll(RowBlock& block, ElementRun* out) {
+    const int64_t size = block.size;
+    const Shared* const shared =
+        block.is_lasting && size >= kMinRun
+            ? &shared_.emplace_back(consumed_, std::move(block))
+            : nullptr;
+    for (int64_t row = 0; row < size; ++row) {
+      if (shared == nullptr) HR_RETURN_IF_ERROR(block.Get(row, incoming_));
+      Keep(buffer_.Append(), consumed_++, shared);
+      if (out != nullptr && room() == 0) HR_RETURN_IF_ERROR(Yield(*out));
+    }
     return absl::OkStatus();
   }
 
   bool is_draining() const override { return input_ended_; }
 
-  void FillAhead() override {
-    if (early_error_.ok() && HasRoom()) early_error_ = ReadOne();
+  void FillAhead(int64_t count) override {
+    const int64_t end = consumed_ + std::min(count, room());
+    while (early_error_.ok() && !input_ended_ && consumed_ < end) {
+      early_error_ = Read(end - consumed_);
+    }
   }
 
   absl::StatusOr<bool> Next(Element& element) override {
     if (!early_error_.ok()) return std::exchange(early_error_, {});
-    while (HasRoom()) HR_RETURN_IF_ERROR(ReadOne());
+    while (room() > 0) HR_RETURN_IF_ERROR(Read(room()));
     if (buffer_.size() == 0) return false;
+    HR_RETURN_IF_ERROR(Yield([&](Slot& slot) {
+      return slot.shared != nullptr ? slot.shared->rows.Get(slot.row(), element)
+                                    : packer_.Unpack(slot.element, element);
+    }));
+    return true;
+  }
 
+  absl::StatusOr<bool> NextRun(int64_t limit, ElementRun& run) override {
+    if (!early_error_.ok()) return std::exchange(early_error_, {});
+    const int64_t end = run.size() + std::min(limit, int64_t{1} << 16);
+    do {
+      if (room() > 0) {
+        HR_RETURN_IF_ERROR(
+            Read(std::min(room(), end) + end - run.size() - 1, &run));
+      } else if (buffer_.size() > 0) {
+        HR_RETURN_IF_ERROR(Yield(run));
+      } else {
+        return false;
+      }
+    } while (run.size() < end && !run.is_full());
+    return true;
+  }
+
+  // Gives the chosen slot to `take`, and removes it.
+  template <typename Take>
+  absl::Status Yield(Take take) {
     const size_t chosen = Choice(produced_++, buffer_.size());
     Slot& slot = buffer_[chosen];
-    const absl::Status status = packer_.Unpack(slot.element, element);
+    absl::Status status = take(slot);
     --MarkOf(slot.number).buffered;
     buffer_.Remove(chosen, /*from_front=*/!format_1_draws_);
     DropStaleMarks();
     PrefetchChoices();
-    HR_RETURN_IF_ERROR(status);
-    return true;
+    return status;
+  }
+
+  absl::Status Yield(ElementRun& run) {
+    return Yield([&](Slot& slot) {
+      if (slot.shared != nullptr) {
+        run.Add(slot.shared->rows, {slot.row()});
+        return absl::OkStatus();
+      }
+      HR_RETURN_IF_ERROR(packer_.Unpack(slot.element, incoming_));
+      run.Add(incoming_);
+      return absl::OkStatus();
+    });
   }
 
   size_t Choice(int64_t output, size_t size) {
@@ -165,13 +252,16 @@ class ShuffleDataset::Iterator final : public ShuffleIterator {
                                size - 1)];
     };
     absl::PrefetchToLocalCache(slot(2 * kPrefetchDistance));
-    slot(kPrefetchDistance)->element.Prefetch();
+    const Slot& soon = *slot(kPrefetchDistance);
+    if (soon.shared == nullptr) return soon.element.Prefetch();
+    soon.shared->rows.Prefetch(soon.row());
   }
 
-  // Takes `incoming_`.
-  void Keep(Slot& slot, int64_t number) {
+  // Takes `incoming_`, unless the element is `shared`.
+  void Keep(Slot& slot, int64_t number, const Shared* shared = nullptr) {
     slot.number = number;
-    packer_.Pack(incoming_, slot.element);
+    slot.shared = shared;
+    if (shared == nullptr) packer_.Pack(incoming_, slot.element);
     ++MarkOf(number).buffered;
     if (number % kWeighingInterval == 0 || number < kWeighingInterval ||
         number == dataset().capacity_ - 1) {
@@ -203,6 +293,10 @@ class ShuffleDataset::Iterator final : public ShuffleIterator {
   void DropStaleMarks() {
     while (marks_.size() > 1 && marks_.front().buffered == 0) {
       marks_.pop_front();
+      while (!shared_.empty() &&
+             shared_.front().first < marks_.front().number) {
+        shared_.pop_front();
+      }
       errors_.erase(
           errors_.begin(),
           std::ranges::lower_bound(errors_, marks_.front().input_position));
@@ -299,6 +393,9 @@ class ShuffleDataset::Iterator final : public ShuffleIterator {
   int stride_bits_ = 0;
   Element incoming_;
   ElementPacker packer_;
+  ElementRun read_{ElementRun::Use::kHandOver};
+  int64_t run_limit_ = 0;      // How many to read at once; 0 for one by one.
+  std::deque<Shared> shared_;  // None reaches across a mark.
   Ring<Slot> buffer_;
   std::optional<model::FixedBuffer> held_;
   int64_t sampled_bytes_ = 0;
@@ -322,7 +419,8 @@ HR_REGISTER_OP(
     "ShuffleDatasetV3(input_dataset: variant, buffer_size: int64, seed: int64, "
     "seed2: int64, seed_generator: resource) -> (handle: variant)")
     .AnewIf("reshuffle_each_iteration", true)
-    .Traits(kRandom | kRearranges | kShuffles | kByPosition | kPerElement)
+    .Traits(kRandom | kRearranges | kShuffles | kByPosition | kPerElement |
+            kPassesRuns)
     .With(DatasetOp<ShuffleDataset>(SameElement));
 
 HR_REGISTER_OP("DummySeedGenerator() -> (handle: resource)")

@@ -10,9 +10,9 @@ class ShuffleIterator : public UnaryIterator<DatasetBase> {
  public:
   // Whether the input has ended, so that the buffer only shrinks.
   virtual bool is_draining() const = 0;
-  // Before the first GetNext, reads one more element into the buffer. It
-  // changes no result: an error waits for its turn.
-  virtual void FillAhead() = 0;
+  // Before the first GetNext, reads up to `count` more elements into the
+  // buffer. It changes no result: an error waits for its turn.
+  virtual void FillAhead(int64_t count) = 0;
 };
 
 }  // namespace headrace

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "headrace/framework/dataset_op.h"
+#include "headrace/framework/element_run.h"
 #include "headrace/kernels/data/access_util.h"
 
 namespace headrace {
@@ -30,6 +31,21 @@ class SkipDataset final : public DatasetBase {
         if (!found) return false;
       }
       return input().GetNext(element);
+    }
+
+    absl::StatusOr<bool> NextRun(int64_t limit, ElementRun& run) override {
+      constexpr int64_t kMostAtOnce = 1024;
+      if (dataset().count_ < 0) return false;
+      while (skipped_ < dataset().count_) {
+        const int64_t count =
+            std::min(dataset().count_ - skipped_, kMostAtOnce);
+        ElementRun dropped(ElementRun::Use::kHandOver);
+        dropped.Start(count);
+        absl::StatusOr<bool> result = input().GetRun(count, dropped);
+        skipped_ += dropped.size();
+        if (!result.value_or(false)) return result;
+      }
+      return input().GetRun(limit, run);
     }
 
     absl::StatusOr<int64_t> Skip(int64_t count) override {
@@ -65,7 +81,7 @@ class SkipDataset final : public DatasetBase {
 
 HR_REGISTER_OP(
     "SkipDataset(input_dataset: variant, count: int64) -> (handle: variant)")
-    .Traits(kRearranges | kByPosition | kReadsToEnd)
+    .Traits(kRearranges | kByPosition | kPassesRuns | kReadsToEnd)
     .With(DatasetOp<SkipDataset>(SameElement));
 
 }  // namespace

@@ -5,8 +5,6 @@
 #include <numeric>
 #include <utility>
 
-#include "headrace/framework/tensor_util.h"
-#include "headrace/framework/type_dispatch.h"
 #include "headrace/grappler/vectorization.h"
 
 namespace headrace {
@@ -22,6 +20,10 @@ constexpr int64_t kMaxRunRows = 4096;
 constexpr uint64_t kMaxAllocatedBytes = 8 << 20;
 // A few rows say little about many.
 constexpr int64_t kMaxRunGrowth = 8;
+// Where no batch gives their length, runs start short, so that a consumer of a
+// few elements does not wait for many.
+constexpr int64_t kFirstRunLength = 8;
+constexpr int64_t kLastRunLength = 256;
 
 bool MakesStrings(const NodePtr& node) {
   // A function may make them within.
@@ -31,54 +33,8 @@ bool MakesStrings(const NodePtr& node) {
   });
 }
 
-absl::StatusOr<Tensor> GatherRows(const Tensor& from,
-                                  absl::Span<const int64_t> rows) {
-  TensorShape shape = from.shape();
-  shape.set_dim(0, std::ssize(rows));
-  HR_ASSIGN_OR_RETURN(Tensor to, Tensor::Allocate(from.dtype(), shape));
-  const int64_t width = from.size() / from.dim(0);
-  DispatchBySize(from.dtype(), [&]<typename T>() {
-    const T* in = from.bits<T>().data();
-    T* out = to.mutable_bits<T>().data();
-    if (width == 1) {
-      for (const int64_t row : rows) *out++ = in[row];
-    } else {
-      for (const int64_t row : rows) {
-        out = std::copy_n(in + row * width, width, out);
-      }
-    }
-  });
-  return to;
-}
-
-absl::StatusOr<Column> GatherRows(const Column& from,
-                                  absl::Span<const int64_t> rows) {
-  Column to;
-  if (!from.is_ragged()) {
-    HR_ASSIGN_OR_RETURN(to.values, GatherRows(from.values, rows));
-    return to;
-  }
-  HR_RETURN_IF_ERROR(
-      to.splits.Reallocate(DataType::kInt64, {std::ssize(rows) + 1}));
-  const absl::Span<const int64_t> splits = from.splits.flat<int64_t>();
-  const absl::Span<int64_t> kept = to.splits.mutable_flat<int64_t>();
-  kept[0] = 0;
-  for (size_t i = 0; i < rows.size(); ++i) {
-    kept[i + 1] = kept[i] + splits[rows[i] + 1] - splits[rows[i]];
-  }
-  TensorShape shape = from.values.shape();
-  const int64_t width = shape.Subshape(1).num_elements();
-  shape.set_dim(0, kept.back());
-  HR_RETURN_IF_ERROR(to.values.Reallocate(from.values.dtype(), shape));
-  for (size_t i = 0; i < rows.size(); ++i) {
-    CopyElements(from.values, splits[rows[i]] * width, to.values,
-                 kept[i] * width, (kept[i + 1] - kept[i]) * width);
-  }
-  return to;
-}
-
 // Whether a function's result holds `count` elements.
-bool Holds(const Column& column, int64_t count) {
+bool Holds(const RowBlock::Column& column, int64_t count) {
   if (column.values.rank() == 0) return false;
   if (!column.is_ragged()) return column.values.dim(0) == count;
   return column.splits.size() == count + 1 &&
@@ -86,10 +42,11 @@ bool Holds(const Column& column, int64_t count) {
 }
 
 // Passes a run to a vectorized function. It takes the columns.
-void SetArguments(Frame& frame, Rows& rows) {
+void SetArguments(Frame& frame, const Tensor& positions,
+                  absl::Span<RowBlock::Column> columns) {
   int index = 0;
-  frame.argument(index++) = rows.positions;
-  for (Column& column : rows.columns) {
+  frame.argument(index++) = positions;
+  for (RowBlock::Column& column : columns) {
     const bool ragged = column.is_ragged();
     frame.argument(index++) = std::move(column.values);
     if (ragged) frame.argument(index++) = std::move(column.splits);
@@ -128,6 +85,7 @@ absl::StatusOr<std::shared_ptr<const StageChain>> StageChain::Compile(
   const absl::Span<const AttrValue> functions = node.attr("functions").list();
   const absl::Span<const AttrValue> filters = node.attr("filters").list();
   auto chain = std::make_shared<StageChain>();
+  chain->batch_size_ = node.attr("batch_size").i();
   for (size_t i = 0; i < std::min(functions.size(), filters.size()); ++i) {
     chain->stages_.push_back({filters[i].b(), functions[i].function()});
     HR_RETURN_IF_ERROR(functions[i].function()->Compiled().status());
@@ -167,9 +125,27 @@ void StageChain::Vectorize(const ElementSpec& element) {
   max_rows_ = makes_strings_ ? kMinRunRows : max_rows_by_shapes_;
 }
 
+int64_t StageChain::RunLength(int64_t position) const {
+  return std::min(max_rows_.load(std::memory_order_relaxed),
+                  batch_size_ > 0
+                      ? batch_size_ - position % batch_size_
+                      : std::clamp(position, kFirstRunLength, kLastRunLength));
+}
+
+bool StageChain::Takes(const RowBlock& rows) const {
+  return rows.size >= kMinRunRows && !row_spec_.empty() &&
+         std::ranges::equal(
+             rows.columns, row_spec_,
+             [](const RowBlock::Column& column, const TensorSpec& spec) {
+               return !column.is_ragged() &&
+                      column.values.shape().dims().subspan(1) ==
+                          spec.shape.dims();
+             });
+}
+
 void StageChain::NoteRun(int64_t rows, uint64_t bytes) const {
   if (!makes_strings_ || row_spec_.empty() || rows == 0) return;
-  const int64_t before = max_rows();
+  const int64_t before = max_rows_.load(std::memory_order_relaxed);
   const auto most = static_cast<uint64_t>(
       std::min(max_rows_by_shapes_, std::max(before, kMaxRunGrowth * rows)));
   const auto fitting = static_cast<int64_t>(std::bit_floor(
@@ -183,50 +159,46 @@ ChainCaller::ChainCaller(const StageChain& chain, const RandomState& random,
   call_.cancellation = context.cancellation;
   for (const StageChain::Stage& stage : chain.stages_) {
     element_frames_.emplace_back(**stage.on_element->Compiled());
-    if (chain.row_spec().empty()) continue;
+    if (chain.row_spec_.empty()) continue;
     run_frames_.emplace_back(**stage.on_run->Compiled());
   }
 }
 
-void ChainCaller::Apply(InputRun& run, std::vector<Piece>& pieces) {
-  pieces.clear();
+void ChainCaller::ApplyToRun(Backlog& run) {
+  std::vector<Piece>& pieces = run.pieces();
+  inputs_.clear();
+  inputs_.swap(pieces);
   const uint64_t allocated = Buffer::AllocatedByThisThread();
-  int64_t done = 0;
-  if (Rows rows; run.rows() >= kMinRunRows && ApplyToRun(run, rows).ok()) {
-    if (rows.size() > 0) pieces.push_back({absl::OkStatus(), std::move(rows)});
-    done = run.rows();
+  const auto keep = [&](Piece& piece) {
+    for (RowBlock::Column& column : piece.rows.columns) {
+      compactor_.Keep(column.values);
+    }
+    if (piece.size() > 0) pieces.push_back(std::move(piece));
+  };
+  for (Piece& in : inputs_) {
+    if (!in.status.ok()) {
+      keep(in);
+    } else if (Piece all; chain_.Takes(in.rows) && ApplyToBlock(in, all).ok()) {
+      keep(all);
+    } else {
+      for (int64_t row = 0; row < in.rows.size; ++row) {
+        Piece one = {.first = in.first + row};
+        one.status = ApplyToElement(in, row, one);
+        keep(one);
+      }
+    }
   }
-  for (; done < run.size(); ++done) {
-    Piece& piece = pieces.emplace_back();
-    piece.rows.positions = Tensor::Vector<int64_t>({run.position() + done});
-    piece.status = ApplyToElement(run, done, piece.rows);
-    if (piece.rows.size() == 0) pieces.pop_back();
-  }
-  chain_.NoteRun(run.rows(), Buffer::AllocatedByThisThread() - allocated);
-  run.Release();
-  for (Piece& piece : pieces) {
-    for (Column& column : piece.rows.columns) compactor_.Keep(column.values);
-  }
+  chain_.NoteRun(run.span(), Buffer::AllocatedByThisThread() - allocated);
+  inputs_.clear();
 }
 
-absl::Status ChainCaller::ApplyToElement(InputRun& run, int64_t index,
-                                         Rows& rows) {
-  HR_RETURN_IF_ERROR(run.Get(index, element_));
-  call_.random = random_.At(run.position() + index);
+absl::Status ChainCaller::ApplyToElement(const Piece& in, int64_t row,
+                                         Piece& out) {
+  HR_RETURN_IF_ERROR(in.rows.Get(row, element_));
+  call_.random = random_.At(out.first);
   const absl::StatusOr<bool> passes = CallStages(element_.components);
   if (!passes.ok()) return element_.origin.Blame(passes.status());
-  if (!*passes) {
-    rows = {};
-    return absl::OkStatus();
-  }
-  for (Tensor& component : element_.components) {
-    if (component.rank() == kMaxRank) {
-      return InvalidArgument("a batch's rank would be too high");
-    }
-    rows.columns.push_back(
-        {component.Reshaped(TensorShape{1}.Concatenate(component.shape()))});
-    component.Reset();
-  }
+  if (*passes) out.rows = RowBlock::Of(element_);
   return absl::OkStatus();
 }
 
@@ -254,44 +226,48 @@ absl::StatusOr<bool> ChainCaller::CallStages(Components& components) {
   return true;
 }
 
-absl::Status ChainCaller::ApplyToRun(const InputRun& run, Rows& rows) {
-  HR_RETURN_IF_ERROR(rows.positions.Reallocate(DataType::kInt64, {run.rows()}));
-  const absl::Span<int64_t> positions = rows.positions.mutable_flat<int64_t>();
-  std::iota(positions.begin(), positions.end(), run.position());
-  for (const Tensor& stack : run.stacks()) {
-    rows.columns.push_back({stack.Rows(0, run.rows())});
-  }
+absl::Status ChainCaller::ApplyToBlock(const Piece& in, Piece& out) {
+  // It shares the tensors, so no kernel overwrites what a second try needs.
+  out.rows = in.rows;
+  out.rows.is_lasting = false;
+  HR_RETURN_IF_ERROR(
+      out.positions.Reallocate(DataType::kInt64, {in.rows.size}));
+  const absl::Span<int64_t> positions = out.positions.mutable_flat<int64_t>();
+  std::iota(positions.begin(), positions.end(), in.first);
   call_.random = random_;
   auto frame = run_frames_.begin();
   for (const StageChain::Stage& stage : chain_.stages_) {
-    if (rows.size() == 0) break;
-    HR_RETURN_IF_ERROR(stage.filters ? FilterRun(*frame++, rows)
-                                     : MapRun(stage, *frame++, rows));
+    if (out.rows.size == 0) break;
+    HR_RETURN_IF_ERROR(stage.filters ? FilterRun(*frame++, out)
+                                     : MapRun(stage, *frame++, out));
   }
   return absl::OkStatus();
 }
 
 absl::Status ChainCaller::MapRun(const StageChain::Stage& stage, Frame& frame,
-                                 Rows& rows) {
-  SetArguments(frame, rows);
+                                 Piece& piece) {
+  auto& columns = piece.rows.columns;
+  SetArguments(frame, piece.positions, absl::MakeSpan(columns));
   results_.resize(stage.on_run->results().size());
   HR_RETURN_IF_ERROR(frame.Run(call_, absl::MakeSpan(results_)));
-  rows.columns.clear();
+  columns.resize(stage.ragged_results.size());
   auto result = results_.begin();
-  for (const bool ragged : stage.ragged_results) {
-    Column& column = rows.columns.emplace_back(Column{std::move(*result++)});
-    if (ragged) column.splits = std::move(*result++);
-    if (!Holds(column, rows.size())) return Internal("a run lost its rows");
+  for (size_t i = 0; i < columns.size(); ++i) {
+    columns[i] = {std::move(*result++)};
+    if (stage.ragged_results[i]) columns[i].splits = std::move(*result++);
+    if (!Holds(columns[i], piece.rows.size))
+      return Internal("a run lost its rows");
   }
   return absl::OkStatus();
 }
 
-absl::Status ChainCaller::FilterRun(Frame& frame, Rows& rows) {
-  Rows arguments = rows;
-  SetArguments(frame, arguments);
+absl::Status ChainCaller::FilterRun(Frame& frame, Piece& piece) {
+  auto arguments = piece.rows.columns;
+  SetArguments(frame, piece.positions, absl::MakeSpan(arguments));
   Tensor verdicts;
   HR_RETURN_IF_ERROR(frame.Run(call_, {&verdicts, 1}));
-  if (verdicts.size() != rows.size()) return Internal("a run lost its rows");
+  if (verdicts.size() != piece.rows.size)
+    return Internal("a run lost its rows");
   const absl::Span<const uint8_t> passes = verdicts.bits<uint8_t>();
   if (kept_.size() < passes.size()) kept_.resize(passes.size());
   // Without a branch, since verdicts are often unpredictable.
@@ -302,11 +278,11 @@ absl::Status ChainCaller::FilterRun(Frame& frame, Rows& rows) {
     count += passes[row] != 0;
   }
   if (count == passes.size()) return absl::OkStatus();
-  for (Column& column : rows.columns) {
-    HR_ASSIGN_OR_RETURN(column, GatherRows(column, {kept, count}));
-  }
-  HR_ASSIGN_OR_RETURN(rows.positions,
-                      GatherRows(rows.positions, {kept, count}));
+  HR_ASSIGN_OR_RETURN(piece.rows, piece.rows.Pick({kept, count}));
+  HR_ASSIGN_OR_RETURN(Tensor positions,
+                      Tensor::Allocate(DataType::kInt64, {piece.rows.size}));
+  CopyRows(piece.positions, {kept, count}, positions, 0);
+  piece.positions = std::move(positions);
   return absl::OkStatus();
 }
 

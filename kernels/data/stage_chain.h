@@ -14,9 +14,7 @@
 #include "headrace/framework/compactor.h"
 #include "headrace/framework/compiler/program.h"
 #include "headrace/framework/dataset_op.h"
-#include "headrace/framework/element.h"
-#include "headrace/kernels/data/row_batcher.h"
-#include "headrace/kernels/data/run_reader.h"
+#include "headrace/framework/ordered_queue.h"
 
 namespace headrace {
 
@@ -35,12 +33,9 @@ class StageChain {
     return std::ranges::count(stages_, true, &Stage::filters);
   }
   bool has_filter() const { return num_filters() > 0; }
-  // The shapes that the rows of a run must have. Empty if the functions cannot
-  // be vectorized, so that there are no runs.
-  const ElementSpec& row_spec() const { return row_spec_; }
-  // The most rows for which a run and what is computed from it stay in a cache.
-  // If the functions make strings, it follows the sizes of the latest runs.
-  int64_t max_rows() const { return max_rows_.load(std::memory_order_relaxed); }
+  // How many results to read at `position`. Runs end where batches do, if
+  // nothing fails or is dropped.
+  int64_t RunLength(int64_t position) const;
 
  private:
   friend class ChainCaller;
@@ -53,52 +48,58 @@ class StageChain {
   };
 
   void Vectorize(const ElementSpec& element);
-  // Adjusts max_rows() to a run for which this much was allocated.
+  // Whether the vectorized functions can take these rows.
+  bool Takes(const RowBlock& rows) const;
+  // Adjusts `max_rows_` to a run for which this much was allocated.
   void NoteRun(int64_t rows, uint64_t bytes) const;
 
   std::vector<Stage> stages_;
+  int64_t batch_size_ = 0;
+  // The shapes that the rows of a run must have. Empty if the functions cannot
+  // be vectorized.
   ElementSpec row_spec_;
   bool makes_strings_ = false;
   int64_t max_rows_by_shapes_ = 1;
+  // The most rows for which a run and what is computed from it stay in a cache.
+  // If the functions make strings, it follows the sizes of the latest runs.
   mutable std::atomic<int64_t> max_rows_{1};
 };
 
-// Consecutive results of a chain: one or more elements, or an error. That has a
-// position too, but no columns.
-struct Piece {
-  absl::Status status;
-  Rows rows;
-};
-
 // Calls a chain, on one thread at a time.
-class ChainCaller {
+class ChainCaller final : public RunTransform {
  public:
   // `random` is the stage's own. The chain must outlive the caller.
   ChainCaller(const StageChain& chain, const RandomState& random,
               const IteratorContext& context);
 
-  // Sets `pieces` to the results for `run`, whose rows it releases. If the run
-  // fails as a whole, its elements go through the functions one by one.
-  void Apply(InputRun& run, std::vector<Piece>& pieces);
+  int64_t RunLength(int64_t position) const override {
+    return chain_.RunLength(position);
+  }
+  // If a block fails as a whole, its elements go through the functions one by
+  // one. So results and errors are those of the stages as they were written.
+  void ApplyToRun(Backlog& run) override;
 
  private:
-  using Components = decltype(Element::components);
+  using Components = ElementRun::Components;
+  using Piece = Backlog::Piece;
 
-  // Each leaves `rows` empty if the filters let nothing pass.
-  absl::Status ApplyToElement(InputRun& run, int64_t index, Rows& rows);
-  absl::Status ApplyToRun(const InputRun& run, Rows& rows);
+  // Each leaves `out` without rows if the filters let nothing pass.
+  absl::Status ApplyToElement(const Piece& in, int64_t row, Piece& out);
+  absl::Status ApplyToBlock(const Piece& in, Piece& out);
 
   // Replaces the components with the results, or returns false if a filter
   // drops the element.
   absl::StatusOr<bool> CallStages(Components& components);
-  absl::Status MapRun(const StageChain::Stage& stage, Frame& frame, Rows& rows);
-  absl::Status FilterRun(Frame& frame, Rows& rows);
+  absl::Status MapRun(const StageChain::Stage& stage, Frame& frame,
+                      Piece& piece);
+  absl::Status FilterRun(Frame& frame, Piece& piece);
 
   const StageChain& chain_;
   const RandomState random_;
   CallContext call_;
   std::deque<Frame> element_frames_;
   std::deque<Frame> run_frames_;
+  std::vector<Piece> inputs_;
   Element element_;
   std::vector<Tensor> results_;
   std::vector<int64_t> kept_;

@@ -45,13 +45,6 @@ class Stream {
   absl::Status Restore(const IteratorState& state) {
     return queue_ ? queue_->Restore(state) : iterator_->Restore(state);
   }
-  // Saves or restores, just as Archive::Input does for an iterator.
-  void State(Archive& archive) {
-    IteratorState state = archive.restoring() ? IteratorState() : Save();
-    archive.Field("input", state);
-    if (archive.restoring() && archive.status().ok())
-      archive.Update(Restore(state));
-  }
 
  private:
   std::unique_ptr<IteratorBase> iterator_;

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "headrace/framework/dataset_op.h"
+#include "headrace/framework/element_run.h"
 #include "headrace/kernels/data/access_util.h"
 
 namespace headrace {
@@ -29,6 +30,15 @@ class TakeDataset final : public DatasetBase {
       HR_ASSIGN_OR_RETURN(const bool found, input().GetNext(element));
       ++taken_;
       return found;
+    }
+
+    absl::StatusOr<bool> NextRun(int64_t limit, ElementRun& run) override {
+      if (taken_ >= dataset().count_) return false;
+      const int64_t before = run.size();
+      absl::StatusOr<bool> result =
+          input().GetRun(std::min(limit, dataset().count_ - taken_), run);
+      taken_ += run.size() - before;
+      return result;
     }
 
     absl::StatusOr<int64_t> Skip(int64_t count) override {
@@ -62,7 +72,7 @@ class TakeDataset final : public DatasetBase {
 
 HR_REGISTER_OP(
     "TakeDataset(input_dataset: variant, count: int64) -> (handle: variant)")
-    .Traits(kRearranges | kByPosition)
+    .Traits(kRearranges | kByPosition | kPassesRuns)
     .With(DatasetOp<TakeDataset>(SameElement));
 
 }  // namespace

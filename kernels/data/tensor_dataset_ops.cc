@@ -1,11 +1,11 @@
 // Datasets of tensors that are in memory: whole, or row by row.
 
 #include <algorithm>
+#include <utility>
 
 #include "headrace/framework/dataset_op.h"
-#include "headrace/framework/tensor_util.h"
+#include "headrace/framework/element_run.h"
 #include "headrace/kernels/data/access_util.h"
-#include "headrace/kernels/data/row_source.h"
 
 namespace headrace {
 namespace {
@@ -82,8 +82,7 @@ class TensorSliceDataset final : public DatasetBase {
 
   int64_t ComputeCardinality() const override { return rows_; }
 
-  class Iterator final : public IndexedIterator<TensorSliceDataset>,
-                         public RowSource {
+  class Iterator final : public IndexedIterator<TensorSliceDataset> {
     int64_t size() const override { return dataset().rows_; }
 
     absl::StatusOr<bool> Next(Element& element) override {
@@ -92,16 +91,16 @@ class TensorSliceDataset final : public DatasetBase {
       return true;
     }
 
-    int64_t PeekRows(absl::Span<Tensor> stacks, int64_t first,
-                     int64_t limit) const override {
-      const int64_t count = std::min(limit, size() - position());
-      for (size_t i = 0; count > 0 && i < stacks.size(); ++i) {
-        const Tensor& from = dataset().arguments()[i];
-        const int64_t width = from.size() / size();
-        CopyElements(from, position() * width, stacks[i], first * width,
-                     count * width);
+    absl::StatusOr<bool> NextRun(int64_t limit, ElementRun& run) override {
+      RowBlock block = {.size = std::min(limit, size() - position()),
+                        .is_lasting = true};
+      if (block.size == 0) return false;
+      for (const Tensor& whole : dataset().arguments()) {
+        block.columns.push_back(
+            {whole.Rows(position(), position() + block.size)});
       }
-      return count;
+      run.Add(std::move(block));
+      return true;
     }
   };
 
@@ -132,6 +131,7 @@ HR_REGISTER_OP(
     "TensorSliceDataset(components: [Toutput_types]) -> (handle: variant)")
     .Attr("is_files: bool = false")
     .Attr("replicate_on_split: bool = false")
+    .Traits(kMakesRuns)
     .With(DatasetOp<TensorSliceDataset>(SliceElement));
 
 }  // namespace

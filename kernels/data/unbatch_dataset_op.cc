@@ -31,6 +31,10 @@ class UnbatchDataset final : public DatasetBase {
       return true;
     }
 
+    absl::StatusOr<bool> NextRun(int64_t limit, ElementRun& run) override {
+      return GetRows(limit, run);
+    }
+
     absl::StatusOr<int64_t> Skip(int64_t count) override {
       int64_t skipped = 0;
       while (skipped < count) {
@@ -56,7 +60,7 @@ class UnbatchDataset final : public DatasetBase {
 };
 
 HR_REGISTER_OP("UnbatchDataset(input_dataset: variant) -> (handle: variant)")
-    .Traits(kRearranges | kSplits | kPerElement)
+    .Traits(kRearranges | kSplits | kPerElement | kMakesRuns)
     .With(DatasetOp<UnbatchDataset>(RowElement));
 
 }  // namespace

@@ -5,8 +5,8 @@
 
 #include "headrace/framework/compactor.h"
 #include "headrace/framework/dataset_op.h"
+#include "headrace/framework/queue/marker.h"
 #include "headrace/kernels/data/held_dataset.h"
-#include "headrace/kernels/data/marker.h"
 
 namespace headrace {
 namespace {

@@ -1,7 +1,11 @@
 #include <algorithm>
+#include <deque>
+#include <iterator>
+#include <utility>
 #include <vector>
 
 #include "headrace/framework/dataset_op.h"
+#include "headrace/framework/queue/run_input.h"
 #include "headrace/kernels/data/access_util.h"
 
 namespace headrace {
@@ -35,9 +39,8 @@ class ZipDataset final : public DatasetBase {
   class Iterator final : public DatasetIterator<ZipDataset> {
     absl::Status Initialize() override {
       for (const DatasetPtr& input : dataset().inputs()) {
-        HR_ASSIGN_OR_RETURN(auto iterator,
-                            Create(input, InputContext(inputs_.size())));
-        inputs_.push_back(std::move(iterator));
+        const IteratorContext context = InputContext(inputs_.size());
+        HR_RETURN_IF_ERROR(inputs_.emplace_back().Open(input, context));
       }
       return absl::OkStatus();
     }
@@ -46,8 +49,8 @@ class ZipDataset final : public DatasetBase {
       element.components.clear();
       element.origin.Clear();
       absl::Status status;
-      for (const std::unique_ptr<IteratorBase>& input : inputs_) {
-        const absl::StatusOr<bool> result = input->GetNext(part_);
+      for (RunInput& input : inputs_) {
+        const absl::StatusOr<bool> result = input.GetNext(part_);
         status.Update(result.status());
         if (!result.ok()) continue;
         // An error comes first. Later calls find the input ended again.
@@ -58,23 +61,46 @@ class ZipDataset final : public DatasetBase {
       return true;
     }
 
+    // An input may have been read further than another goes without an error.
+    absl::StatusOr<bool> NextRun(int64_t limit, ElementRun& run) override {
+      constexpr int64_t kMinRun = 16;
+      if (limit < kMinRun || dataset().Involves(kBlocking | kSideEffect)) {
+        return IteratorBase::NextRun(limit, run);
+      }
+      RowBlock block = {.size = limit, .is_lasting = true};
+      for (RunInput& input : inputs_) {
+        if (!input.Fill(block.size) || input.held().block_size() == 0) {
+          return IteratorBase::NextRun(1, run);
+        }
+        block.size = std::min(block.size, input.held().block_size());
+      }
+      for (RunInput& input : inputs_) {
+        RowBlock part = input.held().TakeBlock(block.size);
+        std::ranges::move(part.columns, std::back_inserter(block.columns));
+        if (block.origins.empty()) block.origins = std::move(part.origins);
+        block.is_lasting &= part.is_lasting;
+      }
+      run.Add(std::move(block));
+      return true;
+    }
+
     absl::StatusOr<int64_t> Skip(int64_t count) override {
       int64_t skipped = count;
-      for (const std::unique_ptr<IteratorBase>& input : inputs_) {
-        const int64_t before = input->position();
-        HR_RETURN_IF_ERROR(input->Discard(count));
-        skipped = std::min(skipped, input->position() - before);
+      for (RunInput& input : inputs_) {
+        const int64_t before = input.position();
+        HR_RETURN_IF_ERROR(input.Discard(count));
+        skipped = std::min(skipped, input.position() - before);
       }
       return skipped;
     }
 
     void State(Archive& archive) override {
-      for (const std::unique_ptr<IteratorBase>& input : inputs_) {
-        archive.Input(*input);
+      for (RunInput& input : inputs_) {
+        archive.Input(input);
       }
     }
 
-    std::vector<std::unique_ptr<IteratorBase>> inputs_;
+    std::deque<RunInput> inputs_;
     Element part_;
   };
 
@@ -124,7 +150,7 @@ absl::StatusOr<ElementSpec> ZipElement(InferenceContext& c) {
 }
 
 HR_REGISTER_OP("ZipDataset(input_datasets: N*variant) -> (handle: variant)")
-    .Traits(kRearranges | kZips)
+    .Traits(kRearranges | kZips | kPassesRuns)
     .With(DatasetOp<ZipDataset>(ZipElement));
 
 }  // namespace

@@ -23,6 +23,7 @@ hr_registering_library(
         "//framework:dataset",
         "//framework:op",
         "//framework:warnings",
+        "//framework/batching",
         "//framework/io:file_system",
         "//framework/platform:waiting",
         "//kernels/parsing:text",

@@ -3,6 +3,7 @@
 
 #include <utility>
 
+#include "headrace/framework/batching/rules.h"
 #include "headrace/framework/op.h"
 #include "headrace/framework/op_kernel.h"
 #include "headrace/framework/shape_inference.h"
@@ -72,6 +73,7 @@ HR_REGISTER_OP(
       c.set_output(0, c.input(1));
       return absl::OkStatus();
     })
+    .Batching(batching::EachEntry<1>)
     .Compute(Find);
 
 HR_REGISTER_OP("LookupTableSizeV2(table_handle: resource) -> (size: int64)")

@@ -31,11 +31,19 @@ hr_registering_library(
     ],
 )
 
+hr_library(
+    name = "batching_rules",
+    srcs = ["batching_rules.cc"],
+    hdrs = ["batching_rules.h"],
+    deps = ["//framework/batching"],
+)
+
 hr_registering_library(
     name = "arithmetic",
     srcs = ["arithmetic.cc"],
     hdrs = ["arithmetic.h"],
     deps = [
+        ":batching_rules",
         ":elementwise",
         ":simd_loops",
         "//framework:op",
@@ -66,6 +74,7 @@ hr_registering_library(
     ],
     deps = [
         ":arithmetic",
+        ":batching_rules",
         ":cast",
         ":elementwise",
         ":simd_loops",

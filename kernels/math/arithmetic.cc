@@ -5,7 +5,9 @@
 #include <cmath>
 #include <string_view>
 
+#include "headrace/framework/batching/rules.h"
 #include "headrace/framework/shape_inference.h"
+#include "headrace/kernels/math/batching_rules.h"
 
 namespace headrace::math {
 namespace {
@@ -130,6 +132,7 @@ absl::Status AddN(KernelContext& ctx) {
 HR_REGISTER_OP("AddN(inputs: N*T) -> (sum: T)")
     .Attr("T: number")
     .Shape(AddNShape)
+    .Batching(batching::AllStacked)
     .Compute(AddN);
 
 absl::Status ClipByValueShape(InferenceContext& c) {
@@ -157,6 +160,7 @@ HR_REGISTER_OP(
     "ClipByValue(t: T, clip_value_min: T, clip_value_max: T) -> (output: T)")
     .Attr("T: real")
     .Shape(ClipByValueShape)
+    .Batching(batching::Clip)
     .Compute(ClipByValue);
 
 }  // namespace

@@ -7,8 +7,10 @@
 #include <numeric>
 #include <optional>
 
+#include "headrace/framework/batching/rules.h"
 #include "headrace/framework/shape_inference.h"
 #include "headrace/framework/tensor_util.h"
+#include "headrace/kernels/math/batching_rules.h"
 #include "headrace/kernels/math/cast.h"
 #include "headrace/kernels/math/fold.h"
 
@@ -83,9 +85,11 @@ void ArgExtremumAttrs(OpBuilder& op) {
 
 HR_REGISTER_OP("ArgMax(input: T, dimension: Tidx) -> (output: output_type)")
     .With(ArgExtremumAttrs)
+    .Batching(batching::AlongAxes<0, 1>)
     .Compute(ArgExtremum<Fold::kMaximum>);
 HR_REGISTER_OP("ArgMin(input: T, dimension: Tidx) -> (output: output_type)")
     .With(ArgExtremumAttrs)
+    .Batching(batching::AlongAxes<0, 1>)
     .Compute(ArgExtremum<Fold::kMinimum>);
 
 // Sorting is compiled once, for integers that are ordered as the elements are.
@@ -213,11 +217,13 @@ HR_REGISTER_OP("LowerBound(sorted_inputs: T, values: T) -> (output: out_type)")
     .Attr("T: {real, string}")
     .Attr("out_type: index = int32")
     .Shape(BoundShape)
+    .Batching(batching::Search)
     .Compute(Bound<std::less<>>);
 HR_REGISTER_OP("UpperBound(sorted_inputs: T, values: T) -> (output: out_type)")
     .Attr("T: {real, string}")
     .Attr("out_type: index = int32")
     .Shape(BoundShape)
+    .Batching(batching::Search)
     .Compute(Bound<NotAfter>);
 
 }  // namespace

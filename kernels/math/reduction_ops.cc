@@ -8,6 +8,7 @@
 
 #include "headrace/framework/shape_inference.h"
 #include "headrace/framework/tensor_util.h"
+#include "headrace/kernels/math/batching_rules.h"
 #include "headrace/kernels/math/cast.h"
 #include "headrace/kernels/math/fold.h"
 
@@ -187,28 +188,35 @@ void Reduction(OpBuilder& op) {
 HR_REGISTER_OP("Sum(input: T, reduction_indices: Tidx) -> (output: T)")
     .Attr("T: number")
     .With(Reduction)
+    .Batching(batching::Reduce)
     .Compute(Reduce<Fold::kSum>);
 HR_REGISTER_OP("Prod(input: T, reduction_indices: Tidx) -> (output: T)")
     .Attr("T: number")
     .With(Reduction)
+    .Batching(batching::Reduce)
     .Compute(Reduce<Fold::kProduct>);
 HR_REGISTER_OP("Mean(input: T, reduction_indices: Tidx) -> (output: T)")
     .Attr("T: number")
     .With(Reduction)
+    .Batching(batching::Reduce)
     .Compute(Mean);
 HR_REGISTER_OP("Min(input: T, reduction_indices: Tidx) -> (output: T)")
     .Attr("T: real")
     .With(Reduction)
+    .Batching(batching::Reduce)
     .Compute(Reduce<Fold::kMinimum>);
 HR_REGISTER_OP("Max(input: T, reduction_indices: Tidx) -> (output: T)")
     .Attr("T: real")
     .With(Reduction)
+    .Batching(batching::Reduce)
     .Compute(Reduce<Fold::kMaximum>);
 HR_REGISTER_OP("All(input: bool, reduction_indices: Tidx) -> (output: bool)")
     .With(Reduction)
+    .Batching(batching::Reduce)
     .Compute(Reduce<Fold::kMinimum>);
 HR_REGISTER_OP("Any(input: bool, reduction_indices: Tidx) -> (output: bool)")
     .With(Reduction)
+    .Batching(batching::Reduce)
     .Compute(Reduce<Fold::kMaximum>);
 
 absl::Status ScanShape(InferenceContext& c) {
@@ -281,10 +289,12 @@ void Cumulative(OpBuilder& op) {
 HR_REGISTER_OP("Cumsum(x: T, axis: Tidx) -> (out: T)")
     .Attr("T: number")
     .With(Cumulative)
+    .Batching(batching::Reduce)
     .Compute(Scan<Fold::kSum>);
 HR_REGISTER_OP("Cumprod(x: T, axis: Tidx) -> (out: T)")
     .Attr("T: number")
     .With(Cumulative)
+    .Batching(batching::Reduce)
     .Compute(Scan<Fold::kProduct>);
 HR_REGISTER_OP("CumulativeLogsumexp(x: T, axis: Tidx) -> (out: T)")
     .Attr("T: floating")

@@ -60,6 +60,7 @@ hr_registering_library(
         "//framework/platform:waiting",
     ],
     deps = [
+        ":batching_rules",
         ":csv_fields",
         ":text",
         ":wire",
@@ -67,6 +68,7 @@ hr_registering_library(
         "//framework:op",
         "//framework/io:file_system",
         "//framework/io:patterns",
+        "//framework/proto:tensor_coding",
     ],
 )
 
@@ -81,4 +83,11 @@ hr_test(
         "//kernels:simd",
         "//kernels/data:dataset_testing",
     ],
+)
+
+hr_library(
+    name = "batching_rules",
+    srcs = ["batching_rules.cc"],
+    hdrs = ["batching_rules.h"],
+    deps = ["//framework/batching"],
 )

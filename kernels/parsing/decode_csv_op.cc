@@ -2,6 +2,7 @@
 #include <numeric>
 #include <vector>
 
+#include "headrace/framework/batching/rules.h"
 #include "headrace/framework/op.h"
 #include "headrace/framework/op_kernel.h"
 #include "headrace/framework/shape_inference.h"
@@ -94,6 +95,7 @@ HR_REGISTER_OP(
     .Attr("na_value: string = ''")
     .Attr("select_cols: list(int) = []")
     .Shape(DecodeCsvShape)
+    .Batching(batching::EachEntry<0>)
     .Factory(DecodeCsv::Make);
 
 }  // namespace

@@ -3,6 +3,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "headrace/framework/op.h"
+#include "headrace/kernels/parsing/batching_rules.h"
 #include "headrace/kernels/parsing/example_parser.h"
 
 namespace headrace {
@@ -41,6 +42,7 @@ void ParsesExamples(OpBuilder& op) {
       .Shape([](InferenceContext& c) {
         return InferFeatureShapes(c, FeatureLayout(c.node(), ""));
       })
+      .Batching(batching::ParseExample)
       .Factory(MakeParseExample);
 }
 

@@ -5,11 +5,15 @@ package(default_visibility = ["//:above_kernels"])
 hr_registering_library(
     name = "sparse",
     srcs = [
+        "batching_rules.cc",
         "set_ops.cc",
         "sparse_ops.cc",
     ],
+    hdrs = ["batching_rules.h"],
     deps = [
         "//framework:op",
+        "//framework/batching",
+        "//kernels/parsing:batching_rules",
         "//kernels/ragged:packed_tensors",
     ],
 )

@@ -14,6 +14,7 @@
 #include "headrace/framework/tensor_util.h"
 #include "headrace/framework/type_dispatch.h"
 #include "headrace/kernels/ragged/packed_tensors.h"
+#include "headrace/kernels/sparse/batching_rules.h"
 
 namespace headrace {
 namespace {
@@ -125,6 +126,7 @@ HR_REGISTER_OP(
       c.set_output(0, std::move(shape));
       return c.WithRank(3, 0).status();
     })
+    .Batching(batching::SparseToDense)
     .Factory([](const Node& node) -> absl::StatusOr<Kernel> {
       return [validate = node.attr("validate_indices").b()](
                  KernelContext& ctx) { return ToDense(ctx, validate); };

@@ -36,6 +36,7 @@ hr_registering_library(
         ":hashes",
         ":unicode",
         "//framework:op",
+        "//framework/batching",
         "//framework/io:streams",
         "//kernels/parsing:text",
         "//kernels/ragged",

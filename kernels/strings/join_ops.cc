@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "headrace/framework/batching/rules.h"
 #include "headrace/framework/op.h"
 #include "headrace/framework/op_kernel.h"
 #include "headrace/framework/shape_inference.h"
@@ -128,6 +129,7 @@ HR_REGISTER_OP(
     .Attr("keep_dims: bool = false")
     .Attr("separator: string = ''")
     .Shape(ReduceJoinShape)
+    .Batching(batching::AlongAxes<0, 1>)
     .Compute(ReduceJoin);
 
 absl::Status SegmentJoinShape(InferenceContext& c) {

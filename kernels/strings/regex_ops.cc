@@ -6,6 +6,7 @@
 #include <string>
 
 #include "absl/strings/match.h"
+#include "headrace/framework/batching/rules.h"
 #include "headrace/framework/first_use.h"
 #include "headrace/framework/op.h"
 #include "headrace/framework/op_kernel.h"
@@ -152,6 +153,7 @@ HR_REGISTER_OP(
     "(output: string)")
     .Attr("replace_global: bool = true")
     .Shape(PatternInputShape)
+    .Batching(batching::EachEntry<0>)
     .Compute([](KernelContext& ctx) -> absl::Status {
       HR_ASSIGN_OR_RETURN(const RE2* pattern, PatternInput(ctx));
       return Replace(ctx, *pattern, ctx.input(2).scalar<String>(),
@@ -178,6 +180,7 @@ HR_REGISTER_OP("StaticRegexFullMatch(input: string) -> (output: bool)")
 HR_REGISTER_OP(
     "RegexFullMatch(input: string, pattern: string) -> (output: bool)")
     .Shape(PatternInputShape)
+    .Batching(batching::EachEntry<0>)
     .Compute([](KernelContext& ctx) -> absl::Status {
       HR_ASSIGN_OR_RETURN(const RE2* pattern, PatternInput(ctx));
       return FullMatch(ctx, *pattern);

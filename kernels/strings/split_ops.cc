@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/strings/ascii.h"
+#include "headrace/framework/batching/rules.h"
 #include "headrace/framework/op.h"
 #include "headrace/framework/op_kernel.h"
 #include "headrace/framework/shape_inference.h"
@@ -187,6 +188,7 @@ HR_REGISTER_OP(
       c.set_output(1, {kUnknownDim});
       return c.WithRank(1, 0).status();
     })
+    .Batching(batching::RowOfString<0, 1>)
     .Factory([](const Node& node) -> absl::StatusOr<Kernel> {
       return [max_splits = node.attr("maxsplit").i()](KernelContext& ctx) {
         if (ctx.input(1).rank() != 0) return ctx.InferShapes().status();

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "headrace/framework/batching/rules.h"
 #include "headrace/framework/op.h"
 #include "headrace/framework/op_kernel.h"
 #include "headrace/framework/shape_inference.h"
@@ -123,7 +124,8 @@ void DecodesToRows(OpBuilder& op) {
 
 HR_REGISTER_OP(
     "UnicodeDecode(input: string) -> (row_splits: Tsplits, char_values: int32)")
-    .With(DecodesToRows);
+    .With(DecodesToRows)
+    .Batching(batching::RowOfString<1, 0>);
 
 HR_REGISTER_OP(
     "UnicodeDecodeWithOffsets(input: string) -> (row_splits: Tsplits, "

@@ -1,4 +1,4 @@
-// TensorProto, as ParseTensor reads it in place and as graphs hold it.
+// TensorProto, as ParseTensor reads it and as graphs hold it.
 
 #include <map>
 
@@ -12,8 +12,8 @@
 namespace headrace::fuzz {
 namespace {
 
-absl::StatusOr<std::vector<Tensor>> ParseInPlace(std::string_view input,
-                                                 DataType dtype) {
+absl::StatusOr<std::vector<Tensor>> RunParseTensor(std::string_view input,
+                                                   DataType dtype) {
   static absl::NoDestructor<std::map<DataType, Parser>> parsers;
   if (!parsers->contains(dtype)) {
     parsers->emplace(dtype, Parser("ParseTensor", {}, {{"out_type", dtype}}));
@@ -29,18 +29,18 @@ bool FuzzTensorProto(std::string_view input) {
   const DataType dtype =
       DecodeType(stored.dtype()).value_or(DataType::kFloat32);
   const bool is_handle = IsIn(dtype, kHandleTypes);
-  const bool parsed = is_handle || ParseInPlace(input, dtype).ok();
+  const bool parsed = is_handle || RunParseTensor(input, dtype).ok();
   if (!is_message) return false;
   const absl::StatusOr<Tensor> tensor = DecodeTensor(stored);
   if (!tensor.ok()) return false;
 
-  // What was read can be written, and both readers get it back.
+  // What was read can be written, and comes back in both ways.
   proto::TensorProto again;
   ABSL_CHECK_OK(EncodeTensor(*tensor, again));
   if (is_handle) return true;
   ABSL_CHECK(SameContents(DecodeTensor(again).value(), *tensor));
   ABSL_CHECK(SameContents(
-      ParseInPlace(again.SerializeAsString(), dtype).value()[0], *tensor));
+      RunParseTensor(again.SerializeAsString(), dtype).value()[0], *tensor));
   return parsed;
 }
 

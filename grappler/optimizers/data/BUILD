@@ -39,7 +39,6 @@ hr_registering_library(
         "slack.cc",
         "threading_limits.cc",
         "tuner_selection.cc",
-        "unbatch_and_batch_fusion.cc",
         "unused_feature_elimination.cc",
         "vectorizable_stages.cc",
         "window_and_batch_fusion.cc",

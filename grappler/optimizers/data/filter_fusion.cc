@@ -44,8 +44,6 @@ absl::StatusOr<Output> Fuse(const NodePtr& node, Rewriter& rewriter) {
   if (HasCaptures(first) || HasCaptures(second)) {
     return rewriter.Decline(second, "a predicate has captures");
   }
-  if (HasOwnName(first) || HasOwnName(second))
-    return rewriter.Decline(second, "a named stage stays apart in reports");
   if (MayDraw(*q)) {
     return rewriter.Decline(second,
                             "its draws depend on what the first lets by");
@@ -62,6 +60,7 @@ absl::StatusOr<Output> Fuse(const NodePtr& node, Rewriter& rewriter) {
   return NodeBuilder(ops::kFilter)
       .Like(second)
       .Like(first)
+      .NameAfter({&first, &second})
       .DrawLike(first)
       .Attr("predicate", std::move(both))
       .Attr(kFusedFiltersAttr, FusedIn(first) + FusedIn(second) + 1)

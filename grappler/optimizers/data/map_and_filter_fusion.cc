@@ -30,8 +30,6 @@ absl::StatusOr<Output> Fuse(const NodePtr& node, Rewriter& rewriter) {
   if (HasCaptures(map) || HasCaptures(filter)) {
     return rewriter.Decline(filter, "a function has captures");
   }
-  if (HasOwnName(map) || HasOwnName(filter))
-    return rewriter.Decline(filter, "a named stage stays apart in reports");
   if (MayDraw(*f) && MayDraw(*p)) {
     return rewriter.Decline(filter, "both functions draw random numbers");
   }

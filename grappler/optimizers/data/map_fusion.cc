@@ -28,8 +28,9 @@ std::string_view Obstacle(const Node& first, const Node& second,
   }
   if (HasCaptures(first) || HasCaptures(second))
     return "a function has captures";
-  if (HasOwnName(first) || HasOwnName(second))
-    return "a named stage stays apart in reports";
+  if (f.Is(kBlocking) && g.Is(kBlocking)) {
+    return "two callbacks gain nothing, and a report should tell them apart";
+  }
   if (IsUnordered(first) != IsUnordered(second)) {
     return "only one of the maps is deterministic";
   }
@@ -71,6 +72,7 @@ absl::StatusOr<Output> Fuse(const NodePtr& node, Rewriter& rewriter) {
   NodeBuilder fused(first.op().name);
   fused.Like(first)
       .Like(second)
+      .NameAfter({&first, &second})
       .Set("input_dataset", first.input(0))
       .DrawLike(MayDraw(*f) ? first : second)
       .Attr("f", std::move(both))

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <vector>
 
-#include "absl/container/flat_hash_set.h"
 #include "headrace/grappler/asynchrony.h"
 #include "headrace/grappler/optimizers/data/vectorizable_stages.h"
 
@@ -23,20 +22,6 @@ bool EndsChain(const Node& stage, const MutableGraphView& graph) {
          !IsMapOrFilter(*consumers[0]);
 }
 
-// The nodes that may wait or have effects, and all that depend on them.
-absl::flat_hash_set<const Node*> NodesThatWait(const MutableGraphView& graph) {
-  absl::flat_hash_set<const Node*> waiting;
-  for (const NodePtr& node : graph.nodes()) {
-    if (node->Is(kBlocking | kSideEffect) ||
-        std::ranges::any_of(node->inputs(), [&](const Output& input) {
-          return waiting.contains(input.node.get());
-        })) {
-      waiting.insert(node.get());
-    }
-  }
-  return waiting;
-}
-
 absl::StatusOr<Output> Fuse(const Node& last, Rewriter& rewriter) {
   const std::vector<VectorizableStage> stages =
       VectorizableStages(last, rewriter);
@@ -49,7 +34,8 @@ absl::StatusOr<Output> Fuse(const Node& last, Rewriter& rewriter) {
   int64_t saved = -kCallsPerElement - kCallsPerResult * std::ssize(*results);
   for (const auto& [node, cost] : stages) saved += cost.batched - cost.looped;
   if (saved < 0) return rewriter.Decline(last, "it has too few ops to gain");
-  return FuseStages(stages, rewriter, NodeBuilder("_VectorizedMapDataset"));
+  return FuseStages(stages, rewriter, stages[0].node->input(0),
+                    /*batch_size=*/0);
 }
 
 absl::Status FuseAll(Rewriter& rewriter) {

@@ -20,7 +20,6 @@ constexpr std::string_view kOrder[] = {
     "selection_hoisting",
     "unchecked_selection_hoisting",
     "window_and_batch_fusion",
-    "unbatch_and_batch_fusion",
     "batch_vectorization",
     "map_vectorization",
     "map_fusion",
@@ -47,13 +46,17 @@ constexpr std::string_view kOrder[] = {
     "latency_all_edges",
 };
 
+// Stored options and checkpoints may name this one, whose work the iterators
+// now do in any case.
+constexpr std::string_view kRetiredPass = "unbatch_and_batch_fusion";
+
 class MetaOptimizer {
  public:
   explicit MetaOptimizer(const OptimizerConfig& config) : config_(config) {}
 
   absl::Status Configure() {
     for (const std::string& name : config_.optimizers) {
-      if (!RegisteredPasses().contains(name)) {
+      if (!RegisteredPasses().contains(name) && name != kRetiredPass) {
         return Internal("there is no pass named '", name, "'");
       }
     }

@@ -35,9 +35,6 @@ bool TakesFixedShapes(const Node& stage) {
 
 // The cost of a map or filter, or why it cannot be vectorized.
 absl::StatusOr<RowCost> Assess(const Node& stage) {
-  if (HasOwnName(stage)) {
-    return Unimplemented("a named stage stays apart in reports");
-  }
   if (HasCaptures(stage)) return Unimplemented("its function has captures");
   if (stage.op().Is(kAsync)) {
     const int64_t calls =
@@ -127,10 +124,14 @@ std::vector<VectorizableStage> VectorizableStages(const Node& last,
 }
 
 absl::StatusOr<Output> FuseStages(absl::Span<const VectorizableStage> stages,
-                                  const Rewriter& rewriter, NodeBuilder fused) {
+                                  const Rewriter& rewriter, const Output& input,
+                                  int64_t batch_size) {
+  NodeBuilder fused(ops::kVectorizedMap);
+  std::vector<const Node*> written;
   std::vector<AttrValue> functions;
   std::vector<AttrValue> filters;
   for (const auto& [node, cost] : stages) {
+    written.push_back(node);
     if (node->Is(kRandom)) fused.DrawLike(*node);
     const FunctionPtr function = FunctionOf(*node);
     // In one function, later passes see which of a map's results are used.
@@ -144,11 +145,26 @@ absl::StatusOr<Output> FuseStages(absl::Span<const VectorizableStage> stages,
       filters.emplace_back(Filters(*node));
     }
   }
-  return fused.Set("input_dataset", stages[0].node->input(0))
+  return fused.Set("input_dataset", input)
+      .NameAfter(written)
+      .Attr("batch_size", batch_size)
       .Attr("functions", std::move(functions))
       .Attr("filters", std::move(filters))
       .Attr("parallelism", Parallelism(stages, rewriter))
       .Build();
+}
+
+absl::flat_hash_set<const Node*> NodesThatWait(const MutableGraphView& graph) {
+  absl::flat_hash_set<const Node*> waiting;
+  for (const NodePtr& node : graph.nodes()) {
+    if (node->Is(kBlocking | kSideEffect) ||
+        std::ranges::any_of(node->inputs(), [&](const Output& input) {
+          return waiting.contains(input.node.get());
+        })) {
+      waiting.insert(node.get());
+    }
+  }
+  return waiting;
 }
 
 }  // namespace headrace::grappler

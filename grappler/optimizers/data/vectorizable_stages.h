@@ -7,6 +7,7 @@
 
 #include <vector>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "headrace/grappler/optimizers/data/pass.h"
@@ -26,10 +27,14 @@ struct VectorizableStage {
 std::vector<VectorizableStage> VectorizableStages(const Node& last,
                                                   Rewriter& rewriter);
 
-// Builds `fused` with the input, functions, parallelism and random keys of the
-// stages, of which there is at least one.
+// The one stage that does the work of these, of which there is at least one, on
+// `input`. A batch of `batch_size` takes its runs, unless that is 0.
 absl::StatusOr<Output> FuseStages(absl::Span<const VectorizableStage> stages,
-                                  const Rewriter& rewriter, NodeBuilder fused);
+                                  const Rewriter& rewriter, const Output& input,
+                                  int64_t batch_size);
+
+// The nodes that may wait or have effects, and all that depend on them.
+absl::flat_hash_set<const Node*> NodesThatWait(const MutableGraphView& graph);
 
 }  // namespace headrace::grappler
 

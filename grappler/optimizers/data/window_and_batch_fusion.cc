@@ -1,7 +1,7 @@
-// window(n) | flat_map(fn(w) { w | batch(n) }) becomes one op, which makes no
-// dataset for each window and yields overlapping slices of the rows it has
-// read. So does the form that zips such a batch of each component. A batch as
-// large as the window holds all of it, so there is at most one for each.
+// window(n) | flat_map(fn(w) { w | batch(n) }) becomes a sliding window, which
+// makes no dataset for each window and yields overlapping slices of the rows it
+// has read. So does the form that zips such a batch of each component. A batch
+// as large as the window holds all of it, so there is at most one for each.
 
 #include <optional>
 #include <vector>
@@ -33,7 +33,7 @@ std::optional<bool> MatchBatches(const Function& function, int64_t size) {
   std::vector<Output> windows;
   for (const Output& part : Unzipped(function.results()[0])) {
     const Node& batch = *part.node;
-    if (!IsOp(batch, ops::kBatch) || HasOwnName(batch) ||
+    if (!IsOp(batch, ops::kBatch) ||
         ConstantArgument(batch, "batch_size") != size ||
         !DropsRemainder(batch) || (drops && drops != DropsRemainder(batch))) {
       return std::nullopt;
@@ -52,9 +52,6 @@ absl::StatusOr<Output> Fuse(const NodePtr& flat_map, Rewriter& rewriter) {
   if (!IsOp(window, "WindowDataset") || !rewriter.CanAbsorb(window)) {
     return Output();
   }
-  if (HasOwnName(window) || HasOwnName(*flat_map)) {
-    return rewriter.Decline(window, "a named stage stays apart in reports");
-  }
   const std::optional<int64_t> size = ConstantArgument(window, "size");
   const std::optional<bool> window_drops = DropsRemainder(window);
   if (!size || !window_drops || HasCaptures(*flat_map)) {
@@ -65,14 +62,15 @@ absl::StatusOr<Output> Fuse(const NodePtr& flat_map, Rewriter& rewriter) {
   if (!batch_drops) {
     return rewriter.Decline(window, "it is not just made into one batch");
   }
-  return NodeBuilder("_WindowAndBatchDataset")
+  return NodeBuilder("SlidingWindowDataset")
       .Like(*flat_map)
+      .NameAfter({&window, flat_map.get()})
       .Set("input_dataset", window.input(0))
-      .SetList("batch_size", Argument(window, "size"))
-      .Set("drop_remainder", Node::Constant(Tensor::Scalar(*batch_drops)))
-      .SetList("shift", Argument(window, "shift"))
-      .SetList("stride", Argument(window, "stride"))
-      .Attr("whole_windows", *window_drops)
+      .SetList("window_size", Argument(window, "size"))
+      .SetList("window_shift", Argument(window, "shift"))
+      .SetList("window_stride", Argument(window, "stride"))
+      .Attr("drop_remainder", *window_drops || *batch_drops)
+      .Attr("check_remainder", !*window_drops && *batch_drops)
       .Build();
 }
 

@@ -1,4 +1,4 @@
-load("//tools:build_defs.bzl", "hr_library", "hr_test")
+load("//tools:build_defs.bzl", "hr_library", "hr_registering_library", "hr_test")
 
 package(default_visibility = ["//:above_data"])
 
@@ -136,4 +136,11 @@ hr_test(
         ":resume",
         "//kernels/data:dataset_testing",
     ],
+)
+
+hr_registering_library(
+    name = "format_1_layout",
+    srcs = ["format_1_layout.cc"],
+    hdrs = ["format_1_layout.h"],
+    deps = DATASET_DEPS,
 )

@@ -1,13 +1,9 @@
 #include "headrace/kernels/data/checkpoint/format_1_keys.h"
 
 #include <string>
-#include <string_view>
 #include <utility>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
-#include "headrace/framework/function.h"
-#include "headrace/framework/node_attrs.h"
 #include "headrace/framework/random.h"
 #include "headrace/grappler/asynchrony.h"
 #include "headrace/grappler/graph_utils.h"
@@ -34,47 +30,6 @@ absl::StatusOr<uint64_t> KeyOfStage(const Node& stage) {
   return LastingKey({alone->CopyWith(std::move(inputs), alone->attrs())});
 }
 
-// A sum over the stages that have state, each told by its op and by those that
-// it reads. Where a map stands, or whether it was fused, makes no difference.
-class LayoutHasher {
- public:
-  uint64_t Of(absl::Span<const NodePtr> nodes) {
-    absl::flat_hash_map<const Node*, uint64_t> chains;
-    uint64_t sum = 0;
-    for (const NodePtr& node : nodes) {
-      for (const FunctionPtr& function : FunctionsIn(node->attrs())) {
-        if (!functions_.contains(function.get())) {
-          const uint64_t layout = Of(function->body());
-          functions_[function.get()] = layout;
-        }
-        sum += functions_[function.get()];
-      }
-      if (!node->op().Is(kDataset)) continue;
-      uint64_t chain = 0;
-      if (node->op().Is(kOneToOne)) {
-        chain = chains[node->input(0).node.get()];
-      } else {
-        for (const char c : SequentialName(*node)) chain = MixKeys(chain, c);
-        for (const Output& input : grappler::InputDatasets(*node)) {
-          chain = MixKeys(chain, chains[input.node.get()]);
-        }
-        sum += chain;
-      }
-      chains[node.get()] = chain;
-    }
-    return sum;
-  }
-
- private:
-  static std::string_view SequentialName(const Node& node) {
-    const absl::StatusOr<Output> plain = grappler::MakeSequential(node);
-    return plain.ok() && plain->node != nullptr ? plain->node->op().name
-                                                : node.op().name;
-  }
-
-  absl::flat_hash_map<const Function*, uint64_t> functions_;
-};
-
 }  // namespace
 
 absl::StatusOr<uint64_t> ElasticKey(const Output& graph) {
@@ -94,10 +49,6 @@ absl::StatusOr<uint64_t> ElasticKey(const Output& graph) {
     key = MixKeys(key, own);
   }
   return key;
-}
-
-uint64_t StateLayout(const Output& graph) {
-  return LayoutHasher().Of(SortedNodes({graph.node}));
 }
 
 }  // namespace headrace

@@ -13,10 +13,6 @@ namespace headrace {
 // Like LastingKey, but without a shard's arguments and the batch size after it.
 absl::StatusOr<uint64_t> ElasticKey(const Output& graph);
 
-// Equal for two rewritten graphs if their iterators laid out their states
-// alike.
-uint64_t StateLayout(const Output& graph);
-
 }  // namespace headrace
 
 #endif  // HEADRACE_KERNELS_DATA_CHECKPOINT_FORMAT_1_KEYS_H_

@@ -328,20 +328,21 @@ absl::Status ArrowRows::Read(int64_t row, Element& element) const {
   return absl::OkStatus();
 }
 
-bool ArrowRows::ReadInto(int64_t row, int64_t count, absl::Span<Tensor> stacks,
-                         int64_t first) const {
-  for (size_t i = 0; i < columns_.size(); ++i) {
-    if (columns_[i].ragged_rank >= 0) return false;
+std::optional<RowBlock> ArrowRows::ReadBlock(int64_t row, int64_t count) const {
+  RowBlock block = {.size = count};
+  for (const Column& column : columns_) {
+    if (column.ragged_rank >= 0) return std::nullopt;
     TensorShape shape;
     const absl::StatusOr<Range> values =
-        Locate(columns_[i], {row, row + count}, shape);
-    if (!values.ok() || shape.dims() != stacks[i].shape().dims().subspan(1) ||
-        !Copy(columns_[i], *values, stacks[i], first * shape.num_elements())
-             .ok()) {
-      return false;
+        Locate(column, {row, row + count}, shape);
+    shape.InsertDim(0, count);
+    Tensor& rows = block.columns.emplace_back().values;
+    if (!values.ok() || !rows.Reallocate(column.dtype, std::move(shape)).ok() ||
+        !Copy(column, *values, rows, 0).ok()) {
+      return std::nullopt;
     }
   }
-  return true;
+  return block;
 }
 
 }  // namespace headrace

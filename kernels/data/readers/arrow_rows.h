@@ -5,12 +5,14 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "headrace/framework/element.h"
+#include "headrace/framework/row_block.h"
 #include "headrace/framework/tensor_spec.h"
 #include "headrace/kernels/data/readers/arrow_abi.h"
 
@@ -37,11 +39,8 @@ class ArrowRows {
   // Overwrites the components. `row` is within the size. A null is an error.
   absl::Status Read(int64_t row, Element& element) const;
 
-  // Writes `count` rows, from `row` on, into `stacks` from their row `first`
-  // on. Returns false, having written any part, unless all can be read and have
-  // the shapes of the stacks' rows.
-  bool ReadInto(int64_t row, int64_t count, absl::Span<Tensor> stacks,
-                int64_t first) const;
+  // The `count` rows from `row` on, if all can be read and have one shape.
+  std::optional<RowBlock> ReadBlock(int64_t row, int64_t count) const;
 
  private:
   enum class Layout {

@@ -102,7 +102,7 @@ hr_library(
         "//framework/proto:model_proto",
         "//framework/report",
         "//kernels/data/checkpoint:format",
-        "//kernels/data/checkpoint:migration",
+        "//kernels/data/checkpoint:format_1_layout",
         "//kernels/data/checkpoint:sources",
         "//kernels/data/sharding:elastic",
         "//kernels/data/sharding:ops",

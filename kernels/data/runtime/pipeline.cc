@@ -9,10 +9,9 @@
 #include <utility>
 
 #include "absl/log/absl_log.h"
-#include "headrace/framework/ordered_queue.h"
 #include "headrace/framework/platform/resource_limits.h"
 #include "headrace/framework/report/analysis.h"
-#include "headrace/kernels/data/checkpoint/format_1_keys.h"
+#include "headrace/kernels/data/checkpoint/format_1_layout.h"
 #include "headrace/kernels/data/runtime/pipeline_keys.h"
 #include "headrace/kernels/data/runtime/plan.h"
 
@@ -56,7 +55,11 @@ absl::Status Pipeline::Start(const DatasetPtr& dataset, const Options& options,
   if (mark_.layout_1) request.state_passes = &mark_.layout_1->passes;
   HR_ASSIGN_OR_RETURN(Plan plan, PlanPipeline(keyed.graph, request));
   is_fused_ = plan.is_fused;
-  CheckLayout(plan.graph);
+  if (mark_.layout_1) {
+    HR_ASSIGN_OR_RETURN(
+        plan.graph, WithLayoutOfFormat1(plan.graph, mark_.layout_1->passes));
+    CheckLayout(plan.graph);
+  }
   HR_ASSIGN_OR_RETURN(DatasetPtr rewritten, InstantiateDataset(plan.graph));
 
   ThreadPool& pool =
@@ -97,7 +100,7 @@ absl::Status Pipeline::Start(const DatasetPtr& dataset, const Options& options,
 }
 
 void Pipeline::CheckLayout(const Output& rewritten) {
-  if (!mark_.layout_1 || mark_.layout_1->hash == StateLayout(rewritten)) return;
+  if (mark_.layout_1->hash == StateLayout(rewritten)) return;
   ABSL_LOG(WARNING) << "The checkpoint has format 1 and its stages were fused "
                        "differently, so its "
                     << mark_.results

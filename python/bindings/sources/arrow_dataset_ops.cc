@@ -4,11 +4,13 @@
 
 #include <algorithm>
 #include <memory>
+#include <optional>
 #include <utility>
 #include <vector>
 
 #include "absl/base/thread_annotations.h"
 #include "headrace/framework/dataset_op.h"
+#include "headrace/framework/element_run.h"
 #include "headrace/framework/mutex.h"
 #include "headrace/framework/outages.h"
 #include "headrace/framework/platform/resource_limits.h"
@@ -16,7 +18,6 @@
 #include "headrace/framework/random_access.h"
 #include "headrace/framework/source_log.h"
 #include "headrace/kernels/data/readers/arrow_rows.h"
-#include "headrace/kernels/data/row_source.h"
 #include "headrace/python/bindings/callbacks/callback.h"
 
 namespace headrace::python {
@@ -150,8 +151,7 @@ class ArrowDataset final : public DatasetBase {
                              : element.origin.Blame(status);
   }
 
-  class Iterator final : public IndexedIterator<ArrowDataset>,
-                         public RowSource {
+  class Iterator final : public IndexedIterator<ArrowDataset> {
     int64_t size() const override { return dataset().size_; }
 
     absl::StatusOr<bool> Next(Element& element) override {
@@ -180,16 +180,28 @@ class ArrowDataset final : public DatasetBase {
       if (piece_.end == file_->end) reader_ = PythonRef();
     }
 
-    int64_t PeekRows(absl::Span<Tensor> stacks, int64_t first,
-                     int64_t limit) const override {
-      // The rows of a file would lose their origins.
-      if (!piece_.rows.ok() || !file_->path.empty()) return 0;
+    // Next loads each piece, and reads the rows that make no block.
+    absl::StatusOr<bool> NextRun(int64_t limit, ElementRun& run) override {
+      if (!piece_.rows.ok() || position() >= piece_.end) {
+        return IteratorBase::NextRun(1, run);
+      }
       const int64_t count = std::min(limit, piece_.end - position());
-      return count > 0 && (*piece_.rows)
-                              ->ReadInto(position() - piece_.begin, count,
-                                         stacks, first)
-                 ? count
-                 : 0;
+      std::optional<RowBlock> block =
+          (*piece_.rows)->ReadBlock(position() - piece_.begin, count);
+      if (!block) return IteratorBase::NextRun(count, run);
+      BatchOrigin origins;
+      origins.Start({}, count);
+      Origin origin = {file_->path};
+      for (int64_t row = position(); row < position() + count; ++row) {
+        if (!Outages::Recurring(context(), row).ok()) {
+          return IteratorBase::NextRun(count, run);
+        }
+        origin.record = row - file_->begin;
+        origins.Add(origin);
+      }
+      block->origins = origins.FinishRows();
+      run.Add(*std::move(block));
+      return true;
     }
 
     const File* file_ = nullptr;
@@ -302,12 +314,12 @@ class ArrowDataset final : public DatasetBase {
 HR_REGISTER_OP(
     "_ArrowFileDataset(filenames: string, layout: resource, read: resource) -> "
     "(handle: variant)")
-    .Traits(kReader | kExternal | kBlocking)
+    .Traits(kReader | kExternal | kBlocking | kMakesRuns)
     .With(DatasetOp<ArrowDataset>(DeclaredElement));
 
 HR_REGISTER_OP(
     "_ArrowTableDataset(layout: resource, read: resource) -> (handle: variant)")
-    .Traits(kBlocking)
+    .Traits(kBlocking | kMakesRuns)
     .With(DatasetOp<ArrowDataset>(DeclaredElement));
 
 }  // namespace

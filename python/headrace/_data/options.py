@@ -187,8 +187,13 @@ _PASS_FIELDS = (
 _OTHER_PASSES = [name for name in _core.pass_names() if name not in _PASS_FIELDS]
 # Options of TensorFlow 2.5 that are now `Options.autotune`'s.
 _MOVED = {"autotune": "enabled", "autotune_cpu_budget": "cpu_budget", "autotune_ram_budget": "ram_budget"}
-# Its passes that are gone, there and here.
-_REMOVED = ("filter_with_random_uniform_fusion", "hoist_random_uniform", "reorder_data_discarding_ops")
+# Passes that are gone, though programs and stored options name them.
+_REMOVED = (
+    "filter_with_random_uniform_fusion",
+    "hoist_random_uniform",
+    "reorder_data_discarding_ops",
+    "unbatch_and_batch_fusion",
+)
 
 
 class OptimizationOptions(_Group):

@@ -1,54 +1,12 @@
-// The batching rules of ops that make or measure values of varying length.
+#include "headrace/kernels/parsing/batching_rules.h"
 
 #include <algorithm>
 #include <string_view>
 #include <utility>
 #include <vector>
 
-#include "headrace/grappler/batching_rules.h"
-#include "headrace/grappler/graph_utils.h"
-
-namespace headrace::grappler {
+namespace headrace::batching {
 namespace {
-
-bool IsExampleParser(const Node& node) {
-  return IsOp(node, ops::kParseExample) || IsOp(node, ops::kParseUsedFeatures);
-}
-
-// What an op gives as the row splits of a single row: 0 and its length.
-RunValue OwnSplits(const TensorSpec& spec, const Output& splits,
-                   RunBuilder& builder) {
-  const Output lengths = builder.Lengths(splits, spec.dtype);
-  const Output pairs = builder.Op(
-      "Pack", {builder.Op("ZerosLike", {lengths}), lengths}, {{"axis", 1}});
-  if (spec.shape.is_fully_defined()) return RunValue::Stacked(pairs);
-  return RunValue::Ragged(builder.Reshape(pairs, {}), builder.EvenSplits(2));
-}
-
-// For an op that makes a row of each string.
-template <int kValues, int kSplits>
-RunOutputs RowOfString(const Node& node, RunInputs in, RunBuilder& builder) {
-  if (!node.input(0).shape().is_scalar() ||
-      !std::ranges::all_of(in.subspan(1), &RunValue::is_uniform)) {
-    return {};
-  }
-  std::vector<Output> inputs;
-  for (const RunValue& input : in) inputs.push_back(input.values);
-  const NodePtr run = builder.KeepLike(node, std::move(inputs));
-  const Output splits = builder.Cast({run, kSplits}, DataType::kInt64);
-  RunOutputs outputs(2);
-  outputs[kValues] = RunValue::Ragged({run, kValues}, splits);
-  outputs[kSplits] = OwnSplits(node.output(kSplits).spec, splits, builder);
-  return outputs;
-}
-
-// Shape and Size, of a ragged vector.
-RunOutputs Measure(const Node& node, RunInputs in, RunBuilder& builder) {
-  if (!in[0].is_ragged() || node.input(0).shape().rank() != 1) return {};
-  const TensorSpec& spec = node.output(0).spec;
-  return {RunValue::Stacked(
-      builder.Reshape(builder.Lengths(in[0].splits, spec.dtype), spec.shape))};
-}
 
 // The features of a parser of single records, as those of a parser of runs.
 // Whichever vary in length become ragged features, since padding would lose
@@ -67,7 +25,8 @@ class RunFeatures {
         dense_.push_back(output);
         dense_keys_.push_back(Key("dense_keys", i));
         shapes_.push_back(shapes[i]);
-        defaults_.push_back(Argument(node_, "dense_defaults")[i]);
+        defaults_.push_back(
+            node_.input(node_.input_range("dense_defaults").begin + i));
       } else if (shapes[i].shape().rank() == 1) {
         AddRagged(output, Key("dense_keys", i));
       } else {
@@ -113,7 +72,9 @@ class RunFeatures {
 
  private:
   const String& Key(std::string_view keys, int index) const {
-    return Argument(node_, keys)[0].constant()->flat<String>()[index];
+    return node_.input(node_.input_range(keys).begin)
+        .constant()
+        ->flat<String>()[index];
   }
 
   void AddRagged(int output, const String& key) {
@@ -135,6 +96,8 @@ class RunFeatures {
   std::vector<AttrValue> shapes_, ragged_types_;
   std::vector<Output> defaults_;
 };
+
+}  // namespace
 
 RunOutputs ParseExample(const Node& node, RunInputs in, RunBuilder& builder) {
   RunFeatures features(node);
@@ -169,43 +132,4 @@ RunOutputs ParseExample(const Node& node, RunInputs in, RunBuilder& builder) {
   return outputs;
 }
 
-// A sparse feature of a single record has no gaps, so its dense form is its
-// values.
-RunOutputs SparseToDense(const Node& node, RunInputs in, RunBuilder&) {
-  const NodePtr& parser = node.input(0).node;
-  if (!IsExampleParser(*parser) || !parser->input(0).shape().is_scalar() ||
-      !node.input(3).shape().is_scalar()) {
-    return {};
-  }
-  const ArgRange indices = parser->output_range("sparse_indices");
-  const int feature = node.input(0).index - indices.begin;
-  const auto part = [&](std::string_view name) {
-    return Output{parser, parser->output_range(name).begin + feature};
-  };
-  if (feature >= indices.size || node.input(1) != part("sparse_shapes") ||
-      node.input(2) != part("sparse_values")) {
-    return {};
-  }
-  return {in[2]};
-}
-
-constexpr std::pair<std::string_view, BatchingRule> kRules[] = {
-    {ops::kParseExample, ParseExample},
-    {ops::kParseUsedFeatures, ParseExample},
-    {"Shape", Measure},
-    {"Size", Measure},
-    {"SparseToDense", SparseToDense},
-    {"UnicodeDecode", RowOfString<1, 0>},
-    {"_StringSplitToRagged", RowOfString<0, 1>},
-};
-
-}  // namespace
-
-BatchingRule FindRaggedRule(const OpDef& op) {
-  for (const auto& [name, rule] : kRules) {
-    if (name == op.name) return rule;
-  }
-  return nullptr;
-}
-
-}  // namespace headrace::grappler
+}  // namespace headrace::batching

@@ -1,5 +1,5 @@
-#ifndef HEADRACE_KERNELS_DATA_MARKER_H_
-#define HEADRACE_KERNELS_DATA_MARKER_H_
+#ifndef HEADRACE_FRAMEWORK_QUEUE_MARKER_H_
+#define HEADRACE_FRAMEWORK_QUEUE_MARKER_H_
 
 #include <cstdint>
 
@@ -20,7 +20,7 @@ class Marker {
       state_ = input.Save();
       position_ = input.position();
     }
-    return {state_.fields, state_.skip + (input.position() - position_)};
+    return state_.After(input.position() - position_);
   }
 
  private:
@@ -40,4 +40,4 @@ inline absl::Status ReadAgain(IteratorBase& input, Element& element) {
 
 }  // namespace headrace
 
-#endif  // HEADRACE_KERNELS_DATA_MARKER_H_
+#endif  // HEADRACE_FRAMEWORK_QUEUE_MARKER_H_

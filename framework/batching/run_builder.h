@@ -1,7 +1,7 @@
 // The values of a run of elements, and the means to compute with them.
 
-#ifndef HEADRACE_GRAPPLER_RUN_BUILDER_H_
-#define HEADRACE_GRAPPLER_RUN_BUILDER_H_
+#ifndef HEADRACE_FRAMEWORK_BATCHING_RUN_BUILDER_H_
+#define HEADRACE_FRAMEWORK_BATCHING_RUN_BUILDER_H_
 
 #include <cstdint>
 #include <string_view>
@@ -12,7 +12,7 @@
 #include "absl/types/span.h"
 #include "headrace/framework/node.h"
 
-namespace headrace::grappler {
+namespace headrace::batching {
 
 // What one value of a function is for all the elements of a run.
 struct RunValue {
@@ -85,6 +85,6 @@ class RunBuilder {
   absl::Status status_;
 };
 
-}  // namespace headrace::grappler
+}  // namespace headrace::batching
 
-#endif  // HEADRACE_GRAPPLER_RUN_BUILDER_H_
+#endif  // HEADRACE_FRAMEWORK_BATCHING_RUN_BUILDER_H_

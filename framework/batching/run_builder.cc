@@ -1,11 +1,11 @@
-#include "headrace/grappler/run_builder.h"
+#include "headrace/framework/batching/run_builder.h"
 
 #include <utility>
 
 #include "headrace/framework/errors.h"
 #include "headrace/framework/tensor_util.h"
 
-namespace headrace::grappler {
+namespace headrace::batching {
 namespace {
 
 Output Int64(int64_t value) { return Node::Constant(Tensor::Scalar(value)); }
@@ -101,4 +101,4 @@ void RunBuilder::Decline(std::string_view reason) {
   status_.Update(Unimplemented(reason));
 }
 
-}  // namespace headrace::grappler
+}  // namespace headrace::batching

@@ -1,0 +1,303 @@
+#include "headrace/framework/element_run.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "headrace/framework/errors.h"
+#include "headrace/framework/split_copy.h"
+#include "headrace/framework/tensor_util.h"
+
+namespace headrace {
+namespace {
+
+// A batch size may be far larger than the input. Beyond these, storage doubles
+// as rows arrive. Plain numbers' pages cost nothing until they are written.
+constexpr int64_t kMaxFirstPlainBytes = int64_t{1} << 30;
+constexpr int64_t kMaxFirstStringBytes = int64_t{1} << 22;
+
+// A larger row costs more to copy than to handle by itself.
+constexpr int64_t kMaxHandedRowBytes = 32 << 10;
+
+// The sizes of the usual scalars need no call.
+void CopyBytes(const char* from, size_t bytes, char* to) {
+  if (bytes == 8) {
+    std::memcpy(to, from, 8);
+  } else if (bytes == 4) {
+    std::memcpy(to, from, 4);
+  } else if (from != to) {
+    std::memcpy(to, from, bytes);
+  }
+}
+
+// The first of the column's `size` rows that does not have this shape.
+int64_t FirstMisfit(const RowBlock::Column& column, int64_t size,
+                    const TensorShape& shape) {
+  if (column.ShapeOf(0) != shape) return 0;
+  if (!column.is_ragged()) return size;
+  const absl::Span<const int64_t> splits = column.splits.flat<int64_t>();
+  int64_t row = 1;
+  while (row < size && splits[row + 1] - splits[row] == shape.dim(0)) ++row;
+  return row;
+}
+
+}  // namespace
+
+void ElementRun::Start(int64_t expected_rows) {
+  expected_rows_ = expected_rows;
+  size_ = open_rows_ = 0;
+  string_bytes_ = 0;
+  blocks_.clear();
+  open_.clear();
+}
+
+inline bool ElementRun::MakeRoom(size_t index, DataType dtype,
+                                 absl::Span<const int64_t> dims,
+                                 int64_t count) {
+  Tensor& column = open_[index];
+  const bool fits = column.dtype() == dtype &&
+                    column.rank() == dims.size() + 1 &&
+                    (dims.empty() || column.shape().dims().subspan(1) == dims);
+  if (ABSL_PREDICT_TRUE(fits && open_rows_ + count <= column.dim(0))) {
+    return true;
+  }
+  return (fits || open_rows_ == 0) && Grow(column, dtype, dims, count);
+}
+
+bool ElementRun::Grow(Tensor& column, DataType dtype,
+                      absl::Span<const int64_t> dims, int64_t count) const {
+  TensorShape shape(dims);
+  const int64_t width = shape.num_elements();
+  const int64_t bytes = std::max<int64_t>(1, width * DataTypeSize(dtype));
+  if (use_ == Use::kHandOver && bytes > kMaxHandedRowBytes) return false;
+  const int64_t budget =
+      IsIn(dtype, kPlainTypes) ? kMaxFirstPlainBytes : kMaxFirstStringBytes;
+  const int64_t needed = open_rows_ + count;
+  const int64_t expected = expected_rows_ - (size_ - open_rows_);
+  const int64_t doubled = std::max(needed, 2 * open_rows_);
+  shape.InsertDim(0,
+                  needed > expected
+                      ? doubled
+                      : std::min(expected, std::max(budget / bytes, doubled)));
+  absl::StatusOr<Tensor> larger = Tensor::Allocate(dtype, std::move(shape));
+  if (!larger.ok()) return false;
+  if (open_rows_ > 0) CopyElements(column, 0, *larger, 0, open_rows_ * width);
+  column = *std::move(larger);
+  return true;
+}
+
+inline void ElementRun::KeepStrings(Tensor& column, int64_t begin,
+                                    int64_t end) {
+  for (String& text :
+       column.mutable_flat<String>().subspan(begin, end - begin)) {
+    string_bytes_ += text.size();
+    compactor_.Keep(text);
+  }
+}
+
+void ElementRun::Add(Element& element) {
+  Components& row = element.components;
+  bool stacks = expected_rows_ > 0;
+  if (open_rows_ == 0) open_.resize(row.size());
+  for (size_t i = 0; stacks && i < row.size(); ++i) {
+    stacks = MakeRoom(i, row[i].dtype(), row[i].shape().dims(), 1);
+  }
+  if (ABSL_PREDICT_FALSE(!stacks)) {
+    expected_rows_ = 0;
+    compactor_.Keep(absl::MakeSpan(row));
+    for (const Tensor& component : row) {
+      if (use_ == Use::kHandOver) string_bytes_ += MemorySize(component);
+    }
+    return Add(RowBlock::Of(element));
+  }
+  for (size_t i = 0; i < row.size(); ++i) {
+    const int64_t first = open_rows_ * row[i].size();
+    if (row[i].dtype() != DataType::kString) {
+      Copy(row[i], open_[i], first);
+    } else {
+      String* const to = open_[i].mutable_flat<String>().data() + first;
+      // Moving them touches no reference count.
+      if (row[i].is_exclusive()) {
+        std::ranges::move(row[i].mutable_flat<String>(), to);
+      } else {
+        std::ranges::copy(row[i].flat<String>(), to);
+      }
+      KeepStrings(open_[i], first, first + row[i].size());
+    }
+    row[i].Reset();
+  }
+  if (open_rows_++ == 0) open_origins_.Start({}, expected_rows_ - size_);
+  open_origins_.Add(element.origin);
+  ++size_;
+}
+
+void ElementRun::Add(RowBlock block) {
+  Close();
+  size_ += block.size;
+  blocks_.push_back(std::move(block));
+}
+
+void ElementRun::Add(const RowBlock& block, absl::Span<const int64_t> rows) {
+  const int64_t count = std::ssize(rows);
+  bool stacks = expected_rows_ > 0 && !block.is_ragged();
+  if (open_rows_ == 0) open_.resize(block.columns.size());
+  for (size_t i = 0; stacks && i < open_.size(); ++i) {
+    const Tensor& values = block.columns[i].values;
+    stacks =
+        MakeRoom(i, values.dtype(), values.shape().dims().subspan(1), count);
+  }
+  if (!stacks) {
+    if (count > 1 && !block.is_lasting) {
+      absl::StatusOr<RowBlock> picked = block.Pick(rows);
+      if (picked.ok()) return Add(*std::move(picked));
+    }
+    for (const int64_t row : rows) Add(block.Slice(row, row + 1));
+    return;
+  }
+  for (size_t i = 0; i < open_.size(); ++i) {
+    CopyRows(block.columns[i].values, rows, open_[i], open_rows_);
+    if (open_[i].dtype() != DataType::kString || block.is_lasting) continue;
+    const int64_t width = open_[i].size() / open_[i].dim(0);
+    KeepStrings(open_[i], open_rows_ * width, (open_rows_ + count) * width);
+  }
+  if (open_rows_ == 0) open_origins_.Start({}, expected_rows_ - size_);
+  if (block.origins.each == nullptr) {
+    open_origins_.Add(block.origins.common, count);
+  } else {
+    for (const int64_t row : rows) open_origins_.Add(block.origins, row, 1);
+  }
+  open_rows_ += count;
+  size_ += count;
+}
+
+inline void ElementRun::Copy(const Tensor& from, Tensor& to,
+                             int64_t offset) const {
+  const size_t item_bytes = DataTypeSize(from.dtype());
+  const size_t bytes = from.size() * item_bytes;
+  char* const place = to.mutable_data() + offset * item_bytes;
+  if (!IsIn(from.dtype(), kPlainTypes)) {
+    CopyElements(from, 0, to, offset, from.size());
+  } else if (splitter_ == nullptr || bytes < kMinSplitBytes) {
+    CopyBytes(from.data(), bytes, place);
+  } else if (from.data() != place) {
+    SplitCopy(*splitter_, from.size(), item_bytes,
+              [&](int64_t begin, int64_t end) {
+                CopyElements(from, begin, to, offset + begin, end - begin);
+              });
+  }
+}
+
+void ElementRun::Close() {
+  if (open_rows_ > 0) {
+    RowBlock& block = blocks_.emplace_back();
+    block.size = std::exchange(open_rows_, 0);
+    block.origins = open_origins_.FinishRows();
+    for (Tensor& column : open_) {
+      block.columns.push_back({column.dim(0) == block.size
+                                   ? std::move(column)
+                                   : column.Rows(0, block.size)});
+    }
+  }
+  open_.clear();
+}
+
+absl::Span<RowBlock> ElementRun::blocks() {
+  Close();
+  return absl::MakeSpan(blocks_);
+}
+
+absl::Status ElementRun::CheckShapes() const {
+  const RowBlock& head = blocks_[0];
+  if (blocks_.size() == 1 && !head.is_ragged()) return absl::OkStatus();
+  for (size_t i = 0; i < head.columns.size(); ++i) {
+    const TensorShape shape = head.columns[i].ShapeOf(0);
+    int64_t before = 0;
+    for (const RowBlock& block : blocks_) {
+      const int64_t row = FirstMisfit(block.columns[i], block.size, shape);
+      before += row;
+      if (row == block.size) continue;
+      const Origin first = head.origins.At(0);
+      return block.origins.At(row).Blame(InvalidArgument(
+          "cannot batch tensors of different shapes: in component ", i,
+          ", the first element",
+          first.file.empty() ? "" : " (" + first.ToString() + ")",
+          " has shape ", shape, " and element ", before, " has shape ",
+          block.columns[i].ShapeOf(row),
+          ". Use padded_batch or ragged_batch, or give them one size"));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Tensor> ElementRun::StackColumn(size_t index) const {
+  const RowBlock& head = blocks_[0];
+  const RowBlock::Column& column = head.columns[index];
+  TensorShape shape = column.ShapeOf(0);
+  shape.InsertDim(0, size_);
+  if (blocks_.size() == 1 && shape.rank() <= kMaxRank) {
+    // A view must not keep alive much more than its own rows.
+    const Buffer* const buffer = column.values.buffer();
+    const size_t bytes =
+        shape.num_elements() * DataTypeSize(column.values.dtype());
+    if (head.is_lasting || buffer == nullptr || buffer->size() / 2 <= bytes) {
+      return column.Values(0, size_).Reshaped(std::move(shape));
+    }
+  }
+  HR_ASSIGN_OR_RETURN(
+      Tensor stack, Tensor::Allocate(column.values.dtype(), std::move(shape)));
+  int64_t offset = 0;
+  for (const RowBlock& block : blocks_) {
+    const RowBlock::Column& part = block.columns[index];
+    const Tensor ragged =
+        part.is_ragged() ? part.Values(0, block.size) : Tensor();
+    const Tensor& values = part.is_ragged() ? ragged : part.values;
+    Copy(values, stack, offset);
+    offset += values.size();
+  }
+  return stack;
+}
+
+absl::Status ElementRun::Stack(Element& batch) {
+  batch.origin = origin();
+  absl::Status status = CheckShapes();
+  batch.components.resize(blocks_[0].columns.size());
+  for (size_t i = 0; status.ok() && i < batch.components.size(); ++i) {
+    absl::StatusOr<Tensor> stack = StackColumn(i);
+    status = stack.status();
+    if (status.ok()) batch.components[i] = *std::move(stack);
+  }
+  // Then the batch is the only holder of its tensors.
+  Start(0);
+  return status;
+}
+
+Origin ElementRun::origin() {
+  Close();
+  if (blocks_.size() == 1) return OriginOfBatch(blocks_[0].origins, size_);
+  BatchOrigin all;
+  all.Start(blocks_[0].origins.At(0),
+            blocks_[0].origins.each ? size_ : std::ssize(blocks_));
+  for (const RowBlock& block : blocks_) all.Add(block.origins, 0, block.size);
+  return all.Finish();
+}
+
+void ElementRun::Join() {
+  Close();
+  if (blocks_.size() < 2 || blocks_[0].is_ragged() ||
+      blocks_[0].Slice(0, 1).bytes() > kMaxHandedRowBytes ||
+      !CheckShapes().ok()) {
+    return;
+  }
+  RowBlock joined = {.size = size_};
+  for (size_t i = 0; i < blocks_[0].columns.size(); ++i) {
+    absl::StatusOr<Tensor> stack = StackColumn(i);
+    if (!stack.ok()) return;
+    joined.columns.push_back({*std::move(stack)});
+  }
+  BatchOrigin all;
+  all.Start({}, size_);
+  for (const RowBlock& block : blocks_) all.Add(block.origins, 0, block.size);
+  joined.origins = all.FinishRows();
+  blocks_.assign(1, std::move(joined));
+}
+
+}  // namespace headrace
