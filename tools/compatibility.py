@@ -2,7 +2,7 @@
 """Writes docs/compatibility.md. Run it with a Python that can import headrace.
 
 The supported names are read from the package, the reasons for the missing ones from
-headrace/_compat/omissions.py, and the deliberate differences from tools/differences.md.
+headrace/_framework/omissions.py, and the deliberate differences from tools/differences.md.
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ from types import ModuleType
 from typing import Any
 
 import headrace as tf
-from headrace._compat import omissions
+from headrace._framework import omissions
 
 ROOT = Path(__file__).absolute().parent.parent
 PAGE = ROOT / "docs/compatibility.md"

@@ -14,7 +14,7 @@ from ray.cluster_utils import Cluster
 from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
 
 import headrace as tf
-from headrace._ray import actors, trainer
+from headrace._integrations.ray import actors, trainer
 
 Dataset = tf.data.Dataset
 NODE = {"node_ip_address": "127.0.0.1", "object_store_memory": 200 << 20, "include_dashboard": False}

@@ -7,7 +7,7 @@ import pkgutil
 import pytest
 
 import headrace as tf
-from headrace._compat import omissions
+from headrace._framework import omissions
 
 MODULES = [
     "headrace",

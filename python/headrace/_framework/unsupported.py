@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 def _error(owner: str, name: str, known: Iterable[str] = ()) -> AttributeError:
     import difflib
 
-    from headrace._compat import omissions
+    from headrace._framework import omissions
 
     reason = omissions.reason_for(f"{owner}.{name}".removeprefix("tf."))
     advice = reason or "To run other code on each element, wrap it in tf.numpy_function."

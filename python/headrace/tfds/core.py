@@ -1,8 +1,12 @@
 """The classes behind builders and splits."""
 
 from headrace._framework import unsupported as _unsupported
-from headrace._tfds.builders import DatasetBuilder as DatasetBuilder
-from headrace._tfds.info import DatasetInfo as DatasetInfo, DatasetNotFoundError as DatasetNotFoundError
-from headrace._tfds.splits import ReadInstruction as ReadInstruction, SplitDict as SplitDict, SplitInfo as SplitInfo
+from headrace._integrations.tfds.builders import DatasetBuilder as DatasetBuilder
+from headrace._integrations.tfds.info import DatasetInfo as DatasetInfo, DatasetNotFoundError as DatasetNotFoundError
+from headrace._integrations.tfds.splits import (
+    ReadInstruction as ReadInstruction,
+    SplitDict as SplitDict,
+    SplitInfo as SplitInfo,
+)
 
 _unsupported.explain_missing_names(__name__)

@@ -1,7 +1,7 @@
 """Changing how features are decoded."""
 
 from headrace._framework import unsupported as _unsupported
-from headrace._tfds.decoding import (
+from headrace._integrations.tfds.decoding import (
     Decoder as Decoder,
     PartialDecoding as PartialDecoding,
     SkipDecoding as SkipDecoding,

@@ -1,7 +1,7 @@
 """The kinds of feature in a dataset's info."""
 
 from headrace._framework import unsupported as _unsupported
-from headrace._tfds.features import (
+from headrace._integrations.tfds.features import (
     Audio as Audio,
     BBoxFeature as BBoxFeature,
     ClassLabel as ClassLabel,

@@ -52,7 +52,8 @@ def _convert_code(function: types.FunctionType) -> types.CodeType | None:
     code = function.__code__
     if code.co_flags & _RESUMABLE or _OF_INTEREST.isdisjoint(code.co_code[::2]) or is_library(function):
         return None
-    from headrace._ops.control.autograph import jumps, rewriter, source
+    from headrace._autograph import jumps, rewriter
+    from headrace._ops.control import source
 
     if (definition := source.find(function)) is None:
         return None
@@ -67,7 +68,7 @@ def _convert_code(function: types.FunctionType) -> types.CodeType | None:
 
 def _with_code(function: types.FunctionType, code: types.CodeType) -> types.FunctionType:
     """A copy of `function` that runs `code` on the same variables."""
-    from headrace._ops.control.autograph import runtime
+    from headrace._autograph import runtime
 
     cells = dict(zip(function.__code__.co_freevars, function.__closure__ or ()))
     closure = tuple(cells[name] if name in cells else types.CellType(runtime) for name in code.co_freevars)

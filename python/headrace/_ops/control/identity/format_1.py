@@ -20,8 +20,7 @@ from typing import Any
 
 import numpy as np
 
-from headrace._ops.control import conversion
-from headrace._ops.control.autograph import source
+from headrace._ops.control import conversion, source
 from headrace._ops.control.function import Function
 
 

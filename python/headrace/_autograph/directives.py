@@ -46,7 +46,7 @@ def set_loop_options(
 
     `shape_invariants` has pairs of a variable and its shape. The first two have no meaning here.
     """
-    from headrace._ops.control.autograph.staging import LoopOptions
+    from headrace._autograph.staging import LoopOptions
 
     return LoopOptions(maximum_iterations, shape_invariants)
 

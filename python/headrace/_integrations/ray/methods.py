@@ -69,7 +69,7 @@ def distribute(
     if not ray.is_initialized():
         # Ray would start a cluster with its default settings.
         raise RuntimeError("Call ray.init() before distribute()")
-    from headrace._ray import actors, trainer
+    from headrace._integrations.ray import actors, trainer
 
     budget = Options()
     budget.autotune.cpu_budget = budget.threading.private_threadpool_size = cpus_per_worker

@@ -10,8 +10,8 @@ from typing import Any
 import headrace as tf
 from headrace._data.functions import trace
 from headrace._framework import nest
+from headrace._integrations.tfds.features import Dataset, FeatureConnector, FeaturesDict, Sequence, Stored, Tensor
 from headrace._ops.control.conversion import call_converted
-from headrace._tfds.features import Dataset, FeatureConnector, FeaturesDict, Sequence, Stored, Tensor
 
 
 class Decoder(abc.ABC):

@@ -14,8 +14,8 @@ from typing import Any, Self
 import ray
 
 from headrace import _core, errors
-from headrace._ray import actors
-from headrace._ray.dispatcher import Position
+from headrace._integrations.ray import actors
+from headrace._integrations.ray.dispatcher import Position
 
 # One chunk is made while another travels.
 _CALLS_IN_FLIGHT = 2

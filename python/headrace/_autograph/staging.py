@@ -7,14 +7,14 @@ import dataclasses
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+from headrace._autograph.names import RESULT, RETURNED
+from headrace._autograph.state import Entry, Place, State, Undefined, Uses, frozen, is_undefined
 from headrace._framework import context, dtypes, nest, structure
 from headrace._framework.convert import convert_to_tensor
 from headrace._framework.ops import apply
 from headrace._framework.specs import NoneTensorSpec, TensorSpec, TypeSpec, type_spec_from_value
 from headrace._framework.tensor import Tensor, get_static_value
 from headrace._framework.tracing import name_of
-from headrace._ops.control.autograph.names import RESULT, RETURNED
-from headrace._ops.control.autograph.state import Entry, Place, State, Undefined, Uses, frozen, is_undefined
 from headrace._ops.control.branches import UNREAD, Branches, cond
 from headrace._ops.control.loops import Loop, check_turn, with_invariant
 from headrace._ops.control.values import as_graph_value, is_graph_value, placeholder

@@ -213,13 +213,13 @@ class LabeledImage(Image):
 
 class _Container(FeatureConnector):
     def decode_example(self, example: Any, *, decoders: Any = None) -> Any:
-        from headrace._tfds import decoding
+        from headrace._integrations.tfds import decoding
 
         return decoding.decode(self, example, decoders)
 
     def deserialize_example(self, serialized_example: Any, *, decoders: Any = None) -> Any:
         """Parses and decodes one record."""
-        from headrace._tfds import parsing
+        from headrace._integrations.tfds import parsing
 
         return self.decode_example(parsing.parse(self, serialized_example), decoders=decoders)
 

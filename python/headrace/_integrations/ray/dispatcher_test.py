@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from headrace._ray.dispatcher import Dispatcher, Position
+from headrace._integrations.ray.dispatcher import Dispatcher, Position
 
 
 def read_to_end(dispatcher, pass_id):

@@ -7,8 +7,8 @@ import types
 from collections.abc import Callable, Hashable, Iterable, MutableMapping
 from typing import Any, NamedTuple
 
+from headrace._autograph.names import RESULT
 from headrace._framework import nest
-from headrace._ops.control.autograph.names import RESULT
 
 
 class Uses(NamedTuple):

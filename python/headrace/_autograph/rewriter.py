@@ -19,8 +19,9 @@ import warnings
 from collections.abc import Iterable
 from typing import Any
 
-from headrace._ops.control.autograph import jumps, liveness, names, source
-from headrace._ops.control.autograph.names import PREFIX, RUNTIME, at_header, load
+from headrace._autograph import jumps, liveness, names
+from headrace._autograph.names import PREFIX, RUNTIME, at_header, load
+from headrace._ops.control import source
 
 _FUNCTION = PREFIX + "function"
 _FACTORY = PREFIX + "factory"

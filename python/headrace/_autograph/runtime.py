@@ -9,14 +9,14 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+from headrace._autograph import builtin_forms, python_draws, staging
+from headrace._autograph.state import State, Uses
 from headrace._data.base import DatasetBase
 from headrace._framework import context, dtypes
 from headrace._framework.convert import convert_to_tensor, convert_together
 from headrace._framework.ops import apply
 from headrace._framework.tensor import Tensor, is_tensor
 from headrace._ops.array.constructors import range as tensor_range
-from headrace._ops.control.autograph import builtin_forms, python_draws, staging
-from headrace._ops.control.autograph.state import State, Uses
 from headrace._ops.control.branches import cond
 from headrace._ops.control.conversion import converted
 from headrace._ops.control.loops import Loop

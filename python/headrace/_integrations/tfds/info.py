@@ -10,9 +10,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from headrace import errors
+from headrace._integrations.tfds import feature_files
+from headrace._integrations.tfds.splits import FileInstruction, SplitDict, SplitInfo
 from headrace._io import paths
-from headrace._tfds import feature_files
-from headrace._tfds.splits import FileInstruction, SplitDict, SplitInfo
 
 INFO_FILE = "dataset_info.json"
 _TEMPLATE = "{DATASET}-{SPLIT}.{FILEFORMAT}-{SHARD_X_OF_Y}"

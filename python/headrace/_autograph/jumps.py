@@ -21,8 +21,8 @@ import dataclasses
 import itertools
 from typing import Any
 
-from headrace._ops.control.autograph import names
-from headrace._ops.control.autograph.names import RESULT, RETURNED, assign, at_header, load
+from headrace._autograph import names
+from headrace._autograph.names import RESULT, RETURNED, assign, at_header, load
 
 _TRIES = (ast.Try, ast.TryStar)
 

@@ -14,7 +14,7 @@ from headrace._data import sharding
 from headrace._data.dataset import Dataset
 from headrace._framework import nest
 from headrace._framework.specs import TensorSpec
-from headrace._ray.dispatcher import Dispatcher, Position
+from headrace._integrations.ray.dispatcher import Dispatcher, Position
 
 # A call costs about a millisecond, so elements travel in chunks of about this size or age.
 _CHUNK_BYTES = 4 << 20

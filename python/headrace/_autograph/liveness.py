@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from typing import Any
 
-from headrace._ops.control.autograph.names import reads, writes
+from headrace._autograph.names import reads, writes
 
 
 def annotate(statements: list[ast.stmt], live: set[str], always: set[str]) -> set[str]:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 import headrace as tf
-from headrace._tfds.features import FeatureConnector, FeaturesDict, Sequence, Shape, Stored
+from headrace._integrations.tfds.features import FeatureConnector, FeaturesDict, Sequence, Shape, Stored
 
 _Build = Callable[[dict[str, Any]], Any]
 

@@ -12,9 +12,9 @@ import numpy as np
 
 import headrace as tf
 from headrace._framework import nest
-from headrace._tfds import decoding, parsing
-from headrace._tfds.info import DatasetInfo
-from headrace._tfds.splits import FileInstruction
+from headrace._integrations.tfds import decoding, parsing
+from headrace._integrations.tfds.info import DatasetInfo
+from headrace._integrations.tfds.splits import FileInstruction
 
 _BY_DATASET: Any = "missing"
 _CYCLE_LENGTH = 16

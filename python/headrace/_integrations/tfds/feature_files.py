@@ -6,9 +6,9 @@ import json
 import re
 from typing import Any
 
+from headrace._integrations.tfds import features
 from headrace._io import paths
 from headrace._ops.parsing.files import read_file
-from headrace._tfds import features
 
 _PACKAGE = "tensorflow_datasets.core.features."
 

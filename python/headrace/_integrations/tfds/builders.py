@@ -10,9 +10,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from headrace._framework import nest
+from headrace._integrations.tfds.info import INFO_FILE, DatasetInfo, DatasetNotFoundError, reading_json
+from headrace._integrations.tfds.reading import ReadConfig, read_split
 from headrace._io import paths
-from headrace._tfds.info import INFO_FILE, DatasetInfo, DatasetNotFoundError, reading_json
-from headrace._tfds.reading import ReadConfig, read_split
 
 _NAME = re.compile(r"(\w+)(?:/([^/:]+))?(?::([\d*.]+))?")
 _VERSION = re.compile(r"\d+\.\d+\.\d+")

@@ -1,0 +1,1 @@
+"""What joins datasets to other libraries. Private."""
