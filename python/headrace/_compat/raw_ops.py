@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from headrace import _core
-from headrace._framework import ops
+from headrace._framework import ops, unsupported
 
 
 def public_names() -> list[str]:
@@ -35,3 +35,9 @@ def function_for(op_name: str) -> Callable[..., Any]:
     call.__name__ = call.__qualname__ = op_name
     call.__doc__ = f"The op {op_name}({', '.join(inputs)}) -> ({', '.join(outputs)})."
     return call
+
+
+def module_getattr(module_name: str) -> Callable[[str], Any]:
+    """A `__getattr__` for the public module, which makes each function when it is asked for."""
+    missing = unsupported.module_getattr(module_name)
+    return lambda name: function_for(name) if name in public_names() else missing(name)

@@ -9,9 +9,9 @@ import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any, Self
 
-from headrace import _core, errors
+from headrace import _core
 from headrace._data.iterator import RunningIterator, allowed_changes
-from headrace._framework import dtypes
+from headrace._framework import dtypes, errors
 from headrace._framework.convert import convert_to_tensor
 from headrace._framework.tensor import Tensor
 from headrace._io import files, paths

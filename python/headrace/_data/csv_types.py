@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from headrace import errors
-from headrace._framework import context, dtypes
+from headrace._framework import context, dtypes, errors
 from headrace._framework.convert import convert_to_tensor
 from headrace._framework.tensor import Tensor
 from headrace._ops.strings.text import to_number

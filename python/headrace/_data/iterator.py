@@ -7,11 +7,11 @@ import functools
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from headrace import _core, errors
+from headrace import _core
 from headrace._data.base import DatasetBase, DatasetSpec
 from headrace._data.optional import Optional
 from headrace._data.report import Report
-from headrace._framework import context, nest, ops, structure
+from headrace._framework import context, errors, nest, ops, structure
 from headrace._framework.specs import TensorSpec
 from headrace._framework.tensor import Tensor
 

@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from headrace import errors
 from headrace._data.base import make
-from headrace._framework import dtypes, memory_maps, nest, random_seed, structure
+from headrace._framework import dtypes, errors, memory_maps, nest, random_seed, structure
 from headrace._framework.convert import convert_to_tensor
 from headrace._framework.ops import apply
 from headrace._framework.specs import TensorSpec

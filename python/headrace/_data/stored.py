@@ -7,10 +7,9 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from headrace import errors
 from headrace._data import functions, graphs, sources
 from headrace._data.base import make, require_dataset
-from headrace._framework import context, dtypes, structure
+from headrace._framework import context, dtypes, errors, structure
 from headrace._framework.ops import apply
 from headrace._framework.specs import TensorSpec
 from headrace._framework.tensor import Tensor

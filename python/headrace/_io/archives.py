@@ -21,7 +21,8 @@ import zipfile
 from collections.abc import Callable, Iterator
 from typing import IO, Any, cast
 
-from headrace import _core, errors
+from headrace import _core
+from headrace._framework import errors
 from headrace._io import stores, waiting
 
 _Read = Callable[[int, int], bytes]  # The bytes from one offset to another, or to the end if that comes first.

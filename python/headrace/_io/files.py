@@ -13,8 +13,8 @@ import weakref
 from collections.abc import Callable
 from typing import Any
 
-from headrace import _core, errors
-from headrace._framework import forks
+from headrace import _core
+from headrace._framework import errors, forks
 from headrace._io import paths
 
 _BUFFER_BYTES = 1 << 18

@@ -11,7 +11,8 @@ from collections.abc import Callable, Iterable, Iterator
 from types import ModuleType
 from typing import Any, NamedTuple
 
-from headrace import _core, errors
+from headrace import _core
+from headrace._framework import errors
 from headrace._framework.tensor import Tensor
 
 _ERRORS = {

@@ -6,7 +6,8 @@ import dataclasses
 import zlib
 from typing import Any
 
-from headrace import _core, errors
+from headrace import _core
+from headrace._framework import errors
 from headrace._io import files
 
 _GZIP_WINDOW_OFFSET = 16

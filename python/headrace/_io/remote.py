@@ -14,7 +14,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
-from headrace import errors
+from headrace._framework import errors
 from headrace._io import any_store, archives, copies, gcs, hub, s3, stores, waiting, web
 
 _T = TypeVar("_T")

@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple, Protocol, TypeVar
 
-from headrace import errors
+from headrace._framework import errors
 
 _T = TypeVar("_T")
 

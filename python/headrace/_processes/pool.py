@@ -19,7 +19,7 @@ import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from headrace import errors
+from headrace._framework import errors
 from headrace._processes.channel import Channel
 
 # Ctrl-C reaches the whole process group, and is the parent's to handle.

@@ -13,11 +13,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from headrace import errors
 from headrace._data.base import make
 from headrace._data.dataset import Dataset, VariantDataset
 from headrace._data.readers import file_names, read_files, written_names
-from headrace._framework import structure
+from headrace._framework import errors, structure
 from headrace._framework.tensor import get_static_value
 from headrace._io import paths
 from headrace._sources import arrow_input, arrow_schema, arrow_tables, partitions, patterns, table_folders

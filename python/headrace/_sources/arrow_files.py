@@ -7,7 +7,7 @@ import contextlib
 from collections.abc import Iterable, Iterator
 from typing import Any, ClassVar
 
-from headrace import errors
+from headrace._framework import errors
 from headrace._io import paths
 from headrace._sources import arrow_input, arrow_ipc
 from headrace._sources.arrow_chunks import PIECE_BYTES, Chunked, Piece, rows_in_piece

@@ -8,7 +8,8 @@ import os
 import zlib
 from typing import Any
 
-from headrace import _core, errors
+from headrace import _core
+from headrace._framework import errors
 from headrace._io import paths
 from headrace._sources.arrow_types import pyarrow
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from headrace import errors
+from headrace._framework import errors
 from headrace._sources import arrow_schema, partitions
 from headrace._sources.arrow_chunks import Chunked, Piece
 from headrace._sources.arrow_columns import Columns, Origin, unexpected_column

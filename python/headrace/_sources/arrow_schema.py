@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
-from headrace import errors
+from headrace._framework import errors
 from headrace._sources import arrow_types
 from headrace._sources.arrow_chunks import Chunked
 from headrace._sources.arrow_types import is_list, is_struct, list_of, list_size, pyarrow

@@ -11,9 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from headrace import errors
 from headrace._data.dataset import Dataset, VariantDataset
-from headrace._framework import context, dtypes
+from headrace._framework import context, dtypes, errors
 from headrace._framework.tensor import Tensor
 from headrace._io import paths
 from headrace._ops.image.codecs import decode_image

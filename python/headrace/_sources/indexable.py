@@ -9,10 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from headrace import errors
 from headrace._data import sources
 from headrace._data.base import AUTOTUNE
-from headrace._framework import dtypes, nest
+from headrace._framework import dtypes, errors, nest
 from headrace._framework.specs import TensorSpec
 from headrace._processes import calls
 
@@ -50,8 +49,8 @@ class _Reader:
         try:
             return calls.to_arrays(self._signature, self._leaves, self._source[index])
         except Exception as error:
-            code, text = errors._describe(error)
-            raise errors._from_code(code, f"item {index} of {type(self._source).__name__}: {text.decode()}") from error
+            code, text = errors.describe(error)
+            raise errors.from_code(code, f"item {index} of {type(self._source).__name__}: {text.decode()}") from error
 
     def __call__(self, index: Any) -> list[Any]:
         if self._thread_safe:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 
-from headrace import _core, errors
+from headrace import _core
+from headrace._framework import errors
 from headrace._io import paths
 
 

@@ -6,11 +6,10 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from headrace import errors
 from headrace._data.base import make
 from headrace._data.dataset import Dataset, VariantDataset
 from headrace._data.readers import read_files
-from headrace._framework import context, dtypes
+from headrace._framework import context, dtypes, errors
 from headrace._framework.ops import apply
 from headrace._framework.specs import TensorSpec
 from headrace._sources import patterns

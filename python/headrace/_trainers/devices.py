@@ -8,11 +8,10 @@ import operator
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
-from headrace import errors
 from headrace._data.base import DatasetBase
 from headrace._data.iterator import NumpyIterator
 from headrace._data.report import Report
-from headrace._framework import dtypes, nest, structure
+from headrace._framework import dtypes, errors, nest, structure
 from headrace._framework.specs import TensorSpec
 
 # Starts moving arrays, and returns a function that gives them once they are about to be used.

@@ -1,7 +1,6 @@
 """Helpers for code that serves several versions, and the API as each of them spelled it."""
 
-import importlib as _importlib
-from typing import TYPE_CHECKING as _TYPE_CHECKING, Any as _Any
+from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from headrace._compat.text import (
     as_bytes as as_bytes,
@@ -23,10 +22,5 @@ if _TYPE_CHECKING:
     from headrace.compat import v1 as v1, v2 as v2
 
 as_str = as_text
-
-
-def __getattr__(name: str) -> _Any:
-    # Each version is a view of the whole package, so it cannot load while the package does.
-    if name in ("v1", "v2"):
-        return _importlib.import_module(f"{__name__}.{name}")
-    return _unsupported.module_getattr(__name__)(name)
+# Each version is a view of the whole package, so it cannot load while the package does.
+_unsupported.explain_missing_names(__name__, lazy=["v1", "v2"])

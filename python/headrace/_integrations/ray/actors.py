@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from headrace import _core, errors
+from headrace import _core
 from headrace._data import sharding
 from headrace._data.dataset import Dataset
-from headrace._framework import nest
+from headrace._framework import errors, nest
 from headrace._framework.specs import TensorSpec
 from headrace._integrations.ray.dispatcher import Dispatcher, Position
 

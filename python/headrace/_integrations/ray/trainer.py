@@ -13,7 +13,8 @@ from typing import Any, Self
 
 import ray
 
-from headrace import _core, errors
+from headrace import _core
+from headrace._framework import errors
 from headrace._integrations.ray import actors
 from headrace._integrations.ray.dispatcher import Position
 

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from headrace import errors
+from headrace._framework import errors
 from headrace._integrations.tfds import feature_files
 from headrace._integrations.tfds.splits import FileInstruction, SplitDict, SplitInfo
 from headrace._io import paths

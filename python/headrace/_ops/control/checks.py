@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from headrace import errors
-from headrace._framework import dtypes
+from headrace._framework import dtypes, errors
 from headrace._framework.composite import CompositeTensor
 from headrace._framework.convert import convert_to_tensor, convert_together
 from headrace._framework.ops import apply
