@@ -26,8 +26,8 @@ from headrace._framework import context, dtypes, random_seed
 from headrace._framework.ops import apply, value_of
 from headrace._framework.specs import TensorSpec
 from headrace._framework.tensor import Tensor
+from headrace._integrations.processes import mapping
 from headrace._integrations.ray import methods as _ray
-from headrace._processes import mapping
 from headrace._sources import indexable
 from headrace._trainers import methods as _trainers
 

@@ -13,7 +13,7 @@ from headrace._data import sources
 from headrace._data.base import AUTOTUNE
 from headrace._framework import dtypes, errors, nest
 from headrace._framework.specs import TensorSpec
-from headrace._processes import calls
+from headrace._integrations.processes import calls
 
 
 def _spec_of(value: Any) -> TensorSpec:

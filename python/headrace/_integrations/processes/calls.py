@@ -63,8 +63,8 @@ def to_arrays(signature: Any, leaves: list[TensorSpec], element: Any) -> list[_A
 def _in_processes(
     function: Callable[..., list[_Array]], leaves: list[TensorSpec], count: int
 ) -> Callable[..., list[_core.Value]]:
-    from headrace._processes import seeding
-    from headrace._processes.pool import Pool
+    from headrace._integrations.processes import seeding
+    from headrace._integrations.processes.pool import Pool
 
     if operator.index(count) < 1:
         raise ValueError(f"num_processes must be at least 1, not {count}")

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from headrace._data import functions
 from headrace._framework import nest
+from headrace._integrations.processes import calls
 from headrace._ops.control.conversion import original
-from headrace._processes import calls
 
 if TYPE_CHECKING:
     from headrace._data.dataset import Dataset

@@ -20,13 +20,13 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from headrace._framework import errors
-from headrace._processes.channel import Channel
+from headrace._integrations.processes.channel import Channel
 
 # Ctrl-C reaches the whole process group, and is the parent's to handle.
 _MAIN = """import signal, sys
 signal.signal(signal.SIGINT, signal.SIG_IGN)
 sys.path[:] = sys.argv[3:]
-from headrace._processes.worker import serve
+from headrace._integrations.processes.worker import serve
 serve(*map(int, sys.argv[1:3]))"""
 # There is a process for each core already.
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")

@@ -7,8 +7,8 @@ import pickle
 import traceback
 from typing import Any
 
-from headrace._processes.channel import Channel
-from headrace._processes.seeding import Seeded
+from headrace._integrations.processes.channel import Channel
+from headrace._integrations.processes.seeding import Seeded
 
 
 def _portable(error: Exception) -> Exception:
