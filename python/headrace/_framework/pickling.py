@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import io
 import pickle
 from typing import Any
 
 from headrace import _core
-from headrace._framework import extras
+from headrace._framework import extras, moved
 from headrace._framework.convert import from_value
 from headrace._framework.tensor import Tensor
 
@@ -34,5 +35,5 @@ def _load_callback(run: Any, identity: Any, takes_numpy: bool) -> _core.Value:
 
 # Pickles refer to this function by name.
 def load_handle(graph: bytes, code: bytes) -> Tensor:
-    callbacks = [arguments and _load_callback(*arguments) for arguments in pickle.loads(code)]
+    callbacks = [arguments and _load_callback(*arguments) for arguments in moved.Unpickler(io.BytesIO(code)).load()]
     return from_value(_core.unpack(graph, callbacks))

@@ -10,7 +10,6 @@ import collections
 import gc
 import hashlib
 import io
-import pickle
 import random
 import sys
 import types
@@ -19,7 +18,7 @@ from typing import Any
 
 import numpy as np
 
-from headrace._framework import extras
+from headrace._framework import extras, moved
 from headrace._ops.control import conversion
 
 # NumPy takes 128 bits from the system if it is given no seed, and keeps no other sign of that.
@@ -156,7 +155,7 @@ class Seeded:
     """The function that `dump` pickled, in a worker."""
 
     def __init__(self, code: bytes) -> None:
-        unpickler = pickle.Unpickler(io.BytesIO(code))
+        unpickler = moved.Unpickler(io.BytesIO(code))
         self._function = unpickler.load()
         pickled = unpickler.load()
         origins = {id(_engine(generator)): origin for generator, origin in pickled}

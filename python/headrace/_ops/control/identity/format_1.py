@@ -20,6 +20,7 @@ from typing import Any
 
 import numpy as np
 
+from headrace._framework.moved import former_name
 from headrace._ops.control import conversion, source
 from headrace._ops.control.function import Function
 
@@ -78,7 +79,7 @@ class _Digests:
         if isinstance(value, (np.ndarray, np.generic)):
             return str(value.dtype), value.shape, value.tolist() if value.dtype.hasobject else value.tobytes()
         if isinstance(value, types.ModuleType):
-            return (value.__name__,)
+            return (former_name(value.__name__),)
         if isinstance(value, functools._lru_cache_wrapper):
             return (value.__wrapped__,)
         if isinstance(value, types.FunctionType):
@@ -90,18 +91,18 @@ class _Digests:
         if isinstance(value, (staticmethod, classmethod, property)):
             return (value.fget if isinstance(value, property) else value.__func__,)
         if isinstance(value, enum.Enum):
-            return type(value).__module__, type(value).__qualname__, value.name
+            return former_name(type(value).__module__), type(value).__qualname__, value.name
         if isinstance(value, type):
             return self._class_parts(value)
         if isinstance(value, Function):
             return value.python_function, value.input_signature
         reduced = value.__reduce_ex__(4)
         if isinstance(reduced, str):
-            return getattr(value, "__module__", None), reduced
+            return former_name(getattr(value, "__module__", None)), reduced
         return type(value), *(list(part) if isinstance(part, Iterator) else part for part in reduced)
 
     def _function_parts(self, function: Any) -> tuple[Any, ...]:
-        name = function.__module__, function.__qualname__
+        name = former_name(function.__module__), function.__qualname__
         code = function.__code__
         omitted = self._omitted_variables(code)
         cells = zip(code.co_freevars, function.__closure__ or ())
@@ -128,7 +129,7 @@ class _Digests:
         return values
 
     def _class_parts(self, cls: type) -> tuple[Any, ...]:
-        name = cls.__module__, cls.__qualname__
+        name = former_name(cls.__module__), cls.__qualname__
         if conversion.is_library_module(cls.__module__):
             return name
         members = {
@@ -169,5 +170,5 @@ class _LastingDigests(_Digests):
 
     def _class_parts(self, cls: type) -> tuple[Any, ...]:
         methods = {key: member for key, member in vars(cls).items() if isinstance(member, types.FunctionType)}
-        name = cls.__module__, cls.__qualname__
+        name = former_name(cls.__module__), cls.__qualname__
         return name if conversion.is_library_module(cls.__module__) else (*name, cls.__bases__, self._group(methods))
