@@ -8,9 +8,9 @@ from collections.abc import Callable
 from typing import Any
 
 import headrace as tf
-from headrace._data.base import DatasetBase
+from headrace._autograph.conversion import converted
+from headrace._autograph.datasets import DatasetLike
 from headrace._framework.tensor import Tensor
-from headrace._ops.control.conversion import converted
 from headrace._ops.control.values import row_count
 
 # Each form returns NotImplemented for arguments that the built-in function itself should get.
@@ -19,8 +19,8 @@ from headrace._ops.control.values import row_count
 def _len(value: Any) -> Any:
     if isinstance(value, tf.TensorArray):
         return value.size()
-    if isinstance(value, DatasetBase):
-        size = value.cardinality()  # type: ignore[attr-defined]
+    if isinstance(value, DatasetLike):
+        size = value.cardinality()
         tf.Assert(size >= 0, ["len() needs a dataset whose size is finite and known"])
         return size
     if isinstance(value, Tensor) and value.shape.rank != 0 and value.shape[0] is None:
@@ -58,8 +58,8 @@ def _extreme(builtin: Callable[..., Any], pairwise: Callable[..., Any], reduce: 
 def _quantifier(decisive: bool, values: Any) -> Any:
     """`any` if the decisive truth value is True, and otherwise `all`."""
     combine = tf.logical_or if decisive else tf.logical_and
-    if isinstance(values, DatasetBase):
-        return values.reduce(not decisive, combine)  # type: ignore[attr-defined]
+    if isinstance(values, DatasetLike):
+        return values.reduce(not decisive, combine)
     if isinstance(values, Tensor):
         return (tf.reduce_any if decisive else tf.reduce_all)(tf.cast(values, tf.bool))
     tensors = []
@@ -76,21 +76,21 @@ def _sorted(values: Any) -> Any:
 
 
 def _enumerate(items: Any, start: Any = 0) -> Any:
-    return items.enumerate(start) if isinstance(items, tf.data.Dataset) else NotImplemented
+    return items.enumerate(start) if isinstance(items, DatasetLike) else NotImplemented
 
 
 def _zip(*items: Any) -> Any:
-    return tf.data.Dataset.zip(items) if items and all(isinstance(i, DatasetBase) for i in items) else NotImplemented
+    return items[0].zip(items) if items and all(isinstance(i, DatasetLike) for i in items) else NotImplemented
 
 
 def _map(function: Any, *items: Any) -> Any:
-    if items and all(isinstance(each, DatasetBase) for each in items):
-        return tf.data.Dataset.zip(items).map(function)
+    if items and all(isinstance(each, DatasetLike) for each in items):
+        return items[0].zip(items).map(function)
     return builtins.map(converted(function), *items)
 
 
 def _filter(function: Any, items: Any) -> Any:
-    return items.filter(function) if isinstance(items, tf.data.Dataset) else NotImplemented
+    return items.filter(function) if isinstance(items, DatasetLike) else NotImplemented
 
 
 def _or_builtin(builtin: Callable[..., Any], form: Callable[..., Any]) -> Callable[..., Any]:

@@ -7,7 +7,8 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from headrace._ops.control.conversion import converted, original
+from headrace._autograph.conversion import converted
+from headrace._ops.control.conversion import original
 
 
 class Feature(enum.Enum):

@@ -10,15 +10,15 @@ from collections.abc import Callable
 from typing import Any
 
 from headrace._autograph import builtin_forms, python_draws, staging
+from headrace._autograph.conversion import converted
+from headrace._autograph.datasets import DatasetLike
 from headrace._autograph.state import State, Uses
-from headrace._data.base import DatasetBase
 from headrace._framework import context, dtypes
 from headrace._framework.convert import convert_to_tensor, convert_together
 from headrace._framework.ops import apply
 from headrace._framework.tensor import Tensor, is_tensor
 from headrace._ops.array.constructors import range as tensor_range
 from headrace._ops.control.branches import cond
-from headrace._ops.control.conversion import converted
 from headrace._ops.control.loops import Loop
 from headrace._ops.control.values import row_count
 
@@ -155,7 +155,7 @@ def iterated_callee(function: Any) -> Any:
 
 
 def for_(items: Any, body: Callable[[Any], None], stop: _Thunk | None, options: _Thunk | None, uses: Uses) -> None:
-    if context.executing_eagerly() or not (is_tensor(items) or isinstance(items, (_Counting, DatasetBase))):
+    if context.executing_eagerly() or not (is_tensor(items) or isinstance(items, (_Counting, DatasetLike))):
         _unroll(items, body, stop, uses)
         return
 
@@ -163,7 +163,7 @@ def for_(items: Any, body: Callable[[Any], None], stop: _Thunk | None, options: 
         return more if stop is None else apply("LogicalAnd", more, not_(stop()))
 
     staged = _staged_loop((body,), options, uses)
-    if isinstance(items, DatasetBase):
+    if isinstance(items, DatasetLike):
 
         def take_element(loop: Loop, number: Tensor) -> Any:
             body(loop.add_parameters(items.element_spec))

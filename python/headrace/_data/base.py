@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from headrace import _core
+from headrace._autograph.datasets import DatasetLike
 from headrace._framework import dtypes, nest, structure
-from headrace._framework.composite import CompositeTensor
 from headrace._framework.convert import convert_to_tensor
 from headrace._framework.ops import apply
 from headrace._framework.specs import TensorSpec, TypeSpec
@@ -23,7 +23,7 @@ INFINITE_CARDINALITY = -1
 UNKNOWN_CARDINALITY = -2
 
 
-class DatasetBase(CompositeTensor):
+class DatasetBase(DatasetLike):
     def __init__(self, variant_tensor: Tensor) -> None:
         self._variant_tensor = variant_tensor._anchored()
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from headrace import _core
 from headrace._data import (
@@ -26,10 +26,9 @@ from headrace._framework import context, dtypes, random_seed
 from headrace._framework.ops import apply, value_of
 from headrace._framework.specs import TensorSpec
 from headrace._framework.tensor import Tensor
-from headrace._integrations.processes import mapping
-from headrace._integrations.ray import methods as _ray
-from headrace._sources import indexable
-from headrace._trainers import methods as _trainers
+
+if TYPE_CHECKING:
+    from headrace._integrations import methods
 
 
 def _checked(selection: Dataset, is_take: bool) -> Dataset:
@@ -49,7 +48,6 @@ class Dataset(DatasetBase):
     from_tensors = staticmethod(sources.from_tensors)
     from_tensor_slices = staticmethod(sources.from_tensor_slices)
     from_generator = staticmethod(generators.from_generator)
-    from_indexable = staticmethod(indexable.from_indexable)
     range = staticmethod(sources.range_)
     counter = staticmethod(sources.counter)
     random = staticmethod(sources.random)
@@ -89,22 +87,16 @@ class Dataset(DatasetBase):
     save = stored.save
     load = staticmethod(stored.load)
 
-    map_in_processes = mapping.map_in_processes
-    distribute = _ray.distribute
-
-    as_jax_iterator = _trainers.as_jax_iterator
-    as_torch_iterator = _trainers.as_torch_iterator
-    as_torch_dataset = _trainers.as_torch_dataset
-    as_keras_dataset = _trainers.as_keras_dataset
-
-    @staticmethod
-    def from_arrow(
-        table: Any, columns: Any = None, defaults: Any = None, name: str | None = None, *, ragged: Any = None
-    ) -> Dataset:
-        """The rows of anything that `pyarrow.table` takes. The other arguments are those of ParquetDataset."""
-        from headrace._sources.arrow import from_arrow
-
-        return from_arrow(table, columns, defaults, name, ragged)
+    if TYPE_CHECKING:
+        # headrace._integrations.methods attaches these.
+        from_arrow = staticmethod(methods.from_arrow)
+        from_indexable = staticmethod(methods.from_indexable)
+        map_in_processes = methods.map_in_processes
+        distribute = methods.distribute
+        as_jax_iterator = methods.as_jax_iterator
+        as_torch_iterator = methods.as_torch_iterator
+        as_torch_dataset = methods.as_torch_dataset
+        as_keras_dataset = methods.as_keras_dataset
 
     def apply(self, transformation_func: Callable[[Dataset], Dataset]) -> Dataset:
         """Returns `transformation_func(self)`, so that functions of datasets can be chained like methods."""

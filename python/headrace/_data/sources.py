@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from headrace._data.base import make
+from headrace._data.base import DatasetSpec, make
 from headrace._framework import dtypes, errors, memory_maps, nest, random_seed, structure
 from headrace._framework.convert import convert_to_tensor
 from headrace._framework.ops import apply
 from headrace._framework.specs import TensorSpec
 from headrace._framework.tensor import get_static_value
 from headrace._io import paths
+from headrace._ops.control.values import placeholder
 
 if TYPE_CHECKING:
     from headrace._data.dataset import Dataset
@@ -114,3 +115,8 @@ def list_files(
         apply("Assert", count > 0, ["No files match", patterns])
     dataset = make("TensorSliceDataset", TensorSpec([]), [files], is_files=True, name=name)
     return dataset if shuffle is not None and not shuffle else dataset.shuffle(count, seed, name=name)
+
+
+@placeholder.register(DatasetSpec)
+def _placeholder(spec: DatasetSpec) -> Any:
+    return from_tensors(nest.general.map_structure(placeholder, spec.element_spec))

@@ -5,20 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from headrace._framework.hooks import Hook
 
-def _call(name: str, *operands: Any) -> Any:
-    # The ops are built on tensors, so they cannot be imported before this module is.
-    from headrace._ops.math import operators
-
-    return getattr(operators, name)(*operands)
+# Takes an operator's name in the module `operator`, and its operands.
+apply_operator = Hook()
 
 
 def _forward(name: str) -> Callable[[Any, Any], Any]:
-    return lambda self, other: _call(name, self, other)
+    return lambda self, other: apply_operator.call(name, self, other)
 
 
 def _reflected(name: str) -> Callable[[Any, Any], Any]:
-    return lambda self, other: _call(name, other, self)
+    return lambda self, other: apply_operator.call(name, other, self)
 
 
 class Operators:
@@ -41,16 +39,16 @@ class Operators:
     __lt__, __le__, __gt__, __ge__ = _forward("lt"), _forward("le"), _forward("gt"), _forward("ge")
 
     def __eq__(self, other: object) -> Any:
-        return _call("eq", self, other)
+        return apply_operator.call("eq", self, other)
 
     def __ne__(self, other: object) -> Any:
-        return _call("ne", self, other)
+        return apply_operator.call("ne", self, other)
 
     def __neg__(self) -> Any:
-        return _call("neg", self)
+        return apply_operator.call("neg", self)
 
     def __abs__(self) -> Any:
-        return _call("abs", self)
+        return apply_operator.call("abs", self)
 
     def __invert__(self) -> Any:
-        return _call("invert", self)
+        return apply_operator.call("invert", self)

@@ -9,7 +9,10 @@ from typing import Any
 from headrace import _core
 from headrace._framework import extras, moved
 from headrace._framework.convert import from_value
+from headrace._framework.hooks import Hook
 from headrace._framework.tensor import Tensor
+
+take_identity = Hook()  # Of a callback, from everything that decides what it does.
 
 
 def dump_code(value: Any, purpose: str) -> bytes:
@@ -27,9 +30,7 @@ def reduce_handle(value: _core.Value) -> tuple[Any, ...]:
 def _load_callback(run: Any, identity: Any, takes_numpy: bool) -> _core.Value:
     if callable(identity):
         # A pickle of format 1 has no identity, but a closure over what one is taken from.
-        from headrace._ops.control.identity import Identity
-
-        identity = Identity(identity.__closure__[0].cell_contents)
+        identity = take_identity.call(identity.__closure__[0].cell_contents)
     return _core.callback(run, identity, takes_numpy)
 
 

@@ -11,10 +11,12 @@ import numpy as np
 from headrace import _core
 from headrace._framework import dtypes, unsupported
 from headrace._framework.context import Trace, current_trace
+from headrace._framework.hooks import Hook
 from headrace._framework.operators import Operators
 from headrace._framework.tensor_shape import TensorShape
 
 DLPACK_CPU = 1, 0  # A device's type and number.
+index_tensor = Hook()  # `tensor[key]`, from the two.
 
 
 class OperatorNotAllowedInGraphError(TypeError):
@@ -146,9 +148,8 @@ class Tensor(Operators):
         return (self[index] for index in range(len(self)))
 
     def __getitem__(self, key: Any) -> Tensor:
-        from headrace._ops.array.indexing import getitem
-
-        return getitem(self, key)
+        item: Tensor = index_tensor.call(self, key)
+        return item
 
     def __format__(self, format_spec: str) -> str:
         if self._is_eager and self.shape.rank == 0:

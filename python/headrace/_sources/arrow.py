@@ -213,6 +213,9 @@ class _Table:
         return Reader(self._shard)
 
 
-def from_arrow(table: Any, columns: Any, defaults: Any, name: str | None, ragged: Any = None) -> Dataset:
+def from_arrow(
+    table: Any, columns: Any = None, defaults: Any = None, name: str | None = None, *, ragged: Any = None
+) -> Dataset:
+    """The rows of anything that `pyarrow.table` takes. The other arguments are those of ParquetDataset."""
     source = _Table(arrow_tables.as_table(table), columns, defaults, ragged)
     return _make("_ArrowTableDataset", source.columns.spec, source, source, name=name)

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from headrace._data.dataset import Dataset
 from headrace._framework import extras
 from headrace._trainers.devices import DeviceIterator
-
-if TYPE_CHECKING:
-    from headrace._data.dataset import Dataset
 
 
 def as_jax_iterator(self: Dataset, device: Any = None, buffer_size: int = 2, resumable: bool = False) -> DeviceIterator:

@@ -15,6 +15,7 @@ from headrace._data.readers import (
     TFRecordDataset as TFRecordDataset,
 )
 from headrace._framework import unsupported as _unsupported
+from headrace._integrations import methods as _methods  # It completes Dataset.
 from headrace._sources.arrow import ArrowDataset as ArrowDataset, ParquetDataset as ParquetDataset
 from headrace._sources.image_folder import ImageFolderDataset as ImageFolderDataset
 from headrace._sources.web_dataset import WebDataset as WebDataset

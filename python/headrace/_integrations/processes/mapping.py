@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from headrace._data import functions
+from headrace._data.dataset import Dataset
 from headrace._framework import nest
 from headrace._integrations.processes import calls
 from headrace._ops.control.conversion import original
-
-if TYPE_CHECKING:
-    from headrace._data.dataset import Dataset
 
 
 def map_in_processes(

@@ -6,16 +6,14 @@ import operator
 import os
 import pickle
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from headrace._data import sharding
 from headrace._data.base import INFINITE_CARDINALITY, DatasetSpec
+from headrace._data.dataset import Dataset
 from headrace._data.generators import from_generator
 from headrace._data.options import Options
 from headrace._framework import extras, structure
-
-if TYPE_CHECKING:
-    from headrace._data.dataset import Dataset
 
 # More splits balance the end of a pass better, and each costs the start of a pipeline.
 _SPLITS_PER_WORKER = 4

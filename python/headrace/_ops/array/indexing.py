@@ -10,7 +10,7 @@ import numpy as np
 from headrace._framework import dtypes
 from headrace._framework.convert import convert_to_tensor
 from headrace._framework.ops import apply
-from headrace._framework.tensor import Tensor
+from headrace._framework.tensor import Tensor, index_tensor
 from headrace._ops.array.gathering import boolean_mask
 
 newaxis = None
@@ -46,6 +46,7 @@ def _index_vectors(*vectors: list[Any]) -> list[Tensor]:
     return [convert_to_tensor(list(map(widen, vector)), dtype) for vector in vectors]
 
 
+@index_tensor.define
 def getitem(tensor: Tensor, key: Any) -> Tensor:
     """`tensor[key]`: NumPy's basic indexing, or a boolean mask."""
     if isinstance(key, bool) or (isinstance(key, (Tensor, np.ndarray)) and key.dtype.name == "bool"):

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from headrace import _core
-from headrace._framework import context, dtypes, ops, structure
+from headrace._framework import context, dtypes, ops, pickling, structure
 from headrace._framework.convert import convert_to_tensor, from_value
 from headrace._framework.ops import apply
 from headrace._framework.specs import TensorSpec, TypeSpec
@@ -19,11 +19,16 @@ from headrace._ops.control.conversion import original
 from headrace._ops.control.values import as_graph_value, as_graph_values
 
 
-def make_callback(run: Callable[..., Any], takes_numpy: bool, identity: Any) -> Tensor:
-    """The input by which an op reaches `run`. `identity` is everything that decides what that does."""
+@pickling.take_identity.define
+def _take_identity(value: Any) -> Any:
     from headrace._ops.control.identity import Identity
 
-    return from_value(_core.callback(run, Identity(identity), takes_numpy))
+    return Identity(value)
+
+
+def make_callback(run: Callable[..., Any], takes_numpy: bool, identity: Any) -> Tensor:
+    """The input by which an op reaches `run`. `identity` is everything that decides what that does."""
+    return from_value(_core.callback(run, _take_identity(identity), takes_numpy))
 
 
 def _exact_encoder(dtype: dtypes.DType) -> Callable[[Any], Any]:

@@ -1,10 +1,9 @@
-"""Runs Python functions so that their control flow works on tensors. See the package `autograph`."""
+"""Which functions are the user's, and calling them with or without the conversion that `_autograph` makes."""
 
 from __future__ import annotations
 
 import functools
 import inspect
-import opcode
 import os
 import sys
 import types
@@ -12,6 +11,7 @@ from collections.abc import Callable
 from typing import Any
 
 from headrace._framework import context
+from headrace._framework.hooks import Hook
 
 _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 # Packages that never branch on a tensor. Others may hold a user's preprocessing, and are converted.
@@ -20,15 +20,10 @@ _LIBRARIES = frozenset(
 )
 # Likewise, but only where they are installed: a user's own module may have such a name.
 _INSTALLED_LIBRARIES = frozenset({"array_record", "datasets", "fsspec", "pyarrow", "torchvision"})
-_RESUMABLE = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
-# Code with none of these has no control flow, and reaches no function that has.
-_OF_INTEREST = frozenset(opcode.hasjrel) | {
-    number for name, number in opcode.opmap.items() if "CALL" in name or name in ("UNARY_NOT", "MAKE_FUNCTION")
-}
 
-# By file too, since equal code in two files compares equal. None for code that stays as it is.
-_conversions: dict[tuple[str, types.CodeType], types.CodeType | None] = {}
-_originals: dict[tuple[str, types.CodeType], types.CodeType] = {}
+converter = Hook()  # Gives the form of a callable whose control flow works on tensors.
+# What converted code was made from. By file too, since equal code in two files compares equal.
+originals: dict[tuple[str, types.CodeType], types.CodeType] = {}
 
 
 def _is_library(module_name: Any, path: str) -> bool:
@@ -48,68 +43,40 @@ def is_library_module(name: str) -> bool:
     return name in sys.builtin_module_names or _is_library(name, getattr(sys.modules.get(name), "__file__", None) or "")
 
 
-def _convert_code(function: types.FunctionType) -> types.CodeType | None:
-    code = function.__code__
-    if code.co_flags & _RESUMABLE or _OF_INTEREST.isdisjoint(code.co_code[::2]) or is_library(function):
-        return None
-    from headrace._autograph import jumps, rewriter
-    from headrace._ops.control import source
-
-    if (definition := source.find(function)) is None:
-        return None
-    try:
-        new = rewriter.rewrite(definition, code)
-    except jumps.NotConvertible:
-        return None
-    _originals[code.co_filename, new] = code
-    _conversions[code.co_filename, new] = None
-    return new
-
-
-def _with_code(function: types.FunctionType, code: types.CodeType) -> types.FunctionType:
-    """A copy of `function` that runs `code` on the same variables."""
-    from headrace._autograph import runtime
-
+def _with_code(function: types.FunctionType, code: types.CodeType, runtime: Callable[[], Any]) -> types.FunctionType:
+    """A copy of `function` that runs `code` on the same variables. One that only `code` has gets `runtime()`."""
     cells = dict(zip(function.__code__.co_freevars, function.__closure__ or ()))
-    closure = tuple(cells[name] if name in cells else types.CellType(runtime) for name in code.co_freevars)
+    closure = tuple(cells[name] if name in cells else types.CellType(runtime()) for name in code.co_freevars)
     new = types.FunctionType(code, function.__globals__, function.__name__, function.__defaults__, closure)
     for name in "__kwdefaults__", "__qualname__", "__module__", "__doc__", "__annotations__", "__dict__":
         setattr(new, name, getattr(function, name))
     return new
 
 
-def _transform(target: Any, code_for: Callable[[types.FunctionType], types.CodeType | None]) -> Any:
+def transform(
+    target: Any,
+    code_for: Callable[[types.FunctionType], types.CodeType | None],
+    runtime: Callable[[], Any] = lambda: None,
+) -> Any:
     """Replaces the code of the function that calling `target` runs."""
     if isinstance(target, types.FunctionType):
         code = code_for(target)
-        return target if code is None else _with_code(target, code)
+        return target if code is None else _with_code(target, code, runtime)
     if isinstance(target, types.MethodType):
-        return types.MethodType(_transform(target.__func__, code_for), target.__self__)
+        return types.MethodType(transform(target.__func__, code_for, runtime), target.__self__)
     if type(target) is functools.partial:
-        return functools.partial(_transform(target.func, code_for), *target.args, **target.keywords)
+        return functools.partial(transform(target.func, code_for, runtime), *target.args, **target.keywords)
     if not isinstance(target, type):
         call = inspect.getattr_static(type(target), "__call__", None)
         if isinstance(call, types.FunctionType) and (code := code_for(call)) is not None:
-            return types.MethodType(_with_code(call, code), target)
+            return types.MethodType(_with_code(call, code, runtime), target)
     return target
 
 
-def _converted_code(function: types.FunctionType) -> types.CodeType | None:
-    key = function.__code__.co_filename, function.__code__
-    if key not in _conversions:
-        _conversions[key] = _convert_code(function)
-    return _conversions[key]
-
-
-def converted(target: Any) -> Any:
-    """The form of a callable whose control flow works on tensors. One that cannot have that stays as it is."""
-    return _transform(target, _converted_code)
-
-
 def original(target: Any) -> Any:
-    """Undoes `converted`, for a function that is to run as plain Python."""
-    return _transform(target, lambda function: _originals.get((function.__code__.co_filename, function.__code__)))
+    """Undoes the conversion, for a function that is to run as plain Python."""
+    return transform(target, lambda function: originals.get((function.__code__.co_filename, function.__code__)))
 
 
 def call_converted(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    return (function if context.executing_eagerly() else converted(function))(*args, **kwargs)
+    return (function if context.executing_eagerly() else converter.call(function))(*args, **kwargs)

@@ -14,6 +14,7 @@ from headrace._framework.ops import apply
 from headrace._framework.specs import TypeSpec
 from headrace._framework.tensor import Tensor, get_static_value
 from headrace._framework.tensor_shape import TensorShape
+from headrace._ops.control.values import placeholder
 
 
 @dataclasses.dataclass(eq=False)
@@ -227,3 +228,8 @@ class TensorArray(CompositeTensor):
 
     def close(self, name: str | None = None) -> None:
         """Does nothing: an array is freed when it is no longer needed."""
+
+
+@placeholder.register(TensorArraySpec)
+def _placeholder(spec: TensorArraySpec) -> Any:
+    return spec._decode(TensorArray(spec._dtype, size=0).flow)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 from headrace._framework import dtypes, nest
@@ -11,6 +12,7 @@ from headrace._framework.ops import apply
 from headrace._framework.specs import NoneTensorSpec, TensorSpec, TypeSpec
 from headrace._framework.tensor import Tensor
 from headrace._framework.tensor_shape import TensorShape
+from headrace._ops.array.constructors import zeros
 
 
 def is_graph_value(value: Any) -> bool:
@@ -42,24 +44,16 @@ def row_count(value: Any) -> Tensor:
     return apply("Cast", value.nrows() if hasattr(value, "nrows") else value.dense_shape[0], DstT=dtypes.int32)
 
 
+def small_zeros(shape: TensorShape, dtype: Any, rank: int = 0) -> Tensor:
+    """The fewest zeros that fit `shape`. They have `rank` dimensions if it leaves that open."""
+    return zeros([0] * rank if shape.rank is None else [size or 0 for size in shape], dtype)
+
+
+@functools.singledispatch
 def placeholder(spec: TypeSpec) -> Any:
-    """A small value that fits `spec`, for a path on which a variable is never read."""
-    import headrace as tf
-
-    def zeros(shape: TensorShape, dtype: Any, rank: int = 0) -> Tensor:
-        return tf.zeros([0] * rank if shape.rank is None else [size or 0 for size in shape], dtype)
-
+    """A small value that fits `spec`, for a path on which a variable is never read. Composites register theirs."""
     if isinstance(spec, NoneTensorSpec):
         return None
     if isinstance(spec, TensorSpec):
-        return zeros(spec.shape, spec.dtype)
-    if isinstance(spec, tf.TensorArraySpec):
-        return spec._decode(tf.TensorArray(spec._dtype, size=0).flow)
-    if isinstance(spec, tf.RaggedTensorSpec):
-        dense = zeros(spec.shape, spec.dtype, spec.ragged_rank + 1)
-        return tf.RaggedTensor.from_tensor(dense, ragged_rank=spec.ragged_rank) if spec.ragged_rank else dense
-    if isinstance(spec, tf.SparseTensorSpec):
-        return tf.sparse.from_dense(zeros(spec.shape, spec.dtype, 1))
-    if isinstance(spec, tf.data.DatasetSpec):
-        return tf.data.Dataset.from_tensors(nest.general.map_structure(placeholder, spec.element_spec))
+        return small_zeros(spec.shape, spec.dtype)
     raise TypeError(f"A {spec.value_type.__name__} must be given a value on every path")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from headrace._framework import dtypes
+from headrace._framework.operators import apply_operator
 from headrace._framework.ops import apply
 from headrace._framework.tensor import is_tensor
 from headrace._ops.math import pointwise, products
@@ -51,3 +52,8 @@ def eq(x: Any, y: Any) -> Any:
 
 def ne(x: Any, y: Any) -> Any:
     return y is None or apply("NotEqual", x, y, incompatible_shape_error=False)
+
+
+@apply_operator.define
+def _apply_operator(name: str, *operands: Any) -> Any:
+    return globals()[name](*operands)

@@ -1,5 +1,6 @@
 """The names of this family that stand directly in the package."""
 
+from headrace._ops.math import operators  # It defines the operators of tensors.
 from headrace._ops.math.casts import cast, complex, saturate_cast
 from headrace._ops.math.matrices import norm
 from headrace._ops.math.ordering import argmax, argmin, argsort, searchsorted, sort

@@ -10,6 +10,7 @@ from headrace._framework.ops import apply
 from headrace._framework.specs import TensorSpec, TypeSpec
 from headrace._framework.tensor import Tensor
 from headrace._framework.tensor_shape import TensorShape
+from headrace._ops.control.values import placeholder, small_zeros
 from headrace._ops.ragged.ragged_tensor import RaggedTensor, as_tensor_or_ragged
 from headrace._ops.ragged.row_partition import RowPartition
 
@@ -97,3 +98,9 @@ class RaggedTensorSpec(TypeSpec):
         if self.ragged_rank == 0:
             return TensorSpec(self.shape, self.dtype)._unbatch()
         return RaggedTensorSpec(self.shape[1:], self.dtype, self.ragged_rank - 1, self.row_splits_dtype)
+
+
+@placeholder.register(RaggedTensorSpec)
+def _placeholder(spec: RaggedTensorSpec) -> Any:
+    dense = small_zeros(spec.shape, spec.dtype, spec.ragged_rank + 1)
+    return RaggedTensor.from_tensor(dense, ragged_rank=spec.ragged_rank) if spec.ragged_rank else dense

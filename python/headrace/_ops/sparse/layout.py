@@ -13,9 +13,10 @@ from headrace._framework.convert import convert_to_tensor
 from headrace._framework.ops import apply
 from headrace._framework.tensor import Tensor
 from headrace._ops.array.constructors import zero_of
+from headrace._ops.control.values import placeholder, small_zeros
 from headrace._ops.ragged import crosses
 from headrace._ops.ragged.ragged_tensor import positive_axis
-from headrace._ops.sparse.sparse_tensor import SparseTensor, require_sparse, to_dense
+from headrace._ops.sparse.sparse_tensor import SparseTensor, SparseTensorSpec, require_sparse, to_dense
 
 
 def _int64(value: Any) -> Tensor:
@@ -206,3 +207,8 @@ def cross_hashed(
 ) -> SparseTensor:
     """Like `cross`, with an int64 hash for each combination; below `num_buckets` unless that is 0."""
     return crosses.cross_hashed(inputs, num_buckets, hash_key).to_sparse()
+
+
+@placeholder.register(SparseTensorSpec)
+def _placeholder(spec: SparseTensorSpec) -> Any:
+    return from_dense(small_zeros(spec.shape, spec.dtype, 1))
