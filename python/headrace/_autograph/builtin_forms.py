@@ -7,21 +7,30 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-import headrace as tf
 from headrace._autograph.conversion import converted
 from headrace._autograph.datasets import DatasetLike
+from headrace._framework import dtypes
 from headrace._framework.tensor import Tensor
+from headrace._ops.array import constructors
+from headrace._ops.array.gathering import where
+from headrace._ops.control.checks import Assert
+from headrace._ops.control.tensor_array import TensorArray
 from headrace._ops.control.values import row_count
+from headrace._ops.math.casts import cast
+from headrace._ops.math.ordering import sort
+from headrace._ops.math.pointwise import logical_and, logical_or, maximum, minimum
+from headrace._ops.math.reductions import reduce_all, reduce_any, reduce_max, reduce_min
+from headrace._ops.strings.text import to_number
 
 # Each form returns NotImplemented for arguments that the built-in function itself should get.
 
 
 def _len(value: Any) -> Any:
-    if isinstance(value, tf.TensorArray):
+    if isinstance(value, TensorArray):
         return value.size()
     if isinstance(value, DatasetLike):
         size = value.cardinality()
-        tf.Assert(size >= 0, ["len() needs a dataset whose size is finite and known"])
+        Assert(size >= 0, ["len() needs a dataset whose size is finite and known"])
         return size
     if isinstance(value, Tensor) and value.shape.rank != 0 and value.shape[0] is None:
         return row_count(value)
@@ -31,11 +40,11 @@ def _len(value: Any) -> Any:
 def _number(dtype: Any, value: Any = None, *rest: Any) -> Any:
     if not isinstance(value, Tensor) or rest:
         return NotImplemented
-    return tf.strings.to_number(value, dtype) if value.dtype is tf.string else tf.cast(value, dtype)
+    return to_number(value, dtype) if value.dtype is dtypes.string else cast(value, dtype)
 
 
 def _bool(value: Any = None) -> Any:
-    return tf.cast(value, tf.bool) if isinstance(value, Tensor) and not value._is_eager else NotImplemented
+    return cast(value, dtypes.bool) if isinstance(value, Tensor) and not value._is_eager else NotImplemented
 
 
 def _range(*args: Any) -> Any:
@@ -43,9 +52,9 @@ def _range(*args: Any) -> Any:
         return NotImplemented
     start, stop, step = (0, *args, 1) if len(args) == 1 else (*args, 1)[:3]
     dtype = next(arg.dtype for arg in args if isinstance(arg, Tensor))
-    start, stop, step = (tf.cast(arg, dtype) for arg in (start, stop, step))
+    start, stop, step = (cast(arg, dtype) for arg in (start, stop, step))
     # Python's range is empty where tf.range fails.
-    return tf.range(start, tf.where(step > 0, tf.maximum(start, stop), tf.minimum(start, stop)), step)
+    return constructors.range(start, where(step > 0, maximum(start, stop), minimum(start, stop)), step)
 
 
 def _extreme(builtin: Callable[..., Any], pairwise: Callable[..., Any], reduce: Callable[..., Any], *args: Any) -> Any:
@@ -57,22 +66,22 @@ def _extreme(builtin: Callable[..., Any], pairwise: Callable[..., Any], reduce: 
 
 def _quantifier(decisive: bool, values: Any) -> Any:
     """`any` if the decisive truth value is True, and otherwise `all`."""
-    combine = tf.logical_or if decisive else tf.logical_and
+    combine = logical_or if decisive else logical_and
     if isinstance(values, DatasetLike):
         return values.reduce(not decisive, combine)
     if isinstance(values, Tensor):
-        return (tf.reduce_any if decisive else tf.reduce_all)(tf.cast(values, tf.bool))
+        return (reduce_any if decisive else reduce_all)(cast(values, dtypes.bool))
     tensors = []
     for value in values:
         if isinstance(value, Tensor):
-            tensors.append(tf.cast(value, tf.bool))
+            tensors.append(cast(value, dtypes.bool))
         elif bool(value) is decisive:
             return decisive
     return functools.reduce(combine, tensors) if tensors else not decisive
 
 
 def _sorted(values: Any) -> Any:
-    return tf.sort(values) if isinstance(values, Tensor) and values.shape.rank in (1, None) else NotImplemented
+    return sort(values) if isinstance(values, Tensor) and values.shape.rank in (1, None) else NotImplemented
 
 
 def _enumerate(items: Any, start: Any = 0) -> Any:
@@ -107,12 +116,12 @@ _FORMS: dict[Any, Callable[..., Any]] = {
     bool: _bool,
     enumerate: _enumerate,
     filter: _filter,
-    float: functools.partial(_number, tf.float32),
-    int: functools.partial(_number, tf.int32),
+    float: functools.partial(_number, dtypes.float32),
+    int: functools.partial(_number, dtypes.int32),
     len: _len,
     map: _map,
-    max: functools.partial(_extreme, max, tf.maximum, tf.reduce_max),
-    min: functools.partial(_extreme, min, tf.minimum, tf.reduce_min),
+    max: functools.partial(_extreme, max, maximum, reduce_max),
+    min: functools.partial(_extreme, min, minimum, reduce_min),
     range: _range,
     sorted: _sorted,
     zip: _zip,

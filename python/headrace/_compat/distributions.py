@@ -4,10 +4,16 @@ from __future__ import annotations
 
 from typing import Any
 
-import headrace as tf
 from headrace._framework import dtypes
 from headrace._framework.convert import convert_to_tensor, convert_together
 from headrace._framework.tensor import Tensor
+from headrace._ops.array.constructors import ones_like
+from headrace._ops.array.joining import stack
+from headrace._ops.array.shapes import reshape
+from headrace._ops.control.checks import assert_positive
+from headrace._ops.math.casts import cast
+from headrace._ops.math.pointwise import minimum, sqrt
+from headrace._ops.random import stateful
 
 
 class Beta:
@@ -29,18 +35,18 @@ class Beta:
         self.dtype = self.total_concentration.dtype
         self.name = name
         if validate_args:
-            lower = tf.minimum(self.concentration1, self.concentration0)
-            tf.debugging.assert_positive(lower, message="The concentrations must be positive")
+            lower = minimum(self.concentration1, self.concentration0)
+            assert_positive(lower, message="The concentrations must be positive")
 
     def sample(self, sample_shape: Any = (), seed: int | None = None, name: str = "sample") -> Tensor:
         """Draws of shape `sample_shape` followed by the concentrations' shape."""
-        shape = tf.reshape(convert_to_tensor(sample_shape, dtype_hint=dtypes.int32), [-1])
-        ones = tf.ones_like(self.total_concentration)
+        shape = reshape(convert_to_tensor(sample_shape, dtype_hint=dtypes.int32), [-1])
+        ones = ones_like(self.total_concentration)
         # One op draws both, since two with the same seed would draw alike. A small concentration's
         # draws underflow in float32.
-        pairs = tf.cast(tf.stack([self.concentration1 * ones, self.concentration0 * ones], -1), dtypes.float64)
-        draws = tf.random.gamma(shape, pairs, dtype=dtypes.float64, seed=seed)
-        return tf.cast(draws[..., 0] / (draws[..., 0] + draws[..., 1]), self.dtype)
+        pairs = cast(stack([self.concentration1 * ones, self.concentration0 * ones], -1), dtypes.float64)
+        draws = stateful.gamma(shape, pairs, dtype=dtypes.float64, seed=seed)
+        return cast(draws[..., 0] / (draws[..., 0] + draws[..., 1]), self.dtype)
 
     def mean(self, name: str = "mean") -> Tensor:
         return self.concentration1 / self.total_concentration
@@ -49,4 +55,4 @@ class Beta:
         return self.mean() * (1 - self.mean()) / (1 + self.total_concentration)
 
     def stddev(self, name: str = "stddev") -> Tensor:
-        return tf.sqrt(self.variance())
+        return sqrt(self.variance())

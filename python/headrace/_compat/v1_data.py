@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-import headrace as tf
+from headrace._data.readers import TFRecordDataset
+from headrace._io.record_writer import TFRecordOptions
 
 
 def make_one_shot_iterator(dataset: Any) -> Any:
@@ -15,8 +16,8 @@ def make_one_shot_iterator(dataset: Any) -> Any:
 
 def tf_record_iterator(path: Any, options: Any = None) -> Iterator[bytes]:
     """The records of one file."""
-    compression = tf.io.TFRecordOptions.get_compression_type_string(options)
-    records: Iterator[bytes] = tf.data.TFRecordDataset(path, compression).as_numpy_iterator()
+    compression = TFRecordOptions.get_compression_type_string(options)
+    records: Iterator[bytes] = TFRecordDataset(path, compression).as_numpy_iterator()
     return records
 
 

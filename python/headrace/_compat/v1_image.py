@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-import headrace as tf
 from headrace._framework.ops import apply
 from headrace._framework.tensor import Tensor
-from headrace._ops.image import augment, resizing
+from headrace._ops.image import augment, boxes as image_boxes, resizing
 
 
 class ResizeMethod:
@@ -92,4 +91,4 @@ def sample_distorted_bounding_box(
 
 def draw_bounding_boxes(images: Any, boxes: Any, name: str | None = None, colors: Any = None) -> Tensor:
     """`tf.image.draw_bounding_boxes`, by default with a palette of ten colours."""
-    return tf.image.draw_bounding_boxes(images, boxes, colors)
+    return image_boxes.draw_bounding_boxes(images, boxes, colors)

@@ -6,26 +6,34 @@ import contextlib
 from collections.abc import Callable, Iterator
 from typing import Any
 
-import headrace as tf
 from headrace._compat.spelling import respelled
-from headrace._framework import dtypes
+from headrace._framework import convert, dtypes
 from headrace._framework.convert import convert_to_tensor, convert_together
 from headrace._framework.ops import apply
 from headrace._framework.tensor import Tensor
+from headrace._framework.tensor_shape import TensorShape
+from headrace._ops.array import gathering
+from headrace._ops.array.joining import concat
+from headrace._ops.array.shapes import size
+from headrace._ops.control import branches as control_branches, function as control_function, loops
+from headrace._ops.control.checks import Assert
+from headrace._ops.math import activations, casts
+from headrace._ops.math.reductions import reduce_all
+from headrace._ops.sparse.sparse_tensor import SparseTensor
 
 
 def convert_to_tensor_or_sparse_tensor(value: Any, dtype: Any = None, name: str | None = None) -> Any:
     """A sparse tensor as it is, and anything else as a dense one."""
-    if not isinstance(value, tf.SparseTensor):
-        return tf.convert_to_tensor(value, dtype)
-    if dtype is not None and value.dtype != tf.as_dtype(dtype):
-        raise RuntimeError(f"The sparse tensor has dtype {value.dtype.name}, not {tf.as_dtype(dtype).name}")
+    if not isinstance(value, SparseTensor):
+        return convert_to_tensor(value, dtype)
+    if dtype is not None and value.dtype != dtypes.as_dtype(dtype):
+        raise RuntimeError(f"The sparse tensor has dtype {value.dtype.name}, not {dtypes.as_dtype(dtype).name}")
     return value
 
 
 def cast_to(dtype: dtypes.DType) -> Callable[..., Any]:
     def cast(x: Any, name: str | None = None) -> Any:
-        return tf.cast(x, dtype)
+        return casts.cast(x, dtype)
 
     cast.__doc__ = f"Casts to {dtype.name}."
     return cast
@@ -42,7 +50,7 @@ def constant(
     """`tf.constant`. With `verify_shape`, the value must already have the shape."""
     if verify_shape and shape is not None and (found := convert_to_tensor(value, dtype).shape) != shape:
         raise TypeError(f"Expected a value of shape {shape}, got one of shape {found}")
-    return tf.constant(value, dtype, shape)
+    return convert.constant(value, dtype, shape)
 
 
 def div(x: Any, y: Any, name: str | None = None) -> Any:
@@ -55,13 +63,13 @@ def where(condition: Any, x: Any = None, y: Any = None, name: str | None = None)
     """Unlike `tf.where` it does not broadcast, and a vector `condition` chooses whole rows."""
     if (x is None) != (y is None):
         raise ValueError("Give both x and y, or neither")
-    return tf.where(condition) if x is None else apply("Select", condition, x, y)
+    return gathering.where(condition) if x is None else apply("Select", condition, x, y)
 
 
 def batch_gather(params: Any, indices: Any, name: str | None = None) -> Any:
     """`gather` with all but the last axis of `indices` as batch axes."""
     indices = convert_to_tensor(indices)
-    return tf.gather(params, indices, batch_dims=len(indices.shape) - 1)
+    return gathering.gather(params, indices, batch_dims=len(indices.shape) - 1)
 
 
 def dropout(
@@ -75,16 +83,16 @@ def dropout(
     """`tf.nn.dropout`, whose second argument was the share to keep."""
     if (keep_prob is None) == (rate is None):
         raise ValueError("Give either `keep_prob` or `rate`")
-    return tf.nn.dropout(x, 1 - keep_prob if rate is None else rate, noise_shape, seed)
+    return activations.dropout(x, 1 - keep_prob if rate is None else rate, noise_shape, seed)
 
 
 def setdiff1d(x: Any, y: Any, index_dtype: Any = dtypes.int32, name: str | None = None) -> tuple[Tensor, Tensor]:
     """The values of `x` that are not in `y`, and their positions."""
     x, y = convert_together([x, y])
     # Values are numbered as they first occur, so those of `y` come first.
-    numbers = tf.unique(tf.concat([y, x], 0))[1]
-    positions = tf.where(numbers[tf.size(y) :] >= tf.size(tf.unique(y)[0]))[:, 0]
-    return tf.gather(x, positions), tf.cast(positions, index_dtype)
+    numbers = gathering.unique(concat([y, x], 0))[1]
+    positions = gathering.where(numbers[size(y) :] >= size(gathering.unique(y)[0]))[:, 0]
+    return gathering.gather(x, positions), casts.cast(positions, index_dtype)
 
 
 def sparse_to_dense(
@@ -102,7 +110,7 @@ def sparse_to_dense(
 
 def placeholder_with_default(input: Any, shape: Any, name: str | None = None) -> Tensor:
     """`input`, since nothing can be fed in its place."""
-    return apply("PlaceholderWithDefault", input, shape=tf.TensorShape(shape))
+    return apply("PlaceholderWithDefault", input, shape=TensorShape(shape))
 
 
 def _unwrapped(results: Any) -> Any:
@@ -122,8 +130,8 @@ def cond(
     """`tf.cond`. Unless `strict`, a result that is a sequence of one item is unpacked."""
     branches = true_fn or fn1, false_fn or fn2
     if strict:
-        return tf.cond(pred, *branches)
-    return tf.cond(pred, lambda: _unwrapped(branches[0]()), lambda: _unwrapped(branches[1]()))
+        return control_branches.cond(pred, *branches)
+    return control_branches.cond(pred, lambda: _unwrapped(branches[0]()), lambda: _unwrapped(branches[1]()))
 
 
 def while_loop(
@@ -139,7 +147,7 @@ def while_loop(
     return_same_structure: bool = False,
 ) -> Any:
     """`tf.while_loop`. A single loop variable is unpacked, unless `return_same_structure`."""
-    results = tf.while_loop(
+    results = loops.while_loop(
         cond, body, loop_vars, shape_invariants, parallel_iterations, back_prop, swap_memory, maximum_iterations
     )
     return results if return_same_structure else _unwrapped(results)
@@ -148,7 +156,7 @@ def while_loop(
 @contextlib.contextmanager
 def name_scope(name: Any, default_name: str | None = None, values: Any = None) -> Iterator[Any]:
     """`tf.name_scope` for `name`, or else `default_name`. `values` has no meaning here."""
-    with tf.name_scope(name or default_name or "") as scope:
+    with control_function.name_scope(name or default_name or "") as scope:
         yield scope
 
 
@@ -177,7 +185,7 @@ def assertion(present: Callable[..., Any], holds: Callable[..., Any], operands: 
         if data is None:
             return present(**values, message=message, **({} if summarize is None else {"summarize": summarize}))
         condition = holds(*convert_together([values[key] for key in names]))
-        return tf.debugging.Assert(tf.reduce_all(condition), [*([message] if message else []), *data], summarize)
+        return Assert(reduce_all(condition), [*([message] if message else []), *data], summarize)
 
     check.__name__ = present.__name__
     return respelled(check, f"{operands} data summarize message name")

@@ -7,11 +7,17 @@ import functools
 from collections.abc import Callable, Mapping
 from typing import Any
 
-import headrace as tf
+from headrace._data import dataset
 from headrace._data.functions import trace
 from headrace._framework import nest
+from headrace._framework.specs import TensorSpec
 from headrace._integrations.tfds.features import Dataset, FeatureConnector, FeaturesDict, Sequence, Stored, Tensor
+from headrace._ops.array.constructors import zeros
+from headrace._ops.array.shapes import ensure_shape, shape
+from headrace._ops.control.branches import cond
 from headrace._ops.control.conversion import call_converted
+from headrace._ops.control.row_loops import map_fn
+from headrace._ops.ragged.factories import map_flat_values
 
 
 class Decoder(abc.ABC):
@@ -79,18 +85,18 @@ def _select(feature: Any, choice: Any) -> Any:
 
 
 def _on_rows(function: Callable[[Any], Any], rows: Any) -> Any:
-    row_spec = nest.general.map_structure(lambda part: tf.TensorSpec(part.shape[1:], part.dtype), rows)
+    row_spec = nest.general.map_structure(lambda part: TensorSpec(part.shape[1:], part.dtype), rows)
     spec = trace(function, row_spec).output_spec
 
     def each() -> Any:
-        return tf.map_fn(function, rows, fn_output_signature=spec)
+        return map_fn(function, rows, fn_output_signature=spec)
 
-    if not isinstance(spec, tf.TensorSpec) or spec.shape.rank is None or spec.shape.is_fully_defined():
+    if not isinstance(spec, TensorSpec) or spec.shape.rank is None or spec.shape.is_fully_defined():
         return each()
     # With no rows, nothing tells the sizes that are unknown.
-    empty = tf.zeros([0, *(size or 0 for size in spec.shape)], spec.dtype)
-    decoded = tf.cond(tf.shape(nest.general.flatten(rows)[0])[0] == 0, lambda: empty, each)
-    return tf.ensure_shape(decoded, [None, *spec.shape])
+    empty = zeros([0, *(size or 0 for size in spec.shape)], spec.dtype)
+    decoded = cond(shape(nest.general.flatten(rows)[0])[0] == 0, lambda: empty, each)
+    return ensure_shape(decoded, [None, *spec.shape])
 
 
 def _is_stored_as_it_is(feature: Any) -> bool:
@@ -105,7 +111,7 @@ def decode(feature: Any, stored: Any, decoders: Any, depth: int = 0) -> Any:
     if isinstance(feature, Dataset) and not isinstance(decoders, Decoder):
         if depth > 0:
             raise NotImplementedError("A Dataset within a Sequence can be read only with tfds.decode.SkipDecoding()")
-        return tf.data.Dataset.from_tensor_slices(stored).map(lambda step: decode(feature.feature, step, decoders))
+        return dataset.Dataset.from_tensor_slices(stored).map(lambda step: decode(feature.feature, step, decoders))
     if isinstance(feature, Sequence) and not isinstance(feature, Dataset):
         return decode(feature.feature, stored, decoders, depth + 1)
     if isinstance(feature, FeaturesDict) and isinstance(decoders, (Mapping, type(None))):
@@ -122,4 +128,4 @@ def decode(feature: Any, stored: Any, decoders: Any, depth: int = 0) -> Any:
         return call_converted(function, stored)
     if depth == 1:
         return _on_rows(function, stored)
-    return tf.ragged.map_flat_values(functools.partial(_on_rows, function), stored)
+    return map_flat_values(functools.partial(_on_rows, function), stored)

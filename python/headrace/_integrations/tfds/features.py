@@ -8,9 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-import headrace as tf
-from headrace._framework import nest
+from headrace._framework import dtypes, nest
 from headrace._framework.ops import apply
+from headrace._ops.array.shapes import bitcast, ensure_shape, reshape, squeeze
+from headrace._ops.image.codecs import decode_image
+from headrace._ops.math.casts import cast
+from headrace._ops.parsing.decoding import decode_compressed, decode_raw
 
 Shape = tuple[int | None, ...]
 
@@ -19,11 +22,11 @@ class Stored(NamedTuple):
     """A tensor before decoding, without the dimensions of the sequences around it."""
 
     shape: Shape
-    dtype: tf.DType
+    dtype: dtypes.DType
     default: Any = None
 
 
-_BYTES = Stored((), tf.string)
+_BYTES = Stored((), dtypes.string)
 
 
 class FeatureConnector:
@@ -55,7 +58,7 @@ class FeatureConnector:
 class Unknown(FeatureConnector):
     """One whose class is the dataset's own. The other features can still be read."""
 
-    shape, dtype = None, tf.variant
+    shape, dtype = None, dtypes.variant
 
     def __init__(self, class_name: str) -> None:
         self._class_name = class_name
@@ -73,12 +76,17 @@ class Tensor(FeatureConnector):
         encoding = encoding.lower()  # Audio stores it in capitals.
         if encoding not in ("none", "bytes", "zlib"):
             raise ValueError(f"The encoding must be none, bytes or zlib, not {encoding!r}")
-        self.shape, self.dtype, self._encoding, self._optional = tuple(shape), tf.as_dtype(dtype), encoding, optional
+        self.shape, self.dtype, self._encoding, self._optional = (
+            tuple(shape),
+            dtypes.as_dtype(dtype),
+            encoding,
+            optional,
+        )
 
     def _default(self) -> Any:
         if not self._optional:
             return None
-        if self.dtype is tf.string:
+        if self.dtype is dtypes.string:
             return np.full(self.shape, b"", object)
         if self.dtype.is_floating:
             return np.full(self.shape, max(float(self.dtype.min), -np.finfo(np.float32).max.item()), np.float32)
@@ -86,7 +94,9 @@ class Tensor(FeatureConnector):
 
     def _stored(self) -> Stored | dict[str, Stored]:
         value = Stored(self.shape, self.dtype, self._default()) if self._encoding == "none" else _BYTES
-        return {"shape": Stored((len(self.shape),), tf.int32), "value": value} if self.shape.count(None) > 1 else value
+        return (
+            {"shape": Stored((len(self.shape),), dtypes.int32), "value": value} if self.shape.count(None) > 1 else value
+        )
 
     def decode_example(self, example: Any) -> Any:
         if self._encoding == "none":
@@ -95,12 +105,12 @@ class Tensor(FeatureConnector):
         if isinstance(example, dict):
             example, shape = example["value"], example["shape"]
         if self._encoding == "zlib":
-            example = tf.io.decode_compressed(example, "ZLIB")
-        if self.dtype is tf.uint64:
-            values = tf.bitcast(tf.io.decode_raw(example, tf.int64), tf.uint64)
+            example = decode_compressed(example, "ZLIB")
+        if self.dtype is dtypes.uint64:
+            values = bitcast(decode_raw(example, dtypes.int64), dtypes.uint64)
         else:
-            values = tf.io.decode_raw(example, self.dtype)
-        return tf.ensure_shape(tf.reshape(values, shape), self.shape)
+            values = decode_raw(example, self.dtype)
+        return ensure_shape(reshape(values, shape), self.shape)
 
 
 class Scalar(Tensor):
@@ -114,21 +124,21 @@ class Text(Tensor):
     """A string in UTF-8."""
 
     def __init__(self) -> None:
-        super().__init__(shape=(), dtype=tf.string)
+        super().__init__(shape=(), dtype=dtypes.string)
 
 
 class BBoxFeature(Tensor):
     """A box, as four float32."""
 
     def __init__(self) -> None:
-        super().__init__(shape=(4,), dtype=tf.float32)
+        super().__init__(shape=(4,), dtype=dtypes.float32)
 
 
 class ClassLabel(Tensor):
     """An int64 index into `names`, or -1 for none."""
 
     def __init__(self, *, num_classes: int | None = None, names: _Sequence[str] | None = None) -> None:
-        super().__init__(shape=(), dtype=tf.int64)
+        super().__init__(shape=(), dtype=dtypes.int64)
         self.num_classes, self._names = len(names) if names else num_classes, names
 
     @functools.cached_property
@@ -157,7 +167,7 @@ class Audio(Tensor):
         *,
         file_format: str | None = None,
         shape: Any = (None,),
-        dtype: Any = tf.int64,
+        dtype: Any = dtypes.int64,
         sample_rate: int | None = None,
         encoding: str = "none",
         lazy_decode: bool = False,
@@ -176,27 +186,27 @@ class Audio(Tensor):
                 f"There is no decoder for {self._file_format} audio. Take the file with tfds.decode.SkipDecoding(), "
                 "and decode it in tf.numpy_function"
             )
-        samples = tf.cast(apply("_DecodePcm16Wav", example)[0] * 2.0**15, self.dtype)
-        return tf.ensure_shape(tf.squeeze(samples, [1]) if len(self.shape) == 1 else samples, self.shape)
+        samples = cast(apply("_DecodePcm16Wav", example)[0] * 2.0**15, self.dtype)
+        return ensure_shape(squeeze(samples, [1]) if len(self.shape) == 1 else samples, self.shape)
 
 
 class Image(FeatureConnector):
     """Pixels, stored as an image file."""
 
     def __init__(self, *, shape: Any = None, dtype: Any = None, encoding_format: str | None = None) -> None:
-        self.shape, self.dtype = tuple(shape or (None, None, 3)), tf.as_dtype(dtype or tf.uint8)
+        self.shape, self.dtype = tuple(shape or (None, None, 3)), dtypes.as_dtype(dtype or dtypes.uint8)
         self.encoding_format = encoding_format
 
     def _stored(self) -> Stored:
         return _BYTES
 
     def decode_example(self, example: Any) -> Any:
-        if self.dtype is tf.float32:
+        if self.dtype is dtypes.float32:
             # The four channels of a PNG are the bytes of one float.
-            image = tf.bitcast(tf.io.decode_image(example, 4, expand_animations=False), tf.float32)[..., None]
+            image = bitcast(decode_image(example, 4, expand_animations=False), dtypes.float32)[..., None]
         else:
-            image = tf.io.decode_image(example, self.shape[-1], self.dtype, expand_animations=len(self.shape) == 4)
-        return tf.ensure_shape(image, self.shape)
+            image = decode_image(example, self.shape[-1], self.dtype, expand_animations=len(self.shape) == 4)
+        return ensure_shape(image, self.shape)
 
 
 class LabeledImage(Image):

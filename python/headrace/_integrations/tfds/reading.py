@@ -10,11 +10,18 @@ from typing import Any
 
 import numpy as np
 
-import headrace as tf
+from headrace._data import transformations
+from headrace._data.base import AUTOTUNE
+from headrace._data.dataset import Dataset
+from headrace._data.options import Options
+from headrace._data.readers import TFRecordDataset
 from headrace._framework import nest
+from headrace._framework.specs import TensorSpec
+from headrace._framework.tensor import Tensor, is_tensor
 from headrace._integrations.tfds import decoding, parsing
 from headrace._integrations.tfds.info import DatasetInfo
 from headrace._integrations.tfds.splits import FileInstruction
+from headrace._ops.strings.text import as_string
 
 _BY_DATASET: Any = "missing"
 _CYCLE_LENGTH = 16
@@ -24,7 +31,7 @@ _CYCLE_LENGTH = 16
 class ReadConfig:
     """How files are read. `try_autocache` has no effect: nothing is cached unless you call `cache()`."""
 
-    options: tf.data.Options | None = None
+    options: Options | None = None
     try_autocache: bool = True
     repeat_filenames: bool = False
     add_tfds_id: bool = False
@@ -36,14 +43,14 @@ class ReadConfig:
     experimental_interleave_sort_fn: Callable[[Sequence[FileInstruction]], Sequence[FileInstruction]] | None = None
     skip_prefetch: bool = False
     num_parallel_calls_for_decode: int | None = None
-    num_parallel_calls_for_interleave_files: int | None = tf.data.AUTOTUNE
+    num_parallel_calls_for_interleave_files: int | None = AUTOTUNE
     enable_ordering_guard: bool = True
     assert_cardinality: bool = True
     override_buffer_size: int | None = None
     file_format: str | None = None
 
     def __post_init__(self) -> None:
-        self.options = self.options or tf.data.Options()
+        self.options = self.options or Options()
 
     def replace(self, **changes: Any) -> ReadConfig:
         return dataclasses.replace(self, **changes)
@@ -61,10 +68,10 @@ def _cycle_length(info: DatasetInfo, shuffle_files: bool, config: ReadConfig) ->
     return length
 
 
-def _file_dataset(files: Sequence[FileInstruction], shuffle_files: bool, config: ReadConfig) -> tf.data.Dataset:
+def _file_dataset(files: Sequence[FileInstruction], shuffle_files: bool, config: ReadConfig) -> Dataset:
     names = [file.filename for file in files]
     bounds = np.array([(file.skip, file.take) for file in files], np.int64).T
-    dataset = tf.data.Dataset.from_tensor_slices((names, list(map(os.path.basename, names)), *bounds))
+    dataset = Dataset.from_tensor_slices((names, list(map(os.path.basename, names)), *bounds))
     if context := config.input_context:
         if len(files) < context.num_input_pipelines:
             raise ValueError(
@@ -77,7 +84,7 @@ def _file_dataset(files: Sequence[FileInstruction], shuffle_files: bool, config:
     return dataset.repeat() if config.repeat_filenames else dataset
 
 
-def _records(info: DatasetInfo, split: Any, shuffle_files: bool, config: ReadConfig) -> tf.data.Dataset:
+def _records(info: DatasetInfo, split: Any, shuffle_files: bool, config: ReadConfig) -> Dataset:
     """Records, or pairs of a record and its id."""
     if (file_format := config.file_format or info.file_format) != "tfrecord":
         raise NotImplementedError(
@@ -91,21 +98,21 @@ def _records(info: DatasetInfo, split: Any, shuffle_files: bool, config: ReadCon
         files = config.experimental_interleave_sort_fn(files)
     is_sliced = any(file.take < file.examples_in_shard for file in files)
 
-    def read(path: Any, name: Any, skip: Any, take: Any) -> tf.data.Dataset:
-        records: tf.data.Dataset = tf.data.TFRecordDataset(path, buffer_size=config.override_buffer_size)
+    def read(path: Any, name: Any, skip: Any, take: Any) -> Dataset:
+        records: Dataset = TFRecordDataset(path, buffer_size=config.override_buffer_size)
         if is_sliced:
             records = records.skip(skip).take(take)
         if not config.add_tfds_id:
             return records
-        ids = tf.data.Dataset.range(skip, skip + take).map(lambda index: name + "__" + tf.strings.as_string(index))
-        return tf.data.Dataset.zip(records, ids)
+        ids = Dataset.range(skip, skip + take).map(lambda index: name + "__" + as_string(index))
+        return Dataset.zip(records, ids)
 
     lengths = _cycle_length(info, shuffle_files, config), config.interleave_block_length
     dataset = _file_dataset(files, shuffle_files, config)
     dataset = dataset.interleave(read, *lengths, config.num_parallel_calls_for_interleave_files)
     if config.assert_cardinality and not config.input_context and not config.repeat_filenames:
-        dataset = dataset.apply(tf.data.experimental.assert_cardinality(sum(file.take for file in files)))
-    return dataset.with_options(config.options or tf.data.Options())
+        dataset = dataset.apply(transformations.assert_cardinality(sum(file.take for file in files)))
+    return dataset.with_options(config.options or Options())
 
 
 def read_split(
@@ -130,23 +137,23 @@ def read_split(
         return example if tfds_id is None else {**example, "tfds_id": tfds_id}
 
     dataset = _records(info, split, shuffle_files, config)
-    dataset = dataset.map(decode_example, config.num_parallel_calls_for_decode or tf.data.AUTOTUNE)
+    dataset = dataset.map(decode_example, config.num_parallel_calls_for_decode or AUTOTUNE)
     if batch_size == -1:
         return dataset.padded_batch(info.splits[split].num_examples).get_single_element()
     if batch_size:
         dataset = dataset.padded_batch(batch_size)
-    return dataset if config.skip_prefetch else dataset.prefetch(tf.data.AUTOTUNE)
+    return dataset if config.skip_prefetch else dataset.prefetch(AUTOTUNE)
 
 
 class _NumpyDataset:
-    def __init__(self, dataset: tf.data.Dataset) -> None:
+    def __init__(self, dataset: Dataset) -> None:
         self._dataset, self.element_spec = dataset, dataset.element_spec
 
     def __len__(self) -> int:
         return len(self._dataset)
 
     def __iter__(self) -> Iterator[Any]:
-        if all(isinstance(leaf, tf.TensorSpec) for leaf in nest.general.flatten(self.element_spec)):
+        if all(isinstance(leaf, TensorSpec) for leaf in nest.general.flatten(self.element_spec)):
             return self._dataset.as_numpy_iterator()
         return map(as_numpy, self._dataset)
 
@@ -155,10 +162,10 @@ def as_numpy(dataset: Any) -> Any:
     """Turns the tensors of a nest into arrays, and its datasets into iterables of those. Ragged tensors stay."""
 
     def convert(leaf: Any) -> Any:
-        if isinstance(leaf, tf.data.Dataset):
+        if isinstance(leaf, Dataset):
             return _NumpyDataset(leaf)
-        if leaf is None or tf.is_tensor(leaf):
-            return leaf.numpy() if isinstance(leaf, tf.Tensor) else leaf
+        if leaf is None or is_tensor(leaf):
+            return leaf.numpy() if isinstance(leaf, Tensor) else leaf
         raise TypeError(f"as_numpy takes tensors and datasets, not a {type(leaf).__name__}")
 
     return nest.general.map_structure(convert, dataset)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import builtins
 from typing import Any
 
-import headrace as tf
 from headrace._framework import dtypes
 from headrace._framework.composite import CompositeTensor, dispatchable
 from headrace._framework.convert import convert_to_tensor
@@ -13,7 +12,9 @@ from headrace._framework.dtypes import DType
 from headrace._framework.ops import apply
 from headrace._framework.tensor import Tensor
 from headrace._ops.array.joining import concat
-from headrace._ops.array.shapes import expand_dims, reshape, shape, size
+from headrace._ops.array.shapes import broadcast_dynamic_shape, expand_dims, reshape, shape, size
+from headrace._ops.math.casts import cast
+from headrace._ops.math.pointwise import equal, maximum
 
 # Of the arguments of `range`, the one that comes last here gives the dtype.
 _RANGE_DTYPES = ("int32", "int64", "float16", "bfloat16", "float32", "float64")
@@ -47,7 +48,7 @@ def ones(shape: Any, dtype: Any = dtypes.float32, name: str | None = None, layou
 def _as_sizes(shape: Any) -> Any:
     """Lets a list of sizes mix int32 and int64 tensors."""
     if isinstance(shape, (list, tuple)) and len({size.dtype for size in shape if isinstance(size, Tensor)}) > 1:
-        return [tf.cast(size, dtypes.int64) for size in shape]
+        return [cast(size, dtypes.int64) for size in shape]
     return shape
 
 
@@ -92,17 +93,17 @@ def linspace(start: Any, stop: Any, num: Any, name: str | None = None, axis: Any
     start = convert_to_tensor(start)
     stop = convert_to_tensor(stop, start.dtype)
     num = convert_to_tensor(num)
-    common = tf.broadcast_dynamic_shape(shape(start), shape(stop))
+    common = broadcast_dynamic_shape(shape(start), shape(stop))
     if start.shape.rank != 0 or stop.shape.rank != 0:
         start, stop = start + zeros_like(stop), stop + zeros_like(start)
     start, stop = expand_dims(start, axis), expand_dims(stop, axis)
-    step = (stop - start) / tf.cast(tf.maximum(num - 1, 1), start.dtype)
-    start, stop = tf.cast(start, step.dtype), tf.cast(stop, step.dtype)
+    step = (stop - start) / cast(maximum(num - 1, 1), start.dtype)
+    start, stop = cast(start, step.dtype), cast(stop, step.dtype)
     axes = range(size(common) + 1)
-    counts = reshape(range(num), tf.where(tf.equal(axes, axis % size(axes)), -1, 1))
+    counts = reshape(range(num), apply("SelectV2", equal(axes, axis % size(axes)), -1, 1))
     # The ends are exact, whatever the rounding of the steps.
-    inner = tf.where(tf.equal(counts, num - 1), stop, start + step * tf.cast(counts, step.dtype))
-    return tf.where(tf.equal(counts, 0), start, inner)
+    inner = apply("SelectV2", equal(counts, num - 1), stop, start + step * cast(counts, step.dtype))
+    return apply("SelectV2", equal(counts, 0), start, inner)
 
 
 def eye(
@@ -116,10 +117,10 @@ def eye(
     columns = num_rows if num_columns is None else num_columns
     if not all(convert_to_tensor(count).dtype.is_integer for count in (num_rows, columns)):
         raise TypeError(f"num_rows and num_columns must be integers, not {num_rows!r} and {columns!r}")
-    matrix = one_hot(range(num_rows), tf.cast(columns, dtypes.int32), dtype=dtype)
+    matrix = one_hot(range(num_rows), cast(columns, dtypes.int32), dtype=dtype)
     if batch_shape is None:
         return matrix
-    return tf.broadcast_to(matrix, concat([convert_to_tensor(batch_shape, dtypes.int32), shape(matrix)], 0))
+    return apply("BroadcastTo", matrix, concat([convert_to_tensor(batch_shape, dtypes.int32), shape(matrix)], 0))
 
 
 @dispatchable
@@ -145,13 +146,15 @@ def one_hot(
 
 def sequence_mask(lengths: Any, maxlen: Any = None, dtype: Any = dtypes.bool, name: str | None = None) -> Tensor:
     """Adds an axis of size `maxlen` along which the first `lengths` entries are true."""
+    from headrace._ops.math.reductions import reduce_max  # The reductions are built on this module.
+
     lengths = convert_to_tensor(lengths)
     if maxlen is None:
-        maxlen = tf.maximum(tf.reduce_max(lengths), 0)
+        maxlen = maximum(reduce_max(lengths), 0)
     maxlen = convert_to_tensor(maxlen)
     maxlen.shape.assert_has_rank(0)
-    mask = range(maxlen, dtype=maxlen.dtype) < tf.cast(expand_dims(lengths, -1), maxlen.dtype)
-    return mask if dtype is None else tf.cast(mask, dtype)
+    mask = range(maxlen, dtype=maxlen.dtype) < cast(expand_dims(lengths, -1), maxlen.dtype)
+    return mask if dtype is None else cast(mask, dtype)
 
 
 def meshgrid(*args: Any, indexing: str = "xy", name: str | None = "meshgrid") -> list[Tensor]:
@@ -164,6 +167,6 @@ def meshgrid(*args: Any, indexing: str = "xy", name: str | None = "meshgrid") ->
         axes[:2] = reversed(axes[:2])
     grid = [size(vectors[axis]) for axis in axes]
     return [
-        tf.broadcast_to(reshape(vector, [-1 if axis == place else 1 for axis in axes]), grid)
+        apply("BroadcastTo", reshape(vector, [-1 if axis == place else 1 for axis in axes]), grid)
         for place, vector in enumerate(vectors)
     ]

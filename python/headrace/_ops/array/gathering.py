@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-import headrace as tf
 from headrace._framework import dtypes
 from headrace._framework.composite import dispatchable
 from headrace._framework.convert import convert_to_tensor, convert_together
 from headrace._framework.ops import apply
 from headrace._framework.tensor import Tensor, get_static_value
+from headrace._ops.array import constructors
 from headrace._ops.array.joining import concat
-from headrace._ops.array.shapes import reshape, shape, without_static_size
+from headrace._ops.array.shapes import reshape, shape, size, without_static_size
+from headrace._ops.control.checks import Assert
+from headrace._ops.math.pointwise import equal
+from headrace._ops.math.reductions import cumprod, reduce_all, reduce_prod
 
 
 def _as_indices(indices: Any) -> Tensor:
@@ -56,10 +59,12 @@ def _with_batch_coordinates(params: Tensor, indices: Tensor, batch_dims: int) ->
     indices.shape.with_rank_at_least(batch_dims + 1)[:batch_dims].assert_is_compatible_with(params.shape[:batch_dims])
     outer = shape(indices)[:-1]
     column = concat([outer, [1]], 0)
-    axes = tf.range(tf.size(column))
+    axes = constructors.range(size(column))
     coordinates = [
-        tf.broadcast_to(
-            reshape(tf.range(shape(params)[axis], dtype=indices.dtype), where(tf.equal(axes, axis), -1, 1)), column
+        apply(
+            "BroadcastTo",
+            reshape(constructors.range(shape(params)[axis], dtype=indices.dtype), where(equal(axes, axis), -1, 1)),
+            column,
         )
         for axis in range(batch_dims)
     ]
@@ -91,7 +96,7 @@ def boolean_mask(tensor: Any, mask: Any, axis: Any = None, name: str | None = "b
     tensor.shape[axis : axis + depth].assert_is_compatible_with(mask.shape)
     if depth > 1:
         sizes = shape(tensor, dtypes.int64)
-        merged = tf.reduce_prod(sizes[axis : axis + depth], keepdims=True)
+        merged = reduce_prod(sizes[axis : axis + depth], keepdims=True)
         tensor = reshape(tensor, concat([sizes[:axis], merged, sizes[axis + depth :]], 0))
         mask = reshape(mask, [-1])
     return without_static_size(gather(tensor, reshape(where(mask), [-1]), axis=axis), axis)
@@ -160,8 +165,8 @@ def unravel_index(indices: Any, dims: Any, name: str | None = None) -> Tensor:
     """The coordinates in shape `dims` of row-major positions: a row for each dimension."""
     indices, dims = convert_together([indices, dims])
     indices.shape.with_rank_at_most(1)
-    is_inside = tf.reduce_all((indices >= 0) & (indices < tf.reduce_prod(dims))) & tf.reduce_all(dims > 0)
-    tf.debugging.Assert(is_inside, ["The indices", indices, "are not all within the shape", dims])
-    strides = tf.math.cumprod(dims, exclusive=True, reverse=True)
+    is_inside = reduce_all((indices >= 0) & (indices < reduce_prod(dims))) & reduce_all(dims > 0)
+    Assert(is_inside, ["The indices", indices, "are not all within the shape", dims])
+    strides = cumprod(dims, exclusive=True, reverse=True)
     coordinates = reshape(indices, [1, -1]) // strides[:, None] % dims[:, None]
     return reshape(coordinates, concat([shape(dims), shape(indices)], 0))

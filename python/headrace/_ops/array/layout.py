@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-import headrace as tf
 from headrace._framework import dtypes
 from headrace._framework.composite import dispatchable
 from headrace._framework.convert import convert_to_tensor
@@ -12,6 +11,7 @@ from headrace._framework.ops import apply
 from headrace._framework.tensor import Tensor
 from headrace._ops.array.gathering import gather
 from headrace._ops.array.shapes import rank, reshape, shape
+from headrace._ops.math.casts import cast
 
 
 def transpose(a: Any, perm: Any = None, conjugate: bool = False, name: str | None = "transpose") -> Tensor:
@@ -65,7 +65,7 @@ def repeat(input: Any, repeats: Any, axis: int | None = None, name: str | None =
     repeats.shape.with_rank_at_most(1)
     if input.shape.rank is not None and not -input.shape.rank <= axis < input.shape.rank:
         raise ValueError(f"axis={axis} is out of range for shape {input.shape}")
-    counts = broadcast_to(tf.cast(repeats, dtypes.int64), [shape(input)[axis]])
+    counts = broadcast_to(cast(repeats, dtypes.int64), [shape(input)[axis]])
     sources = apply("_RaggedSplitsToRowIds", apply("_RaggedLengthsToSplits", counts))
     return gather(input, sources, axis=axis)
 

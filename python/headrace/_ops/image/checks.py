@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-import headrace as tf
 from headrace._framework.convert import convert_to_tensor
 from headrace._framework.ops import apply
 from headrace._framework.tensor import Tensor, get_static_value
+from headrace._ops.array.shapes import shape
+from headrace._ops.control.checks import Assert
 
 
 def as_images(value: Any, max_rank: int | None = 4) -> Tensor:
@@ -40,7 +41,7 @@ def on_batch(function: Callable[[Tensor], Tensor], images: Tensor) -> Tensor:
 def size_of(images: Tensor, axis: int) -> Any:
     """A Python int if the size is known, and otherwise an int32 tensor."""
     size = images.shape[axis]
-    return tf.shape(images)[axis] if size is None else size
+    return shape(images)[axis] if size is None else size
 
 
 def static(value: Any) -> Any:
@@ -57,6 +58,6 @@ def known(size: Any) -> int | None:
 def require(condition: Any, message: str, *found: Any) -> None:
     """Raises ValueError now if the condition is a Python value, and otherwise checks it at run time."""
     if isinstance(condition, Tensor):
-        tf.debugging.Assert(condition, [message + "; found", *found])
+        Assert(condition, [message + "; found", *found])
     elif not condition:
         raise ValueError(f"{message}; found {', '.join(map(str, found))}")

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-import headrace as tf
 from headrace._framework import dtypes
 from headrace._framework.ops import apply
 from headrace._framework.tensor import Tensor
 from headrace._ops.image.colour import convert_image_dtype
+from headrace._ops.math.pointwise import equal
+from headrace._ops.strings.text import substr
 
 
 def _decode(op: str, own: dict[str, bool], *inputs: Any, **attrs: Any) -> Tensor:
@@ -85,7 +86,7 @@ def extract_jpeg_shape(
 
 def is_jpeg(contents: Any, name: str | None = None) -> Tensor:
     """Whether the bytes start as a JPEG does."""
-    return tf.equal(tf.strings.substr(contents, 0, 3), b"\xff\xd8\xff")
+    return equal(substr(contents, 0, 3), b"\xff\xd8\xff")
 
 
 def decode_png(

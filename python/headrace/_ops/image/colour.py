@@ -7,12 +7,17 @@ from typing import Any
 
 import numpy as np
 
-import headrace as tf
 from headrace._framework import composite, dtypes
+from headrace._framework.context import executing_eagerly
 from headrace._framework.convert import convert_to_tensor
 from headrace._framework.ops import apply
 from headrace._framework.tensor import Tensor
+from headrace._ops.array.joining import concat
+from headrace._ops.array.shapes import shape
 from headrace._ops.image import checks
+from headrace._ops.math import casts
+from headrace._ops.math.pointwise import equal, maximum, rsqrt, sqrt, square
+from headrace._ops.math.reductions import reduce_mean, reduce_prod
 
 # A row for each of red, green and blue.
 _GRAY = [[0.2989], [0.5870], [0.1140]]
@@ -32,14 +37,14 @@ def convert_image_dtype(image: Any, dtype: Any, saturate: bool = False, name: st
         raise AttributeError(f"dtype must be a floating or an integer type, not {dtype.name}")
     if dtype == source:
         return image
-    cast = tf.saturate_cast if saturate else tf.cast
+    cast = casts.saturate_cast if saturate else casts.cast
     if source.is_integer and dtype.is_integer:
         have, want = int(source.max) + 1, int(dtype.max) + 1
         return cast(image // (have // want), dtype) if have > want else cast(image, dtype) * (want // have)
     if source.is_integer:
-        return tf.cast(image, dtype) * (1.0 / source.max)
+        return casts.cast(image, dtype) * (1.0 / source.max)
     # The extra half gives the largest integer its share of the range.
-    return cast(image * (dtype.max + 0.5), dtype) if dtype.is_integer else tf.cast(image, dtype)
+    return cast(image * (dtype.max + 0.5), dtype) if dtype.is_integer else casts.cast(image, dtype)
 
 
 def _in_floats(function: Callable[[Tensor], Tensor], image: Any, saturate: bool = True) -> Tensor:
@@ -52,7 +57,7 @@ def _in_floats(function: Callable[[Tensor], Tensor], image: Any, saturate: bool 
 
 def adjust_brightness(image: Any, delta: Any) -> Tensor:
     """Adds `delta`, in the units of a float image. Integers saturate."""
-    return _in_floats(lambda floats: floats + tf.cast(delta, floats.dtype), image)
+    return _in_floats(lambda floats: floats + casts.cast(delta, floats.dtype), image)
 
 
 def adjust_contrast(images: Any, contrast_factor: Any) -> Tensor:
@@ -68,7 +73,7 @@ def adjust_gamma(image: Any, gamma: Any = 1, gain: Any = 1) -> Tensor:
 
 def adjust_hue(image: Any, delta: Any, name: str | None = None) -> Tensor:
     """Moves the hues of an RGB image by `delta`, from -1 to 1 whole turns."""
-    if tf.executing_eagerly() and not -1 <= delta <= 1:
+    if executing_eagerly() and not -1 <= delta <= 1:
         raise ValueError(f"delta must be in [-1, 1], not {delta}")
     return _in_floats(lambda floats: apply("AdjustHue", floats, delta), image, saturate=False)
 
@@ -89,12 +94,12 @@ def adjust_jpeg_quality(image: Any, jpeg_quality: Any, dct_method: str = "", nam
 
 def per_image_standardization(image: Any) -> Tensor:
     """Gives each image a mean of 0 and, unless it is nearly uniform, a deviation of 1. The result is float32."""
-    image = tf.cast(checks.as_images(image, max_rank=None), dtypes.float32)
+    image = casts.cast(checks.as_images(image, max_rank=None), dtypes.float32)
     axes = [-3, -2, -1]
-    centred = image - tf.reduce_mean(image, axes, keepdims=True)
-    deviation = tf.sqrt(tf.reduce_mean(tf.square(centred), axes, keepdims=True))
-    least = tf.math.rsqrt(tf.cast(tf.reduce_prod(tf.shape(image)[-3:]), dtypes.float32))
-    return centred / tf.maximum(deviation, least)
+    centred = image - reduce_mean(image, axes, keepdims=True)
+    deviation = sqrt(reduce_mean(square(centred), axes, keepdims=True))
+    least = rsqrt(casts.cast(reduce_prod(shape(image)[-3:]), dtypes.float32))
+    return centred / maximum(deviation, least)
 
 
 def _mix(images: Any, matrix: Any) -> Tensor:
@@ -113,11 +118,11 @@ def grayscale_to_rgb(images: Any, name: str | None = None) -> Tensor:
     images = convert_to_tensor(images)
     images.shape.with_rank_at_least(2)
     if images.shape[-1] is None:
-        channels = tf.shape(images)[-1]
-        checks.require(tf.equal(channels, 1), "A gray image must have 1 channel", channels)
+        channels = shape(images)[-1]
+        checks.require(equal(channels, 1), "A gray image must have 1 channel", channels)
     elif images.shape[-1] != 1:
         raise ValueError(f"A gray image must have 1 channel, but this has shape {images.shape}")
-    colours = tf.concat([images] * 3, -1)
+    colours = concat([images] * 3, -1)
     colours.set_shape(images.shape[:-1].concatenate([3]))
     return colours
 

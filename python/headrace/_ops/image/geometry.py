@@ -5,13 +5,21 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-import headrace as tf
 from headrace._framework import dtypes
 from headrace._framework.convert import convert_to_tensor
 from headrace._framework.ops import apply
-from headrace._framework.tensor import Tensor
+from headrace._framework.tensor import Tensor, get_static_value, is_tensor
+from headrace._ops.array import constructors, layout, shapes
+from headrace._ops.array.gathering import gather, where
+from headrace._ops.array.indexing import slice_
+from headrace._ops.control.branches import switch_case
 from headrace._ops.image import checks
 from headrace._ops.image.augment import flip_left_right, flip_up_down
+from headrace._ops.math.activations import moments
+from headrace._ops.math.casts import cast
+from headrace._ops.math.pointwise import clip_by_value, equal, maximum, minimum, sqrt
+from headrace._ops.math.reductions import reduce_max, reduce_min
+from headrace._ops.random import stateful
 
 
 def _per_axis(images: Tensor, other: Any, rows: Any, columns: Any) -> list[Any]:
@@ -27,16 +35,16 @@ def _with_size(result: Tensor, images: Tensor, height: Any, width: Any) -> Tenso
 
 def _crop(images: Tensor, top: Any, left: Any, height: Any, width: Any) -> Tensor:
     # A plain Slice, which the optimizer can push into the JPEG decoder.
-    cropped = tf.slice(images, _per_axis(images, 0, top, left), _per_axis(images, -1, height, width))
+    cropped = slice_(images, _per_axis(images, 0, top, left), _per_axis(images, -1, height, width))
     return _with_size(cropped, images, height, width)
 
 
 def _pad(images: Tensor, top: Any, bottom: Any, left: Any, right: Any) -> Tensor:
-    return tf.pad(images, _per_axis(images, [0, 0], [top, bottom], [left, right]))
+    return layout.pad(images, _per_axis(images, [0, 0], [top, bottom], [left, right]))
 
 
 def _larger(a: Any, b: Any) -> Any:
-    return tf.maximum(a, b) if tf.is_tensor(a) or tf.is_tensor(b) else max(a, b)
+    return maximum(a, b) if is_tensor(a) or is_tensor(b) else max(a, b)
 
 
 def crop_to_bounding_box(
@@ -89,20 +97,20 @@ def central_crop(image: Any, central_fraction: Any) -> Tensor:
     image = convert_to_tensor(image)
     fraction = checks.static(central_fraction)
     checks.require((fraction > 0.0) & (fraction <= 1.0), "central_fraction must be in (0, 1]", fraction)
-    if not tf.is_tensor(fraction) and fraction == 1:
+    if not is_tensor(fraction) and fraction == 1:
         return image
     if image.shape.rank is None:
         raise ValueError("Cannot crop an image of unknown rank; call its set_shape([None, None, None])")
     offsets, kept = [], []
     for axis in (-3, -2):
         size = checks.size_of(checks.as_images(image), axis)
-        if tf.is_tensor(size) or tf.is_tensor(fraction):
+        if is_tensor(size) or is_tensor(fraction):
             # As in TensorFlow, a Python fraction is rounded to float32 here.
-            length = tf.cast(size, dtypes.float64)
-            margin = tf.cast((length - length * tf.cast(central_fraction, dtypes.float64)) / 2, dtypes.int32)
+            length = cast(size, dtypes.float64)
+            margin = cast((length - length * cast(central_fraction, dtypes.float64)) / 2, dtypes.int32)
         else:
             # A tensor's value keeps its precision, which decides how the margin rounds.
-            margin = int((size - size * tf.get_static_value(central_fraction)) / 2)
+            margin = int((size - size * get_static_value(central_fraction)) / 2)
         offsets.append(margin)
         kept.append(size - 2 * margin)
     return _crop(image, *offsets, *kept)
@@ -111,7 +119,7 @@ def central_crop(image: Any, central_fraction: Any) -> Tensor:
 def transpose(image: Any, name: str | None = None) -> Tensor:
     """Swaps the height and the width."""
     image = checks.ranked(image)
-    return tf.transpose(image, [1, 0, 2] if image.shape.rank == 3 else [0, 2, 1, 3])
+    return layout.transpose(image, [1, 0, 2] if image.shape.rank == 3 else [0, 2, 1, 3])
 
 
 def rot90(image: Any, k: Any = 1, name: str | None = None) -> Tensor:
@@ -126,7 +134,7 @@ def rot90(image: Any, k: Any = 1, name: str | None = None) -> Tensor:
         lambda: flip_left_right(transpose(image)),
     ]
     count = checks.static(k) % 4
-    turned = tf.switch_case(count, turns) if tf.is_tensor(count) else turns[count]()
+    turned = switch_case(count, turns) if is_tensor(count) else turns[count]()
     # As in TensorFlow, the static shape is what holds for every `k`.
     side = image.shape[-3] if image.shape[-3] == image.shape[-2] else None
     return apply("PlaceholderWithDefault", turned, shape=[*image.shape[:-3], side, side, image.shape[-1]])
@@ -161,29 +169,29 @@ def extract_glimpse(
     images = convert_to_tensor(input, dtypes.float32)
     images.shape.assert_has_rank(4)
     size = convert_to_tensor(size, dtypes.int32)
-    extent = tf.shape(images)[1:3]
+    extent = shapes.shape(images)[1:3]
     corners = convert_to_tensor(offsets, dtypes.float32)
-    half_window, whole = tf.cast(size, dtypes.float32) / 2, tf.cast(extent, dtypes.float32)
+    half_window, whole = cast(size, dtypes.float32) / 2, cast(extent, dtypes.float32)
     if normalized:
         corners *= whole
     if centered:
         corners = corners / 2 + whole / 2 - half_window if normalized else corners + whole / 2
-    corners = tf.cast(corners, dtypes.int32)
+    corners = cast(corners, dtypes.int32)
 
-    rows, columns = (corners[:, axis, None] + tf.range(size[axis]) for axis in (0, 1))
-    near_rows, near_columns = tf.clip_by_value(rows, 0, extent[0] - 1), tf.clip_by_value(columns, 0, extent[1] - 1)
-    windows = tf.gather(tf.gather(images, near_rows, batch_dims=1), near_columns, axis=2, batch_dims=1)
-    inside = tf.equal(rows, near_rows)[:, :, None, None] & tf.equal(columns, near_columns)[:, None, :, None]
-    return tf.where(inside, windows, _noise(noise, images, tf.shape(windows)))
+    rows, columns = (corners[:, axis, None] + constructors.range(size[axis]) for axis in (0, 1))
+    near_rows, near_columns = clip_by_value(rows, 0, extent[0] - 1), clip_by_value(columns, 0, extent[1] - 1)
+    windows = gather(gather(images, near_rows, batch_dims=1), near_columns, axis=2, batch_dims=1)
+    inside = equal(rows, near_rows)[:, :, None, None] & equal(columns, near_columns)[:, None, :, None]
+    return where(inside, windows, _noise(noise, images, shapes.shape(windows)))
 
 
 def _noise(kind: str, images: Tensor, shape: Tensor) -> Any:
     if kind == "zero":
         return 0.0
-    low, high = tf.reduce_min(images, [1, 2], keepdims=True), tf.reduce_max(images, [1, 2], keepdims=True)
+    low, high = reduce_min(images, [1, 2], keepdims=True), reduce_max(images, [1, 2], keepdims=True)
     if kind == "uniform":
-        return low + (high - low) * tf.random.uniform(shape)
+        return low + (high - low) * stateful.uniform(shape)
     if kind == "gaussian":
-        mean, variance = tf.nn.moments(images, [1, 2], keepdims=True)
-        return tf.minimum(tf.maximum(mean + tf.sqrt(variance) * tf.random.normal(shape), low), high)
+        mean, variance = moments(images, [1, 2], keepdims=True)
+        return minimum(maximum(mean + sqrt(variance) * stateful.normal(shape), low), high)
     raise ValueError(f"noise must be 'uniform', 'gaussian' or 'zero', not {kind!r}")

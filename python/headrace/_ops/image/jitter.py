@@ -4,22 +4,22 @@ from __future__ import annotations
 
 from typing import Any
 
-import headrace as tf
 from headrace._framework import dtypes
-from headrace._framework.tensor import Tensor
+from headrace._framework.tensor import Tensor, is_tensor
 from headrace._ops.image import checks, colour
 from headrace._ops.random.stateful import uniform_of_kind
+from headrace._ops.random.stateless import stateless_uniform
 
 
 def _check(condition: Any, message: str) -> None:
     """Bounds that are tensors go unchecked."""
-    if not tf.is_tensor(condition) and not condition:
+    if not is_tensor(condition) and not condition:
         raise ValueError(message)
 
 
 def _deltas(max_delta: Any, limit: float = float("inf")) -> tuple[Any, Any]:
     delta = checks.static(max_delta)
-    _check(tf.is_tensor(delta) or 0 <= delta <= limit, f"max_delta must be in [0, {limit}], not {max_delta}")
+    _check(is_tensor(delta) or 0 <= delta <= limit, f"max_delta must be in [0, {limit}], not {max_delta}")
     return -max_delta, max_delta
 
 
@@ -64,25 +64,25 @@ def random_jpeg_quality(image: Any, min_jpeg_quality: Any, max_jpeg_quality: Any
 
 def stateless_random_brightness(image: Any, max_delta: Any, seed: Any) -> Tensor:
     """`random_brightness` as a function of `seed`, a pair of integers."""
-    return colour.adjust_brightness(image, tf.random.stateless_uniform([], seed, *_deltas(max_delta)))
+    return colour.adjust_brightness(image, stateless_uniform([], seed, *_deltas(max_delta)))
 
 
 def stateless_random_contrast(image: Any, lower: Any, upper: Any, seed: Any) -> Tensor:
     """`random_contrast` as a function of `seed`, a pair of integers."""
-    return colour.adjust_contrast(image, tf.random.stateless_uniform([], seed, *_factors(lower, upper)))
+    return colour.adjust_contrast(image, stateless_uniform([], seed, *_factors(lower, upper)))
 
 
 def stateless_random_hue(image: Any, max_delta: Any, seed: Any) -> Tensor:
     """`random_hue` as a function of `seed`, a pair of integers."""
-    return colour.adjust_hue(image, tf.random.stateless_uniform([], seed, *_deltas(max_delta, 0.5)))
+    return colour.adjust_hue(image, stateless_uniform([], seed, *_deltas(max_delta, 0.5)))
 
 
 def stateless_random_saturation(image: Any, lower: Any, upper: Any, seed: Any = None) -> Tensor:
     """`random_saturation` as a function of `seed`, a pair of integers, which is required."""
-    return colour.adjust_saturation(image, tf.random.stateless_uniform([], seed, *_factors(lower, upper)))
+    return colour.adjust_saturation(image, stateless_uniform([], seed, *_factors(lower, upper)))
 
 
 def stateless_random_jpeg_quality(image: Any, min_jpeg_quality: Any, max_jpeg_quality: Any, seed: Any) -> Tensor:
     """`random_jpeg_quality` as a function of `seed`, a pair of integers."""
-    quality = tf.random.stateless_uniform([], seed, *_qualities(min_jpeg_quality, max_jpeg_quality))
+    quality = stateless_uniform([], seed, *_qualities(min_jpeg_quality, max_jpeg_quality))
     return colour.adjust_jpeg_quality(image, quality)

@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-import headrace as tf
 from headrace._framework import dtypes
 from headrace._framework.convert import convert_to_tensor
 from headrace._framework.ops import apply
-from headrace._framework.tensor import Tensor
+from headrace._framework.tensor import Tensor, get_static_value
+from headrace._ops.array.shapes import shape
 from headrace._ops.image import checks, geometry
+from headrace._ops.math import pointwise
+from headrace._ops.math.casts import cast
 
 # Resizes a batch to an int32 vector of height and width.
 Resizer = Callable[[Tensor, Tensor], Tensor]
@@ -36,7 +38,7 @@ _KERNELS = {"bilinear": "triangle", "bicubic": "keyscubic"} | {
 
 
 def _float(value: Any) -> Tensor:
-    return tf.cast(value, dtypes.float32)
+    return cast(value, dtypes.float32)
 
 
 def _resizer(method: str, antialias: bool) -> Resizer:
@@ -49,7 +51,7 @@ def _resizer(method: str, antialias: bool) -> Resizer:
         raise ValueError(f"Unknown resize method {method!r}; the methods are {names}")
 
     def sample(images: Tensor, size: Tensor) -> Tensor:
-        scale = _float(size) / _float(tf.shape(images)[1:3])
+        scale = _float(size) / _float(shape(images)[1:3])
         kernel = _KERNELS[method]
         return apply("ScaleAndTranslate", images, size, scale, [0.0, 0.0], kernel_type=kernel, antialias=antialias)
 
@@ -76,8 +78,8 @@ def resize_with(resizer: Resizer, images: Any, size: Any, preserve_aspect_ratio:
     if preserve_aspect_ratio:
         current = _float([checks.size_of(images, -3), checks.size_of(images, -2)])
         factors = _float(size) / current
-        size = tf.cast(tf.round(tf.minimum(factors[0], factors[1]) * current), dtypes.int32)
-    wanted = tf.get_static_value(size)
+        size = cast(pointwise.round(pointwise.minimum(factors[0], factors[1]) * current), dtypes.int32)
+    wanted = get_static_value(size)
     if keep_same and wanted is not None and images.shape.as_list()[-3:-1] == wanted.tolist():
         return images
     return checks.on_batch(lambda batch: resizer(batch, size), images)
@@ -103,9 +105,9 @@ def fit_and_pad(resizer: Callable[[Tensor, Any], Tensor], image: Any, target_hei
     checks.require(target[1] > 0, "target_width must be positive", target[1])
     current, wanted = _float([checks.size_of(image, -3), checks.size_of(image, -2)]), _float(target)
     ratios = current / wanted
-    fitted = current / tf.maximum(ratios[0], ratios[1])
-    offsets = tf.maximum(tf.cast(tf.floor((wanted - fitted) / 2), dtypes.int32), 0)
-    resized = resizer(image, tf.cast(tf.floor(fitted), dtypes.int32))
+    fitted = current / pointwise.maximum(ratios[0], ratios[1])
+    offsets = pointwise.maximum(cast(pointwise.floor((wanted - fitted) / 2), dtypes.int32), 0)
+    resized = resizer(image, cast(pointwise.floor(fitted), dtypes.int32))
     return geometry.pad_to_bounding_box(resized, offsets[0], offsets[1], *target)
 
 

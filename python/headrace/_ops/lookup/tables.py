@@ -5,14 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-import headrace as tf
 from headrace._framework import context, dtypes
 from headrace._framework.convert import convert_to_tensor
 from headrace._framework.ops import apply, value_of
 from headrace._framework.tensor import Tensor
+from headrace._ops.array.gathering import where
 from headrace._ops.lookup.initializers import Initializer
+from headrace._ops.math.casts import cast
+from headrace._ops.math.pointwise import equal
 from headrace._ops.ragged.ragged_tensor import RaggedTensor
 from headrace._ops.sparse.sparse_tensor import SparseTensor
+from headrace._ops.strings.text import as_string, to_hash_bucket_fast
 
 
 def _build(initializer: Initializer) -> Tensor:
@@ -110,13 +113,13 @@ class StaticVocabularyTable:
 
     def _ids(self, keys: Tensor) -> Tensor:
         if keys.dtype.is_integer:
-            keys = tf.cast(keys, dtypes.int64)
-        text = tf.strings.as_string(keys) if keys.dtype.is_integer else keys
-        buckets: Tensor = tf.strings.to_hash_bucket_fast(text, self._buckets)
+            keys = cast(keys, dtypes.int64)
+        text = as_string(keys) if keys.dtype.is_integer else keys
+        buckets: Tensor = to_hash_bucket_fast(text, self._buckets)
         if self._known is None:
             return buckets
         ids = self._known.lookup(keys)
-        return tf.where(tf.equal(ids, -1), buckets + self._known.size(), ids)
+        return where(equal(ids, -1), buckets + self._known.size(), ids)
 
     def lookup(self, keys: Any, name: str | None = None) -> Any:
         """The id of each key, in a dense, ragged or sparse tensor like `keys`."""

@@ -5,15 +5,20 @@ from __future__ import annotations
 import math
 from typing import Any
 
-import headrace as tf
 from headrace._framework import dtypes
 from headrace._framework.composite import dispatchable, elementwise
 from headrace._framework.convert import convert_to_tensor, convert_together
 from headrace._framework.ops import apply
+from headrace._framework.tensor import is_tensor
+from headrace._ops.array.constructors import zeros_like
+from headrace._ops.array.gathering import gather, where
+from headrace._ops.array.joining import concat
+from headrace._ops.array.shapes import ensure_shape, shape
 from headrace._ops.math.axes import along_last_axis, known_rank
 from headrace._ops.math.casts import cast
-from headrace._ops.math.pointwise import erf, rsqrt, sigmoid, square, squared_difference, tanh
-from headrace._ops.math.reductions import reduce_mean, reduce_sum
+from headrace._ops.math.pointwise import add, divide_no_nan, erf, rsqrt, sigmoid, square, squared_difference, tanh
+from headrace._ops.math.reductions import clip_by_norm, reduce_mean, reduce_sum
+from headrace._ops.random.stateful import uniform
 
 # The constants of Klambauer et al., "Self-Normalizing Neural Networks".
 _SELU_SCALE = 1.0507009873554805
@@ -39,7 +44,7 @@ def elu(features: Any, name: str | None = None) -> Any:
 def selu(features: Any, name: str | None = None) -> Any:
     """`elu`, with each side scaled so that it keeps a mean of 0 and a variance of 1."""
     x = elu(features)
-    return tf.where(x < 0, x * (_SELU_SCALE * _SELU_ALPHA), x * _SELU_SCALE)
+    return where(x < 0, x * (_SELU_SCALE * _SELU_ALPHA), x * _SELU_SCALE)
 
 
 @elementwise(1)
@@ -47,7 +52,7 @@ def leaky_relu(features: Any, alpha: Any = 0.2, name: str | None = None) -> Any:
     """x, or alpha * x where x is negative. Integers become float32."""
     x = convert_to_tensor(features)
     x = cast(x, dtypes.float32) if x.dtype.is_integer else x
-    return tf.where(x > 0, x, x * cast(alpha, x.dtype))
+    return where(x > 0, x, x * cast(alpha, x.dtype))
 
 
 @elementwise(1)
@@ -69,7 +74,7 @@ def silu(features: Any, beta: Any = 1.0) -> Any:
 def crelu(features: Any, axis: Any = -1, name: str | None = None) -> Any:
     """relu(x) and relu(-x), joined along `axis`."""
     x = convert_to_tensor(features)
-    return relu(tf.concat([x, -x], axis))
+    return relu(concat([x, -x], axis))
 
 
 @dispatchable
@@ -87,9 +92,9 @@ def bias_add(value: Any, bias: Any, data_format: str | None = None, name: str | 
     """Adds a vector along the channels: the last axis, or axis 1 if `data_format` starts with "NC"."""
     value, bias = convert_together([value, bias])
     axis = 1 if (data_format or "").startswith("NC") else known_rank(value) - 1
-    bias = tf.ensure_shape(bias, [value.shape[axis]])
+    bias = ensure_shape(bias, [value.shape[axis]])
     later = [None] * (known_rank(value) - 1 - axis)
-    return tf.ensure_shape(value, [*[None] * axis, bias.shape[0], *later]) + bias[(..., *later)]
+    return ensure_shape(value, [*[None] * axis, bias.shape[0], *later]) + bias[(..., *later)]
 
 
 def moments(x: Any, axes: Any, shift: Any = None, keepdims: bool = False, name: str | None = None) -> tuple[Any, Any]:
@@ -106,8 +111,8 @@ def weighted_moments(
 ) -> tuple[Any, Any]:
     """`moments` of elements that count as often as their weights say."""
     x = convert_to_tensor(x)
-    weights = cast(frequency_weights, x.dtype) + tf.zeros_like(x)
-    shares = tf.math.divide_no_nan(weights, reduce_sum(weights, axes, keepdims=True))
+    weights = cast(frequency_weights, x.dtype) + zeros_like(x)
+    shares = divide_no_nan(weights, reduce_sum(weights, axes, keepdims=True))
     mean = reduce_sum(shares * x, axes, keepdims=True)
     return reduce_sum(mean, axes, keepdims), reduce_sum(shares * squared_difference(x, mean), axes, keepdims)
 
@@ -117,7 +122,7 @@ def batch_normalization(
 ) -> Any:
     """(x - mean) / sqrt(variance + epsilon) * scale + offset. `offset` and `scale` may be None."""
     x = convert_to_tensor(x)
-    factor = rsqrt(tf.add(variance, variance_epsilon))
+    factor = rsqrt(add(variance, variance_epsilon))
     factor = factor if scale is None else factor * scale
     shift = -(factor * mean) if offset is None else offset - factor * mean
     return x * cast(factor, x.dtype) + cast(shift, x.dtype)
@@ -136,18 +141,18 @@ def dropout(x: Any, rate: Any, noise_shape: Any = None, seed: int | None = None,
         raise ValueError(f"dropout needs floats and a rate in [0, 1), but got {x.dtype.name} and {rate}")
     if isinstance(noise_shape, (list, tuple)):
         sizes = enumerate(noise_shape, -len(noise_shape))
-        noise_shape = [tf.shape(x)[axis] if size is None else size for axis, size in sizes]
-    draws = tf.random.uniform(tf.shape(x) if noise_shape is None else noise_shape, dtype=x.dtype, seed=seed)
-    return tf.where(draws >= rate, x / (1 - rate), tf.zeros_like(x))
+        noise_shape = [shape(x)[axis] if size is None else size for axis, size in sizes]
+    draws = uniform(shape(x) if noise_shape is None else noise_shape, dtype=x.dtype, seed=seed)
+    return where(draws >= rate, x / (1 - rate), zeros_like(x))
 
 
 def embedding_lookup(params: Any, ids: Any, max_norm: Any = None, name: str | None = None) -> Any:
     """The rows of one table at `ids`, each scaled down to a norm of at most `max_norm`."""
-    if isinstance(params, list) and any(map(tf.is_tensor, params)):
+    if isinstance(params, list) and any(map(is_tensor, params)):
         if len(params) != 1:
             raise ValueError(f"Only one table is supported, not {len(params)} shards of it")
         params = params[0]
-    rows = tf.gather(params, ids)
+    rows = gather(params, ids)
     if max_norm is None:
         return rows
-    return tf.clip_by_norm(rows, max_norm, list(range(1 - known_rank(convert_to_tensor(params)), 0)))
+    return clip_by_norm(rows, max_norm, list(range(1 - known_rank(convert_to_tensor(params)), 0)))

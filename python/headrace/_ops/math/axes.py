@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-import headrace as tf
 from headrace._framework.convert import convert_to_tensor
 from headrace._framework.tensor import Tensor
+from headrace._ops.array.layout import transpose
+from headrace._ops.array.shapes import shape
 
 
 def known_rank(x: Tensor) -> int:
@@ -25,7 +26,7 @@ def canonical_axis(axis: int, rank: int) -> int:
 def size_of(x: Tensor, axis: int) -> Any:
     """The size of an axis: an int if it is known, and otherwise an int32 tensor."""
     size = None if x.shape.rank is None else x.shape[canonical_axis(axis, x.shape.rank)]
-    return tf.shape(x)[axis] if size is None else size
+    return shape(x)[axis] if size is None else size
 
 
 def sizes_of(x: Tensor) -> list[Any]:
@@ -33,7 +34,7 @@ def sizes_of(x: Tensor) -> list[Any]:
 
 
 def permuted(x: Tensor, order: list[int]) -> Any:
-    return x if order == sorted(order) else tf.transpose(x, order)
+    return x if order == sorted(order) else transpose(x, order)
 
 
 def along_last_axis(function: Callable[[Tensor], Any], x: Any, axis: int) -> Any:

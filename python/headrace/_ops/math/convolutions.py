@@ -11,10 +11,15 @@ from typing import Any
 
 import numpy as np
 
-import headrace as tf
+from headrace._framework import dtypes
 from headrace._framework.convert import convert_to_tensor, convert_together
 from headrace._framework.ops import apply
+from headrace._ops.array.constructors import ones_like
+from headrace._ops.array.gathering import where
+from headrace._ops.array.layout import pad
+from headrace._ops.array.shapes import ensure_shape, expand_dims, reshape, squeeze
 from headrace._ops.math.axes import known_rank, permuted, size_of, sizes_of
+from headrace._ops.math.pointwise import maximum
 
 _FORMATS = {1: ("NWC", "NCW", "NHWC", "NCHW"), 2: ("NHWC", "NCHW")}
 
@@ -55,17 +60,17 @@ class _Layout:
         """Runs an NHWC op on `x`, which may have several batch axes."""
         rank = self.dimensions + 2
         batch = sizes_of(x)[: 1 - rank] if (x.shape.rank or 0) > rank else None
-        images = permuted(x if batch is None else tf.reshape(x, [-1, *sizes_of(x)[1 - rank :]]), self.order)
-        images = tf.expand_dims(images, 1) if self.dimensions == 1 else images
+        images = permuted(x if batch is None else reshape(x, [-1, *sizes_of(x)[1 - rank :]]), self.order)
+        images = expand_dims(images, 1) if self.dimensions == 1 else images
         result = apply(op, images, *others, strides=self.sizes(strides), **self.padding(padding), **attrs)
-        result = tf.squeeze(result, 1) if self.dimensions == 1 else result
+        result = squeeze(result, 1) if self.dimensions == 1 else result
         result = permuted(result, np.argsort(self.order).tolist())
-        return result if batch is None else tf.reshape(result, batch + sizes_of(result)[1:])
+        return result if batch is None else reshape(result, batch + sizes_of(result)[1:])
 
 
 def _convolve(op: str, layout: _Layout, x: Any, filters: Any, strides: Any, padding: Any, dilations: Any) -> Any:
     x, filters = convert_together([x, filters])
-    filters = tf.expand_dims(filters, 0) if layout.dimensions == 1 else filters
+    filters = expand_dims(filters, 0) if layout.dimensions == 1 else filters
     return layout.apply(op, x, filters, strides=strides, padding=padding, dilations=layout.sizes(dilations))
 
 
@@ -218,25 +223,25 @@ def dilation2d(
     x, filters = convert_together([input, filters])
     if None in (window := filters.shape.with_rank(3).as_list()[:2]):
         raise ValueError(f"The filter's height and width must be known, but its shape is {filters.shape}")
-    x = tf.ensure_shape(x, [None, None, None, filters.shape[2]])
+    x = ensure_shape(x, [None, None, None, filters.shape[2]])
     layout = _Layout(2, data_format)
     margins, taps, counts = [], [], []
     for axis, size, step, rate in zip((1, 2), window, layout.sizes(strides)[1:], layout.sizes(dilations)[1:]):
         pixels, span = size_of(x, axis), (size - 1) * rate + 1
         last_start = (pixels - (1 if padding == "SAME" else span)) // step * step
         counts.append(last_start // step + 1 if isinstance(pixels, int) else None)
-        extra = tf.maximum(last_start + span - pixels, 0)
+        extra = maximum(last_start + span - pixels, 0)
         margins.append([extra // 2, extra - extra // 2])
         taps.append([slice(tap * rate, tap * rate + last_start + 1, step) for tap in range(size)])
-    padded = tf.pad(x, [[0, 0], *margins, [0, 0]], constant_values=-np.inf if x.dtype.is_floating else x.dtype.min)
-    inside = tf.pad(tf.ones_like(x, tf.bool), [[0, 0], *margins, [0, 0]])
+    padded = pad(x, [[0, 0], *margins, [0, 0]], constant_values=-np.inf if x.dtype.is_floating else x.dtype.min)
+    inside = pad(ones_like(x, dtypes.bool), [[0, 0], *margins, [0, 0]])
     result = None
     for i, rows in enumerate(taps[0]):
         for j, columns in enumerate(taps[1]):
             shifted = padded[:, rows, columns]
-            shifted = tf.where(inside[:, rows, columns], shifted + filters[i, j], shifted)
-            result = shifted if result is None else tf.maximum(result, shifted)
-    return tf.ensure_shape(result, [x.shape[0], *counts, x.shape[3]])
+            shifted = where(inside[:, rows, columns], shifted + filters[i, j], shifted)
+            result = shifted if result is None else maximum(result, shifted)
+    return ensure_shape(result, [x.shape[0], *counts, x.shape[3]])
 
 
 def erosion2d(

@@ -6,13 +6,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-import headrace as tf
+from headrace._framework import dtypes
 from headrace._framework.convert import convert_to_tensor, convert_together
 from headrace._framework.ops import apply
 from headrace._framework.tensor import Tensor
+from headrace._ops.array.constructors import zeros_like
+from headrace._ops.array.gathering import where
+from headrace._ops.math import pointwise
 from headrace._ops.math.axes import size_of
 from headrace._ops.math.casts import cast
+from headrace._ops.math.matrices import band_part, diag_part
 from headrace._ops.math.products import matmul
+from headrace._ops.math.reductions import count_nonzero, reduce_sum
 
 
 class LogMatrixDeterminant(NamedTuple):
@@ -35,9 +40,9 @@ def solve(matrix: Any, rhs: Any, adjoint: bool = False, name: str | None = None)
 def triangular_solve(matrix: Any, rhs: Any, lower: bool = True, adjoint: bool = False, name: str | None = None) -> Any:
     """`solve` with only one triangle of the matrix. The leading axes broadcast."""
     matrix, rhs = convert_together([matrix, rhs])
-    triangle = tf.linalg.band_part(matrix, -1, 0) if lower else tf.linalg.band_part(matrix, 0, -1)
+    triangle = band_part(matrix, -1, 0) if lower else band_part(matrix, 0, -1)
     if matrix.shape.rank != 2 or rhs.shape.rank != 2:
-        batch = tf.zeros_like(tf.reduce_sum(matrix, [-2, -1]) + tf.reduce_sum(rhs, [-2, -1]))[..., None, None]
+        batch = zeros_like(reduce_sum(matrix, [-2, -1]) + reduce_sum(rhs, [-2, -1]))[..., None, None]
         triangle, rhs = triangle + batch, rhs + batch
     return solve(triangle, rhs, adjoint)
 
@@ -64,7 +69,7 @@ def cholesky_solve(chol: Any, rhs: Any, name: str | None = None) -> Any:
 
 def logdet(matrix: Any, name: str | None = None) -> Any:
     """The logarithm of a positive definite matrix's determinant."""
-    return 2 * tf.reduce_sum(tf.math.log(tf.linalg.diag_part(cholesky(matrix))), -1)
+    return 2 * reduce_sum(pointwise.log(diag_part(cholesky(matrix))), -1)
 
 
 def eigh(tensor: Any, name: str | None = None) -> tuple[Tensor, Tensor]:
@@ -86,7 +91,7 @@ def svd(tensor: Any, full_matrices: bool = False, compute_uv: bool = True, name:
 
 def _rounding_error(a: Tensor) -> Any:
     """How far rounding may move a singular value, relative to the largest."""
-    return cast(tf.maximum(size_of(a, -2), size_of(a, -1)), a.dtype) * np.finfo(a.dtype.name).eps
+    return cast(pointwise.maximum(size_of(a, -2), size_of(a, -1)), a.dtype) * np.finfo(a.dtype.name).eps
 
 
 def pinv(a: Any, rcond: Any = None, validate_args: bool = False, name: str | None = None) -> Any:
@@ -94,7 +99,7 @@ def pinv(a: Any, rcond: Any = None, validate_args: bool = False, name: str | Non
     a = convert_to_tensor(a)
     s, u, v = svd(a)
     ratio = 10 * _rounding_error(a) if rcond is None else convert_to_tensor(rcond, a.dtype)
-    inverted = tf.where(s > ratio[..., None] * s[..., :1], 1 / s, tf.zeros_like(s))
+    inverted = where(s > ratio[..., None] * s[..., :1], 1 / s, zeros_like(s))
     return matmul(v * inverted[..., None, :], u, transpose_b=True)
 
 
@@ -102,7 +107,7 @@ def matrix_rank(a: Any, tol: Any = None, validate_args: bool = False, name: str 
     """How many singular values exceed `tol`. Arguments are always checked."""
     a = convert_to_tensor(a)
     s = svd(a, compute_uv=False)
-    return tf.math.count_nonzero(s > (_rounding_error(a) * s[..., :1] if tol is None else tol), -1, dtype=tf.int32)
+    return count_nonzero(s > (_rounding_error(a) * s[..., :1] if tol is None else tol), -1, dtype=dtypes.int32)
 
 
 def lstsq(matrix: Any, rhs: Any, l2_regularizer: Any = 0.0, fast: bool = True, name: str | None = None) -> Any:
@@ -110,5 +115,5 @@ def lstsq(matrix: Any, rhs: Any, l2_regularizer: Any = 0.0, fast: bool = True, n
     matrix, rhs = convert_together([matrix, rhs])
     s, u, v = svd(matrix)
     damped = s / (s * s + convert_to_tensor(l2_regularizer, s.dtype))
-    inverted = tf.where(s > _rounding_error(matrix) * s[..., :1], damped, tf.zeros_like(s))
+    inverted = where(s > _rounding_error(matrix) * s[..., :1], damped, zeros_like(s))
     return matmul(v * inverted[..., None, :], matmul(u, rhs, transpose_a=True))

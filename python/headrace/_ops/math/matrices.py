@@ -6,14 +6,17 @@ import math
 import operator
 from typing import Any
 
-import headrace as tf
 from headrace._framework import dtypes
 from headrace._framework.convert import convert_to_tensor, convert_together
 from headrace._framework.tensor import Tensor
+from headrace._ops.array import constructors
+from headrace._ops.array.gathering import gather, where
+from headrace._ops.array.joining import stack, unstack
+from headrace._ops.array.layout import pad
+from headrace._ops.array.shapes import ensure_shape, expand_dims, reshape
 from headrace._ops.math import pointwise
 from headrace._ops.math.axes import canonical_axis, known_rank, permuted, size_of, sizes_of
 from headrace._ops.math.casts import cast
-from headrace._ops.math.decompositions import svd
 from headrace._ops.math.reductions import reduce_euclidean_norm, reduce_max, reduce_sum
 
 
@@ -38,7 +41,7 @@ def adjoint(matrix: Any, name: str | None = None) -> Any:
 
 def _diagonal_numbers(rows: Any, columns: Any) -> Any:
     """For each place in a matrix, how far it is above the main diagonal."""
-    return tf.range(columns) - tf.range(rows)[:, None]
+    return constructors.range(columns) - constructors.range(rows)[:, None]
 
 
 def _one_diagonal(k: Any) -> int:
@@ -54,7 +57,9 @@ def band_part(input: Any, num_lower: Any, num_upper: Any, name: str | None = Non
     x = convert_to_tensor(input)
     above = _diagonal_numbers(size_of(x, -2), size_of(x, -1))
     lower, upper = cast(num_lower, dtypes.int32), cast(num_upper, dtypes.int32)
-    return tf.where(((lower < 0) | (-above <= lower)) & ((upper < 0) | (above <= upper)), x, tf.zeros([], x.dtype))
+    return where(
+        ((lower < 0) | (-above <= lower)) & ((upper < 0) | (above <= upper)), x, constructors.zeros([], x.dtype)
+    )
 
 
 def diag_part(
@@ -64,16 +69,16 @@ def diag_part(
     x, k = _as_matrices(input), _one_diagonal(k)
     *batch, rows, columns = sizes_of(x)
     top, left = max(-k, 0), max(k, 0)
-    steps = tf.range(tf.minimum(rows - top, columns - left))
-    return tf.gather(tf.reshape(x, [*batch, rows * columns]), (top + steps) * columns + left + steps, axis=-1)
+    steps = constructors.range(pointwise.minimum(rows - top, columns - left))
+    return gather(reshape(x, [*batch, rows * columns]), (top + steps) * columns + left + steps, axis=-1)
 
 
 def _put_diagonal(diagonal: Tensor, k: int, rows: Any, columns: Any, background: Tensor) -> Any:
-    length = tf.minimum(rows - max(-k, 0), columns - max(k, 0))
-    diagonal = tf.reshape(diagonal, [*sizes_of(diagonal)[:-1], length])
+    length = pointwise.minimum(rows - max(-k, 0), columns - max(k, 0))
+    diagonal = reshape(diagonal, [*sizes_of(diagonal)[:-1], length])
     margins = [[0, 0]] * (known_rank(diagonal) - 1) + [[max(k, 0), columns - max(k, 0) - length]]
-    by_column = tf.pad(diagonal, margins)[..., None, :]
-    return tf.where(_diagonal_numbers(rows, columns) == k, by_column, background)
+    by_column = pad(diagonal, margins)[..., None, :]
+    return where(_diagonal_numbers(rows, columns) == k, by_column, background)
 
 
 def diag(
@@ -107,15 +112,15 @@ def set_diag(input: Any, diagonal: Any, name: str = "set_diag", k: Any = 0, alig
 def tensor_diag(diagonal: Any, name: str | None = None) -> Any:
     """The tensor of twice the rank with result[i..., i...] == diagonal[i...], and zeros elsewhere."""
     diagonal = convert_to_tensor(diagonal)
-    return tf.reshape(diag(tf.reshape(diagonal, [-1])), sizes_of(diagonal) * 2)
+    return reshape(diag(reshape(diagonal, [-1])), sizes_of(diagonal) * 2)
 
 
 def tensor_diag_part(input: Any, name: str | None = None) -> Any:
     """The inverse of `tensor_diag`."""
     x = convert_to_tensor(input)
     half = known_rank(x) // 2
-    sizes = sizes_of(tf.ensure_shape(x, x.shape.as_list()[half:] * 2))[:half]
-    return tf.reshape(diag_part(tf.reshape(x, [math.prod(sizes)] * 2)), sizes)
+    sizes = sizes_of(ensure_shape(x, x.shape.as_list()[half:] * 2))[:half]
+    return reshape(diag_part(reshape(x, [math.prod(sizes)] * 2)), sizes)
 
 
 def trace(x: Any, name: str | None = None) -> Any:
@@ -127,8 +132,8 @@ def cross(a: Any, b: Any, name: str | None = None) -> Any:
     """The cross products of the vectors of 3 in the last axis."""
     a, b = convert_together([a, b])
     shape = a.shape.merge_with(b.shape)
-    (ax, ay, az), (bx, by, bz) = (tf.unstack(tf.ensure_shape(vectors, shape), 3, axis=-1) for vectors in (a, b))
-    return tf.stack([ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx], axis=-1)
+    (ax, ay, az), (bx, by, bz) = (unstack(ensure_shape(vectors, shape), 3, axis=-1) for vectors in (a, b))
+    return stack([ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx], axis=-1)
 
 
 def _vector_norm(x: Tensor, ord: Any, axis: Any, keepdims: bool) -> Any:
@@ -143,6 +148,8 @@ def _vector_norm(x: Tensor, ord: Any, axis: Any, keepdims: bool) -> Any:
 
 
 def _matrix_norm(x: Tensor, ord: Any, axes: list[int], keepdims: bool) -> Any:
+    from headrace._ops.math.decompositions import svd  # The decompositions are built on this module.
+
     if ord in ("euclidean", "fro"):
         return reduce_euclidean_norm(x, axes, keepdims)
     if ord in (1, math.inf):
@@ -152,7 +159,7 @@ def _matrix_norm(x: Tensor, ord: Any, axes: list[int], keepdims: bool) -> Any:
     axes = [canonical_axis(axis, known_rank(x)) for axis in axes]
     others = [axis for axis in range(known_rank(x)) if axis not in axes]
     largest = reduce_max(svd(permuted(x, others + axes), compute_uv=False), -1)
-    return tf.expand_dims(tf.expand_dims(largest, min(axes)), max(axes)) if keepdims else largest
+    return expand_dims(expand_dims(largest, min(axes)), max(axes)) if keepdims else largest
 
 
 def norm(

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-import headrace as tf
 from headrace._framework import dtypes
 from headrace._framework.convert import convert_to_tensor, convert_together
 from headrace._framework.ops import apply
 from headrace._framework.tensor import Tensor, get_static_value
+from headrace._ops.array import constructors
+from headrace._ops.array.gathering import gather, where
+from headrace._ops.array.shapes import ensure_shape, reshape, shape, size
+from headrace._ops.control.checks import Assert
 from headrace._ops.math import pointwise
 from headrace._ops.math.axes import along_last_axis, size_of
 from headrace._ops.math.casts import cast
@@ -42,10 +45,10 @@ def top_k(
 def in_top_k(targets: Any, predictions: Any, k: Any, name: str | None = None) -> Any:
     """For each row, whether all its predictions are finite and fewer than `k` exceed that of its target."""
     predictions = convert_to_tensor(predictions)
-    targets = tf.ensure_shape(targets, predictions.shape.with_rank(2)[:1])
-    predictions = tf.ensure_shape(predictions, [targets.shape[0], None])
-    chosen = tf.one_hot(targets, size_of(predictions, 1), True, False)
-    own = reduce_sum(tf.where(chosen, predictions, tf.zeros_like(predictions)), 1, keepdims=True)
+    targets = ensure_shape(targets, predictions.shape.with_rank(2)[:1])
+    predictions = ensure_shape(predictions, [targets.shape[0], None])
+    chosen = constructors.one_hot(targets, size_of(predictions, 1), True, False)
+    own = reduce_sum(where(chosen, predictions, constructors.zeros_like(predictions)), 1, keepdims=True)
     ahead = reduce_sum(cast(predictions > own, dtypes.int64), 1)
     valid = ~reduce_all(~chosen, 1) & reduce_all(pointwise.is_finite(predictions), 1)
     return valid & (ahead < cast(k, dtypes.int64))
@@ -85,10 +88,10 @@ def argsort(
 
 def invert_permutation(x: Any, name: str | None = None) -> Any:
     """The vector y with y[x[i]] == i."""
-    x = tf.ensure_shape(x, [None])
+    x = ensure_shape(x, [None])
     places = cast(argsort(x), x.dtype)
-    is_permutation = reduce_all(tf.gather(x, places) == tf.range(tf.size(x, x.dtype)))
-    tf.debugging.Assert(is_permutation, ["Not a permutation:", x])
+    is_permutation = reduce_all(gather(x, places) == constructors.range(size(x, x.dtype)))
+    Assert(is_permutation, ["Not a permutation:", x])
     return places
 
 
@@ -99,6 +102,6 @@ def searchsorted(
     if side not in ("left", "right"):
         raise ValueError(f"side must be 'left' or 'right', not {side!r}")
     sorted_sequence, values = convert_together([sorted_sequence, values])
-    rows = [x[None] if x.shape.rank == 1 else tf.reshape(x, [-1, size_of(x, -1)]) for x in (sorted_sequence, values)]
+    rows = [x[None] if x.shape.rank == 1 else reshape(x, [-1, size_of(x, -1)]) for x in (sorted_sequence, values)]
     places = apply("LowerBound" if side == "left" else "UpperBound", *rows, out_type=out_type)
-    return tf.reshape(places, tf.shape(values))
+    return reshape(places, shape(values))

@@ -7,14 +7,15 @@ import math
 import re
 from typing import Any
 
-import headrace as tf
 from headrace._framework import dtypes
 from headrace._framework.composite import dispatchable
 from headrace._framework.convert import convert_to_tensor, convert_together
 from headrace._framework.ops import apply
 from headrace._framework.tensor import Tensor, get_static_value
+from headrace._ops.array.shapes import ensure_shape, expand_dims, reshape, squeeze
 from headrace._ops.math.axes import canonical_axis, known_rank, permuted, size_of, sizes_of
 from headrace._ops.math.casts import cast
+from headrace._ops.math.matrices import diag_part
 from headrace._ops.math.pointwise import conj
 from headrace._ops.math.reductions import reduce_sum
 
@@ -61,14 +62,14 @@ def matvec(
 ) -> Any:
     """Multiplies matrices by vectors. The `_is_sparse` hints have no meaning here."""
     a, b = convert_together([a, b])
-    return tf.squeeze(matmul(a, tf.expand_dims(b, -1), transpose_a=transpose_a, adjoint_a=adjoint_a), -1)
+    return squeeze(matmul(a, expand_dims(b, -1), transpose_a=transpose_a, adjoint_a=adjoint_a), -1)
 
 
 def _as_matrices(x: Tensor, batch: list[int], rows: list[int], columns: list[int]) -> Any:
     """Joins the axes of `rows` into one, and those of `columns`."""
     sizes = sizes_of(x)
     shape = [sizes[axis] for axis in batch] + [math.prod(sizes[axis] for axis in axes) for axes in (rows, columns)]
-    return tf.reshape(permuted(x, batch + rows + columns), shape)
+    return reshape(permuted(x, batch + rows + columns), shape)
 
 
 def _contract(a: Tensor, b: Tensor, batch: tuple[list[int], list[int]], summed: tuple[list[int], list[int]]) -> Any:
@@ -80,7 +81,7 @@ def _contract(a: Tensor, b: Tensor, batch: tuple[list[int], list[int]], summed: 
     free_b = [axis for axis in range(known_rank(b)) if axis not in batch[1] + summed[1]]
     product = matmul(_as_matrices(a, batch[0], free_a, summed[0]), _as_matrices(b, batch[1], summed[1], free_b))
     sizes = sizes_of(product)[:-2] + [size_of(a, axis) for axis in free_a] + [size_of(b, axis) for axis in free_b]
-    return tf.reshape(product, convert_to_tensor(sizes, dtypes.int32))
+    return reshape(product, convert_to_tensor(sizes, dtypes.int32))
 
 
 def tensordot(a: Any, b: Any, axes: Any, name: str | None = None) -> Any:
@@ -132,8 +133,8 @@ def _simplify(x: Any, labels: str, needed: str) -> tuple[Any, str]:
         while (first := labels.index(label)) != (last := labels.rindex(label)):
             others = [axis for axis in range(len(labels)) if axis not in (first, last)]
             square = x.shape[first : first + 1].merge_with(x.shape[last : last + 1]).as_list() * 2
-            x = tf.ensure_shape(permuted(x, [*others, first, last]), [None] * len(others) + square)
-            x = tf.linalg.diag_part(x)
+            x = ensure_shape(permuted(x, [*others, first, last]), [None] * len(others) + square)
+            x = diag_part(x)
             labels = "".join(labels[axis] for axis in others) + label
     unneeded = [axis for axis, label in enumerate(labels) if label not in needed]
     return reduce_sum(x, unneeded) if unneeded else x, "".join(label for label in labels if label in needed)

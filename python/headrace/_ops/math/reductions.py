@@ -8,11 +8,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-import headrace as tf
 from headrace._framework import dtypes
 from headrace._framework.composite import dispatchable
 from headrace._framework.convert import convert_to_tensor
 from headrace._framework.ops import apply
+from headrace._ops.array import constructors
+from headrace._ops.array.shapes import rank, reshape
 from headrace._ops.math import pointwise
 from headrace._ops.math.casts import cast, real
 
@@ -23,9 +24,9 @@ def _reduce(op: str, x: Any, axis: Any, keepdims: bool | None) -> Any:
         if x.shape.rank is not None:
             axis = list(range(x.shape.rank))
         elif keepdims:
-            axis = tf.range(tf.rank(x))
+            axis = constructors.range(rank(x))
         else:
-            x, axis = tf.reshape(x, [-1]), 0
+            x, axis = reshape(x, [-1]), 0
     return apply(op, x, axis, keep_dims=bool(keepdims))
 
 
@@ -101,7 +102,7 @@ def reduce_logsumexp(input_tensor: Any, axis: Any = None, keepdims: bool = False
     """log(reduce_sum(exp(x))), without overflow."""
     x = convert_to_tensor(input_tensor)
     largest = reduce_max(x, axis, keepdims=True)
-    shift = tf.where(pointwise.is_finite(largest), largest, tf.zeros_like(largest))
+    shift = apply("SelectV2", pointwise.is_finite(largest), largest, constructors.zeros_like(largest))
     return pointwise.log(reduce_sum(pointwise.exp(x - shift), axis, keepdims)) + reduce_max(shift, axis, keepdims)
 
 
@@ -110,25 +111,25 @@ def count_nonzero(
 ) -> Any:
     """How many elements are not 0, false or the empty string."""
     x = convert_to_tensor(input)
-    nonzero = pointwise.not_equal(x, tf.zeros([], x.dtype))
+    nonzero = pointwise.not_equal(x, constructors.zeros([], x.dtype))
     return cast(reduce_sum(cast(nonzero, dtypes.int64), axis, bool(keepdims)), dtype)
 
 
 def zero_fraction(value: Any, name: str | None = None) -> Any:
     """The share of elements that are 0, as a float32."""
     x = convert_to_tensor(value)
-    return reduce_mean(cast(pointwise.equal(x, tf.zeros([], x.dtype)), dtypes.float32))
+    return reduce_mean(cast(pointwise.equal(x, constructors.zeros([], x.dtype)), dtypes.float32))
 
 
 def is_non_decreasing(x: Any, name: str | None = None) -> Any:
     """Whether no element, in row-major order, is less than the one before."""
-    flat = tf.reshape(x, [-1])
+    flat = reshape(x, [-1])
     return reduce_all(flat[:-1] <= flat[1:])
 
 
 def is_strictly_increasing(x: Any, name: str | None = None) -> Any:
     """Whether every element, in row-major order, is greater than the one before."""
-    flat = tf.reshape(x, [-1])
+    flat = reshape(x, [-1])
     return reduce_all(flat[:-1] < flat[1:])
 
 

@@ -8,11 +8,15 @@ from __future__ import annotations
 
 from typing import Any
 
-import headrace as tf
 from headrace._framework import dtypes
 from headrace._framework.composite import dispatchable
 from headrace._framework.convert import convert_to_tensor, convert_together
 from headrace._framework.ops import apply
+from headrace._framework.tensor import get_static_value
+from headrace._ops.array.constructors import ones_like
+from headrace._ops.array.gathering import scatter_nd
+from headrace._ops.array.joining import stack
+from headrace._ops.array.shapes import reshape
 from headrace._ops.math.casts import cast
 from headrace._ops.math.pointwise import clip_by_value, floor, maximum, minimum, realdiv, sqrt
 from headrace._ops.math.reductions import reduce_max
@@ -69,7 +73,7 @@ def _divisor(counts: Any, data: Any) -> Any:
 def segment_mean(data: Any, segment_ids: Any, name: str | None = None) -> Any:
     """The mean of each segment."""
     data = convert_to_tensor(data)
-    counts = segment_sum(tf.ones_like(data, dtypes.int32), segment_ids)
+    counts = segment_sum(ones_like(data, dtypes.int32), segment_ids)
     return realdiv(segment_sum(data, segment_ids), _divisor(counts, data))
 
 
@@ -77,7 +81,7 @@ def segment_mean(data: Any, segment_ids: Any, name: str | None = None) -> Any:
 def unsorted_segment_mean(data: Any, segment_ids: Any, num_segments: Any, name: str | None = None) -> Any:
     """The mean of each segment."""
     data = convert_to_tensor(data)
-    counts = unsorted_segment_sum(tf.ones_like(data, dtypes.int32), segment_ids, num_segments)
+    counts = unsorted_segment_sum(ones_like(data, dtypes.int32), segment_ids, num_segments)
     return unsorted_segment_sum(data, segment_ids, num_segments) / _divisor(counts, data)
 
 
@@ -85,7 +89,7 @@ def unsorted_segment_mean(data: Any, segment_ids: Any, num_segments: Any, name: 
 def unsorted_segment_sqrt_n(data: Any, segment_ids: Any, num_segments: Any, name: str | None = None) -> Any:
     """The sum of each segment over the square root of its size."""
     data = convert_to_tensor(data)
-    counts = unsorted_segment_sum(tf.ones_like(data, dtypes.int32), segment_ids, num_segments)
+    counts = unsorted_segment_sum(ones_like(data, dtypes.int32), segment_ids, num_segments)
     return unsorted_segment_sum(data, segment_ids, num_segments) / sqrt(_divisor(counts, data))
 
 
@@ -117,7 +121,7 @@ def bincount(
         size = minimum(size, cast(maxlength, arr.dtype))
     weights = convert_to_tensor([], dtype) if weights is None else convert_to_tensor(weights)
     if axis != -1:
-        arr, weights = tf.reshape(arr, [-1]), tf.reshape(weights, [-1])
+        arr, weights = reshape(arr, [-1]), reshape(weights, [-1])
     return apply("DenseBincount", arr, size, weights, binary_output=binary_output)
 
 
@@ -130,10 +134,10 @@ def confusion_matrix(
     name: str | None = None,
 ) -> Any:
     """How often each label (row) meets each prediction (column)."""
-    pairs = tf.stack([tf.reshape(cast(x, dtypes.int64), [-1]) for x in (labels, predictions)], axis=1)
+    pairs = stack([reshape(cast(x, dtypes.int64), [-1]) for x in (labels, predictions)], axis=1)
     size = reduce_max(pairs) + 1 if num_classes is None else cast(num_classes, dtypes.int64)
-    counts = tf.ones_like(pairs[:, 0], dtype) if weights is None else cast(weights, dtype)
-    return tf.scatter_nd(pairs, counts, [size, size])
+    counts = ones_like(pairs[:, 0], dtype) if weights is None else cast(weights, dtype)
+    return scatter_nd(pairs, counts, [size, size])
 
 
 def histogram_fixed_width(
@@ -148,10 +152,10 @@ def histogram_fixed_width_bins(
 ) -> Any:
     """The int32 bin of `histogram_fixed_width` for each value. As in TensorFlow, `dtype` has no meaning."""
     values, value_range = convert_together([values, value_range])
-    count = tf.get_static_value(convert_to_tensor(nbins))
+    count = get_static_value(convert_to_tensor(nbins))
     if count is not None and count <= 0:
         raise ValueError(f"nbins must be positive, not {count}")
-    if (ends := tf.get_static_value(value_range)) is not None and not ends[0] < ends[1]:
+    if (ends := get_static_value(value_range)) is not None and not ends[0] < ends[1]:
         raise ValueError(f"value_range must rise, but is {ends}")
     scaled = (values - value_range[0]) / (value_range[1] - value_range[0])
     bins = cast(nbins, scaled.dtype)

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-import headrace as tf
 from headrace._framework import dtypes
 from headrace._framework.convert import convert_to_tensor
 from headrace._framework.ops import apply
@@ -19,6 +18,8 @@ from headrace._ops.parsing.features import (
     SparseFeature,
     VarLenFeature,
 )
+from headrace._ops.ragged.ragged_tensor import RaggedTensor
+from headrace._ops.sparse.sparse_tensor import SparseTensor
 
 Features = Mapping[str, Any]
 
@@ -75,11 +76,11 @@ class _Request:
         self, sparse: Sequence[Sequence[Tensor]], dense: Sequence[Tensor], ragged: Sequence[Sequence[Tensor]]
     ) -> dict[str, Any]:
         """`sparse` has the indices, values and shapes; `ragged` the values, then row splits from the inside out."""
-        sparse_lists = {key: tf.SparseTensor(*parts) for key, *parts in zip(self.sparse, *sparse)}
+        sparse_lists = {key: SparseTensor(*parts) for key, *parts in zip(self.sparse, *sparse)}
         ragged_lists = {}
         for item, values, *nested_splits in zip(self.ragged, *ragged):
             for splits in nested_splits:
-                values = tf.RaggedTensor.from_row_splits(values, splits, validate=False)
+                values = RaggedTensor.from_row_splits(values, splits, validate=False)
             ragged_lists[item] = values
 
         results: dict[str, Any] = dict(zip(self.dense, dense))

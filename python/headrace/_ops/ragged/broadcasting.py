@@ -5,11 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import headrace as tf
 from headrace._framework import nest
 from headrace._framework.convert import convert_to_tensor
 from headrace._framework.dtypes import DType
 from headrace._framework.tensor import Tensor
+from headrace._ops.array.constructors import zeros_like
+from headrace._ops.array.gathering import gather, where
+from headrace._ops.control.checks import Assert
+from headrace._ops.math.pointwise import equal, logical_or
+from headrace._ops.math.reductions import reduce_all
 from headrace._ops.ragged.dense import ragged_rank_of, splits_dtype, with_ragged_rank
 from headrace._ops.ragged.ragged_tensor import RaggedTensor, as_tensor_or_ragged
 from headrace._ops.ragged.row_partition import RowPartition, count_rows
@@ -42,20 +46,20 @@ def _join_level(partitions: list[RowPartition], sources: list[Tensor]) -> tuple[
     Row i of the result comes from row sources[k][i] of operand k. Returns the result's rows, and
     the sources of their values. Only a uniform dimension of size 1 is repeated.
     """
-    lengths = [tf.gather(rows.lengths(), source) for rows, source in zip(partitions, sources)]
-    repeats = [False if rows.uniform_length is None else tf.equal(rows.uniform_length, 1) for rows in partitions]
+    lengths = [gather(rows.lengths(), source) for rows, source in zip(partitions, sources)]
+    repeats = [False if rows.uniform_length is None else equal(rows.uniform_length, 1) for rows in partitions]
     joined, uniform = lengths[0], partitions[0].uniform_length
     for rows, own, repeated in zip(partitions[1:], lengths[1:], repeats[1:]):
-        joined = tf.where(repeated, joined, own)
+        joined = where(repeated, joined, own)
         if uniform is not None:
-            uniform = None if rows.uniform_length is None else tf.where(repeated, uniform, rows.uniform_length)
+            uniform = None if rows.uniform_length is None else where(repeated, uniform, rows.uniform_length)
     for own, repeated in zip(lengths, repeats):
-        fits = tf.logical_or(repeated, tf.reduce_all(tf.equal(own, joined)))
-        tf.debugging.Assert(fits, ["Cannot broadcast rows of lengths", own, "and", joined])
+        fits = logical_or(repeated, reduce_all(equal(own, joined)))
+        Assert(fits, ["Cannot broadcast rows of lengths", own, "and", joined])
     result = RowPartition(RowPartition.from_lengths(joined).splits, uniform)
     row_ids, columns = result.row_ids(), result.columns()
     return result, [
-        tf.gather(rows.splits, tf.gather(source, row_ids)) + tf.where(repeated, tf.zeros_like(columns), columns)
+        gather(rows.splits, gather(source, row_ids)) + where(repeated, zeros_like(columns), columns)
         for rows, source, repeated in zip(partitions, sources, repeats)
     ]
 
@@ -78,7 +82,7 @@ def broadcast(operands: Sequence[Any]) -> tuple[list[RowPartition], list[Tensor]
         partitions.append(rows)
     if (nrows := partitions[0].static_length) is not None:
         partitions[1].splits.set_shape([nrows + 1])
-    return partitions[1:], [tf.gather(value.flat_values, source) for value, source in zip(aligned, sources)]
+    return partitions[1:], [gather(value.flat_values, source) for value, source in zip(aligned, sources)]
 
 
 def with_partitions(values: Any, partitions: Sequence[RowPartition]) -> Any:

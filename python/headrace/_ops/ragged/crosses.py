@@ -6,13 +6,20 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import headrace as tf
 from headrace._framework import dtypes
 from headrace._framework.convert import convert_to_tensor
 from headrace._framework.tensor import Tensor
+from headrace._ops.array.gathering import gather
+from headrace._ops.array.joining import stack, unstack
+from headrace._ops.array.shapes import bitcast
+from headrace._ops.math.casts import cast
+from headrace._ops.math.pointwise import right_shift
 from headrace._ops.ragged.dense import as_ragged
 from headrace._ops.ragged.ragged_tensor import RaggedTensor, as_tensor_or_ragged
 from headrace._ops.ragged.row_partition import RowPartition
+from headrace._ops.sparse.sparse_tensor import SparseTensor
+from headrace._ops.strings import joining
+from headrace._ops.strings.text import as_string, fingerprint
 
 # Trained embeddings depend on these.
 _DEFAULT_HASH_KEY = 0xDECAFCAFFE
@@ -21,7 +28,7 @@ _MULTIPLIER = 0xC6A4A7935BD1E995
 
 def as_rows(value: Any) -> RaggedTensor:
     """The values in each row of a dense, ragged or sparse matrix."""
-    if isinstance(value, tf.SparseTensor):
+    if isinstance(value, SparseTensor):
         value.shape.assert_has_rank(2)
         return RaggedTensor(value.values, RowPartition.from_row_ids(value.indices[:, 0], value.dense_shape[0]))
     value = as_tensor_or_ragged(value)
@@ -34,23 +41,23 @@ def _combinations(inputs: Sequence[Any]) -> tuple[RowPartition, list[Tensor]]:
     if not isinstance(inputs, (list, tuple)) or not inputs:
         raise TypeError("inputs must be a list of matrices that is not empty")
     columns = list(map(as_rows, inputs))
-    lengths = tf.unstack(tf.stack([column.row_lengths() for column in columns]))
+    lengths = unstack(stack([column.row_lengths() for column in columns]))
     rows = RowPartition.from_lengths(math.prod(lengths[1:], start=lengths[0]))
     row_ids, rest = rows.row_ids(), rows.columns()
     picked: list[Tensor] = []
     for column, length in reversed(list(zip(columns, lengths))):
         if not (column.dtype is dtypes.string or column.dtype.is_integer):
             raise TypeError(f"Only strings and integers can be crossed, not {column.dtype.name}")
-        length = tf.gather(length, row_ids)
-        picked.insert(0, tf.gather(column.values, tf.gather(column.row_splits, row_ids) + rest % length))
+        length = gather(length, row_ids)
+        picked.insert(0, gather(column.values, gather(column.row_splits, row_ids) + rest % length))
         rest //= length
     return rows, picked
 
 
 def joined_cross(inputs: Sequence[Any], separator: str) -> RaggedTensor:
     rows, picked = _combinations(inputs)
-    texts = [values if values.dtype is dtypes.string else tf.as_string(values) for values in picked]
-    return RaggedTensor(tf.strings.join(texts, separator), rows)
+    texts = [values if values.dtype is dtypes.string else as_string(values) for values in picked]
+    return RaggedTensor(joining.join(texts, separator), rows)
 
 
 def cross(inputs: Sequence[Any], name: str | None = None) -> RaggedTensor:
@@ -60,15 +67,15 @@ def cross(inputs: Sequence[Any], name: str | None = None) -> RaggedTensor:
 
 def _fingerprints(values: Tensor) -> Tensor:
     if values.dtype is dtypes.string:
-        return tf.bitcast(tf.fingerprint(values), dtypes.uint64)
-    return tf.bitcast(tf.cast(values, dtypes.int64), dtypes.uint64)
+        return bitcast(fingerprint(values), dtypes.uint64)
+    return bitcast(cast(values, dtypes.int64), dtypes.uint64)
 
 
 def _combine(first: Tensor, second: Tensor) -> Tensor:
     """TensorFlow's FingerprintCat64."""
 
     def mix(bits: Tensor) -> Tensor:
-        return bits ^ tf.bitwise.right_shift(bits, 47)
+        return bits ^ right_shift(bits, 47)
 
     multiplier = convert_to_tensor(_MULTIPLIER, dtypes.uint64)
     result = (first ^ multiplier ^ mix(second * multiplier) * multiplier) * multiplier
@@ -85,4 +92,4 @@ def cross_hashed(
     hashes = convert_to_tensor((hash_key or _DEFAULT_HASH_KEY) % 2**64, dtypes.uint64)
     for values in picked:
         hashes = _combine(hashes, _fingerprints(values))
-    return RaggedTensor(tf.cast(hashes % (num_buckets or dtypes.int64.max), dtypes.int64), rows)
+    return RaggedTensor(cast(hashes % (num_buckets or dtypes.int64.max), dtypes.int64), rows)

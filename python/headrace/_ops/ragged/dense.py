@@ -5,22 +5,27 @@ from __future__ import annotations
 import math
 from typing import Any
 
-import headrace as tf
 from headrace._framework import dtypes
 from headrace._framework.convert import convert_to_tensor
 from headrace._framework.dtypes import DType
 from headrace._framework.ops import apply
 from headrace._framework.tensor import Tensor
 from headrace._framework.tensor_shape import TensorShape
+from headrace._ops.array import constructors, shapes
 from headrace._ops.array.constructors import zero_of
+from headrace._ops.array.gathering import boolean_mask, gather
+from headrace._ops.array.joining import concat
+from headrace._ops.math.casts import cast
+from headrace._ops.math.pointwise import maximum, minimum, not_equal
+from headrace._ops.math.reductions import reduce_any, reduce_max
 from headrace._ops.ragged.ragged_tensor import RaggedTensor
 from headrace._ops.ragged.row_partition import RowPartition, index_tensor
 
 
 def _merge_dense(tensor: Tensor, outer: int, inner: int) -> Tensor:
-    sizes = tf.shape(tensor, out_type=dtypes.int64)
+    sizes = shapes.shape(tensor, out_type=dtypes.int64)
     merged = math.prod((sizes[axis] for axis in range(outer + 1, inner + 1)), start=sizes[outer])
-    return tf.reshape(tensor, tf.concat([sizes[:outer], [merged], sizes[inner + 1 :]], 0))
+    return shapes.reshape(tensor, concat([sizes[:outer], [merged], sizes[inner + 1 :]], 0))
 
 
 def merge_dims(value: Any, outer: int, inner: int) -> Any:
@@ -35,7 +40,7 @@ def merge_dims(value: Any, outer: int, inner: int) -> Any:
     below = as_ragged(value.values, value.row_splits.dtype)
     lengths = value.uniform_row_length, below.uniform_row_length
     uniform = None if lengths[0] is None or lengths[1] is None else lengths[0] * lengths[1]
-    rows = RowPartition(tf.gather(below.row_splits, value.row_splits), uniform)
+    rows = RowPartition(gather(below.row_splits, value.row_splits), uniform)
     return merge_dims(RaggedTensor(below.values, rows), 1, inner - 1)
 
 
@@ -44,7 +49,7 @@ def as_ragged(value: Any, dtype: DType = dtypes.int64) -> RaggedTensor:
     if isinstance(value, RaggedTensor):
         return value.with_row_splits_dtype(dtype)
     value.shape.with_rank_at_least(2)
-    sizes = tf.shape(value, out_type=dtype)
+    sizes = shapes.shape(value, out_type=dtype)
     return RaggedTensor(_merge_dense(value, 0, 1), RowPartition.uniform(sizes[0], sizes[1]))
 
 
@@ -70,22 +75,22 @@ def _unpadded_lengths(tensor: Tensor, padding: Any, dtype: DType) -> Tensor:
     padding = convert_to_tensor(padding, tensor.dtype)
     if tensor.shape.rank is not None and padding.shape.rank is not None:
         padding.shape.assert_is_compatible_with(tensor.shape[2:])
-    is_value = tf.reduce_any(tf.not_equal(tensor, padding), tf.range(2, tf.rank(tensor)))
-    ends = tf.range(1, tf.shape(tensor, out_type=dtype)[1] + 1, dtype=dtype)
-    return tf.maximum(tf.reduce_max(tf.cast(is_value, dtype) * ends, 1), 0)
+    is_value = reduce_any(not_equal(tensor, padding), constructors.range(2, shapes.rank(tensor)))
+    ends = constructors.range(1, shapes.shape(tensor, out_type=dtype)[1] + 1, dtype=dtype)
+    return maximum(reduce_max(cast(is_value, dtype) * ends, 1), 0)
 
 
 def _cut_rows(tensor: Tensor, lengths: Tensor) -> RaggedTensor:
-    width = tf.shape(tensor, out_type=lengths.dtype)[1]
-    lengths = tf.maximum(tf.minimum(lengths, width), 0)
-    values = tf.boolean_mask(tensor, tf.range(width) < lengths[:, None])
+    width = shapes.shape(tensor, out_type=lengths.dtype)[1]
+    lengths = maximum(minimum(lengths, width), 0)
+    values = boolean_mask(tensor, constructors.range(width) < lengths[:, None])
     return RaggedTensor(values, RowPartition.from_lengths(lengths))
 
 
 def _cut_nested(tensor: Tensor, nested_lengths: Any, dtype: DType) -> Any:
     if not nested_lengths:
         return tensor
-    outer = _cut_rows(tensor, tf.cast(index_tensor(nested_lengths[0], "lengths", dtype), dtype))
+    outer = _cut_rows(tensor, cast(index_tensor(nested_lengths[0], "lengths", dtype), dtype))
     return outer.with_values(_cut_nested(outer.values, nested_lengths[1:], dtype))
 
 
@@ -116,7 +121,7 @@ def to_tensor(ragged: RaggedTensor, default_value: Any, shape: Any) -> Tensor:
         # A size that is known statically is kept even if there are no rows to show it.
         known = list(ragged.shape) if ragged.shape.rank == len(shape) else [None] * len(shape)
         sizes = [own if size is None else size for size, own in zip(shape, known)]
-        sizes = [tf.cast(s, dtypes.int64) if isinstance(s, Tensor) else -1 if s is None else s for s in sizes]
+        sizes = [cast(s, dtypes.int64) if isinstance(s, Tensor) else -1 if s is None else s for s in sizes]
         shape = convert_to_tensor(sizes or -1, dtypes.int64)
     default = zero_of(ragged.dtype) if default_value is None else convert_to_tensor(default_value, ragged.dtype)
     splits = ragged.nested_row_splits

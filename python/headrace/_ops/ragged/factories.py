@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-import headrace as tf
 from headrace._framework import dtypes, nest
 from headrace._framework.convert import convert_to_tensor
 from headrace._framework.ops import apply
 from headrace._framework.tensor import Tensor
+from headrace._ops.array.shapes import reshape
+from headrace._ops.math.casts import cast
 from headrace._ops.ragged.broadcasting import with_partitions
 from headrace._ops.ragged.dense import splits_dtype
 from headrace._ops.ragged.ragged_tensor import RaggedTensor
@@ -57,7 +58,7 @@ def constant(
     if inner_shape is not None and depth > 0:
         if has_scalars and flat.shape[1:] != inner_shape:
             raise ValueError(f"The inner values have shape {flat.shape[1:]}, not inner_shape={inner_shape}")
-        flat = tf.reshape(flat, [len(values), *inner_shape])
+        flat = reshape(flat, [len(values), *inner_shape])
     return with_partitions(flat, partitions)
 
 
@@ -77,7 +78,7 @@ def ragged_range(
     if any(bound.dtype not in order for bound in bounds):
         raise TypeError(f"A ragged range counts in one of {order}, not in {[bound.dtype for bound in bounds]}")
     dtype = max((bound.dtype for bound in bounds), key=order.index)
-    splits, values = apply("RaggedRange", *(tf.cast(bound, dtype) for bound in bounds), Tsplits=row_splits_dtype)
+    splits, values = apply("RaggedRange", *(cast(bound, dtype) for bound in bounds), Tsplits=row_splits_dtype)
     return RaggedTensor(values, RowPartition(splits))
 
 
@@ -106,7 +107,7 @@ def map_flat_values(op: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
 def row_splits_to_segment_ids(splits: Any, name: str | None = None, out_type: Any = None) -> Tensor:
     """The row of each value."""
     splits = index_tensor(splits, "splits")
-    return tf.cast(RowPartition(splits).row_ids(), out_type or splits.dtype)
+    return cast(RowPartition(splits).row_ids(), out_type or splits.dtype)
 
 
 def segment_ids_to_row_splits(
@@ -114,4 +115,4 @@ def segment_ids_to_row_splits(
 ) -> Tensor:
     """The row splits for the sorted row numbers of some values."""
     ids = index_tensor(segment_ids, "segment_ids")
-    return tf.cast(RowPartition.from_row_ids(ids, num_segments).splits, out_type or ids.dtype)
+    return cast(RowPartition.from_row_ids(ids, num_segments).splits, out_type or ids.dtype)

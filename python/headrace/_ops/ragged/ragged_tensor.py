@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-import headrace as tf
 from headrace._framework import dtypes
 from headrace._framework.composite import CompositeTensor
 from headrace._framework.convert import convert_to_tensor
@@ -18,7 +17,16 @@ from headrace._framework.ops import apply
 from headrace._framework.specs import TypeSpec
 from headrace._framework.tensor import Tensor, get_static_value
 from headrace._framework.tensor_shape import TensorShape
+from headrace._ops.array import shapes
+from headrace._ops.array.constructors import fill
+from headrace._ops.array.gathering import gather
+from headrace._ops.array.joining import concat
+from headrace._ops.control.checks import Assert
+from headrace._ops.math.casts import cast
+from headrace._ops.math.pointwise import equal, maximum
+from headrace._ops.math.reductions import reduce_all, reduce_max
 from headrace._ops.ragged.row_partition import RowPartition, count_rows, index_tensor
+from headrace._ops.sparse.sparse_tensor import SparseTensor
 
 
 def as_tensor_or_ragged(value: Any, dtype: Any = None, dtype_hint: Any = None) -> Any:
@@ -86,13 +94,13 @@ class RaggedTensor(Operators, CompositeTensor):
     def from_row_starts(cls, values: Any, row_starts: Any, name: Any = None, validate: bool = True) -> RaggedTensor:
         """Row i begins at row_starts[i]."""
         values, starts = _values_and_rows(values, row_starts, "row_starts")
-        return cls._create(values, RowPartition(tf.concat([starts, [count_rows(values, starts.dtype)]], 0)), validate)
+        return cls._create(values, RowPartition(concat([starts, [count_rows(values, starts.dtype)]], 0)), validate)
 
     @classmethod
     def from_row_limits(cls, values: Any, row_limits: Any, name: Any = None, validate: bool = True) -> RaggedTensor:
         """Row i ends before row_limits[i]."""
         values, limits = _values_and_rows(values, row_limits, "row_limits")
-        return cls._create(values, RowPartition(tf.concat([[0], limits], 0)), validate)
+        return cls._create(values, RowPartition(concat([[0], limits], 0)), validate)
 
     @classmethod
     def from_value_rowids(
@@ -113,8 +121,8 @@ class RaggedTensor(Operators, CompositeTensor):
         """Every row has the same length, so the new dimension is not ragged."""
         values, length = _values_and_rows(values, uniform_row_length, "uniform_row_length", 0)
         if nrows is None:
-            nrows = count_rows(values, length.dtype) // tf.maximum(length, 1)
-        nrows = tf.cast(index_tensor(nrows, "nrows", length.dtype, 0), length.dtype)
+            nrows = count_rows(values, length.dtype) // maximum(length, 1)
+        nrows = cast(index_tensor(nrows, "nrows", length.dtype, 0), length.dtype)
         return cls._create(values, RowPartition.uniform(nrows, length), validate)
 
     @classmethod
@@ -169,12 +177,12 @@ class RaggedTensor(Operators, CompositeTensor):
     @classmethod
     def from_sparse(cls, st_input: Any, name: Any = None, row_splits_dtype: Any = dtypes.int64) -> RaggedTensor:
         """The rows of a sparse matrix whose values fill each row from the left."""
-        if not isinstance(st_input, tf.SparseTensor):
+        if not isinstance(st_input, SparseTensor):
             raise TypeError(f"st_input must be a SparseTensor, not {type(st_input).__name__}")
         st_input.shape.assert_has_rank(2)
         rows = RowPartition.from_row_ids(st_input.indices[:, 0], st_input.dense_shape[0])
-        is_packed = tf.reduce_all(tf.equal(rows.columns(), st_input.indices[:, 1]))
-        tf.debugging.Assert(is_packed, ["The sparse tensor does not fill its rows from the left"])
+        is_packed = reduce_all(equal(rows.columns(), st_input.indices[:, 1]))
+        Assert(is_packed, ["The sparse tensor does not fill its rows from the left"])
         return cls(st_input.values, rows.with_dtype(dtypes.as_dtype(row_splits_dtype)))
 
     @property
@@ -243,8 +251,8 @@ class RaggedTensor(Operators, CompositeTensor):
             return self._partition.lengths() if axis else self.nrows()
         if isinstance(self._values, RaggedTensor):
             return self.with_values(self._values.row_lengths(axis - 1))
-        sizes = tf.shape(self._values, out_type=self.row_splits.dtype)
-        return self.with_values(tf.fill(sizes[: axis - 1], sizes[axis - 1]))
+        sizes = shapes.shape(self._values, out_type=self.row_splits.dtype)
+        return self.with_values(fill(sizes[: axis - 1], sizes[axis - 1]))
 
     def nested_row_lengths(self, name: Any = None) -> tuple[Tensor, ...]:
         return tuple(partition.lengths() for partition in self._partitions)
@@ -253,11 +261,11 @@ class RaggedTensor(Operators, CompositeTensor):
         """The smallest dense shape that holds this tensor, or its sizes at `axis`."""
         dtype = self.row_splits.dtype
         longest = [
-            tf.maximum(tf.reduce_max(rows.lengths()), 0) if rows.uniform_length is None else rows.uniform_length
+            maximum(reduce_max(rows.lengths()), 0) if rows.uniform_length is None else rows.uniform_length
             for rows in self._partitions
         ]
-        box = tf.concat([[self.nrows(), *longest], tf.shape(self.flat_values, out_type=dtype)[1:]], 0)
-        return tf.cast(box if axis is None else tf.gather(box, axis), out_type or dtype)
+        box = concat([[self.nrows(), *longest], shapes.shape(self.flat_values, out_type=dtype)[1:]], 0)
+        return cast(box if axis is None else gather(box, axis), out_type or dtype)
 
     def with_values(self, new_values: Any) -> RaggedTensor:
         """The same rows over other values."""
@@ -292,7 +300,7 @@ class RaggedTensor(Operators, CompositeTensor):
         return to_tensor(self, default_value, shape)
 
     def to_sparse(self, name: Any = None) -> Any:
-        return tf.SparseTensor(*apply("RaggedTensorToSparse", self.nested_row_splits, self.flat_values))
+        return SparseTensor(*apply("RaggedTensorToSparse", self.nested_row_splits, self.flat_values))
 
     def _require_eager(self, method: str) -> None:
         if not all(part._is_eager for part in self._expand()):
@@ -336,7 +344,9 @@ class RaggedTensor(Operators, CompositeTensor):
 
     @property
     def _type_spec(self) -> TypeSpec:
-        return tf.RaggedTensorSpec(self.shape, self.dtype, self.ragged_rank, self.row_splits.dtype)
+        from headrace._ops.ragged.spec import RaggedTensorSpec
+
+        return RaggedTensorSpec(self.shape, self.dtype, self.ragged_rank, self.row_splits.dtype)
 
     def _map_elementwise(self, function: Callable[..., Any], arguments: Sequence[Any]) -> Any:
         from headrace._ops.ragged.broadcasting import map_elementwise
@@ -353,7 +363,9 @@ class RaggedTensor(Operators, CompositeTensor):
         return result
 
     def _stack(self, values: Sequence[Any]) -> Any:
-        return tf.ragged.stack(values)
+        from headrace._ops.ragged.joining import stack
+
+        return stack(values)
 
     def _to_numpy(self) -> Any:
         return self.numpy()

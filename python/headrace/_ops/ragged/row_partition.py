@@ -6,12 +6,15 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
-import headrace as tf
 from headrace._framework import dtypes
 from headrace._framework.convert import convert_to_tensor
 from headrace._framework.dtypes import DType
 from headrace._framework.ops import apply
 from headrace._framework.tensor import Tensor, get_static_value
+from headrace._ops.array import constructors
+from headrace._ops.array.joining import concat
+from headrace._ops.array.shapes import shape
+from headrace._ops.math.casts import cast
 
 
 def index_tensor(value: Any, name: str, dtype_hint: DType = dtypes.int64, rank: int | None = 1) -> Tensor:
@@ -29,7 +32,7 @@ def count_rows(values: Any, dtype: DType = dtypes.int64) -> Tensor:
     """The size of the first dimension of a dense or ragged tensor."""
     if values.shape[0] is not None:
         return convert_to_tensor(values.shape[0], dtype)
-    return tf.shape(values, out_type=dtype)[0] if isinstance(values, Tensor) else values.nrows(dtype)
+    return shape(values, out_type=dtype)[0] if isinstance(values, Tensor) else values.nrows(dtype)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -46,13 +49,13 @@ class RowPartition:
     @classmethod
     def from_row_ids(cls, row_ids: Tensor, nrows: Any = None) -> RowPartition:
         if nrows is None:
-            nrows = tf.concat([row_ids[-1:], [-1]], 0)[0] + 1
-        nrows = tf.cast(index_tensor(nrows, "nrows", row_ids.dtype, 0), row_ids.dtype)
+            nrows = concat([row_ids[-1:], [-1]], 0)[0] + 1
+        nrows = cast(index_tensor(nrows, "nrows", row_ids.dtype, 0), row_ids.dtype)
         return cls(apply("_RaggedRowIdsToSplits", row_ids, nrows))
 
     @classmethod
     def uniform(cls, nrows: Tensor, length: Tensor) -> RowPartition:
-        return cls(tf.range(nrows + 1) * length, length)
+        return cls(constructors.range(nrows + 1) * length, length)
 
     @property
     def dtype(self) -> DType:
@@ -97,7 +100,7 @@ class RowPartition:
         if dtype == self.dtype:
             return self
         length = self.uniform_length
-        return RowPartition(tf.cast(self.splits, dtype), None if length is None else tf.cast(length, dtype))
+        return RowPartition(cast(self.splits, dtype), None if length is None else cast(length, dtype))
 
 
 def common_partition(partitions: Sequence[RowPartition]) -> RowPartition:

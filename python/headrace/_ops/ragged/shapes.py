@@ -6,12 +6,18 @@ from typing import Any
 
 import numpy as np
 
-import headrace as tf
 from headrace._framework import dtypes
 from headrace._framework.composite import override
 from headrace._framework.dtypes import DType
 from headrace._framework.ops import apply
 from headrace._framework.tensor import Tensor, get_static_value
+from headrace._ops.array import shapes as array_shapes
+from headrace._ops.array.constructors import one_hot
+from headrace._ops.array.shapes import reshape, size, squeeze
+from headrace._ops.control.checks import Assert
+from headrace._ops.math.casts import cast
+from headrace._ops.math.pointwise import equal
+from headrace._ops.math.reductions import reduce_all
 from headrace._ops.ragged.dense import merge_dims
 from headrace._ops.ragged.ragged_tensor import RaggedTensor, positive_axis
 
@@ -36,10 +42,10 @@ class DynamicRaggedShape:
         if axis == 0:
             return value.nrows(self.dtype)
         if axis > value.ragged_rank:
-            return tf.shape(value.flat_values, self.dtype)[axis - value.ragged_rank]
+            return array_shapes.shape(value.flat_values, self.dtype)[axis - value.ragged_rank]
         if (length := value._partitions[axis - 1].uniform_length) is None:
             raise ValueError(f"Dimension {axis} is ragged, so it has no one size; see row_lengths()")
-        return tf.cast(length, self.dtype)
+        return cast(length, self.dtype)
 
     def __repr__(self) -> str:
         return f"<DynamicRaggedShape {self._value.shape}>"
@@ -52,17 +58,17 @@ def _shape(input: Any, out_type: Any = None, name: Any = None) -> DynamicRaggedS
 
 @override("size", RaggedTensor)
 def _size(input: Any, out_type: Any = None, name: Any = None) -> Tensor:
-    return tf.size(input.flat_values, out_type)
+    return size(input.flat_values, out_type)
 
 
 @override("rank", RaggedTensor)
 def _rank(input: Any, name: Any = None) -> Tensor:
-    return tf.rank(input.flat_values) + input.ragged_rank
+    return array_shapes.rank(input.flat_values) + input.ragged_rank
 
 
 @override("reshape", RaggedTensor)
 def _reshape(tensor: Any, shape: Any, name: Any = None) -> Tensor:
-    return tf.reshape(tensor.flat_values, shape)
+    return reshape(tensor.flat_values, shape)
 
 
 @override("expand_dims", RaggedTensor)
@@ -83,11 +89,11 @@ def _squeeze(input: Any, axis: Any = None, name: Any = None) -> Any:
 
 def _squeeze_axis(value: Any, axis: int) -> Any:
     if isinstance(value, Tensor):
-        return tf.squeeze(value, axis)
+        return squeeze(value, axis)
     if axis > 1:
         return value.with_values(_squeeze_axis(value.values, axis - 1))
     sizes = value.row_lengths(axis)
-    tf.debugging.Assert(tf.reduce_all(tf.equal(sizes, 1)), ["Cannot squeeze a dimension of size", sizes])
+    Assert(reduce_all(equal(sizes, 1)), ["Cannot squeeze a dimension of size", sizes])
     return merge_dims(value, 0, 1)
 
 
@@ -105,7 +111,7 @@ def _one_hot(
         if axis <= indices.ragged_rank:
             raise ValueError(f"axis={axis} must come after the {indices.ragged_rank} ragged dimensions")
         axis -= indices.ragged_rank
-    return indices.with_flat_values(tf.one_hot(indices.flat_values, depth, on_value, off_value, axis, dtype))
+    return indices.with_flat_values(one_hot(indices.flat_values, depth, on_value, off_value, axis, dtype))
 
 
 @override("bitcast", RaggedTensor)

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-import headrace as tf
 from headrace._framework import context, dtypes
+from headrace._framework.convert import constant
 from headrace._framework.ops import apply
 from headrace._ops.random import stateless
 
@@ -51,7 +51,7 @@ class Generator:
     def _next_seed(self) -> Any:
         self._calls += 1
         if context.executing_eagerly():
-            return tf.constant([self._key, self._calls], dtypes.int64)
+            return constant([self._key, self._calls], dtypes.int64)
         return apply("RandomUniformInt", [2], _INT64.min, _INT64.max, seed=self._key, seed2=self._calls)
 
     def uniform(

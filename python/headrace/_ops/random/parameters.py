@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
-import headrace as tf
 from headrace._framework import dtypes
 from headrace._framework.convert import convert_to_tensor
 from headrace._framework.dtypes import DType
 from headrace._framework.tensor import Tensor, get_static_value
+from headrace._ops.array.constructors import zeros_like
+from headrace._ops.math.casts import cast
+from headrace._ops.math.pointwise import maximum
 
 
 def as_shape(shape: Any) -> Tensor:
@@ -26,7 +28,7 @@ def uniform_range(minval: Any, maxval: Any, dtype: DType) -> tuple[Tensor, Tenso
 
 
 def _is_constant(x: Tensor, number: int) -> bool:
-    return x.shape.rank == 0 and get_static_value(tf.cast(x, dtypes.float64)) == number
+    return x.shape.rank == 0 and get_static_value(cast(x, dtypes.float64)) == number
 
 
 def rescale(draws: Any, offset: Any, scale: Any) -> Any:
@@ -40,10 +42,10 @@ def gamma_parameters(alpha: Any, beta: Any, dtype: Any) -> tuple[Tensor, Tensor]
     """`alpha` at the shape that both broadcast to, and `beta`."""
     rate = convert_to_tensor(1 if beta is None else beta, dtype)
     alpha = convert_to_tensor(alpha, dtype)
-    return alpha if rate.shape.rank == 0 else alpha + tf.zeros_like(rate), rate
+    return alpha if rate.shape.rank == 0 else alpha + zeros_like(rate), rate
 
 
 def apply_rate(draws: Tensor, beta: Tensor) -> Any:
     """Gamma draws at that rate. They stay positive, so that their ratios and logarithms exist."""
     smallest = np.finfo("float32" if draws.dtype is dtypes.bfloat16 else draws.dtype.name).tiny
-    return tf.maximum(draws / beta, float(smallest))
+    return maximum(draws / beta, float(smallest))

@@ -10,11 +10,13 @@ from typing import Any
 
 import numpy as np
 
-import headrace as tf
 from headrace._framework import dtypes
 from headrace._framework.convert import convert_to_tensor, convert_together
 from headrace._framework.ops import apply
-from headrace._framework.tensor import get_static_value
+from headrace._framework.tensor import get_static_value, is_tensor
+from headrace._ops.array.constructors import zeros_like
+from headrace._ops.array.joining import stack
+from headrace._ops.math.casts import cast
 from headrace._ops.random import parameters
 
 
@@ -28,7 +30,7 @@ class Algorithm(enum.Enum):
 
 def check_algorithm(alg: Any) -> None:
     """Raises unless `alg` means Philox."""
-    if tf.is_tensor(alg):
+    if is_tensor(alg):
         if (value := get_static_value(alg)) is None:
             raise ValueError("alg must be known when the function is traced, but is a tensor that is computed later")
         alg = int(value)
@@ -149,13 +151,13 @@ def split(seed: Any, num: Any = 2, alg: Any = "auto_select") -> Any:
 def fold_in(seed: Any, data: Any, alg: Any = "auto_select") -> Any:
     """A new seed, of the dtype of the integer `data`, that depends on both."""
     data = convert_to_tensor(data)
-    return tf.stack([stateless_uniform([], seed, None, None, data.dtype, alg=alg), data])
+    return stack([stateless_uniform([], seed, None, None, data.dtype, alg=alg), data])
 
 
 def index_shuffle(index: Any, seed: Any, max_index: Any) -> Any:
     """Where a random permutation of [0, max_index] puts `index`. The seed is a number, a pair, or a pair for each."""
     index, max_index = convert_together([index, max_index])
-    seed = tf.cast(seed, dtypes.int64)
-    zeros = tf.zeros_like(tf.cast(index + max_index, dtypes.int64) + (seed[..., 0] if seed.shape.rank else seed))
-    places, limits = (tf.cast(x, dtypes.int64) + zeros for x in (index, max_index))
-    return tf.cast(apply("_IndexShuffle", places, seed + tf.stack([zeros, zeros], -1), limits), index.dtype)
+    seed = cast(seed, dtypes.int64)
+    zeros = zeros_like(cast(index + max_index, dtypes.int64) + (seed[..., 0] if seed.shape.rank else seed))
+    places, limits = (cast(x, dtypes.int64) + zeros for x in (index, max_index))
+    return cast(apply("_IndexShuffle", places, seed + stack([zeros, zeros], -1), limits), index.dtype)

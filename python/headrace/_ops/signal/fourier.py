@@ -6,12 +6,17 @@ import functools
 import math
 from typing import Any
 
-import headrace as tf
 from headrace._framework import dtypes
 from headrace._framework.convert import convert_to_tensor
 from headrace._framework.ops import apply
 from headrace._framework.tensor import Tensor
+from headrace._ops.array import constructors, shapes
+from headrace._ops.array.gathering import gather, where
+from headrace._ops.array.joining import concat, unstack
+from headrace._ops.array.layout import pad, roll
+from headrace._ops.math import casts
 from headrace._ops.math.axes import along_last_axis, known_rank, size_of
+from headrace._ops.math.pointwise import cos, maximum, rsqrt, sin
 
 
 def _complex_of(dtype: dtypes.DType) -> dtypes.DType:
@@ -21,8 +26,8 @@ def _complex_of(dtype: dtypes.DType) -> dtypes.DType:
 def resized(x: Tensor, axis: int, size: Any) -> Any:
     """Cuts one axis to `size`, or pads it with zeros. `axis` is negative."""
     margins: list[Any] = [[0, 0]] * known_rank(x)
-    margins[axis] = [0, tf.maximum(size - size_of(x, axis), 0)]
-    return tf.gather(tf.pad(x, margins), tf.range(size), axis=axis)
+    margins[axis] = [0, maximum(size - size_of(x, axis), 0)]
+    return gather(pad(x, margins), constructors.range(size), axis=axis)
 
 
 def _transform(op: str, x: Any, axes: range) -> Any:
@@ -33,7 +38,7 @@ def _transform(op: str, x: Any, axes: range) -> Any:
 
 
 def _lengths(fft_length: Any, rank: int) -> list[Any]:
-    return list(tf.unstack(convert_to_tensor(fft_length, dtypes.int32), rank))
+    return list(unstack(convert_to_tensor(fft_length, dtypes.int32), rank))
 
 
 def _from_real(x: Any, fft_length: Any, rank: int) -> Any:
@@ -47,7 +52,7 @@ def _from_real(x: Any, fft_length: Any, rank: int) -> Any:
 def _to_real(x: Any, fft_length: Any, rank: int) -> Any:
     x = convert_to_tensor(x, dtype_hint=None if hasattr(x, "dtype") else dtypes.complex64)
     if fft_length is None:
-        lengths = [tf.maximum(2 * (size_of(x, -1) - 1), 0)]
+        lengths = [maximum(2 * (size_of(x, -1) - 1), 0)]
     else:
         lengths = _lengths(fft_length, rank)
         for axis in range(-rank, -1):
@@ -118,7 +123,7 @@ def irfft3d(input_tensor: Any, fft_length: Any = None, name: str | None = None) 
 def _roll_by_half(x: Any, axes: Any, direction: int) -> Any:
     x = convert_to_tensor(x)
     axes = list(range(known_rank(x))) if axes is None else axes
-    return tf.roll(x, direction * (tf.gather(tf.shape(x), convert_to_tensor(axes) % tf.rank(x)) // 2), axes)
+    return roll(x, direction * (gather(shapes.shape(x), convert_to_tensor(axes) % shapes.rank(x)) // 2), axes)
 
 
 def fftshift(x: Any, axes: Any = None, name: str | None = None) -> Any:
@@ -134,7 +139,7 @@ def ifftshift(x: Any, axes: Any = None, name: str | None = None) -> Any:
 def _phases(steps: Any, dtype: dtypes.DType) -> Any:
     """exp(-i pi steps / 2) for float64 `steps`, at the precision of `dtype`."""
     angles = steps * (-math.pi / 2)
-    return tf.cast(tf.complex(tf.cos(angles), tf.sin(angles)), _complex_of(dtype))
+    return casts.cast(casts.complex(cos(angles), sin(angles)), _complex_of(dtype))
 
 
 def dct(
@@ -153,20 +158,20 @@ def dct(
     if type == 1:
         if x.shape[-1] == 1:
             raise ValueError("A cosine transform of type 1 needs at least 2 points")
-        return tf.math.real(rfft(tf.concat([x, x[..., -2:0:-1]], -1)))
+        return casts.real(rfft(concat([x, x[..., -2:0:-1]], -1)))
 
     # Each of the others is the real part of a padded Fourier transform, between shifts of phase.
-    count = tf.cast(size, dtypes.float64)
-    index = tf.cast(tf.range(size), dtypes.float64)
-    gain = tf.math.rsqrt(count / 2) if norm else convert_to_tensor(2, dtypes.float64)
+    count = casts.cast(size, dtypes.float64)
+    index = casts.cast(constructors.range(size), dtypes.float64)
+    gain = rsqrt(count / 2) if norm else convert_to_tensor(2, dtypes.float64)
     first = math.sqrt(0.5) if norm else 1.0 if type == 2 else 0.5
-    gains = tf.cast(tf.where(index == 0, gain * first, gain), x.dtype)
+    gains = casts.cast(where(index == 0, gain * first, gain), x.dtype)
     if type == 2:
-        return tf.math.real(rfft(x, [2 * size])[..., :-1] * _phases(index / count, x.dtype)) * gains
+        return casts.real(rfft(x, [2 * size])[..., :-1] * _phases(index / count, x.dtype)) * gains
     if type == 3:
-        return tf.math.real(rfft(x * gains, [4 * size])[..., 1::2])
+        return casts.real(rfft(x * gains, [4 * size])[..., 1::2])
     spectrum = rfft(x, [4 * size])[..., 1::2]
-    return tf.math.real(spectrum * _phases((index + 0.5) / count, x.dtype)) * tf.cast(gain, x.dtype)
+    return casts.real(spectrum * _phases((index + 0.5) / count, x.dtype)) * casts.cast(gain, x.dtype)
 
 
 def idct(

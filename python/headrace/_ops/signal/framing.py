@@ -5,11 +5,13 @@ from __future__ import annotations
 import operator
 from typing import Any
 
-import headrace as tf
 from headrace._framework import dtypes
 from headrace._framework.convert import convert_to_tensor
 from headrace._framework.ops import apply
+from headrace._ops.array import constructors
 from headrace._ops.math.axes import known_rank, permuted, sizes_of
+from headrace._ops.math.casts import cast
+from headrace._ops.math.segments import unsorted_segment_sum
 
 
 def frame(
@@ -23,8 +25,8 @@ def frame(
 ) -> Any:
     """Makes [frames, frame_length] of one axis. With `pad_end`, frames that pass its end are filled, not dropped."""
     signal = convert_to_tensor(signal)
-    filling = pad_value if pad_end else tf.zeros([], signal.dtype)
-    length, step = tf.cast(frame_length, dtypes.int64), tf.cast(frame_step, dtypes.int64)
+    filling = pad_value if pad_end else constructors.zeros([], signal.dtype)
+    length, step = cast(frame_length, dtypes.int64), cast(frame_step, dtypes.int64)
     return apply("_Frame", signal, length, step, filling, axis=operator.index(axis), pad_end=pad_end)
 
 
@@ -35,8 +37,8 @@ def overlap_and_add(signal: Any, frame_step: Any, name: str | None = None) -> An
         raise ValueError(f"Expected frames, got a tensor of shape {signal.shape}")
     batch = range(known_rank(signal) - 2)
     frames, length = sizes_of(signal)[-2:]
-    step = tf.cast(frame_step, dtypes.int32)
-    times = tf.range(frames)[:, None] * step + tf.range(length)
+    step = cast(frame_step, dtypes.int32)
+    times = constructors.range(frames)[:, None] * step + constructors.range(length)
     by_time = permuted(signal, [len(batch), len(batch) + 1, *batch])
-    sums = tf.math.unsorted_segment_sum(by_time, times, (frames - 1) * step + length)
+    sums = unsorted_segment_sum(by_time, times, (frames - 1) * step + length)
     return permuted(sums, [*(axis + 1 for axis in batch), 0])

@@ -6,11 +6,19 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-import headrace as tf
 from headrace._framework import dtypes
 from headrace._framework.convert import convert_to_tensor
 from headrace._framework.tensor import get_static_value
+from headrace._ops.array import constructors
+from headrace._ops.array.gathering import gather, where
+from headrace._ops.array.joining import concat, split
+from headrace._ops.array.layout import pad
+from headrace._ops.array.shapes import reshape
+from headrace._ops.math import pointwise
 from headrace._ops.math.axes import size_of
+from headrace._ops.math.casts import cast
+from headrace._ops.math.reductions import reduce_min
+from headrace._ops.math.segments import unsorted_segment_sum
 from headrace._ops.signal.fourier import dct, irfft, resized, rfft
 from headrace._ops.signal.framing import frame, overlap_and_add
 from headrace._ops.signal.windows import hann_window, vorbis_window
@@ -21,9 +29,9 @@ _Window = Callable[..., Any]
 
 def _fft_length(fft_length: Any, frame_length: Any) -> list[Any]:
     if fft_length is not None:
-        return [tf.reshape(tf.cast(fft_length, dtypes.int32), [])]
+        return [reshape(cast(fft_length, dtypes.int32), [])]
     powers = convert_to_tensor([1 << bit for bit in range(31)])
-    return [tf.reduce_min(tf.where(powers >= tf.cast(frame_length, dtypes.int32), powers, powers[-1]))]
+    return [reduce_min(where(powers >= cast(frame_length, dtypes.int32), powers, powers[-1]))]
 
 
 def _windowed(frames: Any, window_fn: _Window | None, length: Any) -> Any:
@@ -53,7 +61,7 @@ def inverse_stft(
     name: str | None = None,
 ) -> Any:
     """Windows and adds up the frames. It undoes `stft` if `window_fn` comes from `inverse_stft_window_fn`."""
-    length = tf.cast(frame_length, dtypes.int32)
+    length = cast(frame_length, dtypes.int32)
     frames = resized(irfft(stfts, _fft_length(fft_length, length)), -1, length)
     return overlap_and_add(_windowed(frames, window_fn, length), frame_step)
 
@@ -65,8 +73,8 @@ def inverse_stft_window_fn(
 
     def window_fn(frame_length: Any, dtype: Any) -> Any:
         window = forward_window_fn(frame_length, dtype=dtype)
-        phases = tf.range(frame_length) % frame_step
-        return window / tf.gather(tf.math.unsorted_segment_sum(tf.square(window), phases, frame_step), phases)
+        phases = constructors.range(frame_length) % frame_step
+        return window / gather(unsorted_segment_sum(pointwise.square(window), phases, frame_step), phases)
 
     return window_fn
 
@@ -84,8 +92,8 @@ def mdct(
         raise ValueError(f"frame_length must be a multiple of 4, not {frame_length}")
     frames = frame(signals, frame_length, frame_length // 2, pad_end)
     frames = frames / math.sqrt(2) if window_fn is None else _windowed(frames, window_fn, frame_length)
-    a, b, c, d = tf.split(frames, 4, axis=-1)
-    return dct(tf.concat([-c[..., ::-1] - d, a - b[..., ::-1]], -1), type=4, norm=norm)
+    a, b, c, d = split(frames, 4, axis=-1)
+    return dct(concat([-c[..., ::-1] - d, a - b[..., ::-1]], -1), type=4, norm=norm)
 
 
 def inverse_mdct(
@@ -94,8 +102,8 @@ def inverse_mdct(
     """The inverse of `mdct`, except in the first and the last half frame."""
     folded = dct(mdcts, type=4, norm=norm)
     step = size_of(folded, -1)
-    a, b = tf.split(folded if norm else folded / tf.cast(2 * step, folded.dtype), 2, axis=-1)
-    frames = tf.concat([b, -b[..., ::-1], -a[..., ::-1], -a], -1)
+    a, b = split(folded if norm else folded / cast(2 * step, folded.dtype), 2, axis=-1)
+    frames = concat([b, -b[..., ::-1], -a[..., ::-1], -a], -1)
     return overlap_and_add(frames / math.sqrt(2) if window_fn is None else _windowed(frames, window_fn, 2 * step), step)
 
 
@@ -124,15 +132,15 @@ def linear_to_mel_weight_matrix(
         raise ValueError(f"The weights must be floats, not {dtypes.as_dtype(dtype).name}")
 
     def to_mel(hertz: Any) -> Any:
-        return 1127.0 * tf.math.log(1.0 + convert_to_tensor(hertz, dtype) / 700.0)
+        return 1127.0 * pointwise.log(1.0 + convert_to_tensor(hertz, dtype) / 700.0)
 
-    nyquist = tf.cast(sample_rate, dtype) / 2
+    nyquist = cast(sample_rate, dtype) / 2
     # Frequency 0 belongs to no filter.
-    mels = to_mel(tf.linspace(tf.zeros_like(nyquist), nyquist, num_spectrogram_bins)[1:, None])
-    edges = tf.linspace(to_mel(lower_edge_hertz), to_mel(upper_edge_hertz), num_mel_bins + 2)
+    mels = to_mel(constructors.linspace(constructors.zeros_like(nyquist), nyquist, num_spectrogram_bins)[1:, None])
+    edges = constructors.linspace(to_mel(lower_edge_hertz), to_mel(upper_edge_hertz), num_mel_bins + 2)
     left, peak, right = edges[:-2], edges[1:-1], edges[2:]
-    weights = tf.minimum((mels - left) / (peak - left), (right - mels) / (right - peak))
-    return tf.pad(tf.maximum(weights, 0), [[1, 0], [0, 0]])
+    weights = pointwise.minimum((mels - left) / (peak - left), (right - mels) / (right - peak))
+    return pad(pointwise.maximum(weights, 0), [[1, 0], [0, 0]])
 
 
 def mfccs_from_log_mel_spectrograms(log_mel_spectrograms: Any, name: str | None = None) -> Any:
@@ -140,4 +148,4 @@ def mfccs_from_log_mel_spectrograms(log_mel_spectrograms: Any, name: str | None 
     x = convert_to_tensor(log_mel_spectrograms)
     if x.shape[-1] == 0:
         raise ValueError(f"There must be at least one mel bin, but the shape is {x.shape}")
-    return dct(x) * tf.math.rsqrt(tf.cast(2 * size_of(x, -1), x.dtype))
+    return dct(x) * pointwise.rsqrt(cast(2 * size_of(x, -1), x.dtype))

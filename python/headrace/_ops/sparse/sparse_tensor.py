@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import headrace as tf
 from headrace._framework import dtypes
 from headrace._framework.composite import CompositeTensor
 from headrace._framework.convert import convert_to_tensor
@@ -16,6 +15,8 @@ from headrace._framework.specs import TypeSpec
 from headrace._framework.tensor import Tensor, get_static_value
 from headrace._framework.tensor_shape import TensorShape
 from headrace._ops.array.constructors import zero_of
+from headrace._ops.array.gathering import gather_nd
+from headrace._ops.array.layout import broadcast_to
 
 
 def _static_shape(dense_shape: Tensor) -> TensorShape:
@@ -78,7 +79,7 @@ class SparseTensor(Operators, CompositeTensor):
         dense = convert_to_tensor(dense, self.dtype)
         if dense.shape.rank == 0:
             return dense
-        return tf.gather_nd(tf.broadcast_to(dense, self._dense_shape), self._indices)
+        return gather_nd(broadcast_to(dense, self._dense_shape), self._indices)
 
     def __mul__(self, other: Any) -> SparseTensor:
         return self.with_values(self._values * self._dense_at_indices(other))

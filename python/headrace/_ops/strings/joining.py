@@ -7,10 +7,17 @@ from typing import Any
 
 import numpy as np
 
-import headrace as tf
 from headrace._framework import composite, dtypes
 from headrace._framework.ops import apply
 from headrace._framework.tensor import Tensor, get_static_value, is_tensor
+from headrace._ops.array import constructors, shapes
+from headrace._ops.array.gathering import boolean_mask, gather, where
+from headrace._ops.array.joining import concat
+from headrace._ops.array.layout import repeat
+from headrace._ops.math.pointwise import equal, maximum
+from headrace._ops.math.reductions import cumsum, reduce_prod, reduce_sum
+from headrace._ops.math.segments import unsorted_segment_max
+from headrace._ops.ragged.ragged_tensor import RaggedTensor
 from headrace._ops.strings.splitting import dense_or_ragged
 
 
@@ -30,18 +37,18 @@ def unsorted_segment_join(
     if isinstance(inputs, Tensor):
         return apply("UnsortedSegmentJoin", inputs, segment_ids, num_segments, separator=separator)
     lengths = inputs.row_lengths()
-    joined_lengths = tf.maximum(tf.math.unsorted_segment_max(lengths, segment_ids, num_segments), 0)
-    moves = tf.gather(tf.cumsum(joined_lengths, exclusive=True), segment_ids) - inputs.row_starts()
-    places = tf.repeat(moves, lengths) + tf.range(inputs.row_splits[-1])
-    values = unsorted_segment_join(inputs.values, places, tf.reduce_sum(joined_lengths), separator)
-    return tf.RaggedTensor.from_row_lengths(values, joined_lengths, validate=False)
+    joined_lengths = maximum(unsorted_segment_max(lengths, segment_ids, num_segments), 0)
+    moves = gather(cumsum(joined_lengths, exclusive=True), segment_ids) - inputs.row_starts()
+    places = repeat(moves, lengths) + constructors.range(inputs.row_splits[-1])
+    values = unsorted_segment_join(inputs.values, places, reduce_sum(joined_lengths), separator)
+    return RaggedTensor.from_row_lengths(values, joined_lengths, validate=False)
 
 
 def _join_axis(strings: Any, axis: int, separator: str) -> Any:
     if isinstance(strings, Tensor):
         return apply("ReduceJoin", strings, axis, separator=separator)
     if axis == 0:
-        return unsorted_segment_join(strings, tf.zeros_like(strings.row_lengths()), 1, separator)[0]
+        return unsorted_segment_join(strings, constructors.zeros_like(strings.row_lengths()), 1, separator)[0]
     if axis == 1:
         return unsorted_segment_join(strings.values, strings.value_rowids(), strings.nrows(), separator)
     return strings.with_values(_join_axis(strings.values, axis - 1, separator))
@@ -61,7 +68,7 @@ def _reduce_join_ragged(strings: Any, axis: Any, keepdims: bool, separator: str)
         for a in reversed(axes):
             strings = _join_axis(strings, a, separator)
     for a in axes if keepdims else ():
-        strings = tf.expand_dims(strings, a)
+        strings = shapes.expand_dims(strings, a)
     return strings
 
 
@@ -74,7 +81,7 @@ def reduce_join(
         return _reduce_join_ragged(strings, axis, keepdims, separator)
     if axis is None:
         rank = strings.shape.rank
-        axis = tf.range(tf.rank(strings) - 1, -1, -1) if rank is None else list(reversed(range(rank)))
+        axis = constructors.range(shapes.rank(strings) - 1, -1, -1) if rank is None else list(reversed(range(rank)))
     return apply("ReduceJoin", strings, axis, keep_dims=bool(keepdims), separator=separator)
 
 
@@ -112,12 +119,12 @@ def ngrams(
 
     def of(words: Any) -> Any:
         if isinstance(words, Tensor):
-            shape = tf.shape(words)
-            grams, _ = of_rows(tf.reshape(words, [-1]), tf.range(tf.reduce_prod(shape[:-1]) + 1) * shape[-1])
-            return tf.reshape(grams, tf.concat([shape[:-1], [-1]], 0))
+            shape = shapes.shape(words)
+            grams, _ = of_rows(shapes.reshape(words, [-1]), constructors.range(reduce_prod(shape[:-1]) + 1) * shape[-1])
+            return shapes.reshape(grams, concat([shape[:-1], [-1]], 0))
         if words.shape.rank == 2:
             grams, splits = of_rows(words.values, words.row_splits)
-            return tf.RaggedTensor.from_row_splits(grams, splits, validate=False)
+            return RaggedTensor.from_row_splits(grams, splits, validate=False)
         return words.with_values(of(words.values))
 
     words = dense_or_ragged(data)
@@ -130,10 +137,10 @@ def _bracketed(items: Any, edge: int) -> Tensor:
     """Writes each row of a ragged matrix as a list, with at most `edge` items at either end."""
     values, rows = items.values, items.value_rowids()
     if edge >= 0:
-        position = tf.range(items.row_splits[-1]) - tf.gather(items.row_starts(), rows)
-        hidden = (position >= edge) & (position < tf.gather(items.row_lengths(), rows) - edge)
-        kept = ~hidden | tf.equal(position, edge)
-        values, rows = tf.boolean_mask(tf.where(hidden, "...", values), kept), tf.boolean_mask(rows, kept)
+        position = constructors.range(items.row_splits[-1]) - gather(items.row_starts(), rows)
+        hidden = (position >= edge) & (position < gather(items.row_lengths(), rows) - edge)
+        kept = ~hidden | equal(position, edge)
+        values, rows = boolean_mask(where(hidden, "...", values), kept), boolean_mask(rows, kept)
     return join(["[", unsorted_segment_join(values, rows, items.nrows(), ", "), "]"])
 
 
@@ -142,7 +149,7 @@ def _shown_rows(value: Any, edge: int) -> Tensor:
     if not isinstance(value, Tensor):
         return _bracketed(value.with_values(_shown_rows(value.values, edge)), edge)
     if value.shape.rank != 1:
-        return _shown_rows(tf.RaggedTensor.from_tensor(value), edge)
+        return _shown_rows(RaggedTensor.from_tensor(value), edge)
     if value.dtype == dtypes.string:
         return join(["'", apply("StaticRegexReplace", value, pattern=r"['\\]", rewrite=r"\\\0"), "'"])
     return apply("AsString", value)
@@ -161,5 +168,5 @@ def format(template: str, inputs: Any, placeholder: str = "{}", summarize: int =
         if isinstance(value, Tensor):
             parts += [apply("StringFormat", [value], summarize=summarize), literal]
         else:
-            parts += [_shown_rows(tf.expand_dims(value, 0), summarize)[0], literal]
+            parts += [_shown_rows(shapes.expand_dims(value, 0), summarize)[0], literal]
     return join(parts)

@@ -5,18 +5,20 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-import headrace as tf
 from headrace._framework import dtypes
 from headrace._framework.composite import CompositeTensor
 from headrace._framework.convert import convert_to_tensor
 from headrace._framework.ops import apply
 from headrace._framework.tensor import Tensor
+from headrace._ops.array.shapes import reshape
+from headrace._ops.ragged import factories
+from headrace._ops.ragged.ragged_tensor import RaggedTensor
 
 
 def dense_or_ragged(value: Any, dtype_hint: dtypes.DType = dtypes.string) -> Any:
     """Converts `value` to a tensor, which is ragged if `value` is or has rows of different lengths."""
     if isinstance(value, CompositeTensor):
-        if not isinstance(value, tf.RaggedTensor):
+        if not isinstance(value, RaggedTensor):
             raise TypeError(f"Expected a dense or ragged tensor, got a {type(value).__name__}")
         return value
     try:
@@ -24,7 +26,7 @@ def dense_or_ragged(value: Any, dtype_hint: dtypes.DType = dtypes.string) -> Any
     except ValueError:
         if not isinstance(value, (list, tuple)):
             raise
-        return tf.ragged.constant(value)
+        return factories.constant(value)
 
 
 def strings_of(value: Any) -> Tensor:
@@ -43,8 +45,8 @@ def as_rows(strings: Any, values: Tensor, row_splits: Callable[[], Tensor]) -> A
     if rank == 0:
         return values
     if rank == 1:
-        return tf.RaggedTensor.from_row_splits(values, row_splits(), validate=False)
-    return as_rows(tf.RaggedTensor.from_tensor(strings, ragged_rank=rank - 1), values, row_splits)
+        return RaggedTensor.from_row_splits(values, row_splits(), validate=False)
+    return as_rows(RaggedTensor.from_tensor(strings, ragged_rank=rank - 1), values, row_splits)
 
 
 def split(input: Any, sep: Any = None, maxsplit: int = -1, name: str | None = None) -> Any:
@@ -59,10 +61,10 @@ def split(input: Any, sep: Any = None, maxsplit: int = -1, name: str | None = No
 def bytes_split(input: Any, name: str | None = None) -> Any:
     """Splits each string into its bytes."""
     strings = dense_or_ragged(input)
-    flat = tf.reshape(strings_of(strings), [-1])
+    flat = reshape(strings_of(strings), [-1])
     indices, values, shape = apply("StringSplit", flat, "")
 
     def row_splits() -> Tensor:
-        return tf.RaggedTensor.from_value_rowids(values, indices[:, 0], shape[0], validate=False).row_splits
+        return RaggedTensor.from_value_rowids(values, indices[:, 0], shape[0], validate=False).row_splits
 
     return as_rows(strings, values, row_splits)

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-import headrace as tf
 from headrace._framework import dtypes
 from headrace._framework.ops import apply
 from headrace._framework.tensor import Tensor
+from headrace._ops.array import constructors, shapes
+from headrace._ops.math.reductions import reduce_prod
 from headrace._ops.strings.splitting import as_rows, dense_or_ragged, strings_of
 
 
@@ -64,9 +65,9 @@ def unicode_encode(
     if not characters.shape.rank:
         raise ValueError(f"The code points must have a known rank of at least 1, but have shape {characters.shape}")
     if isinstance(characters, Tensor):
-        shape = tf.shape(characters)
-        splits = tf.range(tf.reduce_prod(shape[:-1]) + 1) * shape[-1]
-        return tf.reshape(apply("UnicodeEncode", tf.reshape(characters, [-1]), splits, **options), shape[:-1])
+        shape = shapes.shape(characters)
+        splits = constructors.range(reduce_prod(shape[:-1]) + 1) * shape[-1]
+        return shapes.reshape(apply("UnicodeEncode", shapes.reshape(characters, [-1]), splits, **options), shape[:-1])
     if characters.shape.rank == 2:
         return apply("UnicodeEncode", characters.values, characters.row_splits, **options)
     return characters.with_values(unicode_encode(characters.values, **options))
@@ -74,7 +75,7 @@ def unicode_encode(
 
 def _encode_each(characters: Any, encoding: str) -> Any:
     flat = strings_of(characters)
-    encoded = apply("UnicodeEncode", flat, tf.range(tf.size(flat) + 1), output_encoding=encoding)
+    encoded = apply("UnicodeEncode", flat, constructors.range(shapes.size(flat) + 1), output_encoding=encoding)
     return encoded if characters is flat else characters.with_flat_values(encoded)
 
 

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
-import headrace as tf
 from headrace._framework import dtypes
 from headrace._framework.convert import convert_to_tensor
 from headrace._framework.ops import apply
 from headrace._framework.tensor import Tensor
+from headrace._ops.array.shapes import expand_dims
+from headrace._ops.ragged.ragged_tensor import RaggedTensor
+from headrace._ops.sparse.sparse_tensor import SparseTensor
 from headrace._ops.strings import joining, splitting, text
 
 
@@ -38,8 +40,8 @@ def string_split(
     strings = convert_to_tensor(source, dtypes.string)
     indices, values, shape = apply("StringSplit", strings, " " if sep is None else sep, skip_empty=skip_empty)
     if _wants_sparse(result_type):
-        return tf.SparseTensor(indices, values, shape)
-    return tf.RaggedTensor.from_value_rowids(values, indices[:, 0], shape[0], validate=False)
+        return SparseTensor(indices, values, shape)
+    return RaggedTensor.from_value_rowids(values, indices[:, 0], shape[0], validate=False)
 
 
 def split(
@@ -53,11 +55,11 @@ def split(
     """Like `tf.strings.split`, but a scalar counts as a vector and the result is sparse by default."""
     strings = splitting.dense_or_ragged(either("input", input, "source", source))
     if strings.shape.rank == 0:
-        strings = tf.expand_dims(strings, 0)
+        strings = expand_dims(strings, 0)
     if not _wants_sparse(result_type):
         return splitting.split(strings, sep, maxsplit)
     if isinstance(strings, Tensor) and strings.shape.rank in (1, None):
-        return tf.SparseTensor(*apply("StringSplitV2", strings, "" if sep is None else sep, maxsplit=maxsplit))
+        return SparseTensor(*apply("StringSplitV2", strings, "" if sep is None else sep, maxsplit=maxsplit))
     return splitting.split(strings, sep, maxsplit).to_sparse()
 
 
