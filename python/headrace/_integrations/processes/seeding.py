@@ -157,7 +157,10 @@ class Seeded:
     def __init__(self, code: bytes) -> None:
         unpickler = moved.Unpickler(io.BytesIO(code))
         self._function = unpickler.load()
-        pickled = unpickler.load()
+        try:
+            pickled = unpickler.load()
+        except EOFError:  # A pickle of format 1 has the function alone.
+            pickled = []
         origins = {id(_engine(generator)): origin for generator, origin in pickled}
         # An import or a __setstate__ may have made more of them here.
         held: dict[int, Any] = {}
