@@ -9,11 +9,12 @@ import importlib
 import pickle
 from typing import Any
 
-# (former, present). The first pair that matches a module or a package of it holds.
+# (former, present). The first pair that matches a module, or a package that it is in, holds.
 _MOVES = (
     ("headrace._ops.control.directives", "headrace._autograph.directives"),
     ("headrace._ops.control.autograph", "headrace._autograph"),
     ("headrace._processes", "headrace._integrations.processes"),
+    ("headrace._ray", "headrace._integrations.ray"),
     ("headrace._tfds", "headrace._integrations.tfds"),
 )
 
