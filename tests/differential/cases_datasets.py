@@ -42,13 +42,15 @@ def _spec(tf: Any, spec: Any) -> Any:
 
 def _trial(tf: Any, make: Callable[[], Any], *arguments: Any) -> Trial:
     """Runs the dataset at once: there is nothing more to learn from doing that in a trace."""
+    note = " ".join(repr(arguments).split())[-300:]
     try:
         dataset = make()
         specs = [_spec(tf, spec) for spec in tf.nest.flatten(dataset.element_spec)]
         text = repr([specs, int(dataset.cardinality()), _results(tf, dataset)])
     except (TypeError, ValueError, tf.errors.OpError) as error:
-        text = type(error).__name__
-    return Trial(lambda: tf.constant(text), note=" ".join(repr(arguments).split())[-300:])
+        refusal = type(error).__name__
+        return Trial(lambda: refusal, note=note)  # Not a tensor, so that it does not count as values.
+    return Trial(lambda: tf.constant(text), note=note)
 
 
 def _arrays(draw: Draw, min_rank: int = 0) -> list[Any]:

@@ -143,4 +143,5 @@ def decode_compressed(tf: Any, draw: Draw) -> Trial:
     kind = draw.choice(["", "ZLIB", "GZIP"])
     pack: Any = {"": bytes, "ZLIB": zlib.compress, "GZIP": gzip.compress}[kind]
     values = [pack(draw.randbytes(draw.randint(0, 9)) * draw.choice([1, 1000])) for _ in range(3)]
-    return Trial(lambda x: tf.io.decode_compressed(x, kind), [np.array(values, object)], kind)
+    # Not among the inputs, which must be the same everywhere: the packed bytes depend on the time and on the zlib.
+    return Trial(lambda: tf.io.decode_compressed(values, kind), [], kind)

@@ -150,6 +150,7 @@ def index_shuffle(tf, draw):
     index = draw.array(draw.shape(max_rank=1, empty=False), dtype, 0, limit)
 
     def place(seed):
+        seed = tf.ensure_shape(seed, [2])  # TensorFlow cannot trace this op with a seed of unknown length.
         return tf.random.experimental.index_shuffle(index, seed, np.array(limit, dtype))
 
     return Trial(place, [_seed(draw)], f"{index} {limit}")

@@ -22,7 +22,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from run import plain
+from trials import plain
 
 Readings = Iterator[tuple[str, Callable[[], Any]]]
 
