@@ -92,7 +92,7 @@ class Draw:
     randrange = _noted(random.Random.randrange)
     sample = _noted(random.Random.sample)
     uniform = _noted(random.Random.uniform)
-    random = _noted(random.Random.random)
+    random = _noted(random.Random.random)  # Last, since it hides the module here.
 
     def axis(self, rank: int) -> int:
         """Positive or negative."""
