@@ -187,6 +187,7 @@ hr_test(
     srcs = [
         "cancellation_test.cc",
         "compactor_test.cc",
+        "element_run_test.cc",
         "function_test.cc",
         "node_test.cc",
         "op_def_test.cc",
@@ -195,6 +196,7 @@ hr_test(
     ],
     deps = [
         ":base",
+        ":dataset",
         ":limits",
         ":op",
         ":tensor",

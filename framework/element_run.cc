@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cstring>
+#include <limits>
 
 #include "headrace/framework/errors.h"
+#include "headrace/framework/shape_inference.h"
 #include "headrace/framework/split_copy.h"
 #include "headrace/framework/tensor_util.h"
 
@@ -32,8 +34,10 @@ void CopyBytes(const char* from, size_t bytes, char* to) {
 // The first of the column's `size` rows that does not have this shape.
 int64_t FirstMisfit(const RowBlock::Column& column, int64_t size,
                     const TensorShape& shape) {
+  if (!column.is_ragged()) {
+    return column.values.shape().dims().subspan(1) == shape.dims() ? size : 0;
+  }
   if (column.ShapeOf(0) != shape) return 0;
-  if (!column.is_ragged()) return size;
   const absl::Span<const int64_t> splits = column.splits.flat<int64_t>();
   int64_t row = 1;
   while (row < size && splits[row + 1] - splits[row] == shape.dim(0)) ++row;
@@ -44,7 +48,7 @@ int64_t FirstMisfit(const RowBlock::Column& column, int64_t size,
 
 void ElementRun::Start(int64_t expected_rows) {
   expected_rows_ = expected_rows;
-  size_ = open_rows_ = 0;
+  size_ = open_rows_ = scalar_rows_ = 0;
   string_bytes_ = 0;
   blocks_.clear();
   open_.clear();
@@ -94,14 +98,31 @@ inline void ElementRun::KeepStrings(Tensor& column, int64_t begin,
   }
 }
 
+inline bool ElementRun::HasRoomFor(const Components& row) {
+  const bool are_scalars =
+      std::ranges::all_of(row, &TensorShape::is_scalar, &Tensor::shape);
+  if (are_scalars && open_rows_ < scalar_rows_) return true;
+  if (expected_rows_ == 0) return false;
+  if (open_rows_ == 0) open_.resize(row.size());
+  int64_t room = std::numeric_limits<int64_t>::max();
+  for (size_t i = 0; i < row.size(); ++i) {
+    if (!MakeRoom(i, row[i].dtype(), row[i].shape().dims(), 1)) return false;
+    room = std::min(room, open_[i].dim(0));
+  }
+  if (are_scalars) scalar_rows_ = room;
+  return true;
+}
+
+inline void ElementRun::CountOpenRows(const Origin& origin, int64_t count) {
+  if (open_rows_ == 0) open_origins_.Start({}, expected_rows_ - size_);
+  open_origins_.Add(origin, count);
+  open_rows_ += count;
+  size_ += count;
+}
+
 void ElementRun::Add(Element& element) {
   Components& row = element.components;
-  bool stacks = expected_rows_ > 0;
-  if (open_rows_ == 0) open_.resize(row.size());
-  for (size_t i = 0; stacks && i < row.size(); ++i) {
-    stacks = MakeRoom(i, row[i].dtype(), row[i].shape().dims(), 1);
-  }
-  if (ABSL_PREDICT_FALSE(!stacks)) {
+  if (ABSL_PREDICT_FALSE(!HasRoomFor(row))) {
     expected_rows_ = 0;
     compactor_.Keep(absl::MakeSpan(row));
     for (const Tensor& component : row) {
@@ -109,25 +130,28 @@ void ElementRun::Add(Element& element) {
     }
     return Add(RowBlock::Of(element));
   }
-  for (size_t i = 0; i < row.size(); ++i) {
-    const int64_t first = open_rows_ * row[i].size();
-    if (row[i].dtype() != DataType::kString) {
-      Copy(row[i], open_[i], first);
+  Tensor* column = open_.data();
+  for (Tensor& value : row) {
+    const int64_t first = open_rows_ * value.size();
+    if (value.dtype() != DataType::kString) {
+      Copy(value, *column, first);
     } else {
-      String* const to = open_[i].mutable_flat<String>().data() + first;
+      String* const to = column->mutable_flat<String>().data() + first;
       // Moving them touches no reference count.
-      if (row[i].is_exclusive()) {
-        std::ranges::move(row[i].mutable_flat<String>(), to);
+      if (value.is_exclusive()) {
+        std::ranges::move(value.mutable_flat<String>(), to);
       } else {
-        std::ranges::copy(row[i].flat<String>(), to);
+        std::ranges::copy(value.flat<String>(), to);
       }
-      KeepStrings(open_[i], first, first + row[i].size());
+      KeepStrings(*column, first, first + value.size());
     }
-    row[i].Reset();
+    // The next element may reuse a tensor that holds nothing else.
+    if (value.buffer() != nullptr || IsIn(value.dtype(), kHandleTypes)) {
+      value.Reset();
+    }
+    ++column;
   }
-  if (open_rows_++ == 0) open_origins_.Start({}, expected_rows_ - size_);
-  open_origins_.Add(element.origin);
-  ++size_;
+  CountOpenRows(element.origin, 1);
 }
 
 void ElementRun::Add(RowBlock block) {
@@ -159,12 +183,11 @@ void ElementRun::Add(const RowBlock& block, absl::Span<const int64_t> rows) {
     const int64_t width = open_[i].size() / open_[i].dim(0);
     KeepStrings(open_[i], open_rows_ * width, (open_rows_ + count) * width);
   }
-  if (open_rows_ == 0) open_origins_.Start({}, expected_rows_ - size_);
   if (block.origins.each == nullptr) {
-    open_origins_.Add(block.origins.common, count);
-  } else {
-    for (const int64_t row : rows) open_origins_.Add(block.origins, row, 1);
+    return CountOpenRows(block.origins.common, count);
   }
+  if (open_rows_ == 0) open_origins_.Start({}, expected_rows_ - size_);
+  for (const int64_t row : rows) open_origins_.Add(block.origins, row, 1);
   open_rows_ += count;
   size_ += count;
 }
@@ -197,6 +220,7 @@ void ElementRun::Close() {
                                    : column.Rows(0, block.size)});
     }
   }
+  scalar_rows_ = 0;
   open_.clear();
 }
 
@@ -228,11 +252,27 @@ absl::Status ElementRun::CheckShapes() const {
   return absl::OkStatus();
 }
 
+TensorShape ElementRun::StackedShape(size_t index) const {
+  TensorShape shape = blocks_[0].columns[index].ShapeOf(0);
+  shape.InsertDim(0, size_);
+  return shape;
+}
+
+void ElementRun::CopyColumn(size_t index, Tensor& to, int64_t offset) const {
+  const auto copy = [&](const Tensor& values) {
+    Copy(values, to, std::exchange(offset, offset + values.size()));
+  };
+  for (const RowBlock& block : blocks_) {
+    const RowBlock::Column& column = block.columns[index];
+    column.is_ragged() ? copy(column.Values(0, block.size))
+                       : copy(column.values);
+  }
+}
+
 absl::StatusOr<Tensor> ElementRun::StackColumn(size_t index) const {
   const RowBlock& head = blocks_[0];
   const RowBlock::Column& column = head.columns[index];
-  TensorShape shape = column.ShapeOf(0);
-  shape.InsertDim(0, size_);
+  TensorShape shape = StackedShape(index);
   if (blocks_.size() == 1 && shape.rank() <= kMaxRank) {
     // A view must not keep alive much more than its own rows.
     const Buffer* const buffer = column.values.buffer();
@@ -244,15 +284,7 @@ absl::StatusOr<Tensor> ElementRun::StackColumn(size_t index) const {
   }
   HR_ASSIGN_OR_RETURN(
       Tensor stack, Tensor::Allocate(column.values.dtype(), std::move(shape)));
-  int64_t offset = 0;
-  for (const RowBlock& block : blocks_) {
-    const RowBlock::Column& part = block.columns[index];
-    const Tensor ragged =
-        part.is_ragged() ? part.Values(0, block.size) : Tensor();
-    const Tensor& values = part.is_ragged() ? ragged : part.values;
-    Copy(values, stack, offset);
-    offset += values.size();
-  }
+  CopyColumn(index, stack, 0);
   return stack;
 }
 
@@ -268,6 +300,35 @@ absl::Status ElementRun::Stack(Element& batch) {
   // Then the batch is the only holder of its tensors.
   Start(0);
   return status;
+}
+
+absl::Status ElementRun::StackInto(ElementRun& outer) {
+  Close();
+  const RowBlock& head = blocks_[0];
+  HR_RETURN_IF_ERROR(CheckShapes());
+  // A batch of batches does not know the origins of their rows.
+  bool fits = outer.use_ == Use::kBatch && outer.expected_rows_ > 0;
+  if (outer.open_rows_ == 0) outer.open_.resize(head.columns.size());
+  for (size_t i = 0; fits && i < head.columns.size(); ++i) {
+    fits = outer.MakeRoom(i, head.columns[i].values.dtype(),
+                          StackedShape(i).dims(), 1);
+  }
+  if (!fits || size_ == 1) {
+    Element batch;
+    HR_RETURN_IF_ERROR(Stack(batch));
+    outer.Add(batch);
+    return absl::OkStatus();
+  }
+  for (size_t i = 0; i < head.columns.size(); ++i) {
+    Tensor& column = outer.open_[i];
+    CopyColumn(i, column, outer.open_rows_ * (column.size() / column.dim(0)));
+  }
+  Origin origin = head.origins.At(0);
+  origin.batch_size = MultiplyDims(origin.batch_size, size_);
+  origin.rows = nullptr;
+  outer.CountOpenRows(origin, 1);
+  Start(0);
+  return absl::OkStatus();
 }
 
 Origin ElementRun::origin() {

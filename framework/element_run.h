@@ -45,7 +45,7 @@ class ElementRun {
   // its tensor is not copied.
   void Adopt(Components storage) { open_ = std::move(storage); }
 
-  // Takes the element's components.
+  // It may take the element's components.
   void Add(Element& element);
   void Add(RowBlock block);
   // Adds these rows of `block`, which it copies if it would stack elements.
@@ -63,6 +63,8 @@ class ElementRun {
   // Makes a batch of the elements, of which there is at least one, and ends the
   // run. It fails if they differ in shape.
   absl::Status Stack(Element& batch);
+  // The same, but it adds the batch to `outer` as one element, with one copy.
+  absl::Status StackInto(ElementRun& outer);
   // The origin of that batch.
   Origin origin();
 
@@ -75,10 +77,15 @@ class ElementRun {
                 int64_t count);
   bool Grow(Tensor& column, DataType dtype, absl::Span<const int64_t> dims,
             int64_t count) const;
+  bool HasRoomFor(const Components& row);
+  // Counts the rows that have just been written to the open block.
+  void CountOpenRows(const Origin& origin, int64_t count);
   void KeepStrings(Tensor& column, int64_t begin, int64_t end);
   void Copy(const Tensor& from, Tensor& to, int64_t offset) const;
   void Close();
   absl::Status CheckShapes() const;
+  TensorShape StackedShape(size_t index) const;
+  void CopyColumn(size_t index, Tensor& to, int64_t offset) const;
   absl::StatusOr<Tensor> StackColumn(size_t index) const;
 
   const Use use_;
@@ -90,6 +97,7 @@ class ElementRun {
   // The block that is being filled, which follows those.
   Components open_;
   int64_t open_rows_ = 0;
+  int64_t scalar_rows_ = 0;  // How many it has room for, if they are scalars.
   BatchOrigin open_origins_;
   Compactor compactor_;
 };

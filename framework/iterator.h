@@ -226,14 +226,16 @@ class DatasetIterator : public IteratorBase {
 // For a source that computes result i from i alone, which is position().
 template <typename Dataset>
 class IndexedIterator : public DatasetIterator<Dataset> {
+ protected:
+  void State(Archive& archive) override {
+    archive.Check("position", this->position() <= size());
+  }
+
  private:
   virtual int64_t size() const = 0;
 
   absl::StatusOr<int64_t> Skip(int64_t count) final {
     return std::min(count, size() - this->position());
-  }
-  void State(Archive& archive) final {
-    archive.Check("position", this->position() <= size());
   }
 };
 

@@ -16,6 +16,8 @@
 
 namespace headrace {
 
+struct Source;
+
 // "Take these fields, then discard `skip` results." So a queue that has run
 // ahead of its consumer needs only the state from before the run that the
 // consumer is in. Immutable, and cheap to copy.
@@ -42,6 +44,7 @@ struct IteratorState::Fields {
   absl::InlinedVector<IteratorState, 1> states;
   std::vector<Tensor> tensors;
   absl::Status refusal;
+  std::shared_ptr<const Source> file = nullptr;  // See Archive::InFile.
 };
 
 // Saves or restores an iterator's fields, so that one method describes both.
@@ -67,6 +70,11 @@ class Archive {
     IteratorState state = restoring() ? IteratorState() : input.Save();
     Field("input", state);
     if (restoring() && status_.ok()) Update(input.Restore(state));
+  }
+  // Says that the state is a position in this file, which may be null. Then a
+  // checkpoint notes the file, however far a queue has read beyond it.
+  void InFile(const std::shared_ptr<const Source>& file) {
+    if (!restoring()) out_->file = file;
   }
 
   // For a fused stage, which is at `position`. Runs `inner` on the state of the

@@ -13,6 +13,8 @@
 
 namespace headrace {
 
+struct Source;
+
 // Whether the error may pass, so that the data is not to blame.
 inline bool IsOutage(const absl::Status& error) {
   return absl::IsUnavailable(error) || absl::IsDeadlineExceeded(error) ||
@@ -23,8 +25,13 @@ inline bool IsOutage(const absl::Status& error) {
 // Thread-safe. In each function, `log` may be null.
 class SourceLog {
  public:
-  // A file counts as open for as long as this lives.
-  using OpenFile = std::shared_ptr<const void>;
+  // The file counts as open for as long as this lives.
+  using Lease = std::shared_ptr<const void>;
+  struct OpenFile {
+    Lease lease;
+    // How it was when it was opened, for Archive::InFile.
+    std::shared_ptr<const Source> source;
+  };
 
   // An op calls this before it reads a whole file, so that a change while it
   // reads is seen too.
@@ -34,10 +41,9 @@ class SourceLog {
   // The same for a file in which an iterator will have a position.
   [[nodiscard]] static OpenFile NoteOpen(SourceLog* log,
                                          std::string_view path) {
-    if (log == nullptr) return nullptr;
-    const OpenFile open = std::make_shared<char>();
-    log->AddFile(path, open);
-    return open;
+    if (log == nullptr) return {};
+    const Lease lease = std::make_shared<char>();
+    return {lease, log->AddFile(path, lease)};
   }
   static void NotePattern(SourceLog* log, std::string_view pattern,
                           absl::Span<const std::string> matches) {
@@ -52,7 +58,9 @@ class SourceLog {
   ~SourceLog() = default;
 
  private:
-  virtual void AddFile(std::string_view path, const OpenFile& open) = 0;
+  // The result is null unless the file is `open`.
+  virtual std::shared_ptr<const Source> AddFile(std::string_view path,
+                                                const Lease& open) = 0;
   virtual void AddPattern(std::string_view pattern,
                           absl::Span<const std::string> matches) = 0;
   virtual void AddOutage(const absl::Status& error) = 0;

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -103,7 +104,8 @@ def test_other_stages_within_a_function_are_not_allowed():
         restored(Dataset.range(3).flat_map(lambda _: Dataset.range(4).skip(1)), state, allow={"functions"})
 
 
-def test_an_open_file_is_noted_among_any_number(tmp_path):
+@pytest.mark.parametrize("is_read_ahead", [False, True])
+def test_an_open_file_is_noted_among_any_number(tmp_path, is_read_ahead):
     long = write(tmp_path / "list.txt", "".join(f"{i}\n" for i in range(6000)))
     for i in range(6000):
         write(tmp_path / "parts" / f"{i}", "x\n")
@@ -111,11 +113,23 @@ def test_an_open_file_is_noted_among_any_number(tmp_path):
     def make():
         names = Dataset.from_tensors(write(tmp_path / "top.txt", long)).flat_map(tf.data.TextLineDataset)
         parts = names.flat_map(tf.data.TextLineDataset).map(lambda name: f"{tmp_path}/parts/" + name)
-        return parts.flat_map(tf.data.TextLineDataset)
+        lines = parts.flat_map(tf.data.TextLineDataset)
+        return lines.concatenate(last).prefetch(10_000) if is_read_ahead else lines
 
+    ended = threading.Event()
+
+    def signal_end():
+        ended.set()
+        yield "x"
+
+    # With this, the list has long been closed by the time of the checkpoint.
+    last = tf.data.TextLineDataset([f"{tmp_path}/parts/{i}" for i in range(900)]).concatenate(
+        Dataset.from_generator(signal_end, output_signature=tf.TensorSpec([], tf.string))
+    )
     iterator = make().as_numpy_iterator()
     for _ in range(3000):
         next(iterator)
+    assert not is_read_ahead or ended.wait(60)
     state = iterator.save()
     assert len(state) < 16_000
     write(Path(long), Path(long).read_text(), when=1_700_000_005)

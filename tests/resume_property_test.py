@@ -11,7 +11,7 @@ from tests.random_datasets import Dataset, Maker, ids
 import headrace as tf
 
 SEEDS = range(int(os.environ.get("HEADRACE_PROPERTY_CASES", "100")))
-FUSIONS = ["map_vectorization", "batch_vectorization", "filter_fusion", "unbatch_and_batch_fusion", "map_fusion"]
+FUSIONS = ["map_vectorization", "batch_vectorization", "filter_fusion", "window_and_batch_fusion", "map_fusion"]
 
 
 def take(iterator, count=None):

@@ -1,4 +1,4 @@
-load("//tools:build_defs.bzl", "hr_library")
+load("//tools:build_defs.bzl", "hr_library", "hr_test")
 
 package(default_visibility = ["//:above_framework"])
 
@@ -34,4 +34,10 @@ hr_library(
     name = "system",
     srcs = ["system.cc"],
     hdrs = ["system.h"],
+)
+
+hr_test(
+    name = "thread_pool_test",
+    srcs = ["thread_pool_test.cc"],
+    deps = [":thread_pool"],
 )

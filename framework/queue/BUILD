@@ -1,4 +1,4 @@
-load("//tools:build_defs.bzl", "hr_library")
+load("//tools:build_defs.bzl", "hr_library", "hr_test")
 
 package(default_visibility = ["//framework:__pkg__"])
 
@@ -36,5 +36,21 @@ hr_library(
         ":backlog",
         "//framework/model",
         "//framework/platform:thread_pool",
+    ],
+)
+
+hr_test(
+    name = "queue_test",
+    srcs = [
+        "memory_share_test.cc",
+        "parcel_line_test.cc",
+        "parcel_sizer_test.cc",
+        "queue_test.cc",
+        "read_ahead_test.cc",
+    ],
+    deps = [
+        ":queue",
+        "//framework:ordered_queue",
+        "//framework/testing:op_testing",
     ],
 )

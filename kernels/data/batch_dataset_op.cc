@@ -18,6 +18,16 @@ class BatchDataset final : public BatchingDataset {
       return found;
     }
 
+    absl::StatusOr<bool> NextRun(int64_t limit, ElementRun& outer) override {
+      do {
+        run_.Start(dataset().expected_rows());
+        HR_ASSIGN_OR_RETURN(const bool found, Collect(run_));
+        if (!found) return false;
+        HR_RETURN_IF_ERROR(Describe(run_.StackInto(outer)));
+      } while (--limit > 0 && !outer.is_full());
+      return true;
+    }
+
     ElementRun run_;
   };
 
@@ -39,7 +49,7 @@ HR_REGISTER_OP(
     "BatchDatasetV2(input_dataset: variant, batch_size: int64, drop_remainder: "
     "bool) -> (handle: variant)")
     .Attr("parallel_copy: bool = false")
-    .Traits(kBatching)
+    .Traits(kBatching | kPassesRuns)
     .With(DatasetOp<BatchDataset>(BatchElement));
 
 }  // namespace

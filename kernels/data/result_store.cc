@@ -13,7 +13,7 @@ namespace {
 // A block costs about as much memory as a few loose elements.
 constexpr int64_t kMinBlockRows = 16;
 constexpr int64_t kMaxBlockRows = 4096;
-constexpr int64_t kMaxBlockBytes = 4 << 20;
+constexpr int64_t kMaxBlockBytes = 16 << 20;
 constexpr size_t kMaxRowBytes = 8 << 10;
 // A slice of what the input itself holds, such as an array, costs nothing to
 // keep. So only a small one is copied.

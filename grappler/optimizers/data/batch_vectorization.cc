@@ -15,9 +15,10 @@ constexpr int64_t kMinBatchSize = 8;
 constexpr int64_t kGuessedBatchSize = 256;
 constexpr int64_t kDefaultReach = 16;
 
-// A shuffle takes apart the runs that a function makes.
+// A shuffle takes apart the runs that a function makes, and a batch has its own
+// turn.
 bool PassesRuns(const Node& node) {
-  return node.op().Is(kPassesRuns) && !node.op().Is(kShuffles);
+  return node.op().Is(kPassesRuns) && !node.op().Is(kShuffles | kBatches);
 }
 
 // Each function returns the replacement, or an empty Output.

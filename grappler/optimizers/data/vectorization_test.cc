@@ -2,6 +2,8 @@
 
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -11,7 +13,6 @@
 namespace headrace::grappler {
 namespace {
 
-constexpr std::string_view kUnbatch = "unbatch_and_batch_fusion";
 constexpr std::string_view kVectorize = "batch_vectorization";
 
 // Checks that `pass` fires, and that the pipeline resumes from everywhere with
@@ -24,80 +25,55 @@ void ExpectFires(std::string_view pass, std::string_view graph) {
   EXPECT_EQ(RunAsIs(result.graph), absl::StrJoin(CheckedResults(graph), " "));
 }
 
-TEST(UnbatchAndBatchFusion, JoinsTheTwo) {
-  ExpectRewrite(kUnbatch, "range(9) | batch(4) | unbatch() | batch(3, true)",
-                "range(9) | batch(4) | _unbatch_and_batch(3, true)");
-}
-
-TEST(UnbatchAndBatchFusion, TakesASecondBatch) {
-  const std::string rows = "range(50) | batch(7) | ";
-  ExpectRewrite(kUnbatch, rows + "unbatch() | batch(4, true) | batch(5)",
-                rows + "_unbatch_and_batch_twice(4, true, 5)");
-  ExpectRewrite(kUnbatch, rows + "unbatch() | batch(4) | batch(5, name=\"a\")",
-                rows + "_unbatch_and_batch(4) | batch(5, name=\"a\")");
-  ExpectRewrite(
-      kUnbatch, "s = " + rows + "unbatch() | batch(4); zip({s, s | batch(2)})",
-      "s = " + rows + "_unbatch_and_batch(4); zip({s, s | batch(2)})");
-  ExpectFires(kUnbatch,
-              "tensor_slice({[1, 2, 3]}) | repeat(9) | batch(4) | batch(3)");
-}
-
-TEST(UnbatchAndBatchFusion, TakesTensorSlicesWhole) {
-  ExpectRewrite(kUnbatch, "tensor_slice({[1, 2, 3], [4, 5, 6]}) | batch(2)",
-                "tensor({[1, 2, 3], [4, 5, 6]}) | _unbatch_and_batch(2)");
-  ExpectRewrite(kUnbatch, "tensor_slice({[1, 2, 3]}) | repeat(-1) | batch(2)",
-                "tensor({[1, 2, 3]}) | repeat(-1) | _unbatch_and_batch(2)");
-}
-
-TEST(UnbatchAndBatchFusion, KeepsErrorsAndBoundaries) {
-  for (std::string_view rows : {
-           "range(7) | map(fn(x) { Range(0, x, 1) })",
-           "range(7) | map(fn(x) { Range(0, FloorDiv(9, Sub(x, 3)), 1) })",
-           "range(7) | map(fn(x) { Fill(Pack({3, FloorDiv(x, 3)}), x) })",
-           "range(7) | map(fn(x) { Range(0, x, 1), Range(0, Minimum(x, 4), 1) "
-           "})",
-           "range(40) | map(fn(x) { AsString(x) }) | batch(1)",
-       }) {
-    for (std::string_view batch :
-         {"batch(1)", "batch(4)", "batch(5, true)", "batch(4) | batch(2)",
-          "batch(2, true) | batch(4)", "batch(5) | batch(3, true)"}) {
-      ExpectFires(kUnbatch, absl::StrCat(rows, " | unbatch() | ", batch));
-    }
-  }
-}
-
-TEST(UnbatchAndBatchFusion, KeepsTheCardinality) {
-  ExpectFires(
-      kUnbatch,
-      "range(3) | map(fn(x) { DatasetCardinality(range(21) | "
-      "batch(3, true) | unbatch() | batch(Add(x, 2), true) | batch(3)) })");
-  ExpectFires(kUnbatch,
-              "range(3) | map(fn(x) { DatasetCardinality(range(9) | "
-              "batch(3, true) | unbatch() | batch(2) | take(Add(x, 4))) })");
-}
-
-TEST(UnbatchAndBatchFusion, Guards) {
-  for (std::string_view graph : {
-           "range(9) | batch(4) | unbatch(name=\"a\") | batch(3)",
-           "range(9) | batch(4) | unbatch() | batch(3, name=\"a\")",
-           "s = range(9) | batch(4) | unbatch(); zip({s, s | batch(3)})",
-           "tensor_slice({[1, 2]}, name=\"a\") | batch(3)",
-           "tensor_slice({[1, 2]}) | repeat(2, name=\"a\") | batch(3)",
-           "s = tensor_slice({[1, 2]}); zip({s, s | repeat(2) | batch(3)})",
-           "tensor_slice({int64([], [0])}) | repeat(-1) | batch(3)",
-           "range(3) | flat_map(fn(x) { tensor_slice({Range(0, x, 1)}) | "
-           "batch(2) })",
-       }) {
-    ExpectUnchanged(kUnbatch, graph);
-  }
-}
-
 TEST(BatchVectorization, TakesTheMapsAndFiltersBeforeABatch) {
-  ExpectRewrite(kVectorize,
-                "range(50) | parallel_map(fn(x) { Mul(x, 3) }) | "
-                "filter(fn(x) { Less(9, x) }) | batch(8, true)",
-                "range(50) | _vectorized_batch(8, true, filters=[false, true], "
-                "functions=[fn(x) { Mul(x, 3) }, fn(x) { Less(9, x) }])");
+  ExpectRewrite(
+      kVectorize,
+      "range(50) | parallel_map(fn(x) { Mul(x, 3) }) | "
+      "filter(fn(x) { Less(9, x) }) | batch(8, true)",
+      "range(50) | _vectorized_map(batch_size=8, filters=[false, true], "
+      "functions=[fn(x) { Mul(x, 3) }, fn(x) { Less(9, x) }]) | batch(8, "
+      "true)");
+}
+
+TEST(BatchVectorization, LooksThroughStagesThatPassRunsOn) {
+  constexpr std::string_view kMap = "map(fn(x) { Neg(x) })";
+  constexpr std::string_view kFused =
+      "_vectorized_map(batch_size=8, filters=[false], functions=[fn(x) { "
+      "Neg(x) }])";
+  for (std::string_view stages : {
+           "range(50) | $0 | take(30) | skip(1) | shard(2, 1) | batch(8)",
+           "range(50) | $0 | cache(\"\") | repeat(2) | $0 | prefetch(4) | "
+           "batch(8)",
+           "zip({range(50) | $0, range(9, 40) | $0}) | ignore_errors() | "
+           "batch(8)",
+       }) {
+    ExpectRewrite(kVectorize, absl::Substitute(stages, kMap),
+                  absl::Substitute(stages, kFused));
+  }
+}
+
+TEST(Names, ChangeNoPlanAndAreJoined) {
+  ExpectRewrite(
+      kVectorize,
+      R"(range(50) | map(fn(x) { Neg(x) }, name="a")
+                   | filter(fn(x) { Less(x, 0) }, name="b") | batch(8, name="c"))",
+      R"(range(50) | _vectorized_map(batch_size=8, filters=[false, true],
+                     functions=[fn(x) { Neg(x) }, fn(x) { Less(x, 0) }], name="a+b")
+                   | batch(8, name="c"))");
+  for (const auto& [pass, stages] :
+       std::vector<std::pair<std::string_view, std::string_view>>{
+           {"map_fusion", "map(fn(x) { Neg(x) }$0) | map(fn(x) { Abs(x) }$0)"},
+           {"filter_fusion",
+            "filter(fn(x) { Less(x, 9) }$0) | filter(fn(x) { Less(2, x) }$0)"},
+           {"map_and_filter_fusion",
+            "map(fn(x) { Neg(x) }$0) | filter(fn(x) { Less(x, 0) }$0)"},
+           {"map_vectorization", "map(fn(x) { Neg(Abs(Neg(Abs(Neg(x))))) }$0)"},
+           {"window_and_batch_fusion",
+            "window(3, 1, 1$0) | flat_map(fn(w) { w | batch(3$0) }$0)"},
+       }) {
+    ExpectFires(pass,
+                "range(20) | " + absl::Substitute(stages, R"(, name="a")"));
+  }
 }
 
 TEST(BatchVectorization, StopsAtAStageWithoutARule) {
@@ -105,7 +81,8 @@ TEST(BatchVectorization, StopsAtAStageWithoutARule) {
       kVectorize,
       "range(20) | map(fn(x) { Touch(x) }) | map(fn(x) { Neg(x) }) | batch(8)",
       "range(20) | map(fn(x) { Touch(x) }) | "
-      "_vectorized_batch(8, filters=[false], functions=[fn(x) { Neg(x) }])");
+      "_vectorized_map(batch_size=8, filters=[false], functions=[fn(x) { "
+      "Neg(x) }]) | batch(8)");
 }
 
 TEST(BatchVectorization, KeepsErrorsAndBoundaries) {
@@ -118,7 +95,7 @@ TEST(BatchVectorization, KeepsErrorsAndBoundaries) {
            "filter(fn(x) { NotEqual(x, 3) }) | map(fn(x) { Div(9, Sub(x, 3)) "
            "})",
            // Errors of the input, within runs that fail too.
-           "map(fn(x) { Div(x, FloorMod(x, 11)); x }, name=\"a\") | "
+           "map(fn(x) { Div(x, FloorMod(x, 11)); x }) | latency_stats(\"a\") | "
            "map(fn(x) { Div(50, FloorMod(x, 19)) })",
        }) {
     for (std::string_view batch : {"batch(8)", "batch(16, true)"}) {
@@ -162,9 +139,10 @@ TEST(BatchVectorization, UsesThreadsForCostlyStagesThatMayHaveThem) {
   const auto expect = [](std::string_view stage, std::string_view parallelism) {
     ExpectRewrite(
         kVectorize, absl::StrCat("range(20) | ", stage, " | batch(8)"),
-        absl::StrCat("range(20) | _vectorized_batch(8, filters=[false], "
-                     "functions=[fn(x) { AsString(x) }], parallelism=",
-                     parallelism, ")"));
+        absl::StrCat(
+            "range(20) | _vectorized_map(batch_size=8, filters=[false], "
+            "functions=[fn(x) { AsString(x) }], parallelism=",
+            parallelism, ") | batch(8)"));
   };
   expect("map(fn(x) { AsString(x) })", "0");
   expect("parallel_map(fn(x) { AsString(x) }, 3)", "3");
@@ -174,8 +152,9 @@ TEST(BatchVectorization, UsesThreadsForCostlyStagesThatMayHaveThem) {
 TEST(BatchVectorization, Guards) {
   for (std::string_view stages : {
            "map(fn(x) { Neg(x) }) | batch(7)",
-           "map(fn(x) { Neg(x) }, name=\"a\") | batch(8)",
-           "map(fn(x) { Neg(x) }) | batch(8, name=\"a\")",
+           "map(fn(x) { Neg(x) }) | shuffle(4, 1) | batch(8)",
+           "map(fn(x) { Touch(x) }) | map(fn(x) { Neg(x) }) | skip(1) | "
+           "batch(8)",
            "map(fn(x, y) { Add(x, y) }, {1}) | batch(8)",
            "parallel_map(fn(x) { Neg(x) }, 0) | batch(8)",
            "map(fn(x) { Touch(x) }) | batch(8)",
@@ -221,7 +200,6 @@ TEST(MapVectorization, TakesAChainThatNoBatchFollows) {
 TEST(MapVectorization, Guards) {
   for (std::string_view stages : {
            "map(fn(x) { Neg(x) })",
-           "map($0, name=\"a\")",
            "map(fn(x) { Touch(x) }) | take(9) | map($0)",
            "map(fn(x, y) { Add(x, y) }, {1}) | map($0)",
            "batch(2) | map($0)",
@@ -238,7 +216,7 @@ TEST(WindowAndBatchFusion, JoinsTheTwo) {
   ExpectRewrite(
       kWindows,
       "range(9) | window(3, 2, 1, true) | flat_map(fn(w) { w | batch(3) })",
-      "range(9) | _window_and_batch(3, 2, 1, whole_windows=true)");
+      "range(9) | sliding_window(3, 2, 1)");
   for (std::string_view body :
        {"zip({v | batch(2), w | batch(2)})", "zip({v, w}) | batch(2, true)"}) {
     ExpectFires(kWindows,
@@ -269,8 +247,6 @@ TEST(WindowAndBatchFusion, Guards) {
   for (std::string_view stages : {
            "window(3, 1, 1) | flat_map(fn(w) { w | batch(2) })",
            "window(3, 1, 1) | flat_map(fn(w) { w | skip(1) | batch(3) })",
-           "window(3, 1, 1) | flat_map(fn(w) { w | batch(3, name=\"a\") })",
-           "window(3, 1, 1, name=\"a\") | flat_map(fn(w) { w | batch(3) })",
            "window(3, 1, 1) | flat_map(fn(w) { Touch(1); w | batch(3) })",
            "map(fn(x) { x, Neg(x) }) | window(3, 1, 1) | "
            "flat_map(fn(v, w) { zip({w, v}) | batch(3) })",

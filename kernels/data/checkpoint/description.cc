@@ -28,7 +28,7 @@ namespace {
 using Stage = proto::Description::Stage;
 
 constexpr size_t kMostTextBytes = 72;
-// See python/headrace/_ops/control/identity.py.
+// See python/headrace/_ops/control/identity.
 constexpr std::string_view kPathPart = "the path";
 
 bool HoldsDatasets(const Output& value) {

@@ -195,6 +195,8 @@ absl::StatusOr<std::string> SaveCheckpoint(Pipeline& pipeline,
   if (!known.elastic) known.elastic = AsElastic(known.written);
   checkpoint.lineages = SaveLineages(known.dataset);
   checkpoint.description = known.description;
+  const SourceLog::Lease open =
+      known.sources->Reopen(checkpoint.position.state);
   checkpoint.sources = known.sources->Sources();
   checkpoint.named = known.named;
   if (known.elastic->ok())

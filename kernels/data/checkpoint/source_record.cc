@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/container/flat_hash_set.h"
 #include "headrace/framework/cancellation.h"
 #include "headrace/framework/io/file_system.h"
 #include "headrace/framework/platform/thread_pool.h"
@@ -24,8 +25,7 @@ constexpr int kLookingThreads = 32;
 void SourceRecord::Note(SourceLog* log, const Source& source) {
   auto* const record = static_cast<SourceRecord*>(log);
   if (record == nullptr) return;
-  if (!source.state && !source.is_pattern)
-    return record->AddFile(source.path, nullptr);
+  if (!source.state && !source.is_pattern) return NoteFile(log, source.path);
   if (source.is_pattern || record->Wants(source.path, /*is_open=*/false)) {
     record->Add(source, nullptr);
   }
@@ -50,12 +50,37 @@ bool SourceRecord::Wants(std::string_view path, bool is_open) const {
   return !entries_.contains({std::string(path), false});
 }
 
-void SourceRecord::AddFile(std::string_view path, const OpenFile& open) {
-  if (!Wants(path, open != nullptr)) return;
+std::shared_ptr<const Source> SourceRecord::AddFile(std::string_view path,
+                                                    const Lease& open) {
+  if (!Wants(path, open != nullptr)) return nullptr;
   Source source = {std::string(path)};
-  if (IsLocal(path))
+  if (IsLocal(path)) {
     source.state = LookBeforeReading(path).value_or(std::nullopt);
-  Add(std::move(source), open);
+  }
+  Add(source, open);
+  return open ? std::make_shared<Source>(std::move(source)) : nullptr;
+}
+
+SourceLog::Lease SourceRecord::Reopen(const IteratorState& state) {
+  const Lease lease = std::make_shared<char>();
+  absl::flat_hash_set<const IteratorState::Fields*> seen = {nullptr};
+  const MutexLock lock(mu_);
+  for (std::vector pending = {state.fields.get()}; !pending.empty();) {
+    const IteratorState::Fields* const fields = pending.back();
+    pending.pop_back();
+    if (!seen.insert(fields).second) continue;
+    for (const IteratorState& inner : fields->states) {
+      pending.push_back(inner.fields.get());
+    }
+    if (fields->file == nullptr) continue;
+    const auto [at, is_new] = entries_.try_emplace(
+        {fields->file->path, false}, Entry{fields->file->state, kOpened});
+    if (is_new) listed_.reset();
+    auto& opens = at->second.opens;
+    std::erase_if(opens, [](const auto& each) { return each.expired(); });
+    opens.emplace_back(lease);
+  }
+  return lease;
 }
 
 void SourceRecord::AddPattern(std::string_view pattern,
@@ -69,7 +94,7 @@ void SourceRecord::AddOutage(const absl::Status& error) {
   failure_.Update(error);
 }
 
-void SourceRecord::Add(Source source, const OpenFile& open) {
+void SourceRecord::Add(Source source, const Lease& open) {
   absl::Status failure;
   if (purpose_ == kFileCache && !source.state) {
     const absl::StatusOr<std::optional<SourceState>> state =

@@ -17,6 +17,7 @@
 
 #include "absl/base/thread_annotations.h"
 #include "absl/status/statusor.h"
+#include "headrace/framework/iterator_state.h"
 #include "headrace/framework/mutex.h"
 #include "headrace/framework/source_log.h"
 #include "headrace/kernels/data/checkpoint/source.h"
@@ -45,6 +46,10 @@ class SourceRecord final : public SourceLog {
   // Notes all that this one has.
   void Tell(SourceLog* log) const;
 
+  // Makes the files in which `state` has a position count as open, for as long
+  // as the result lives.
+  [[nodiscard]] Lease Reopen(const IteratorState& state);
+
   // What it has, in the order of the paths. It first looks at any that it has
   // not looked at, and leaves out those for which that fails.
   std::shared_ptr<const std::vector<Source>> Sources();
@@ -63,14 +68,15 @@ class SourceRecord final : public SourceLog {
   };
   using Name = std::pair<std::string, bool>;  // A path, and Source::is_pattern.
 
-  void AddFile(std::string_view path, const OpenFile& open) override;
+  std::shared_ptr<const Source> AddFile(std::string_view path,
+                                        const Lease& open) override;
   void AddPattern(std::string_view pattern,
                   absl::Span<const std::string> matches) override;
   void AddOutage(const absl::Status& error) override;
 
   // Whether this or an outer record would make use of such a file.
   bool Wants(std::string_view path, bool is_open) const;
-  void Add(Source source, const OpenFile& open);
+  void Add(Source source, const Lease& open);
   void Trim() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
 
   const Purpose purpose_;

@@ -105,13 +105,14 @@ absl::Status FileIterator::Open() {
 
 void FileIterator::NextFile() {
   reader_.reset();
-  open_.reset();
+  open_ = {};
   ++file_;
 }
 
 void FileIterator::State(Archive& archive) {
   int64_t offset = reader_ ? static_cast<int64_t>(reader_->offset()) : -1;
   int64_t record = origin_.record;
+  archive.InFile(open_.source);
   archive.Counter("file", file_);
   archive.Counter("offset", offset);
   archive.Counter("record", record);

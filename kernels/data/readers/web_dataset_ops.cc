@@ -286,6 +286,7 @@ class WebDataset final : public DatasetBase {
     }
 
     void State(Archive& archive) override {
+      archive.InFile(open_.source);
       int64_t offset = tar_ ? static_cast<int64_t>(tar_->offset()) : -1;
       int64_t record = tar_ ? origin_.record : 0;
       archive.Counter("file", file_);

@@ -76,5 +76,6 @@ hr_test(
         ":sharding",
         "//grappler/optimizers/data:rewrite_testing",
         "//kernels/data:dataset_testing",
+        "//kernels/data/checkpoint:resume",
     ],
 )

@@ -204,6 +204,11 @@ class ArrowDataset final : public DatasetBase {
       return true;
     }
 
+    void State(Archive& archive) override {
+      archive.InFile(open_.source);
+      IndexedIterator::State(archive);
+    }
+
     const File* file_ = nullptr;
     PythonRef reader_;
     Piece piece_;

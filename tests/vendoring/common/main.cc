@@ -17,7 +17,7 @@ absl::Status Run() {
     for (int i = 0; i < 3; ++i) x = data::Apply("AcmeComplement", {x});
     return x;
   };
-  const data::Dataset batches = data::Dataset::Range(5).Map(thrice).Batch(2);
+  const data::Dataset batches = data::Dataset::Range(10).Map(thrice).Batch(8);
   HR_ASSIGN_OR_RETURN(const std::string plan, batches.Explain());
   std::cout << plan << "\n";
   HR_ASSIGN_OR_RETURN(data::Iterator iterator, batches.MakeIterator());

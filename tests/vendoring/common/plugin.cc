@@ -4,6 +4,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "headrace/framework/batching/rules.h"
 #include "headrace/framework/op.h"
 #include "headrace/framework/op_kernel.h"
 #include "headrace/framework/shape_inference.h"
@@ -23,8 +24,9 @@ absl::Status Complement(headrace::KernelContext& ctx) {
 }
 
 HR_REGISTER_OP("AcmeComplement(x: int64) -> (y: int64)")
-    .Traits(headrace::kElementwise | headrace::kInfallible)
+    .Traits(headrace::kInfallible)
     .Shape(headrace::UnchangedShape)
+    .Batching(headrace::batching::EachEntry<0>)
     .Compute(Complement);
 
 // The complement of a complement is the number itself.
