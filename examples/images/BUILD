@@ -15,3 +15,9 @@ hr_py_test(
         ":images",
     ],
 )
+
+filegroup(
+    name = "photos",
+    srcs = glob(["photos/*.jpg"]),
+    visibility = ["//kernels/image:__pkg__"],
+)

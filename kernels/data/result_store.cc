@@ -10,9 +10,9 @@
 namespace headrace {
 namespace {
 
-// A block costs about as much memory as a few loose elements.
+// A block costs about as much memory as a few loose elements. Blocks double in
+// size, since fresh memory is far cheaper in huge pages.
 constexpr int64_t kMinBlockRows = 16;
-constexpr int64_t kMaxBlockRows = 4096;
 constexpr int64_t kMaxBlockBytes = 16 << 20;
 constexpr size_t kMaxRowBytes = 8 << 10;
 // A slice of what the input itself holds, such as an array, costs nothing to
@@ -21,13 +21,31 @@ constexpr size_t kMaxCopiedViewBytes = 256;
 
 // The bytes of a row in a block, or 0 if the element should stay loose.
 size_t RowBytes(const Element& element) {
-  size_t bytes = 1;
+  size_t bytes = 0;
   for (const Tensor& component : element.components) {
     const size_t own = MemorySize(component);
     if (own > kMaxCopiedViewBytes && !component.is_exclusive()) return 0;
     bytes += own;
   }
-  return bytes <= kMaxRowBytes ? bytes : 0;
+  return bytes <= kMaxRowBytes ? std::max<size_t>(bytes, 1) : 0;
+}
+
+// Moves the strings of a column that nobody else has into one buffer.
+void PackStrings(Tensor& column) {
+  size_t total = 0;
+  for (const String& text : column.flat<String>()) {
+    if (text.owner() != nullptr) total += text.size();
+  }
+  if (total == 0) return;
+  const BufferPtr buffer(Buffer::Allocate(total));
+  if (!buffer) return;  // Without memory for a copy, go on sharing.
+  char* next = buffer->data();
+  for (String& text : column.mutable_flat<String>()) {
+    if (text.owner() == nullptr) continue;
+    char* const begin =
+        std::exchange(next, std::ranges::copy(text.view(), next).out);
+    text = String(*buffer, {begin, next});
+  }
 }
 
 }  // namespace
@@ -38,18 +56,24 @@ ResultStore::ResultStore(const ElementSpec& spec)
         return each.shape.is_fully_defined() && !IsIn(each.dtype, kHandleTypes);
       })) {}
 
+void ResultStore::Open(int64_t row_bytes) {
+  if (open_.size() > 0) return;
+  open_rows_ = std::clamp(size_, kMinBlockRows, kMaxBlockBytes / row_bytes);
+  open_.Start(open_rows_);
+}
+
+void ResultStore::CountStacked(int64_t rows, int64_t row_bytes) {
+  size_ += rows;
+  open_bytes_ += rows * row_bytes;
+  if (open_.size() == open_rows_ || open_bytes_ > kMaxBlockBytes) Finish();
+}
+
 void ResultStore::Add(Element& element) {
   if (const int64_t bytes = has_fixed_shapes_ ? RowBytes(element) : 0) {
-    if (open_.size() == 0) {
-      open_rows_ = std::clamp(size_, kMinBlockRows,
-                              std::min(kMaxBlockRows, kMaxBlockBytes / bytes));
-      open_.Start(open_rows_);
-    }
+    Open(bytes);
     Element copy = element;
     open_.Add(copy);
-    ++size_;
-    if (open_.size() == open_rows_) Finish();
-    return;
+    return CountStacked(1, bytes);
   }
   Finish();
   for (Tensor& component : element.components) {
@@ -68,6 +92,18 @@ void ResultStore::Add(Element& element) {
 }
 
 void ResultStore::Add(RowBlock& block) {
+  const int64_t bytes = std::max<int64_t>(1, block.bytes() / block.size);
+  if (has_fixed_shapes_ && !block.is_lasting && !block.is_ragged() &&
+      bytes <= kMaxRowBytes) {
+    for (int64_t row = 0; row < block.size; row += std::ssize(rows_)) {
+      Open(bytes);
+      rows_.resize(std::min(block.size - row, open_rows_ - open_.size()));
+      std::iota(rows_.begin(), rows_.end(), row);
+      open_.Add(block, rows_);
+      CountStacked(std::ssize(rows_), bytes);
+    }
+    return;
+  }
   Element element;
   int64_t row = 0;
   while (block.size < kMinBlockRows && row < block.size &&
@@ -94,17 +130,27 @@ void ResultStore::Finish() {
   if (open_.size() == 0) return;
   for (RowBlock& block : open_.blocks()) Keep(block);
   open_.Start(0);
+  open_bytes_ = 0;
 }
 
 void ResultStore::Keep(RowBlock& block) {
   if (!block.is_lasting && block.is_ragged()) {
     // Its values may be those of a longer run.
-    std::vector<int64_t> rows(block.size);
-    std::iota(rows.begin(), rows.end(), 0);
-    block = block.Pick(rows).value_or(block);
+    rows_.resize(block.size);
+    std::iota(rows_.begin(), rows_.end(), 0);
+    block = block.Pick(rows_).value_or(block);
   }
   for (RowBlock::Column& column : block.columns) {
-    if (!block.is_lasting) Compact(column.values);
+    if (block.is_lasting) break;
+    Tensor& values = column.values;
+    // A last block may be short of the room that was made for it.
+    const bool pins = values.buffer() != nullptr &&
+                      values.buffer()->size() / 2 > values.byte_size();
+    const bool has_strings = values.dtype() == DataType::kString;
+    if (pins || (has_strings && !values.is_exclusive())) {
+      values = DeepCopy(values).value_or(values);
+    }
+    if (has_strings && values.is_exclusive()) PackStrings(values);
   }
   block.is_lasting = true;
   bytes_ += sizeof(Block) + block.bytes();

@@ -21,7 +21,7 @@ class ResultStore {
   explicit ResultStore(const ElementSpec& spec);
 
   int64_t size() const { return size_; }
-  int64_t bytes() const { return bytes_; }
+  int64_t bytes() const { return bytes_ + open_bytes_; }
   bool has_errors() const { return !errors_.empty(); }
 
   // These two may replace the tensors with ones that pin less.
@@ -42,6 +42,9 @@ class ResultStore {
     RowBlock rows;
   };
 
+  // Before and after rows are added to `open_`.
+  void Open(int64_t row_bytes);
+  void CountStacked(int64_t rows, int64_t row_bytes);
   void Keep(RowBlock& block);
   // The first block that ends after `index`.
   std::vector<Block>::const_iterator Find(int64_t index) const;
@@ -53,6 +56,8 @@ class ResultStore {
   std::vector<Block> blocks_;
   ElementRun open_;        // The elements that will be the next block,
   int64_t open_rows_ = 0;  // once there are this many.
+  int64_t open_bytes_ = 0;
+  std::vector<int64_t> rows_;
   // The other results.
   int64_t loose_ = 0;
   std::deque<Tensor> components_;

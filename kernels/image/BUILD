@@ -144,6 +144,7 @@ hr_test(
 hr_benchmark(
     name = "image_benchmark",
     srcs = ["image_benchmark.cc"],
+    data = ["//examples/images:photos"],
     deps = [
         ":codecs",
         ":loops",

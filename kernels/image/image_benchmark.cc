@@ -3,11 +3,15 @@
 
 #include <cmath>
 #include <cstdint>
+#include <fstream>
+#include <iterator>
 #include <random>
 #include <string>
 #include <vector>
 
+#include "absl/strings/str_cat.h"
 #include "benchmark/benchmark.h"
+#include "headrace/framework/errors.h"
 #include "headrace/kernels/image/colour.h"
 #include "headrace/kernels/image/encoders.h"
 #include "headrace/kernels/image/jpeg_decoder.h"
@@ -31,40 +35,74 @@ std::vector<uint8_t> Photo() {
   return pixels;
 }
 
-// The arguments are the height and width of a window about the centre, and
-// whether the library does it alone.
+std::vector<std::string> RealJpegs() {
+  std::vector<std::string> files;
+  for (const char* name : {"astronaut", "chelsea", "coffee", "rocket"}) {
+    std::ifstream file(absl::StrCat("examples/images/photos/", name, ".jpg"));
+    files.emplace_back(std::istreambuf_iterator<char>(file),
+                       std::istreambuf_iterator<char>());
+  }
+  return files;
+}
+
+// Decodes a window about the centre that has `percent` of each side.
+absl::StatusOr<Layout> Decode(JpegDecoder& decoder, const std::string& file,
+                              int64_t percent, bool library_only,
+                              std::vector<uint8_t>& out) {
+  HR_ASSIGN_OR_RETURN(const Layout layout,
+                      decoder.Open(file, {.library_only = library_only}));
+  const int64_t height = layout.height * percent / 100;
+  const int64_t width = layout.width * percent / 100;
+  out.resize(height * width * layout.channels);
+  HR_RETURN_IF_ERROR(decoder.Read(
+      {(layout.height - height) / 2, (layout.width - width) / 2, height, width},
+      /*to_the_end=*/false, out.data()));
+  return layout;
+}
+
+// The decoders' gains depend on the contents, so they get four real
+// photographs.
 void JpegDecoding(benchmark::State& state) {
-  const std::string file = *EncodeJpeg(Photo().data(), kPhoto, {});
-  const Window window = {(kPhoto.height - state.range(0)) / 2,
-                         (kPhoto.width - state.range(1)) / 2, state.range(0),
-                         state.range(1)};
-  std::vector<uint8_t> out(window.height * window.width * 3);
+  const std::vector<std::string> files = RealJpegs();
+  std::vector<uint8_t> out;
   JpegDecoder decoder;
   for (auto _ : state) {
-    if (!decoder.Open(file, {.library_only = state.range(2) != 0}).ok() ||
-        !decoder.Read(window, /*to_the_end=*/false, out.data()).ok()) {
-      state.SkipWithError("decoding failed");
+    for (const std::string& file : files) {
+      if (!Decode(decoder, file, state.range(0), state.range(1) != 0, out)
+               .ok()) {
+        state.SkipWithError("decoding failed");
+      }
     }
   }
 }
 BENCHMARK(JpegDecoding)
-    ->ArgsProduct({{375}, {500}, {0, 1}})
-    ->ArgsProduct({{250}, {280}, {0, 1}});
+    ->ArgNames({"percent", "library"})
+    ->ArgsProduct({{100, 60}, {0, 1}});
 
-// The argument is whether the library does it alone.
 void PngDecoding(benchmark::State& state) {
-  std::vector<uint8_t> pixels = Photo();
-  const std::string file = *EncodePng(pixels.data(), kPhoto, false, 6);
-  const auto allocate = [&](const Layout&) -> absl::StatusOr<uint8_t*> {
+  std::vector<std::string> files;
+  std::vector<uint8_t> pixels;
+  JpegDecoder decoder;
+  for (const std::string& jpeg : RealJpegs()) {
+    const absl::StatusOr<Layout> layout =
+        Decode(decoder, jpeg, 100, false, pixels);
+    if (!layout.ok()) return state.SkipWithError("decoding failed");
+    files.push_back(*EncodePng(pixels.data(), *layout, false, 6));
+  }
+  const auto allocate = [&](const Layout& layout) -> absl::StatusOr<uint8_t*> {
+    pixels.resize(layout.height * layout.width * layout.channels);
     return pixels.data();
   };
   for (auto _ : state) {
-    if (!DecodePng(file, {.channels = 3}, allocate, state.range(0) != 0).ok()) {
-      state.SkipWithError("decoding failed");
+    for (const std::string& file : files) {
+      if (!DecodePng(file, {.channels = 3}, allocate, state.range(0) != 0)
+               .ok()) {
+        state.SkipWithError("decoding failed");
+      }
     }
   }
 }
-BENCHMARK(PngDecoding)->Arg(0)->Arg(1);
+BENCHMARK(PngDecoding)->ArgName("library")->Arg(0)->Arg(1);
 
 std::vector<Blend> Blends(int in) {
   std::vector<Blend> blends;
