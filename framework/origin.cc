@@ -114,7 +114,8 @@ void BatchOrigin::AddStretch(const Origin& source, int64_t record,
                              int64_t count) {
   if (rows_ == nullptr) {
     rows_ = std::make_shared<Origin::Rows>();
-    rows_->stretches.reserve(std::min(expected_rows_, kMaxReservedRows));
+    rows_->stretches.reserve(
+        std::clamp<int64_t>(expected_rows_, 0, kMaxReservedRows));
     if (count_ > 0) {
       rows_->sources.emplace_back();
       rows_->stretches.push_back({count_, 0, -1});

@@ -17,6 +17,7 @@ hr_test(
         "//grappler/optimizers/data:meta_optimizer",
         "//kernels/data:dataset_testing",
         "//kernels/data:hash_utils",
+        "//kernels/data/checkpoint:resume",
         "//kernels/data/runtime:explain",
     ],
 )

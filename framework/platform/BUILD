@@ -39,5 +39,15 @@ hr_library(
 hr_test(
     name = "thread_pool_test",
     srcs = ["thread_pool_test.cc"],
-    deps = [":thread_pool"],
+    deps = [
+        ":fork_delay",
+        ":thread_pool",
+    ],
+)
+
+hr_library(
+    name = "fork_delay",
+    srcs = ["fork_delay.cc"],
+    hdrs = ["fork_delay.h"],
+    linkopts = ["-pthread"],
 )

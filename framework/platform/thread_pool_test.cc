@@ -1,5 +1,8 @@
 #include "headrace/framework/platform/thread_pool.h"
 
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <atomic>
 #include <chrono>
@@ -11,6 +14,7 @@
 
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
+#include "headrace/framework/platform/fork_delay.h"
 
 namespace headrace {
 namespace {
@@ -125,6 +129,28 @@ TEST(ThreadPool, ParallelForPassesOnALackOfMemory) {
     if (i == 7) throw std::bad_alloc();
   };
   EXPECT_THROW(pool.ParallelFor(9, 1, fail), std::bad_alloc);
+}
+
+TEST(ForkDelay, KeepsALockFromAChild) {
+  std::atomic<bool> locked = false;
+  std::atomic<bool> stop = false;
+  std::thread busy([&] {
+    while (!stop) {
+      const ForkDelay delay;
+      locked = true;
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+      locked = false;
+    }
+  });
+  for (int i = 0; i < 10; ++i) {
+    const pid_t child = fork();
+    if (child == 0) _exit(locked ? 1 : 0);
+    int status = -1;
+    waitpid(child, &status, 0);
+    EXPECT_EQ(status, 0);
+  }
+  stop = true;
+  busy.join();
 }
 
 }  // namespace

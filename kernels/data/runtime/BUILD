@@ -98,6 +98,7 @@ hr_library(
         ":keys",
         ":plan",
         "//framework:warnings",
+        "//framework/platform:fork_delay",
         "//framework/platform:thread_pool",
         "//framework/proto:model_proto",
         "//framework/report",

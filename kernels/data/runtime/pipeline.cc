@@ -4,11 +4,13 @@
 #include <chrono>
 #include <exception>
 #include <future>
+#include <optional>
 #include <thread>
 #include <tuple>
 #include <utility>
 
 #include "absl/log/absl_log.h"
+#include "headrace/framework/platform/fork_delay.h"
 #include "headrace/framework/platform/resource_limits.h"
 #include "headrace/framework/report/analysis.h"
 #include "headrace/kernels/data/checkpoint/format_1_layout.h"
@@ -41,6 +43,7 @@ absl::StatusOr<std::unique_ptr<Pipeline>> Pipeline::Create(
 
 absl::Status Pipeline::Start(const DatasetPtr& dataset, const Options& options,
                              bool may_fuse) {
+  std::optional<ForkDelay> planning(std::in_place);
   const PipelinePosition* const from = options.position;
   if (from != nullptr) mark_ = *from;
   HR_ASSIGN_OR_RETURN(KeyedGraph keyed, from != nullptr
@@ -89,6 +92,7 @@ absl::Status Pipeline::Start(const DatasetPtr& dataset, const Options& options,
   HR_ASSIGN_OR_RETURN(running.iterator,
                       IteratorBase::Create(std::move(rewritten), context));
   if (from == nullptr) return absl::OkStatus();
+  planning.reset();
   first_result_ = mark_.results;
   const RestoreScope restoring;
   const absl::Status status = running.iterator->Restore(mark_.state);
