@@ -232,22 +232,28 @@ absl::Span<RowBlock> ElementRun::blocks() {
 absl::Status ElementRun::CheckShapes() const {
   const RowBlock& head = blocks_[0];
   if (blocks_.size() == 1 && !head.is_ragged()) return absl::OkStatus();
-  for (size_t i = 0; i < head.columns.size(); ++i) {
-    const TensorShape shape = head.columns[i].ShapeOf(0);
-    int64_t before = 0;
-    for (const RowBlock& block : blocks_) {
-      const int64_t row = FirstMisfit(block.columns[i], block.size, shape);
-      before += row;
-      if (row == block.size) continue;
-      const Origin first = head.origins.At(0);
-      return block.origins.At(row).Blame(InvalidArgument(
-          "cannot batch tensors of different shapes: in component ", i,
-          ", the first element",
-          first.file.empty() ? "" : " (" + first.ToString() + ")",
-          " has shape ", shape, " and element ", before, " has shape ",
-          block.columns[i].ShapeOf(row),
-          ". Use padded_batch or ragged_batch, or give them one size"));
+  absl::InlinedVector<TensorShape, 2> shapes;
+  for (const RowBlock::Column& column : head.columns) {
+    shapes.push_back(column.ShapeOf(0));
+  }
+  int64_t before = 0;
+  for (const RowBlock& block : blocks_) {
+    int64_t row = block.size;
+    size_t index = 0;
+    for (size_t i = 0; i < shapes.size() && row > 0; ++i) {
+      const int64_t own = FirstMisfit(block.columns[i], row, shapes[i]);
+      if (own < std::exchange(row, own)) index = i;
     }
+    before += row;
+    if (row == block.size) continue;
+    const Origin first = head.origins.At(0);
+    return block.origins.At(row).Blame(InvalidArgument(
+        "cannot batch tensors of different shapes: in component ", index,
+        ", the first element",
+        first.file.empty() ? "" : " (" + first.ToString() + ")", " has shape ",
+        shapes[index], " and element ", before, " has shape ",
+        block.columns[index].ShapeOf(row),
+        ". Use padded_batch or ragged_batch, or give them one size"));
   }
   return absl::OkStatus();
 }

@@ -79,6 +79,17 @@ TEST(ElementRun, BlamesTheElementThatDoesNotFit) {
   EXPECT_THAT(Stacked(run, batch), HasSubstr("in record 2 of file f"));
 }
 
+TEST(ElementRun, NamesTheFirstElementThatDoesNotFitInAnyComponent) {
+  const Tensor values = Numbers({1, 2, 3, 4});
+  ElementRun run;
+  run.Add(
+      {3, {{values, Numbers({0, 1, 2, 4})}, {values, Numbers({0, 1, 3, 4})}}});
+  Element batch;
+  EXPECT_THAT(
+      Stacked(run, batch),
+      HasSubstr("component 1, the first element has shape [1] and element 1"));
+}
+
 TEST(ElementRun, OneToHandOverIsFullOfLongStrings) {
   ElementRun run(ElementRun::Use::kHandOver);
   run.Start(1000);

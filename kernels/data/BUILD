@@ -237,8 +237,12 @@ hr_test(
         "element_packer_test.cc",
         "global_shuffle_test.cc",
         "grouping_ops_test.cc",
+        "result_store_test.cc",
         "run_ops_test.cc",
         "sequence_ops_test.cc",
     ],
-    deps = [":dataset_testing"],
+    deps = [
+        ":dataset_testing",
+        ":op_util",
+    ],
 )

@@ -224,7 +224,8 @@ class CacheDataset::Iterator final : public DatasetIterator<CacheDataset> {
     if (input_ == nullptr || !source()->yields_runs()) {
       return IteratorBase::NextRun(limit, run);
     }
-    read_.Start(limit);
+    // Stacking would copy rows of which the store can keep views.
+    read_.Start(0);
     absl::StatusOr<bool> result = input_->GetRun(limit, read_);
     for (RowBlock& block : read_.blocks()) {
       if (filling_ != nullptr) filling_->Add(block);

@@ -30,18 +30,26 @@ size_t RowBytes(const Element& element) {
   return bytes <= kMaxRowBytes ? std::max<size_t>(bytes, 1) : 0;
 }
 
-// Moves the strings of a column that nobody else has into one buffer.
+// As in String::Compact, a buffer that is smaller holds another library's.
+bool Pins(const String& text) {
+  const Buffer* const owner = text.owner();
+  return owner != nullptr &&
+         (owner->size() / 2 > text.size() || owner->size() < text.size());
+}
+
+// Moves the strings that pin memory into one buffer. Nobody else has the
+// column.
 void PackStrings(Tensor& column) {
   size_t total = 0;
   for (const String& text : column.flat<String>()) {
-    if (text.owner() != nullptr) total += text.size();
+    if (Pins(text)) total += text.size();
   }
   if (total == 0) return;
   const BufferPtr buffer(Buffer::Allocate(total));
   if (!buffer) return;  // Without memory for a copy, go on sharing.
   char* next = buffer->data();
   for (String& text : column.mutable_flat<String>()) {
-    if (text.owner() == nullptr) continue;
+    if (!Pins(text)) continue;
     char* const begin =
         std::exchange(next, std::ranges::copy(text.view(), next).out);
     text = String(*buffer, {begin, next});
@@ -58,7 +66,8 @@ ResultStore::ResultStore(const ElementSpec& spec)
 
 void ResultStore::Open(int64_t row_bytes) {
   if (open_.size() > 0) return;
-  open_rows_ = std::clamp(size_, kMinBlockRows, kMaxBlockBytes / row_bytes);
+  open_rows_ = std::clamp(blocks_.empty() ? 0 : 2 * blocks_.back().rows.size,
+                          kMinBlockRows, kMaxBlockBytes / row_bytes);
   open_.Start(open_rows_);
 }
 
@@ -94,7 +103,7 @@ void ResultStore::Add(Element& element) {
 void ResultStore::Add(RowBlock& block) {
   const int64_t bytes = std::max<int64_t>(1, block.bytes() / block.size);
   if (has_fixed_shapes_ && !block.is_lasting && !block.is_ragged() &&
-      bytes <= kMaxRowBytes) {
+      block.size >= kMinBlockRows && bytes <= kMaxRowBytes) {
     for (int64_t row = 0; row < block.size; row += std::ssize(rows_)) {
       Open(bytes);
       rows_.resize(std::min(block.size - row, open_rows_ - open_.size()));

@@ -17,9 +17,10 @@ namespace headrace {
 namespace {
 
 constexpr int64_t kMaxSpan = std::numeric_limits<int64_t>::max() / 8;
-// It reads this many results at most at once, and this many ahead if it may.
 constexpr int64_t kMaxRun = 4096;
-constexpr int64_t kRunAhead = 256;
+// Overlapping windows share memory of this many times their size. More would
+// save copies, but a window that a shuffle kept long would keep it all.
+constexpr int64_t kSharedWindows = 4;
 
 class SlidingWindowDataset final : public DatasetBase {
   absl::Status Initialize() override {
@@ -30,7 +31,9 @@ class SlidingWindowDataset final : public DatasetBase {
     reads_short_ = !drops_short_ || attr("check_remainder").b();
     span_ = AddDims(MultiplyDims(size - 1, stride_), 1);
     if (span_ < 0 || span_ > kMaxSpan) span_ = kMaxSpan;
-    reads_ahead_ = input().yields_runs() && !Involves(kBlocking | kSideEffect);
+    // A file may be a pipe, whose next record is long in coming.
+    reads_ahead_ = shift_ < span_ && !Involves(kBlocking | kSideEffect) &&
+                   (input().yields_runs() || !Involves(kExternal));
     return absl::OkStatus();
   }
 
@@ -80,9 +83,8 @@ class SlidingWindowDataset::Iterator final
 
   // Returns false at the end.
   absl::StatusOr<bool> Read() {
-    const int64_t count =
-        std::clamp<int64_t>(dataset().span_ - held(),
-                            dataset().reads_ahead_ ? kRunAhead : 1, kMaxRun);
+    const int64_t windows = dataset().reads_ahead_ ? kSharedWindows : 1;
+    const int64_t count = std::min(windows * dataset().span_ - held(), kMaxRun);
     int64_t position = input().position();
     marks_.push_back({position, marker_.Mark(input())});
     read_.Start(count);
@@ -108,8 +110,8 @@ class SlidingWindowDataset::Iterator final
 
   // Joins small pieces, so that a window takes few steps however it was read.
   void JoinPieces() {
-    constexpr size_t kMaxPieces = 8;
-    if (pieces_.size() <= kMaxPieces ||
+    const size_t most = dataset().reads_ahead_ ? 1 : 8;
+    if (pieces_.size() <= most ||
         !std::ranges::all_of(pieces_, &absl::Status::ok, &Piece::status)) {
       return;
     }
@@ -134,7 +136,10 @@ class SlidingWindowDataset::Iterator final
       if (next >= last) continue;
       HR_RETURN_IF_ERROR(piece.status);
       if (stride == 1) {
-        window_.Add(piece.rows.Slice(next - piece.first, last - piece.first));
+        RowBlock rows =
+            piece.rows.Slice(next - piece.first, last - piece.first);
+        rows.is_lasting |= dataset().reads_ahead_;
+        window_.Add(std::move(rows));
         next = last;
         continue;
       }
