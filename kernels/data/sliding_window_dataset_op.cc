@@ -66,8 +66,12 @@ class SlidingWindowDataset::Iterator final
       const int64_t count = std::min(held(), op.span_);
       if (count < (op.reads_short_ ? 1 : op.span_)) return false;
       const bool wanted = count == op.span_ || !op.drops_short_;
-      absl::Status status = Collect(start_ + count);
-      if (status.ok() && wanted) status = Describe(window_.Stack(batch));
+      JoinPieces();
+      absl::Status status;
+      if (!Share(count, batch)) {
+        status = Collect(start_ + count);
+        if (status.ok() && wanted) status = Describe(window_.Stack(batch));
+      }
       start_ = AddClamped(start_, op.shift_);
       DropStale();
       HR_RETURN_IF_ERROR(status);
@@ -125,9 +129,30 @@ class SlidingWindowDataset::Iterator final
     pieces_.assign(1, {.rows = std::move(read_.blocks()[0]), .first = start_});
   }
 
+  // Makes the window of `count` a view of the only piece, if it may be.
+  bool Share(int64_t count, Element& batch) const {
+    const auto& [status, rows, first, positions] = pieces_[0];
+    if (!dataset().reads_ahead_ || dataset().stride_ > 1 ||
+        pieces_.size() > 1 || !status.ok() || rows.is_ragged()) {
+      return false;
+    }
+    const int64_t row = start_ - first;
+    batch.components.resize(rows.columns.size());
+    for (size_t i = 0; i < rows.columns.size(); ++i) {
+      batch.components[i] = rows.columns[i].values.Rows(row, row + count);
+    }
+    if (rows.origins.empty()) {
+      batch.origin.Clear();
+    } else {
+      batch.origin = rows.origins.At(row);
+      batch.origin.batch_size = MultiplyDims(batch.origin.batch_size, count);
+      batch.origin.rows = nullptr;
+    }
+    return true;
+  }
+
   // Puts the window, which ends before `end`, into `window_`.
   absl::Status Collect(int64_t end) {
-    JoinPieces();
     const int64_t stride = std::min(dataset().stride_, kMaxSpan);
     window_.Start((end - start_ - 1) / stride + 1);
     int64_t next = start_;
@@ -136,10 +161,7 @@ class SlidingWindowDataset::Iterator final
       if (next >= last) continue;
       HR_RETURN_IF_ERROR(piece.status);
       if (stride == 1) {
-        RowBlock rows =
-            piece.rows.Slice(next - piece.first, last - piece.first);
-        rows.is_lasting |= dataset().reads_ahead_;
-        window_.Add(std::move(rows));
+        window_.Add(piece.rows.Slice(next - piece.first, last - piece.first));
         next = last;
         continue;
       }
