@@ -148,7 +148,7 @@ class ShuffleDataset::Iterator final : public ShuffleIterator {
     read_.Start(count);
     const absl::StatusOr<bool> result = input().GetRun(count, read_);
     absl::Status status;
-    for (RowBlock& block : read_.blocks()) {
+    for (const RowBlock& block : read_.blocks()) {
       // Other rows would only be copied once more.
       run_limit_ = block.is_lasting ? stride : 0;
       status.Update(KeepAll(block, out));
@@ -158,12 +158,11 @@ class ShuffleDataset::Iterator final : public ShuffleIterator {
     return status;
   }
 
-  absl::Status KeepAll(RowBlock& block, ElementRun* out) {
+  absl::Status KeepAll(const RowBlock& block, ElementRun* out) {
     const int64_t size = block.size;
-    const Shared* const shared =
-        block.is_lasting && size >= kMinRun
-            ? &shared_.emplace_back(consumed_, std::move(block))
-            : nullptr;
+    const Shared* const shared = block.is_lasting && size >= kMinRun
+                                     ? &shared_.emplace_back(consumed_, block)
+                                     : nullptr;
     for (int64_t row = 0; row < size; ++row) {
       if (shared == nullptr) HR_RETURN_IF_ERROR(block.Get(row, incoming_));
       Keep(buffer_.Append(), consumed_++, shared);
