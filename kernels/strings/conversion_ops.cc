@@ -2,7 +2,10 @@
 
 #include <cmath>
 #include <limits>
+#include <new>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/str_format.h"
@@ -75,6 +78,34 @@ absl::StatusOr<std::string> Conversion(const Node& node) {
   return format + (IsIn(dtype, kUnsignedTypes) ? "u" : "d");
 }
 
+// Abseil flushes in a destructor, where a lack of memory would end the process.
+class TextSink {
+ public:
+  std::string Finish() {
+    if (lacks_memory_) throw std::bad_alloc();
+    return std::move(text_);
+  }
+
+ private:
+  friend void AbslFormatFlush(TextSink* sink, std::string_view part) {
+    try {
+      sink->text_.append(part);
+    } catch (const std::bad_alloc&) {
+      sink->lacks_memory_ = true;
+    }
+  }
+
+  std::string text_;
+  bool lacks_memory_ = false;
+};
+
+template <typename T>
+std::string WithDigits(T value, int digits) {
+  TextSink text;
+  absl::Format(&text, "%.*g", digits, value);
+  return text.Finish();
+}
+
 template <typename T>
 std::string Printed(const T& value, const absl::UntypedFormatSpec& format) {
   if constexpr (IsIn(kDataTypeOf<T>, kComplexTypes)) {
@@ -87,10 +118,10 @@ std::string Printed(const T& value, const absl::UntypedFormatSpec& format) {
   } else if constexpr (IsIn(kDataTypeOf<T>, kHalfTypes)) {
     return Printed(float{value}, format);
   } else {
-    std::string text;
+    TextSink text;
     // Conversion() gives only formats that suit the type.
     (void)absl::FormatUntyped(&text, format, {absl::FormatArg(value)});
-    return text;
+    return text.Finish();
   }
 }
 
@@ -129,9 +160,9 @@ std::string Shown(const T& value) {
     return Shown(float{value});
   } else if constexpr (std::is_floating_point_v<T>) {
     using Limits = std::numeric_limits<T>;
-    std::string text = absl::StrFormat("%.*g", Limits::digits10, value);
+    std::string text = WithDigits(value, Limits::digits10);
     if (T read; ParseNumber(text, read) && read == value) return text;
-    return absl::StrFormat("%.*g", Limits::max_digits10, value);
+    return WithDigits(value, Limits::max_digits10);
   } else {
     return absl::StrCat(+value);
   }
