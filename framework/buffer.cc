@@ -9,6 +9,7 @@
 #include "absl/base/config.h"
 #include "absl/base/optimization.h"
 #include "headrace/framework/platform/block_pool.h"
+#include "headrace/framework/platform/thread_exit.h"
 
 namespace headrace {
 namespace {
@@ -63,16 +64,14 @@ struct Cache {
 constinit thread_local Cache cache = {};
 
 // Empties the cache when its thread ends, and makes it look full from then on.
-struct Sweeper {
-  ~Sweeper() {
-    for (Cache::List& list : cache.lists) {
-      while (list.first != nullptr) {
-        std::free(std::exchange(list.first, list.first->next));
-      }
-      list.bytes = kMaxIdleBytes;
+void Sweep() {
+  for (Cache::List& list : cache.lists) {
+    while (list.first != nullptr) {
+      std::free(std::exchange(list.first, list.first->next));
     }
+    list.bytes = kMaxIdleBytes;
   }
-};
+}
 
 void* TakeSmallBlock(size_t size) {
   if (!kRecycle) return std::malloc(size);
@@ -87,12 +86,12 @@ void ReturnSmallBlock(void* block, size_t size) {
   const SizeClass size_class(size);
   Cache::List& list = cache.lists[size_class.index];
   if (!kRecycle || list.bytes >= kMaxIdleBytes) return std::free(block);
+  if (ABSL_PREDICT_FALSE(!cache.has_sweeper)) {
+    cache.has_sweeper = AtThreadExit<Sweep>();
+    if (!cache.has_sweeper) return std::free(block);
+  }
   list.bytes += size_class.size;
   list.first = new (block) IdleBlock{list.first};
-  if (ABSL_PREDICT_FALSE(!cache.has_sweeper)) {
-    cache.has_sweeper = true;
-    thread_local Sweeper sweeper;
-  }
 }
 
 }  // namespace

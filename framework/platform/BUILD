@@ -26,7 +26,10 @@ hr_library(
 hr_library(
     name = "block_pool",
     srcs = ["block_pool.cc"],
-    hdrs = ["block_pool.h"],
+    hdrs = [
+        "block_pool.h",
+        "thread_exit.h",
+    ],
     deps = ["//framework:base"],
 )
 

@@ -14,6 +14,7 @@
 #include <utility>
 
 #include "headrace/framework/mutex.h"
+#include "headrace/framework/platform/thread_exit.h"
 
 namespace headrace {
 namespace {
@@ -150,8 +151,8 @@ class SharedPool {
 // temporaries stay in its core's cache and take no lock.
 class ThreadCache {
  public:
-  ~ThreadCache() {
-    destroyed = true;
+  void Close() {
+    is_closed = true;
     for (Block block : blocks_) {
       if (block.memory != nullptr) SharedPool::Get().Return(block);
     }
@@ -173,17 +174,24 @@ class ThreadCache {
     return block;
   }
 
-  // Other thread-local objects may free buffers after this one is gone.
-  static inline thread_local bool destroyed = false;
+  bool will_close = false;
+  // Buffers may still be freed afterwards, while the thread ends.
+  bool is_closed = false;
 
  private:
   std::array<Block, 4> blocks_;
 };
 
-thread_local ThreadCache thread_cache;
+constinit thread_local ThreadCache thread_cache;
+
+void CloseThreadCache() { thread_cache.Close(); }
 
 bool UseThreadCache(size_t size) {
-  return size <= kMaxThreadCachedBytes && !ThreadCache::destroyed;
+  if (size > kMaxThreadCachedBytes || thread_cache.is_closed) return false;
+  if (!thread_cache.will_close) {
+    thread_cache.will_close = AtThreadExit<CloseThreadCache>();
+  }
+  return thread_cache.will_close;
 }
 
 }  // namespace
