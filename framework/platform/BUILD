@@ -30,6 +30,7 @@ hr_library(
         "block_pool.h",
         "thread_exit.h",
     ],
+    linkopts = ["-pthread"],
     deps = ["//framework:base"],
 )
 
