@@ -79,6 +79,19 @@ TEST(Runs, ComposeAsSingleElementsDo) {
   }
 }
 
+TEST(Zip, DiscardsTheErrorsThatOutlastAnotherInput) {
+  HR_ASSERT_OK_AND_ASSIGN(
+      const DatasetPtr dataset,
+      MakeDataset("zip({range(9) | map(fn(x) { Div(x, 0) }), range(2)})"));
+  HR_ASSERT_OK_AND_ASSIGN(const auto first, Pipeline::Create(dataset, {}));
+  PipelinePosition position = first->Save().value();
+  position.state.skip = 4;
+  position.any_failed = true;
+  HR_ASSERT_OK_AND_ASSIGN(const auto resumed,
+                          Pipeline::Create(dataset, {.position = &position}));
+  EXPECT_EQ(ReadResults(*resumed).size(), 5);
+}
+
 TEST(UnbatchAndBatch, CutsAndJoins) {
   ExpectDataset("range(7) | batch(3) | unbatch() | batch(2)",
                 "[0,1] [2,3] [4,5] [6]");

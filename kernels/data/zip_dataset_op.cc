@@ -85,6 +85,10 @@ class ZipDataset final : public DatasetBase {
     }
 
     absl::StatusOr<int64_t> Skip(int64_t count) override {
+      // Errors of one input go on beyond the end of a later one.
+      if (context().any_failed != nullptr && *context().any_failed) {
+        return IteratorBase::Skip(count);
+      }
       int64_t skipped = count;
       for (RunInput& input : inputs_) {
         const int64_t before = input.position();
