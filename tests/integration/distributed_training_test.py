@@ -37,7 +37,7 @@ def printed(job):
 
 
 DDP_JOB = """
-import json, os, sys
+import gc, json, os, sys
 import torch, torch.distributed as dist, headrace as tf
 
 store, checkpoint = sys.argv[1:3]
@@ -53,8 +53,7 @@ def examples():
     large = tf.data.Dataset.range(1000, 1090).shuffle(32).repeat()
     return tf.data.Dataset.sample_from_datasets([small, large], [0.6, 0.4]).map(noisy)
 
-def main(rank):
-    dist.init_process_group("gloo", "file://" + store, rank=rank, world_size=world_size)
+def train(rank):
     torch.manual_seed(0)
     model = torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(2, 1))
     optimizer = torch.optim.SGD(model.parameters(), lr=0.02, momentum=0.5)
@@ -82,6 +81,12 @@ def main(rank):
         dist.all_reduce(total)
         if rank == 0:
             print(json.dumps({"step": step, "loss": total.item() / world_size}), flush=True)
+
+def main(rank):
+    dist.init_process_group("gloo", "file://" + store, rank=rank, world_size=world_size)
+    train(rank)
+    # A model that outlives the group joins Gloo's threads under the GIL, for which one of them may be waiting.
+    gc.collect()
     dist.destroy_process_group()
 
 torch.optim.SGD([torch.zeros(1)])  # The first optimizer imports much, which the ranks need not each do.
