@@ -31,6 +31,7 @@ from headrace import (
     train as train,
 )
 from headrace._compat.logs import get_logger as get_logger
+from headrace._compat.stand_in import stand_in as stand_in
 from headrace._data.optional import OptionalSpec as OptionalSpec
 from headrace._framework import unsupported as _unsupported
 from headrace._framework.context import executing_eagerly as executing_eagerly
