@@ -42,6 +42,7 @@ _LICENSE_OF = {
     "libprotobuf": "protobuf",
     "libre2": "re2",
     "libsharpyuv": "libwebp",
+    "libsimdjson": "simdjson",
     "libsndfile": "libsndfile",
     "libtiff": "libtiff",
     "libutf8_validity": "utf8_range",
