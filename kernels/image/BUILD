@@ -67,17 +67,20 @@ hr_library(
         "colour.cc",
         "mirror.cc",
         "resample.cc",
+        "warp.cc",
     ],
     hdrs = [
         "colour.h",
         "mirror.h",
         "resample.h",
+        "warp.h",
     ],
     # Highway includes each source once for each instruction set.
     textual_hdrs = [
         "colour.cc",
         "mirror.cc",
         "resample.cc",
+        "warp.cc",
     ],
     deps = ["//kernels:simd"],
 )

@@ -11,6 +11,7 @@
 #include "headrace/kernels/image/colour.h"
 #include "headrace/kernels/image/mirror.h"
 #include "headrace/kernels/image/resample.h"
+#include "headrace/kernels/image/warp.h"
 #include "headrace/kernels/simd_targets.h"
 #include "hwy/targets.h"
 
@@ -209,6 +210,75 @@ TEST_P(Loops, MixMatchesPlainLoop) {
     }
     MixChannels(matrix, in, fast.data());
     EXPECT_EQ(fast, plain);
+  }
+}
+
+float PlainFold(Fill fill, float x, int64_t size) {
+  const float length = size, last = size - 1;
+  if (fill == Fill::kConstant || (x >= 0 && x <= last)) return x;
+  if (fill == Fill::kReflect && x < 0) {
+    x += 2 * length * std::trunc(-x / (2 * length));
+    x = x < -length ? x + 2 * length : -x - 1;
+  } else if (fill == Fill::kReflect) {
+    x -= 2 * length * std::trunc(x / (2 * length));
+    if (x >= length) x = 2 * length - x - 1;
+  } else if (fill == Fill::kWrap && size > 1) {
+    // TensorFlow counts the periods in units of `last`.
+    x += length * (x < 0 ? std::trunc(-x / last) + 1 : -std::trunc(x / last));
+  }
+  return std::clamp(x, 0.0f, last);
+}
+
+TEST_P(Loops, ProjectionMatchesPlainLoop) {
+  constexpr int kCount = 37;
+  for (int trial = 0; trial < 400; ++trial) {
+    Projection p = {
+        {}, static_cast<Fill>(trial % 4), 1 + trial % 7, 1 + trial % 23};
+    auto& t = p.matrix;
+    for (float& each : t) each = (random_() % 65 - 32.0f) / (trial % 3 + 7);
+    if (trial % 5 < 3) t[6] = t[7] = 0;
+    if (trial % 50 == 1) t[2] = INFINITY;
+    const int y = trial % 11;
+    std::vector<float> xs(kCount), ys(kCount), us(kCount), vs(kCount);
+    for (int x = 0; x < kCount; ++x) {
+      float k = t[6] * x + t[7] * y + 1;
+      if (k == 0) k = NAN;
+      us[x] = PlainFold(p.fill, (t[0] * x + t[1] * y + t[2]) / k, p.width);
+      vs[x] = PlainFold(p.fill, (t[3] * x + t[4] * y + t[5]) / k, p.height);
+    }
+    ProjectRow(p, y, kCount, xs.data(), ys.data());
+    ASSERT_THAT(xs, Pointwise(testing::NanSensitiveFloatNear(0), us)) << trial;
+    ASSERT_THAT(ys, Pointwise(testing::NanSensitiveFloatNear(0), vs)) << trial;
+  }
+}
+
+TEST_P(Loops, InteriorBlendMatchesPlainLoop) {
+  constexpr int kHeight = 5, kWidth = 4, kCount = 300;
+  for (int channels : {1, 2, 3, 4, 5, 9}) {
+    const auto image = Noise<float>(kHeight * kWidth * channels, 0.37f);
+    auto xs = Noise<float>(kCount, 1 / 64.0f);
+    const auto ys = Noise<float>(kCount, 1 / 60.0f);
+    xs[3] = NAN;
+    xs[4] = -0.5;
+    std::vector<float> out(kCount * channels);
+    std::vector<int64_t> rest;
+    BlendInterior(image.data(), kHeight, kWidth, channels, xs.data(), ys.data(),
+                  kCount, out.data(), rest);
+    EXPECT_LT(rest.size(), kCount * 2 / 3);
+    for (int i = 0; i < kCount; ++i) {
+      if (std::ranges::count(rest, i) > 0) continue;
+      const float x = xs[i], y = ys[i];
+      ASSERT_TRUE(x >= 0 && x < kWidth - 1 && y >= 0 && y < kHeight - 1);
+      const int left = x, top = y;
+      for (int c = 0; c < channels; ++c) {
+        const auto along = [&](int row) {
+          const float* at = &image[(row * kWidth + left) * channels + c];
+          return (left + 1 - x) * at[0] + (x - left) * at[channels];
+        };
+        ASSERT_EQ(out[i * channels + c],
+                  (top + 1 - y) * along(top) + (y - top) * along(top + 1));
+      }
+    }
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <utility>
 #include <vector>
 
@@ -10,6 +11,7 @@
 #include "headrace/framework/shape_inference.h"
 #include "headrace/kernels/image/batch.h"
 #include "headrace/kernels/image/resample.h"
+#include "headrace/kernels/image/warp.h"
 #include "headrace/kernels/math/cast.h"
 
 namespace headrace::image {
@@ -116,27 +118,6 @@ HR_REGISTER_OP(
     .Shape(CropsShape)
     .Compute(CropAndResize);
 
-// What lies beyond the edge of an image.
-enum class Fill { kConstant, kNearest, kReflect, kWrap };
-
-// The position that stands for `x`. It is outside [0, size - 1] only where the
-// constant applies.
-float Fold(Fill fill, float x, int64_t size) {
-  const float length = size, last = size - 1;
-  if (fill == Fill::kConstant || (x >= 0 && x <= last)) return x;
-  if (fill == Fill::kReflect && x < 0) {
-    x += 2 * length * std::trunc(-x / (2 * length));
-    x = x < -length ? x + 2 * length : -x - 1;
-  } else if (fill == Fill::kReflect) {
-    x -= 2 * length * std::trunc(x / (2 * length));
-    if (x >= length) x = 2 * length - x - 1;
-  } else if (fill == Fill::kWrap && size > 1) {
-    // TensorFlow counts the periods in units of `last`.
-    x += length * (x < 0 ? std::trunc(-x / last) + 1 : -std::trunc(x / last));
-  }
-  return std::clamp(x, 0.0f, last);
-}
-
 // Reads one image at any position.
 template <typename T>
 class Sampler {
@@ -211,26 +192,30 @@ struct ProjectiveTransform {
         ctx.num_inputs() > 3 ? ctx.input(3).scalar<float>() : 0;
     const std::vector<T> outside(in.channels, math::Convert<T>(constant));
     const auto transforms = ctx.input(1).flat<float>();
-    T* pixel = result.mutable_flat<T>().data();
+    T* row = result.mutable_flat<T>().data();
+    if (result.size() == 0) return absl::OkStatus();
+    std::vector<float> xs(out.width), ys(out.width);
+    std::vector<int64_t> rest(out.width);
+    std::iota(rest.begin(), rest.end(), 0);
     for (int64_t i = 0; i < in.count; ++i) {
-      const Sampler<T> sampler(&images.flat<T>()[i * in.image_samples()], in,
-                               outside.data());
-      float t[8];
-      std::copy_n(&transforms[8 * i % transforms.size()], 8, t);
-      for (int64_t y = 0; y < out.height; ++y) {
+      const T* image = &images.flat<T>()[i * in.image_samples()];
+      const Sampler<T> sampler(image, in, outside.data());
+      Projection projection = {{}, fill, in.height, in.width};
+      std::copy_n(&transforms[8 * i % transforms.size()], 8,
+                  projection.matrix.begin());
+      for (int64_t y = 0; y < out.height; ++y, row += out.width * in.channels) {
         HR_RETURN_IF_ERROR(ctx.call().CheckCancelled());
-        for (int64_t x = 0; x < out.width; ++x, pixel += in.channels) {
-          const float k = t[6] * x + t[7] * y + 1;
-          if (k == 0) {
-            std::ranges::copy(outside, pixel);
-            continue;
+        ProjectRow(projection, y, out.width, xs.data(), ys.data());
+        if constexpr (std::is_same_v<T, float>) {
+          if (bilinear) {
+            BlendInterior(image, in.height, in.width, in.channels, xs.data(),
+                          ys.data(), out.width, row, rest);
           }
-          const float u =
-              Fold(fill, (t[0] * x + t[1] * y + t[2]) / k, in.width);
-          const float v =
-              Fold(fill, (t[3] * x + t[4] * y + t[5]) / k, in.height);
-          bilinear ? sampler.Bilinear(v, u, pixel)
-                   : sampler.Nearest(v, u, pixel);
+        }
+        for (const int64_t x : rest) {
+          T* pixel = row + x * in.channels;
+          bilinear ? sampler.Bilinear(ys[x], xs[x], pixel)
+                   : sampler.Nearest(ys[x], xs[x], pixel);
         }
       }
     }
