@@ -61,6 +61,9 @@ void BindSharding(nb::module_& module) {
       });
   module.def("count_parts",
              [](const Tensor& value) { return CountParts(*AsDataset(value)); });
+  module.def("batch_size", [](const Tensor& value) {
+    return BatchingOf(*AsDataset(value)).value_or(Batching{.size = -1}).size;
+  });
   module.def("format_1_share",
              [](const Tensor& value, int64_t count, int64_t index) {
                return Derive(value, [&](const DatasetPtr& dataset) {
