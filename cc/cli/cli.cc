@@ -40,6 +40,7 @@ namespace {
 
 constexpr std::string_view kUsage = R"(Usage: headrace COMMAND GRAPH [FLAGS]
        headrace inspect FILES... [FLAGS]
+       headrace exec SCRIPT [ARGUMENT...]    or: exec -m MODULE [ARGUMENT...]
 
 GRAPH is a file, or - for standard input. It holds a GraphDef, binary or as
 text, or a pipeline in headrace's text form such as `range(9) | batch(2)`.
@@ -67,8 +68,10 @@ text, or a pipeline in headrace's text form such as `range(9) | batch(2)`.
                 and prints the feature spec that parses them. Of a checkpoint
                 it prints the position, the stages and the files.
     --compression=TYPE    GZIP, ZLIB or nothing; by default it is detected
+  exec          Runs a Python program, with headrace standing in for
+                TensorFlow. Only the Python package's command has it.
 
-Every command takes --set-limit=NAME=N, for a limit such as record_bytes.
+The other commands take --set-limit=NAME=N, for a limit such as record_bytes.
 )";
 
 constexpr int64_t kMaxCpus = 4096;

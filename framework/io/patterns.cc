@@ -335,7 +335,12 @@ absl::StatusOr<Names> MatchFiles(std::string_view pattern) {
   for (const std::string& choice : choices) {
     HR_ASSIGN_OR_RETURN(std::vector<Match> matches, MatchWildcards(choice));
     if (matches.empty()) missing.push_back(choice);
-    for (Match& match : matches) paths.push_back(std::move(match.path));
+    // As in TensorFlow, a wildcard in the first part searches "./".
+    const bool is_here = Name(choice).FirstWildcard() < choice.find('/');
+    for (Match& match : matches) {
+      if (is_here && match.path != choice) match.path.insert(0, "./");
+      paths.push_back(std::move(match.path));
+    }
   }
   if (!paths.empty() && !missing.empty()) {
     WarnOnce(absl::StrCat("No files match ", missing.size(),

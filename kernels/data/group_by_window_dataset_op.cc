@@ -54,6 +54,11 @@ class GroupByWindowDataset final : public DatasetBase {
     return absl::OkStatus();
   }
 
+  int64_t ComputeCardinality() const override {
+    return input().cardinality() == kInfiniteCardinality ? kInfiniteCardinality
+                                                         : kUnknownCardinality;
+  }
+
   class Iterator;
   std::unique_ptr<IteratorBase> NewIterator() const override;
 

@@ -56,6 +56,15 @@ class InterleaveDataset final : public DatasetBase {
     return absl::OkStatus();
   }
 
+  // Every form of an endless input is endless, but TensorFlow says so only of
+  // the one with num_parallel_calls.
+  int64_t ComputeCardinality() const override {
+    return !arguments("num_parallel_calls").empty() &&
+                   input().cardinality() == kInfiniteCardinality
+               ? kInfiniteCardinality
+               : kUnknownCardinality;
+  }
+
   absl::StatusOr<RandomAccessPtr> NewRandomAccess(
       const RandomAccessOptions& options) const override {
     if (cycle_ > 1 && !options.any_order) {

@@ -9,6 +9,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/strip.h"
 #include "headrace/framework/dataset.h"
 #include "headrace/framework/node_attrs.h"
 #include "headrace/framework/storable_value.h"
@@ -315,8 +316,14 @@ Differences Compare(const proto::Description& then,
     }
     for (const auto& [a, b] : Paired(then.stages(i), now.stages(i))) {
       const bool has_both = a != nullptr && b != nullptr;
-      if (has_both && b->kind() == Fact::PATHS)
+      if (has_both && b->kind() == Fact::PATHS) {
         found.moves[a->text()] = b->text();
+        if (absl::StripPrefix(a->text(), "./") ==
+                absl::StripPrefix(b->text(), "./") &&
+            a->hash() == b->hash()) {
+          continue;
+        }
+      }
       if (has_both && a->text() == b->text() && a->hash() == b->hash())
         continue;
       note((b != nullptr ? b : a)->kind(), [&] {

@@ -8,6 +8,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/strip.h"
 #include "headrace/framework/errors.h"
 #include "headrace/framework/io/file_system.h"
 #include "headrace/framework/io/patterns.h"
@@ -120,7 +121,12 @@ absl::StatusOr<std::optional<SourceState>> LookBeforeReading(
 }
 
 SourceState StateOfMatches(std::string_view pattern,
-                           absl::Span<const std::string> matches) {
+                           absl::Span<const std::string> found) {
+  std::vector<std::string_view> matches(found.begin(), found.end());
+  for (std::string_view& match : matches) {
+    // Stored states have no "./" that the pattern lacks.
+    if (!pattern.starts_with("./")) absl::ConsumePrefix(&match, "./");
+  }
   SourceState state = {
       .size = std::ssize(matches),
       .target = HashOf(absl::StrJoin(matches, std::string_view("\0", 1)))};

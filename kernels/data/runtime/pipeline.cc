@@ -6,9 +6,9 @@
 #include <future>
 #include <optional>
 #include <thread>
-#include <tuple>
 #include <utility>
 
+#include "absl/base/no_destructor.h"
 #include "absl/log/absl_log.h"
 #include "headrace/framework/platform/fork_delay.h"
 #include "headrace/framework/platform/resource_limits.h"
@@ -73,7 +73,7 @@ absl::Status Pipeline::Start(const DatasetPtr& dataset, const Options& options,
     budgets.cpus = pool.permits();
   }
 
-  running_ = std::make_unique<Running>(plan.tuning, mark_);
+  running_ = std::make_shared<Running>(plan.tuning, mark_);
   Running& running = *running_;
   running.any_failed = mark_.any_failed;
   if (budgets.cpus < pool.permits()) running.share.emplace(budgets.cpus, &pool);
@@ -117,27 +117,34 @@ Pipeline::~Pipeline() {
   if (running_ == nullptr) return;
   if (inherited()) {
     // In a forked child the workers are gone, and may have taken locks along.
-    std::ignore = running_.release();
+    const absl::NoDestructor<std::shared_ptr<Running>> kept(
+        std::move(running_));
     return;
   }
   CountEpochs(/*has_ended=*/false);
+  Retire();
+}
+
+void Pipeline::Retire() {
+  if (std::exchange(is_retired_, true)) return;
   Cancel();
+  until_mark_ = 0;
   if (!may_be_stuck_) {
-    running_.reset();
+    running_->iterator.reset();
     return;
   }
   try {
     std::promise<void> freed;
     const std::future<void> done = freed.get_future();
-    std::thread([running = std::move(running_),
-                 freed = std::move(freed)]() mutable {
+    std::thread([running = running_, freed = std::move(freed)]() mutable {
+      running->iterator.reset();
       running.reset();
       freed.set_value();
     }).detach();
     const BlockingScope blocking;
     done.wait_for(kCallbackGrace);
   } catch (const std::exception&) {
-    running_.reset();  // Without a thread to spare, this one waits.
+    running_->iterator.reset();  // Without a thread to spare, this one waits.
   }
 }
 
@@ -162,8 +169,7 @@ void Pipeline::Mark() {
   if (!std::exchange(started_, true)) running_->model.Start();
   // The first ones come sooner, and show whether the stages can be saved at
   // all.
-  until_mark_ =
-      static_cast<int>(std::min<int64_t>(delivered_, kResultsPerMark - 1));
+  until_mark_ = std::min<int64_t>(delivered_, kResultsPerMark - 1);
   if (running_->cancellation.cancelled()) return;
   mark_.state = running_->iterator->Save();
   mark_.results = first_result_ + delivered_;
@@ -173,6 +179,9 @@ void Pipeline::OnErrorOrEnd(const absl::Status& status) {
   if (status.ok()) {
     running_->model.Stop();
     CountEpochs(/*has_ended=*/true);
+    // A generator that `take` has cut short is closed now. Stages that can be
+    // saved stay, for a checkpoint to describe.
+    if (may_be_stuck_ && !mark_.state.refusal().ok()) Retire();
   } else if (!running_->cancellation.cancelled()) {
     mark_.had_errors = true;
     running_->outages.Settle(status);
@@ -214,7 +223,7 @@ absl::StatusOr<PipelinePosition> Pipeline::Save(bool within_next) {
   position.any_failed = running_->any_failed;
   position.outages = running_->outages.Save();
   const IteratorState state =
-      within_next ? mark_.state : running_->iterator->Save();
+      within_next || is_retired_ ? mark_.state : running_->iterator->Save();
   HR_RETURN_IF_ERROR(state.refusal());
   if (within_next || running_->cancellation.cancelled()) {
     position.state.skip += position.results - mark_.results;

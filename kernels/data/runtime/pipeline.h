@@ -58,7 +58,10 @@ class Pipeline {
   // As IteratorBase::GetNext.
   absl::StatusOr<bool> Next(Element& element) try {
     if (ABSL_PREDICT_FALSE(inherited())) return InheritedError();
-    if (ABSL_PREDICT_FALSE(--until_mark_ < 0)) Mark();
+    if (ABSL_PREDICT_FALSE(--until_mark_ < 0)) {
+      if (is_retired_) return false;
+      Mark();
+    }
     absl::StatusOr<bool> result = running_->iterator->GetNext(element);
     if (ABSL_PREDICT_TRUE(result.ok() && *result)) {
       CountResult();
@@ -79,7 +82,9 @@ class Pipeline {
   // Makes the current call of Next, and every later one, fail soon.
   void Cancel() { running_->cancellation.Cancel(); }
   // By Cancel, by an interruption, or because memory ran out.
-  bool cancelled() const { return running_->cancellation.cancelled(); }
+  bool cancelled() const {
+    return running_->cancellation.cancelled() && !is_retired_;
+  }
   // Cancels it as if that had happened just before the element that the last
   // call of Next gave.
   void TakeBack() {
@@ -130,6 +135,8 @@ class Pipeline {
   // Gives up the state in `mark_` if that is of format 1, and for other stages.
   void CheckLayout(const Output& rewritten);
   void Mark();
+  // Stops and frees the iterators, and with them what they hold open.
+  void Retire();
   // Counts the pending epochs once this is more than a look at one element.
   void CountEpochs(bool has_ended, bool is_saved = false);
   void OnErrorOrEnd(const absl::Status& status);
@@ -144,13 +151,15 @@ class Pipeline {
   // Cancellation leaves the iterators' own state useless, so it is taken every
   // few results. This is the last one.
   PipelinePosition mark_;
-  int until_mark_ = 0;
+  int64_t until_mark_ = 0;
   int64_t first_result_ = 0;  // How many came before it was restored.
   bool may_be_stuck_ = false;
+  bool is_retired_ = false;
   const int forks_ = ForkCount();
   bool started_ = false;
   std::atomic<int64_t> delivered_{0};
-  std::unique_ptr<Running> running_;
+  // Shared with a thread that frees iterators which are stuck.
+  std::shared_ptr<Running> running_;
 };
 
 }  // namespace headrace

@@ -99,9 +99,31 @@ Tensor Unpack(const nb::bytes& bytes,
   return ValueOrRaise(std::move(value));
 }
 
+// What Python 3.12 and later do themselves for a class with `__buffer__`.
+int GetBuffer(PyObject* self, Py_buffer* view, int flags) {
+  const nb::object source =
+      nb::steal(PyObject_CallMethod(self, "__buffer__", "i", flags));
+  if (source.is_valid()) return PyObject_GetBuffer(source.ptr(), view, flags);
+  view->obj = nullptr;
+  return -1;
+}
+
+nb::object NewBufferType() {
+  PyType_Slot slots[] = {{0, nullptr}, {0, nullptr}};
+  if (PY_VERSION_HEX < 0x030C0000) {
+    slots[0] = {Py_bf_getbuffer, reinterpret_cast<void*>(GetBuffer)};
+  }
+  PyType_Spec spec = {"headrace._core.Buffer", 0, 0,
+                      Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE, slots};
+  nb::object type = nb::steal(PyType_FromSpec(&spec));
+  if (!type.is_valid()) throw nb::python_error();
+  return type;
+}
+
 }  // namespace
 
 void BindInterchange(nb::module_& module) {
+  module.attr("Buffer") = NewBufferType();
   module.def("export_array", Export, nb::arg(), nb::arg().none());
   module.def("pack", Pack);
   module.def("unpack", Unpack);
