@@ -17,6 +17,7 @@ from typing import Any
 
 import headrace as tf
 from headrace._framework import omissions
+from headrace._framework.unsupported import Placeholder
 
 ROOT = Path(__file__).absolute().parent.parent
 PAGE = ROOT / "docs/compatibility.md"
@@ -26,9 +27,10 @@ TEMPLATE = """\
 
 # Compatibility with TensorFlow
 
-Change `import tensorflow as tf` to `import headrace as tf`. Functions keep TensorFlow's spellings, argument names and
-defaults, and give its values; the reference is TensorFlow 2.22. Two differences matter most: **a seed gives other
-random numbers**, and **text readers drop a byte order mark and one final blank line**.
+Run a script with [`headrace exec`](stand_in.md), or change `import tensorflow as tf` to `import headrace as tf`.
+Functions keep TensorFlow's spellings, argument names and defaults, and give its values; the reference is TensorFlow
+2.22. Two differences matter most: **a seed gives stateful ops other random numbers**, and **text readers drop a byte
+order mark and one final blank line**.
 
 - [Deliberate differences](#deliberate-differences)
 - [Unsupported names](#unsupported-names)
@@ -48,6 +50,11 @@ that are not listed as [supported](#supported-names). A reason holds under `comp
 | Under `tf.` | Reason, and the way out |
 |---|---|
 {unsupported}
+
+Some classes exist only as names, so that libraries which mention them can be imported. They serve in annotations, in
+`isinstance` and as bases, and making an instance raises an error with the reason above:
+
+{only_names}
 
 ## Supported names
 
@@ -74,8 +81,18 @@ def modules(module: ModuleType) -> Iterator[ModuleType]:
             yield from modules(value)
 
 
+def is_only_a_name(value: Any) -> bool:
+    return inspect.isclass(value) and issubclass(value, Placeholder)
+
+
 def members(owner: Any) -> set[str]:
-    return {name for name, value in public(owner).items() if not inspect.ismodule(value)}
+    return {name for name, value in public(owner).items() if not inspect.ismodule(value) and not is_only_a_name(value)}
+
+
+def only_names() -> str:
+    found = (public(module).values() for module in (*modules(tf), *modules(tf.compat.v1)))
+    names = sorted({value._spelling for values in found for value in values if is_only_a_name(value)})
+    return textwrap.fill(", ".join(f"`{name}`" for name in names) + ".", 120)
 
 
 def entry(title: str, names: Iterable[str]) -> str:
@@ -87,7 +104,8 @@ def supported() -> Iterator[str]:
     yield entry("tf.data.Dataset", members(tf.data.Dataset))
     yield entry("tf.RaggedTensor", members(tf.RaggedTensor))
     for module in modules(tf):
-        yield entry(module.__name__, members(module))
+        if names := members(module):
+            yield entry(module.__name__, names)
 
 
 def version_1() -> Iterator[str]:
@@ -109,6 +127,7 @@ def page() -> str:
     return TEMPLATE.format(
         differences=(ROOT / "tools/differences.md").read_text(encoding="utf-8"),
         unsupported="\n".join(unsupported()),
+        only_names=only_names(),
         supported="\n\n".join(supported()),
         version_1="\n\n".join(version_1()),
     )

@@ -24,10 +24,13 @@ from headrace import (
     ragged as ragged,
     random as random,
     raw_ops as raw_ops,
+    saved_model as saved_model,
     sets as sets,
     signal as signal,
     sparse as sparse,
     strings as strings,
+    summary as summary,
+    test as test,
     train as train,
 )
 from headrace._compat.logs import get_logger as get_logger
@@ -73,6 +76,12 @@ from headrace._ops.math.top_level import *
 from headrace._ops.ragged.top_level import *
 from headrace._ops.sparse.top_level import *
 from headrace._ops.strings.top_level import *
+
+GradientTape = _unsupported.placeholder("GradientTape")
+Graph = _unsupported.placeholder("Graph")
+IndexedSlices = _unsupported.placeholder("IndexedSlices")
+IndexedSlicesSpec = _unsupported.placeholder("IndexedSlicesSpec")
+Operation = _unsupported.placeholder("Operation")
 
 __version__ = "0.1.0"
 _unsupported.explain_missing_names(__name__, lazy=["tfds"])

@@ -4,6 +4,8 @@ import gc
 import itertools
 import os
 import signal
+import subprocess
+import sys
 import time
 
 import numpy as np
@@ -211,3 +213,18 @@ def test_a_lost_node_loses_and_repeats_nothing(cluster, caplog):
             cluster.remove_node(node, allow_graceful=False)
     assert sorted(seen[:600]) == sorted(seen[600:]) == list(range(600))
     assert "was lost while reading split" in caplog.text
+
+
+def test_workers_stand_in_if_the_driver_does(cluster, tmp_path):
+    (tmp_path / "driver.py").write_text(f"""
+import ray, tensorflow as tf
+
+def version(_):
+    import tensorflow
+    return f"{{tensorflow.__version__}} {{tensorflow.Tensor.__module__}}"
+
+ray.init(address={cluster.address!r}, _node_ip_address="127.0.0.1")
+dataset = tf.data.Dataset.range(2).map(lambda x: tf.numpy_function(version, [x], tf.string))
+assert set(dataset.distribute(1).as_numpy_iterator()) == {{b"2.22.0 headrace._framework.tensor"}}
+""")
+    subprocess.run([sys.executable, "-m", "headrace", "exec", tmp_path / "driver.py"], check=True)

@@ -321,3 +321,27 @@ def test_robot_episodes():
     theirs, ours = check_same(folder, lambda _: {"split": "train[:20%]+val[-2:]"})
     assert specs(ours.element_spec) == specs(theirs.element_spec)
     check_same(folder, lambda lib: {"decoders": {"steps": lib.decode.SkipDecoding()}})
+
+
+@pytest.mark.parametrize("spec", ["train", "train[20%:40%]", "train[-7:]+test[:9]", "train[1shard:]", "test[0:30]"])
+def test_absolute_instructions(root, spec):
+    def absolute(lib):
+        splits = lib.builder_from_directory(root / "numbers/small/2.0.0").info.splits
+        parts = lib.core.ReadInstruction.from_spec(spec).to_absolute(splits)
+        return [(part.splitname, part.from_, part.to) for part in parts]
+
+    assert absolute(tfds) == absolute(real)
+
+
+def test_several_folders_are_one_dataset(root, tmp_path):
+    folders = [str(tmp_path / name / "parts/1.0.0") for name in "zam"]
+    for k, name in enumerate("zam"):
+        splits = {split: [{"id": 100 * k + i} for i in range(20 + k)] for split in ["train", "test"][: k + 1]}
+        prepare(tmp_path / name, "parts", {"id": np.int64}, splits, shards=2)
+    ours, theirs = tfds.builder_from_directories(folders), real.builder_from_directories(folders)
+    assert (str(ours.data_path), ours.info.dataset_size) == (str(theirs.data_path), theirs.info.dataset_size)
+    for split in "train", "test", "train[15:50]", "train[50%:]+test[:3]":
+        assert ids(ours.as_dataset(split)) == ids(theirs.as_dataset(split))
+    with pytest.raises(ValueError, match="differ in their features"):
+        tfds.builder_from_directories([folders[0], root / "ordered/1.0.0"])
+    assert tfds.version.__version__ == real.version.__version__

@@ -32,7 +32,7 @@ def list_logical_devices(device_type: str | None = None) -> list[LogicalDevice]:
 
 def set_visible_devices(devices: Any, device_type: str | None = None) -> None:
     """Accepts any choice among the devices that exist. The CPU stays in use."""
-    for device in devices if isinstance(devices, list) else [devices]:
+    for device in devices if type(devices) in (list, tuple) else [devices]:
         if device != _CPU:
             raise ValueError(f"Unknown device {device!r}; the only one is {_CPU}")
 
@@ -40,6 +40,25 @@ def set_visible_devices(devices: Any, device_type: str | None = None) -> None:
 def set_memory_growth(device: Any, enable: bool) -> None:
     """Always fails, since it applies only to a GPU."""
     raise ValueError(f"Memory growth is a setting of GPUs, and {device!r} is none")
+
+
+def is_gpu_available(cuda_only: bool = False, min_cuda_compute_capability: Any = None) -> bool:
+    """False: headrace uses none, whatever the machine has."""
+    return False
+
+
+def gpu_device_name() -> str:
+    """The empty string, which means that there is none."""
+    return ""
+
+
+def is_built_for_gpus() -> bool:
+    """False."""
+    return False
+
+
+def set_device_switch(enabled: Any = True) -> None:
+    """Has no meaning here: the setting concerns only accelerators, or the choice between devices."""
 
 
 def enable_op_determinism() -> None:

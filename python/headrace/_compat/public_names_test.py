@@ -2,12 +2,14 @@ import ast
 import functools
 import importlib
 import inspect
+import pickle
 import pkgutil
 
 import pytest
 
 import headrace as tf
 from headrace._framework import omissions
+from headrace._framework.unsupported import Placeholder
 
 MODULES = [
     "headrace",
@@ -59,8 +61,38 @@ def test_a_missing_name_offers_a_way_out(path, advice):
 def test_names_with_a_reason_are_missing():
     names = [name for patterns, _ in omissions.REASONS for name in patterns.split() if "*" not in name]
     for name in names:
-        with pytest.raises(AttributeError):
-            look_up(name)
+        with pytest.raises((AttributeError, NotImplementedError), match="not supported by|is only a name"):
+            look_up(name)()
+
+
+def test_a_class_that_is_only_a_name_can_be_mentioned_and_never_made():
+    classes = [cls for cls in Placeholder.__subclasses__() if cls.__module__.startswith("headrace")]
+    assert {tf.summary.SummaryWriter, tf.IndexedSlices, tf.distribute.MirroredStrategy} <= set(classes)
+    for cls in classes:
+        assert pickle.loads(pickle.dumps(cls)) is look_up(cls._spelling) is cls
+        assert not isinstance(tf.constant(1), cls | None)
+        for each in cls, type("Own", (cls,), {}):
+            with pytest.raises(cls._refusal) as error:
+                each("argument")
+            assert str(error.value).endswith(omissions.reason_for(cls._spelling))
+
+
+def test_the_default_strategy_has_one_replica():
+    try:
+        tf.distribute.cluster_resolver.TPUClusterResolver()
+    except ValueError:
+        strategy = tf.distribute.get_strategy()
+    assert isinstance(strategy, tf.distribute.Strategy) and not isinstance(strategy, tf.distribute.TPUStrategy)
+    with strategy.scope():
+        dataset = strategy.distribute_datasets_from_function(
+            lambda context: tf.data.Dataset.range(4)
+            .shard(context.num_input_pipelines, context.input_pipeline_id)
+            .batch(context.get_per_replica_batch_size(4 * strategy.num_replicas_in_sync))
+        )
+    (batch,) = strategy.experimental_distribute_dataset(dataset)
+    (doubled,) = strategy.experimental_local_results(strategy.run(tf.multiply, (batch,), {"y": 2}))
+    assert doubled.numpy().tolist() == [0, 2, 4, 6]
+    assert strategy.reduce("sum", doubled, 0) == 12 and strategy.reduce(tf.distribute.ReduceOp.MEAN, doubled, 0) == 3
 
 
 def test_code_can_ask_whether_it_is_traced():

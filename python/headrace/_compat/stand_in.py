@@ -18,6 +18,10 @@ from headrace._compat import reference
 # A row "tensorflow.x" is also the attribute `x` of tensorflow, compat.v1 and compat.v2, imported on first use.
 ALIASES = {
     "tensorflow": "headrace",
+    "tensorflow.core.example.example_pb2": "headrace._io.example",
+    "tensorflow.core.example.feature_pb2": "headrace._io.example",
+    "tensorflow.core.framework.tensor_pb2": "headrace._io.tensor_proto",
+    "tensorflow.core.framework.tensor_shape_pb2": "headrace._io.tensor_proto",
     "tensorflow.version": "headrace._compat.reference",
     "tensorflow_datasets": "headrace.tfds",
 }
@@ -89,8 +93,20 @@ def _with_aliases(fallback: Callable[[str], Any]) -> Callable[[str], Any]:
     return attribute
 
 
+def _unpickled(module: str | None = None) -> Any:
+    """Stands in within the process that loads a pickle, and gives that module or else the importer."""
+    stand_in()
+    return _IMPORTER if module is None else importlib.import_module(module)
+
+
+class _TensorFlow(types.ModuleType):
+    """The top module, which is not headrace's own since its version differs."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickled, (self.__name__,)
+
+
 def _fill_tensorflow(module: types.ModuleType) -> None:
-    """The top module is the only one that is not headrace's own, since its version differs."""
     package, v1, v2 = map(importlib.import_module, ["headrace", "headrace.compat.v1", "headrace.compat.v2"])
     names = vars(module)
     names.update({name: value for name, value in vars(package).items() if not name.startswith("_")})
@@ -109,15 +125,15 @@ class _Importer:
         loader: Any = self
         meant = _target(name)
         if name == "tensorflow" or (meant in (None, name) and any(row.startswith(f"{name}.") for row in ALIASES)):
-            return ModuleSpec(name, loader, is_package=True)
+            return ModuleSpec(name, loader, origin=__file__, is_package=True)
         if meant is None or (meant not in sys.modules and importlib.util.find_spec(meant) is None):
             return None
         # Where TensorFlow has a package, headrace may have a plain module that refers to others.
-        return ModuleSpec(name, loader, loader_state=meant, is_package=meant.startswith("headrace."))
+        return ModuleSpec(name, loader, origin=__file__, loader_state=meant, is_package=meant.startswith("headrace."))
 
     def create_module(self, spec: ModuleSpec) -> types.ModuleType | None:
         if spec.loader_state is None:
-            return None
+            return _TensorFlow(spec.name) if spec.name == "tensorflow" else None
         module = importlib.import_module(spec.loader_state)
         spec.loader_state = module.__spec__  # Python is about to overwrite it.
         return module
@@ -127,6 +143,9 @@ class _Importer:
             _fill_tensorflow(module)
         elif module.__spec__ and module.__spec__.loader is self and module.__spec__.name != module.__name__:
             module.__spec__ = module.__spec__.loader_state
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickled, ()
 
 
 _IMPORTER: Any = _Importer()

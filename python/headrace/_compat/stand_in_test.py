@@ -82,3 +82,71 @@ def test_is_refused_once_the_real_one_is_loaded(python, tmp_path, library):
     (tmp_path / f"{library}.py").write_text("")
     said = python(f"import {library}, headrace; headrace.stand_in()", status=1)
     assert f"cannot stand in for {library}, which is already imported" in said
+
+
+EXEC = "-m", "headrace", "exec"
+
+
+@pytest.mark.parametrize("program", [["main.py"], ["-m", "main"]])
+def test_exec_runs_a_program_as_python_does(python, tmp_path, program):
+    (tmp_path / "beside.py").write_text("from tensorflow import data")
+    script = """
+        import os, sys, beside
+        os.chdir("/")
+        def halve(x):
+            if x % 2 == 0:
+                x //= 2
+            return x
+        values = list(map(int, beside.data.Dataset.range(3).map(halve)))
+        sys.exit(f"{os.path.basename(sys.argv[0])} {sys.argv[1:]} {__name__} {values}")
+    """
+    assert python(script, *EXEC, *program, "--help", "-m", status=1) == "main.py ['--help', '-m'] __main__ [0, 1, 1]"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"), [([], "needs a script"), (["-m"], "needs a script"), (["no.py"], "cannot open no.py")]
+)
+def test_exec_says_what_is_wrong(python, arguments, said):
+    assert said in python("", *EXEC, *arguments, status=2)
+
+
+def test_it_holds_in_child_processes(python):
+    script = """
+        import multiprocessing, subprocess, sys
+        import tensorflow as tf
+
+        def square(x):
+            return tf.square(x), tf.__version__
+
+        if __name__ == "__main__":
+            for method in "fork", "spawn", "forkserver":
+                with multiprocessing.get_context(method).Pool(1) as pool:
+                    value, version = pool.apply(square, [tf.constant(3)])
+                print(int(value), type(value) is tf.Tensor, version)
+            code = "import tensorflow_datasets.core as core; print(core.__name__)"
+            print(subprocess.check_output([sys.executable, "-c", code], text=True))
+    """
+    assert python(script, *EXEC, "main.py").splitlines() == ["9 True 2.22.0"] * 3 + ["headrace.tfds.core"]
+
+
+def test_a_callback_that_uses_it_resumes_in_another_process(python):
+    script = """
+        import os, pathlib, warnings, numpy as np, tensorflow as tf
+        warnings.simplefilter("error")
+        saved = pathlib.Path("state")
+        if saved.exists():
+            import tensorflow.io.gfile, tensorflow_datasets
+
+        def shift(x):
+            import tensorflow_datasets as tfds
+            return (tf.add(x, len(tfds.Split.TEST)) + OFFSET).numpy()
+
+        OFFSET = %d
+        iterator = iter(tf.data.Dataset.range(5).map(lambda x: tf.numpy_function(shift, [x], tf.int64)))
+        if saved.exists():
+            iterator.restore(saved.read_bytes())
+        print(int(next(iterator)))
+        saved.write_bytes(iterator.save())
+    """
+    assert [python(script % 10, *EXEC, "main.py") for _ in range(2)] == ["14", "15"]
+    assert "OFFSET" in python(script % 11, *EXEC, "main.py", status=1)

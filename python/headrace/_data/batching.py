@@ -94,6 +94,15 @@ def _padding_value(value: Any, spec: TensorSpec) -> Tensor:
     return scalar
 
 
+def _for_each_leaf(spec: Any, values: Any) -> list[Any]:
+    """`values` flattened like `spec`. A single value serves all the leaves below its place."""
+    if not nest.general.is_nested(spec) or not nest.general.is_nested(values):
+        return [values] * len(nest.general.flatten(spec))
+    parts = nest.general.children(spec)
+    own = nest.general.flatten_up_to(nest.general.rebuild(spec, [None] * len(parts)), values)
+    return [leaf for pair in zip(parts, own) for leaf in _for_each_leaf(*pair)]
+
+
 def padded_batch(
     self: Dataset,
     batch_size: Any,
@@ -105,15 +114,11 @@ def padded_batch(
     """Stacks consecutive elements, after padding the end of each dimension.
 
     In `padded_shapes`, None or -1 stands for the largest size in the batch. `padding_values` is a nest
-    like the elements or one value for all; by default zero, False or the empty string.
+    like the elements, where one value may serve a whole part. None is zero, False or the empty string.
     """
     spec = self.element_spec
     shapes = padded_shape_vectors(spec, padded_shapes)
-    if nest.general.is_nested(spec) and nest.general.is_nested(padding_values):
-        values = nest.general.flatten_up_to(spec, padding_values)
-    else:
-        values = [padding_values] * len(shapes)
-    values = list(map(_padding_value, values, nest.general.flatten(spec)))
+    values = list(map(_padding_value, _for_each_leaf(spec, padding_values), nest.general.flatten(spec)))
     return make("PaddedBatchDatasetV2", spec, self, batch_size, shapes, values, drop_remainder, name=name)
 
 

@@ -68,7 +68,7 @@ def _iterators(value: Any, name: str) -> Iterator[tuple[str, RunningIterator]]:
         yield from _iterators(child, f"{name}/{part}" if name else part)
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass
 class CheckpointOptions:
     """`allow` and `check_files` are as for an iterator's `restore`.
 

@@ -139,7 +139,7 @@ def make_csv_dataset(
     dataset = Dataset.from_tensor_slices(files)
     if shuffle:
         dataset = dataset.shuffle(len(files), shuffle_seed)
-    dataset = records.interleave_files(dataset, read, num_parallel_reads, 1, sloppy)
+    dataset = records.interleave_files(dataset, read, num_parallel_reads, sloppy)
     if shuffle:
         dataset = dataset.shuffle(shuffle_buffer_size, shuffle_seed)
     dataset = dataset.repeat(num_epochs).batch(batch_size, drop_remainder=num_epochs is None).map(by_name)

@@ -229,6 +229,12 @@ class IteratorSpec:
     def from_value(value: Iterator) -> IteratorSpec:
         return IteratorSpec(value.element_spec)
 
+    def is_compatible_with(self, other: Any) -> bool:
+        """Whether `other`, an iterator or its spec, has elements that fit."""
+        if not isinstance(other, (Iterator, TracedIterator, IteratorSpec)):
+            return False
+        return DatasetSpec(self.element_spec).is_compatible_with(DatasetSpec(other.element_spec))
+
 
 class NumpyIterator(RunningIterator):
     """Yields a dataset's elements as NumPy arrays, which the caller owns and may write to."""

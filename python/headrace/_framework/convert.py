@@ -200,6 +200,26 @@ def constant(value: Any, dtype: Any = None, shape: Any = None, name: str = "Cons
     return reshaped
 
 
+def with_whole_sizes(value: Any, dtype: DType) -> Any:
+    """Casts the float tensors within nested lists of sizes, as TensorFlow does. Any other value stays as it is."""
+    if not isinstance(value, (list, tuple)) or first_tensor(value) is None:
+        return value
+    from headrace._framework.ops import apply
+
+    def tensors(item: Any) -> list[Tensor]:
+        if isinstance(item, (list, tuple)):
+            return [tensor for each in item for tensor in tensors(each)]
+        return [item] if isinstance(item, Tensor) else []
+
+    def cast(item: Any) -> Any:
+        if isinstance(item, (list, tuple)):
+            return list(map(cast, item))
+        return apply("Cast", item, DstT=whole) if isinstance(item, Tensor) and item.dtype.is_floating else item
+
+    whole = next((tensor.dtype for tensor in tensors(value) if tensor.dtype.is_integer), dtype)
+    return cast(value)
+
+
 def convert_together(values: Sequence[Any], dtype_hint: DType | None = None) -> list[Tensor]:
     """Converts the operands of one op. Those that are no tensors take the dtype of the first that is."""
     anchor = next((t for t in map(first_tensor, values) if t is not None), None)

@@ -1,4 +1,4 @@
-"""Nested tuples, lists, namedtuples, dataclasses and mappings. Mappings go in the order of their keys."""
+"""Nested tuples, lists, namedtuples, dataclasses, attrs and mappings. Mappings go in the order of their keys."""
 
 from __future__ import annotations
 
@@ -18,6 +18,11 @@ def _is_record(value: Any) -> bool:
     return dataclasses.is_dataclass(value) and hasattr(value, "__tf_flatten__")
 
 
+def _attrs_fields(value: Any) -> Any:
+    """The fields of an instance of a class that the attrs package made, or None."""
+    return getattr(type(value), "__attrs_attrs__", None)
+
+
 def _keys(mapping: Mapping[Any, Any]) -> list[Any]:
     try:
         return sorted(mapping)
@@ -32,13 +37,16 @@ class Nest:
         self._containers = containers
 
     def is_nested(self, value: Any) -> bool:
-        return isinstance(value, self._containers) or _is_record(value)
+        return isinstance(value, self._containers) or _is_record(value) or _attrs_fields(value) is not None
 
     @staticmethod
     def children(value: Any) -> list[Any]:
         if isinstance(value, Mapping):
             return [value[key] for key in _keys(value)]
-        return list(value.__tf_flatten__()[1] if _is_record(value) else value)
+        if _is_record(value):
+            return list(value.__tf_flatten__()[1])
+        fields = _attrs_fields(value)
+        return list(value) if fields is None else [getattr(value, field.name) for field in fields]
 
     @staticmethod
     def rebuild(like: Any, children: list[Any]) -> Any:
@@ -52,7 +60,12 @@ class Nest:
                 return rebuilt
             return type(like)(items)  # type: ignore[call-arg]
         if _is_record(like):
-            return type(like).__tf_unflatten__(like.__tf_flatten__()[0], tuple(children))
+            return like.__tf_unflatten__(like.__tf_flatten__()[0], tuple(children))
+        if (fields := _attrs_fields(like)) is not None:
+            # By name where attrs says what the constructor calls it, since it may take keywords only.
+            if all(getattr(field, "alias", None) for field in fields):
+                return type(like)(**{field.alias: child for field, child in zip(fields, children)})
+            return type(like)(*children)
         if isinstance(like, (MappingView, range)):
             return children
         return type(like)(*children) if is_namedtuple(like) else type(like)(children)

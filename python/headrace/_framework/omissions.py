@@ -14,7 +14,7 @@ REASONS = (
         "There is no dispatcher to run. Use dataset.distribute on Ray, or give each host its part with dataset.shard.",
     ),
     (
-        "tfds.* tfds.core.* tfds.features.* tfds.decode.*",
+        "tfds.* tfds.core.* tfds.core.*.* tfds.features.* tfds.decode.*",
         "headrace.tfds only reads prepared TFRecord directories. For anything else, use tensorflow-datasets.",
     ),
     (
@@ -79,14 +79,19 @@ REASONS = (
         "There are no gradients.",
     ),
     (
-        "train.* estimator.* distributions.* losses metrics optimizers summary saved_model lite quantization tpu "
+        "train.* estimator.* distributions.* losses metrics optimizers lite quantization tpu "
         "xla nn.* random.*_candidate_sampler image.generate_bounding_box_proposals sparse.sampled_addmm "
         "edit_distance",
         "It belongs to a model or its training, not to input. Take it from the model's framework, or wrap other "
         "code in tf.numpy_function.",
     ),
     (
-        "distribute.* config.* profiler debugging.*_log_device_placement",
+        "summary.* Summary* saved_model.*",
+        "Logs of training and saved models belong to the model's framework. For TensorBoard, use tensorboardX or "
+        "torch.utils.tensorboard.",
+    ),
+    (
+        "distribute.* distribute.*.* config.* profiler debugging.*_log_device_placement",
         "It controls TensorFlow's devices and runtime. Pipelines run on this host's CPU: set them up with "
         "tf.data.Options, and divide them with dataset.shard.",
     ),
@@ -167,7 +172,7 @@ REASONS = (
         "It holds only type annotations. Use tf.Tensor or typing.Any.",
     ),
     (
-        "test",
+        "test.*",
         "Use pytest or unittest, with numpy.testing.",
     ),
     (

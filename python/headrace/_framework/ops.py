@@ -9,9 +9,11 @@ from typing import Any
 from headrace import _core
 from headrace._framework import context, dtypes, random_seed
 from headrace._framework.composite import CompositeTensor
-from headrace._framework.convert import convert_to_tensor, convert_together, first_tensor
+from headrace._framework.convert import convert_to_tensor, convert_together, first_tensor, with_whole_sizes
 from headrace._framework.tensor import Tensor
 from headrace._framework.tensor_shape import TensorShape
+
+_SIZE_TYPES = 1 << dtypes.int32.as_datatype_enum | 1 << dtypes.int64.as_datatype_enum
 
 
 class Op:
@@ -23,6 +25,12 @@ class Op:
         self.inputs = self.native.inputs
         self.outputs = self.native.outputs
         self.attrs = self.native.attrs
+        self._size_dtypes = [self._size_dtype(fixed, type_attr) for _, fixed, type_attr, _ in self.inputs]
+
+    def _size_dtype(self, fixed: int, type_attr: str) -> dtypes.DType | None:
+        """The usual dtype of an input that takes only int32 or int64, as sizes and paddings do."""
+        _, _, allowed, usual = self.attrs[type_attr] if type_attr else ("", False, 1 << fixed, fixed)
+        return dtypes.BY_NUMBER[usual] if usual and not allowed & ~_SIZE_TYPES else None
 
     def convert_inputs(self, inputs: Sequence[Any], attrs: dict[str, Any]) -> list[list[Tensor]]:
         """The tensors of each argument. Arguments that share a type attribute convert together."""
@@ -30,8 +38,10 @@ class Op:
             raise TypeError(f"{self.name} takes {len(self.inputs)} inputs, not {len(inputs)}")
         groups = [list(value) if arg[3] else [value] for arg, value in zip(self.inputs, inputs)]
         shared: dict[str, list[tuple[list[Any], int]]] = {}
-        for (_, fixed, type_attr, _), group in zip(self.inputs, groups):
+        for (_, fixed, type_attr, _), group, size_dtype in zip(self.inputs, groups, self._size_dtypes):
             for index, value in enumerate(group):
+                if size_dtype is not None:
+                    value = group[index] = with_whole_sizes(value, size_dtype)
                 if type_attr:
                     shared.setdefault(type_attr, []).append((group, index))
                 else:

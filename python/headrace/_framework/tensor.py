@@ -16,6 +16,7 @@ from headrace._framework.operators import Operators
 from headrace._framework.tensor_shape import TensorShape
 
 DLPACK_CPU = 1, 0  # A device's type and number.
+_WRITABLE_BUFFER = 1  # PyBUF_WRITABLE
 index_tensor = Hook()  # `tensor[key]`, from the two.
 
 
@@ -23,7 +24,7 @@ class OperatorNotAllowedInGraphError(TypeError):
     """Python asked for the value of a tensor that has none yet."""
 
 
-class Tensor(Operators):
+class Tensor(Operators, _core.Buffer):
     """An immutable array. Make one with `constant` or any other op."""
 
     __slots__ = ("__weakref__", "_anchors", "_handle", "_trace")
@@ -32,6 +33,7 @@ class Tensor(Operators):
     graph = unsupported.Attribute("tf.Tensor")
     op = unsupported.Attribute("tf.Tensor")
     ref = unsupported.Attribute("tf.Tensor")
+    device = backing_device = "/job:localhost/replica:0/task:0/device:CPU:0"
 
     def __init__(self, handle: _core.Value | _core.Output, trace: Trace | None = None) -> None:
         self._handle = handle
@@ -88,6 +90,8 @@ class Tensor(Operators):
             "To run Python code on each element, wrap that code in tf.numpy_function or tf.py_function."
         )
 
+    _numpy = numpy  # TensorFlow's, which trainers call to save a copy.
+
     def _value(self, use: str) -> Any:
         if isinstance(self._handle, _core.Value):
             return self._handle.numpy()
@@ -103,6 +107,14 @@ class Tensor(Operators):
                 "Use the tensor op of the same name, or wrap the NumPy code in tf.numpy_function."
             )
         return np.asarray(self.numpy(), object if dtype is None and self.dtype is dtypes.string else dtype)
+
+    def __buffer__(self, flags: int) -> memoryview:
+        # NumPy asks for this before `__array__`, so it is a copy too, which the caller may write to.
+        if not self._is_eager or self.dtype._kind in "SV" or self.dtype is dtypes.bfloat16:
+            raise BufferError("A tensor has a buffer only if it has a value, and holds bools or NumPy's numbers")
+        if flags & _WRITABLE_BUFFER:
+            raise BufferError("A tensor cannot be written to")
+        return np.asarray(self.numpy()).data
 
     def __dlpack__(self, *, copy: bool | None = None, **options: Any) -> Any:
         if not isinstance(self._handle, _core.Value):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib
 import sys
 from collections.abc import Callable, Iterable
-from typing import Any, NoReturn
+from typing import Any, ClassVar, NoReturn, Self
 
 
 def _error(owner: str, name: str, known: Iterable[str] = ()) -> AttributeError:
@@ -52,3 +52,22 @@ class Attribute:
 
     def __get__(self, instance: Any, cls: type | None = None) -> NoReturn:
         raise _error(self._owner, self._name)
+
+
+class Placeholder:
+    """The base of the classes that programs only name: in annotations, in `isinstance` or as a base."""
+
+    _spelling: ClassVar[str]
+    _refusal: ClassVar[type[Exception]]
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        from headrace._framework import omissions
+
+        raise cls._refusal(f"tf.{cls._spelling} is only a name in headrace. {omissions.reason_for(cls._spelling)}")
+
+
+def placeholder(spelling: str, *bases: type, refusal: type[Exception] = NotImplementedError) -> Any:
+    """A class of which there is no instance. omissions.py has the reason for `spelling`, its name under `tf`."""
+    module, _, name = f"headrace.{spelling}".rpartition(".")
+    members = {"__module__": module, "__doc__": "Only a name.", "_spelling": spelling, "_refusal": refusal}
+    return type(name, (Placeholder, *bases), members)

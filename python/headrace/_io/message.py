@@ -1,14 +1,22 @@
-"""Protocol buffer's Python API, for messages whose fields are messages, lists and maps."""
+"""Protocol buffer's Python API, for messages whose fields are scalars, messages, lists and maps."""
 
 from __future__ import annotations
 
 import abc
+import operator
 from collections.abc import Iterable, Iterator
 from typing import Any, ClassVar, TypeVar
 
 from headrace._io import wire
 
 _Message = TypeVar("_Message", bound="Message")
+_ESCAPES = {byte: f"\\{byte:03o}" for byte in (*range(0x20), *range(0x7F, 0x100))} | {
+    ord(character): "\\" + letter for character, letter in zip("\n\r\t\"'\\", "nrt\"'\\")
+}
+
+
+def quoted(data: bytes) -> str:
+    return '"' + data.decode("latin-1").translate(_ESCAPES) + '"'
 
 
 def block(name: str, lines: Iterable[str]) -> Iterator[str]:
@@ -22,7 +30,7 @@ class Field(abc.ABC):
     """A field of a message class, and the attribute through which it is read."""
 
     name: str
-    wire_types: ClassVar[tuple[int, ...]] = (wire.BYTES,)
+    wire_types: tuple[int, ...] = (wire.BYTES,)
 
     def __init__(self, number: int) -> None:
         self.number = number
@@ -84,6 +92,36 @@ class Submessage(Field):
         return block(self.name, value._lines())
 
 
+class Scalar(Field):
+    """A field that holds an int, bool or bytes. `kind` is that type, and its empty value counts as not set."""
+
+    def __init__(self, number: int, kind: type) -> None:
+        super().__init__(number)
+        self._kind = kind
+        self.wire_types = (wire.BYTES,) if kind is bytes else (wire.VARINT,)
+
+    def __set__(self, message: Message, value: Any) -> None:
+        self.merge(message, value)
+
+    def get(self, message: Message) -> Any:
+        return message._values.get(self.name, self._kind())
+
+    def merge(self, message: Message, value: Any) -> None:
+        message._values[self.name] = self._kind(memoryview(value) if self._kind is bytes else operator.index(value))
+        message.SetInParent()
+
+    def read(self, message: Message, payload: memoryview) -> None:
+        self.merge(message, payload if self._kind is bytes else wire.unpack_varints(payload)[0])
+
+    def write(self, value: Any) -> bytes:
+        if self._kind is bytes:
+            return wire.bytes_field(self.number, value)
+        return wire.varint(self.number << 3 | wire.VARINT) + wire.varint(value)
+
+    def lines(self, value: Any) -> Iterable[str]:
+        return [f"{self.name}: {quoted(value) if self._kind is bytes else str(value).lower()}"]
+
+
 class Message:
     """The base of the message classes, which declare their fields as class attributes."""
 
@@ -137,7 +175,7 @@ class Message:
         if field_name == self._oneof:
             return bool(self.ListFields())
         if not isinstance(wanted := self._field(field_name), Submessage):
-            raise ValueError(f"{field_name!r} is a list or a map, so ask for its length")
+            raise ValueError(f"{field_name!r} is no message, so look at its value or its length")
         return any(field is wanted for field, _ in self.ListFields())
 
     def WhichOneof(self, oneof_group: str) -> str | None:

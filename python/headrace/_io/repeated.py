@@ -12,15 +12,7 @@ import numpy as np
 
 from headrace._framework.tensor import Tensor
 from headrace._io import wire
-from headrace._io.message import Field, Message, block
-
-_ESCAPES = {byte: f"\\{byte:03o}" for byte in (*range(0x20), *range(0x7F, 0x100))} | {
-    ord(character): "\\" + letter for character, letter in zip("\n\r\t\"'\\", "nrt\"'\\")
-}
-
-
-def _quoted(data: bytes) -> str:
-    return '"' + data.decode("latin-1").translate(_ESCAPES) + '"'
+from headrace._io.message import Field, Message, block, quoted
 
 
 class _Container:
@@ -135,6 +127,43 @@ class Floats(_ListField):
             yield f"{self.name}: {short if self.convert([float(short)]) == [item] else format(item, '.9g')}"
 
 
+class Unsigneds(Int64s):
+    def convert(self, values: Any) -> list[int]:
+        try:
+            return array.array("Q", map(operator.index, _items(values))).tolist()
+        except OverflowError:
+            raise ValueError(f"{self.name} takes only values from 0 to 2**64 - 1") from None
+
+    def read(self, message: Message, payload: memoryview) -> None:
+        self.merge(message, [value % 2**64 for value in wire.unpack_varints(payload)])
+
+    def write(self, value: list[int]) -> bytes:
+        return wire.bytes_field(self.number, b"".join(map(wire.varint, value)))
+
+
+class Bools(Int64s):
+    def convert(self, values: Any) -> list[int]:
+        return list(map(bool, super().convert(values)))
+
+
+class Doubles(_ListField):
+    wire_types = (wire.BYTES, wire.FIXED64)
+
+    def convert(self, values: Any) -> list[float]:
+        return array.array("d", iter(_items(values))).tolist()
+
+    def read(self, message: Message, payload: memoryview) -> None:
+        if len(payload) % 8 != 0:
+            raise wire.DecodeError(f"The message has a list of doubles with {len(payload)} bytes")
+        self.merge(message, np.frombuffer(payload, "<f8"))
+
+    def write(self, value: list[float]) -> bytes:
+        return wire.bytes_field(self.number, np.array(value, "<f8").tobytes())
+
+    def lines(self, value: list[float]) -> Iterator[str]:
+        return (f"{self.name}: {item}" for item in value)
+
+
 class Strings(_ListField):
     def convert(self, values: Any) -> list[bytes]:
         items = list(_items(values))
@@ -150,7 +179,7 @@ class Strings(_ListField):
         return b"".join([wire.bytes_field(self.number, item) for item in value])
 
     def lines(self, value: list[bytes]) -> Iterator[str]:
-        return (f"{self.name}: {_quoted(item)}" for item in value)
+        return (f"{self.name}: {quoted(item)}" for item in value)
 
 
 def _copy(kind: type[Message], value: Any) -> Message:
@@ -249,4 +278,4 @@ class Map(Field):
 
     def lines(self, value: MessageMap) -> Iterator[str]:
         for key in sorted(value):
-            yield from block(self.name, [f"key: {_quoted(key.encode())}", *block("value", value[key]._lines())])
+            yield from block(self.name, [f"key: {quoted(key.encode())}", *block("value", value[key]._lines())])

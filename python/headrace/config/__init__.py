@@ -1,5 +1,6 @@
 """Limits on input; devices and threads, as far as input code asks about them."""
 
+from headrace._compat import devices as _devices
 from headrace._compat.devices import (
     LogicalDevice as LogicalDevice,
     PhysicalDevice as PhysicalDevice,
@@ -13,5 +14,7 @@ from headrace._ops.control.function import run_functions_eagerly as run_function
 from headrace.config import experimental as experimental, threading as threading
 
 get_visible_devices = list_physical_devices
+experimental_run_functions_eagerly = run_functions_eagerly
+set_soft_device_placement = _devices.set_device_switch
 
 _unsupported.explain_missing_names(__name__)

@@ -1,5 +1,6 @@
 """The older spellings of `config`, and determinism."""
 
+from headrace._compat import devices as _devices
 from headrace._compat.devices import (
     enable_op_determinism as enable_op_determinism,
     list_logical_devices as list_logical_devices,
@@ -10,5 +11,6 @@ from headrace._compat.devices import (
 from headrace._framework import unsupported as _unsupported
 
 get_visible_devices = list_physical_devices
+enable_tensor_float_32_execution = _devices.set_device_switch
 
 _unsupported.explain_missing_names(__name__)

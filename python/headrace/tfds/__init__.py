@@ -3,6 +3,7 @@
 from headrace._framework import unsupported as _unsupported
 from headrace._integrations.tfds.builders import (
     builder as builder,
+    builder_from_directories as builder_from_directories,
     builder_from_directory as builder_from_directory,
     load as load,
 )
@@ -12,6 +13,8 @@ from headrace._integrations.tfds.splits import (
     even_splits as even_splits,
     split_for_jax_process as split_for_jax_process,
 )
-from headrace.tfds import core as core, decode as decode, features as features
+from headrace.tfds import core as core, decode as decode, features as features, version as version
+
+__version__ = version.__version__
 
 _unsupported.explain_missing_names(__name__)

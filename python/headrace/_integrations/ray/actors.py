@@ -22,6 +22,7 @@ _CHUNK_SECONDS = 0.1
 
 
 class Job(NamedTuple):
+    importers: list[Any]  # If headrace stands in for TensorFlow, unpickling these first makes it do so in the worker.
     dataset: Dataset
     num_splits: int
     seed: int

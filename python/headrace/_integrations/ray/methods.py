@@ -5,6 +5,7 @@ from __future__ import annotations
 import operator
 import os
 import pickle
+import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -72,7 +73,8 @@ def distribute(
     budget = Options()
     budget.autotune.cpu_budget = budget.threading.private_threadpool_size = cpus_per_worker
     seed = int.from_bytes(os.urandom(8)) if seed is None else operator.index(seed) % 2**64
-    job = pickle.dumps(actors.Job(self.with_options(budget), num_splits, seed))
+    importers = [finder for finder in sys.meta_path if type(finder).__module__.startswith("headrace.")]
+    job = pickle.dumps(actors.Job(importers, self.with_options(budget), num_splits, seed))
     options = {**(actor_options or {}), "num_cpus": cpus_per_worker}
 
     def dataset_of(dispatcher: Any, index: int, count: int) -> Dataset:

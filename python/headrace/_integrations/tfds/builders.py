@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import fnmatch
+import importlib
 import os
+import pathlib
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from headrace._framework import nest
@@ -25,6 +27,13 @@ class DatasetBuilder:
         self.data_dir = os.path.expanduser(paths.decoded(builder_dir))
         self.info = DatasetInfo(self.data_dir)
         self.name, self.version = self.info.name, self.info.version
+
+    @property
+    def data_path(self) -> Any:
+        """`data_dir` as a path. For a URL that is one of etils, since pathlib has none."""
+        if paths.is_remote(self.data_dir):
+            return importlib.import_module("etils.epath").Path(self.data_dir)
+        return pathlib.Path(self.data_dir)
 
     def download_and_prepare(self, **_: Any) -> None:
         """Does nothing, since only a prepared dataset has a builder."""
@@ -51,6 +60,19 @@ class DatasetBuilder:
 def builder_from_directory(builder_dir: Any) -> DatasetBuilder:
     """The dataset in a folder that has a dataset_info.json."""
     return DatasetBuilder(builder_dir)
+
+
+def builder_from_directories(builder_dirs: Iterable[Any]) -> DatasetBuilder:
+    """One dataset from several folders with the same features. Each split has their examples in turn."""
+    if isinstance(builder_dirs, (str, bytes, os.PathLike)):
+        raise TypeError(f"Expected a list of folders, not the single {builder_dirs!r}")
+    # As in tensorflow-datasets, a folder counts once.
+    builders = list(map(DatasetBuilder, dict.fromkeys(builder_dirs)))
+    if not builders:
+        raise ValueError("builder_from_directories needs at least one folder")
+    for other in builders[1:]:
+        builders[0].info._extend(other.info)
+    return builders[0]
 
 
 def _names_in(folder: str) -> list[str]:

@@ -70,7 +70,21 @@ class DatasetInfo:
             self.supervised_keys = _nested_keys(keys) if (keys := info.get("supervisedKeys")) else None
             self.splits = SplitDict({split["name"]: self._split(split) for split in info.get("splits", [])})
         self.full_name = "/".join(filter(None, (self.name, self.config_name, self.version)))
-        self.dataset_size = sum(split.num_bytes for split in self.splits.values())
+
+    @property
+    def dataset_size(self) -> int:
+        """The bytes of all splits."""
+        return sum(split.num_bytes for split in self.splits.values())
+
+    def _extend(self, other: DatasetInfo) -> None:
+        """Appends the files of another folder of the same dataset to each split."""
+        for field in "features", "file_format":
+            if (ours := repr(getattr(self, field))) != (theirs := repr(getattr(other, field))):
+                raise ValueError(f"{self.data_dir} and {other.data_dir} differ in their {field}: {ours} and {theirs}")
+        for name, split in other.splits.items():
+            joined = self.splits.setdefault(name, SplitInfo(name))
+            joined.file_instructions += split.file_instructions
+            joined.num_bytes += split.num_bytes
 
     def _split(self, split: dict[str, Any]) -> SplitInfo:
         lengths = list(map(int, split.get("shardLengths", [])))
@@ -85,7 +99,7 @@ class DatasetInfo:
             fields |= {"SHARD_INDEX": number, "SHARD_X_OF_Y": f"{number}-of-{total}"}
             name = "".join(fields[piece] if i % 2 else piece for i, piece in enumerate(pieces))
             files.append(FileInstruction(paths.join(self.data_dir, name), 0, length, length))
-        return SplitInfo(split["name"], files, int(split.get("numBytes", 0)))
+        return SplitInfo(split["name"], num_bytes=int(split.get("numBytes", 0)), files=files)
 
     @functools.cached_property
     def metadata(self) -> Any:

@@ -6,7 +6,7 @@ import abc
 import dataclasses
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import ClassVar, NamedTuple
 
 from headrace._framework import extras
@@ -37,13 +37,24 @@ class FileInstruction:
     examples_in_shard: int
 
 
-@dataclasses.dataclass(frozen=True, repr=False)
+@dataclasses.dataclass(repr=False)
 class SplitInfo:
-    """A split, or a part of one, whose `num_bytes` is 0."""
+    """A split, or a part of one, whose `num_bytes` is 0. One that is made from `shard_lengths` names no files."""
 
     name: str
     file_instructions: list[FileInstruction]
-    num_bytes: int = 0
+    num_bytes: int
+
+    def __init__(
+        self,
+        name: str,
+        shard_lengths: Iterable[int] = (),
+        num_bytes: int = 0,
+        *,
+        files: Iterable[FileInstruction] = (),
+    ) -> None:
+        self.name, self.num_bytes = name, num_bytes
+        self.file_instructions = [*files, *(FileInstruction("", 0, length, length) for length in shard_lengths)]
 
     @property
     def shard_lengths(self) -> list[int]:
@@ -87,16 +98,28 @@ class SplitDict(dict[str, SplitInfo]):
     """The splits by name. It also answers for any slice or sum of them."""
 
     def __missing__(self, split: str | _Selection) -> SplitInfo:
-        return SplitInfo(str(split), [file for part in _selection(split)._ranges(self) for file in part.files()])
+        return SplitInfo(str(split), files=(file for part in _selection(split)._ranges(self) for file in part.files()))
 
     @property
     def total_num_examples(self) -> int:
         return sum(split.num_examples for split in self.values())
 
 
+class AbsoluteInstruction(NamedTuple):
+    """The examples of a split from one index up to another."""
+
+    splitname: str
+    from_: int | None
+    to: int | None
+
+
 class _Selection(abc.ABC):
     @abc.abstractmethod
-    def _ranges(self, splits: SplitDict) -> Iterable[_Range]: ...
+    def _ranges(self, splits: Mapping[str, SplitInfo]) -> Iterable[_Range]: ...
+
+    def to_absolute(self, split_infos: Mapping[str, SplitInfo]) -> list[AbsoluteInstruction]:
+        """Each of its terms in numbers of examples, given the splits by name."""
+        return [AbsoluteInstruction(split.name, begin, end) for split, begin, end in self._ranges(split_infos)]
 
     def __add__(self, other: str | _Selection) -> _Selection:
         return _Sum((self, _selection(other)))
@@ -106,7 +129,10 @@ class _Selection(abc.ABC):
 class _Sum(_Selection):
     terms: tuple[_Selection, ...]
 
-    def _ranges(self, splits: SplitDict) -> Iterable[_Range]:
+    def to_absolute(self, split_infos: Mapping[str, SplitInfo]) -> list[AbsoluteInstruction]:
+        return [part for term in self.terms for part in term.to_absolute(split_infos)]
+
+    def _ranges(self, splits: Mapping[str, SplitInfo]) -> Iterable[_Range]:
         return [part for term in self.terms for part in term._ranges(splits)]
 
 
@@ -130,6 +156,13 @@ class ReadInstruction(_Selection):
     def from_spec(spec: str) -> _Selection:
         return _selection(spec)
 
+    def to_absolute(self, split_infos: Mapping[str, SplitInfo]) -> list[AbsoluteInstruction]:
+        """As for any selection, but with None for a bound that is the split's own."""
+        return [
+            AbsoluteInstruction(split.name, begin or None, None if end == split.num_examples else end)
+            for split, begin, end in self._ranges(split_infos)
+        ]
+
     def _index(self, bound: float, split: SplitInfo) -> int:
         size = split.num_examples
         if self.unit == "shard":
@@ -144,7 +177,7 @@ class ReadInstruction(_Selection):
             bound *= size // 100
         return int(bound if bound >= 0 else bound + size)
 
-    def _ranges(self, splits: SplitDict) -> Iterable[_Range]:
+    def _ranges(self, splits: Mapping[str, SplitInfo]) -> Iterable[_Range]:
         if self.split_name == Split.ALL and self.from_ is None and self.to is None:
             return [_Range(split, 0, split.num_examples) for split in splits.values()]
         if self.split_name not in splits:
@@ -172,7 +205,8 @@ def _selection(split: str | _Selection) -> _Selection:
         return split
     if not isinstance(split, str):
         raise TypeError(f"A split must be a string or a ReadInstruction, not {split!r}")
-    return _Sum(tuple(_parse_term(term.strip()) for term in split.split("+")))
+    terms = tuple(_parse_term(term.strip()) for term in split.split("+"))
+    return terms[0] if len(terms) == 1 else _Sum(terms)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -182,7 +216,7 @@ class _EvenPart(_Selection):
     count: int
     drop_remainder: bool
 
-    def _ranges(self, splits: SplitDict) -> Iterable[_Range]:
+    def _ranges(self, splits: Mapping[str, SplitInfo]) -> Iterable[_Range]:
         for split, begin, end in self.whole._ranges(splits):
             size, extra = divmod(max(end - begin, 0), self.count)
             extra = 0 if self.drop_remainder else extra

@@ -95,7 +95,8 @@ def numpy_function(
     function = original(func)
     is_list = isinstance(Tout, (list, tuple))
     if context.executing_eagerly():
-        results = as_graph_values(function(*(np.asarray(convert_to_tensor(value)) for value in inp)))
+        # As in TensorFlow, Python's values do not pass through a tensor, and so get NumPy's dtypes.
+        results = as_graph_values(function(*map(np.array, inp)))
         return results[0] if not is_list and isinstance(results, (list, tuple)) and len(results) == 1 else results
     types = [dtypes.as_dtype(dtype) for dtype in (Tout if is_list else [Tout])]
     encoders = list(map(_exact_encoder, types))

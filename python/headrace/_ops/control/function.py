@@ -27,7 +27,8 @@ def _fit(spec: TypeSpec, value: Any) -> Any:
     except ValueError as error:
         raise TypeError(f"An argument does not fit {spec} of the input_signature. {error}") from None
     if not spec.is_compatible_with(fitted):
-        raise TypeError(f"An argument is {type_spec_from_value(fitted)}, but the input_signature has {spec}")
+        found = type_spec_from_value(fitted) if is_graph_value(fitted) else getattr(fitted, "element_spec", fitted)
+        raise TypeError(f"An argument is {found}, but the input_signature has {spec}")
     return fitted
 
 
@@ -114,7 +115,7 @@ def function(
     """
     if input_signature is not None:
         if not isinstance(input_signature, (list, tuple)) or not all(
-            isinstance(spec, TypeSpec) for spec in nest.general.flatten(input_signature)
+            hasattr(spec, "value_type") for spec in nest.general.flatten(input_signature)
         ):
             raise TypeError(f"input_signature must be a list or tuple of nests of specs, not {input_signature!r}")
         input_signature = tuple(input_signature)

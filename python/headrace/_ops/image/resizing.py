@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from headrace._framework import dtypes
-from headrace._framework.convert import convert_to_tensor
+from headrace._framework.convert import convert_to_tensor, with_whole_sizes
 from headrace._framework.ops import apply
 from headrace._framework.tensor import Tensor, get_static_value
 from headrace._ops.array.shapes import shape
@@ -69,7 +69,7 @@ def resize_with(resizer: Resizer, images: Any, size: Any, preserve_aspect_ratio:
     if images.shape.rank not in (3, 4):
         raise ValueError(f"An image must have 3 or 4 dimensions, but this has shape {images.shape}")
     try:
-        size = convert_to_tensor(size, dtypes.int32)
+        size = convert_to_tensor(with_whole_sizes(size, dtypes.int32), dtypes.int32)
     except (TypeError, ValueError):
         raise ValueError(f"size must be a vector of int32, not {size!r}") from None
     if not size.shape.is_compatible_with([2]):

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from headrace._framework import dtypes
+from headrace._framework import dtypes, errors
+from headrace._framework.composite import CompositeTensor
 from headrace._framework.operators import apply_operator
 from headrace._framework.ops import apply
 from headrace._framework.tensor import is_tensor
@@ -46,12 +47,22 @@ def invert(x: Any) -> Any:
     return pointwise.logical_not(x) if _is_logical(x) else pointwise.invert(x)
 
 
+def _compare(op: str, x: Any, y: Any, if_shapes_differ: bool) -> Any:
+    try:
+        return apply(op, x, y, incompatible_shape_error=False)
+    except errors.InvalidArgumentError as error:
+        # Ragged tensors are broadcast before the op sees them.
+        if "broadcast" in error.message and (isinstance(x, CompositeTensor) or isinstance(y, CompositeTensor)):
+            return if_shapes_differ
+        raise
+
+
 def eq(x: Any, y: Any) -> Any:
-    return y is not None and apply("Equal", x, y, incompatible_shape_error=False)
+    return y is not None and _compare("Equal", x, y, False)
 
 
 def ne(x: Any, y: Any) -> Any:
-    return y is None or apply("NotEqual", x, y, incompatible_shape_error=False)
+    return y is None or _compare("NotEqual", x, y, True)
 
 
 @apply_operator.define

@@ -45,6 +45,7 @@ from headrace.compat.v1 import (
     sparse as sparse,
     spectral as spectral,
     strings as strings,
+    summary as summary,
 )
 from headrace.compat.v1.debugging import (
     assert_equal as assert_equal,
@@ -165,6 +166,10 @@ from headrace.compat.v1.strings import reduce_join as reduce_join, regex_replace
 from headrace.errors import OpError as OpError
 
 VERSION = __version__
+
+GraphDef = _unsupported.placeholder("compat.v1.GraphDef")
+Summary = _unsupported.placeholder("compat.v1.Summary")
+SummaryMetadata = _unsupported.placeholder("compat.v1.SummaryMetadata")
 
 # The same functions under other names.
 Print = _ops.print_and_return

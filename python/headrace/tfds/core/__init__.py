@@ -8,5 +8,6 @@ from headrace._integrations.tfds.splits import (
     SplitDict as SplitDict,
     SplitInfo as SplitInfo,
 )
+from headrace.tfds.core import dataset_builder as dataset_builder
 
 _unsupported.explain_missing_names(__name__)
