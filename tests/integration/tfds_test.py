@@ -14,6 +14,7 @@ from tensorflow_datasets.core.utils import gcs_utils
 
 import headrace as tf
 from headrace import tfds
+from headrace._integrations.tfds import builders, definitions
 
 gcs_utils._is_gcs_disabled = True  # Or builders look for their metadata in a public bucket.
 F = real.features
@@ -345,3 +346,27 @@ def test_several_folders_are_one_dataset(root, tmp_path):
     with pytest.raises(ValueError, match="differ in their features"):
         tfds.builder_from_directories([folders[0], root / "ordered/1.0.0"])
     assert tfds.version.__version__ == real.version.__version__
+
+
+def test_a_programs_own_class_chooses_the_folder(root, monkeypatch):
+    monkeypatch.setattr(builders, "DEFINITIONS", {})
+    monkeypatch.setattr(definitions, "DEFINITIONS", builders.DEFINITIONS)
+
+    class Numbers(tfds.core.GeneratorBasedBuilder):
+        VERSION = tfds.core.Version("1.10.0")
+        BUILDER_CONFIGS = (tfds.core.BuilderConfig(name="small"), tfds.core.BuilderConfig(name="big", version="7.0.0"))
+
+        def _split_generators(self, manager: tfds.download.DownloadManager):
+            raise AssertionError
+
+    for found in Numbers(data_dir=root), tfds.builder("numbers", data_dir=root):
+        found.download_and_prepare(download_config=tfds.download.DownloadConfig(manual_dir="absent"))
+        assert (found.info.full_name, found.builder_config.name) == ("numbers/small/1.10.0", "small")
+    assert tfds.builder("numbers:2.*.*", data_dir=root).info.version == "2.0.0"
+    with pytest.raises(tfds.core.DatasetNotFoundError, match="numbers/big:7.0.0 is not prepared"):
+        tfds.load("numbers/big", data_dir=root)
+    again = tfds.download.DownloadConfig(download_mode=tfds.GenerateMode.FORCE_REDOWNLOAD)
+    with pytest.raises(NotImplementedError, match="only reads"):
+        tfds.load("numbers", data_dir=root, download_and_prepare_kwargs={"download_config": again})
+    for name in "MyDataset", "COCO35l", "OKVQA", "Cifar10Corrupted", "RSVQAHighRes", "Scene_Parse2D":
+        assert type(name, (Numbers,), {}).name == real.core.naming.camelcase_to_snakecase(name)

@@ -85,9 +85,11 @@ def test_the_default_strategy_has_one_replica():
     assert isinstance(strategy, tf.distribute.Strategy) and not isinstance(strategy, tf.distribute.TPUStrategy)
     with strategy.scope():
         dataset = strategy.distribute_datasets_from_function(
-            lambda context: tf.data.Dataset.range(4)
-            .shard(context.num_input_pipelines, context.input_pipeline_id)
-            .batch(context.get_per_replica_batch_size(4 * strategy.num_replicas_in_sync))
+            lambda context: (
+                tf.data.Dataset.range(4)
+                .shard(context.num_input_pipelines, context.input_pipeline_id)
+                .batch(context.get_per_replica_batch_size(4 * strategy.num_replicas_in_sync))
+            )
         )
     (batch,) = strategy.experimental_distribute_dataset(dataset)
     (doubled,) = strategy.experimental_local_results(strategy.run(tf.multiply, (batch,), {"y": 2}))

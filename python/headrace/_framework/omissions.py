@@ -14,7 +14,7 @@ REASONS = (
         "There is no dispatcher to run. Use dataset.distribute on Ray, or give each host its part with dataset.shard.",
     ),
     (
-        "tfds.* tfds.core.* tfds.core.*.* tfds.features.* tfds.decode.*",
+        "tfds.* tfds.*.* tfds.core.*.*",
         "headrace.tfds only reads prepared TFRecord directories. For anything else, use tensorflow-datasets.",
     ),
     (

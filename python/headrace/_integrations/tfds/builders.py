@@ -8,20 +8,25 @@ import os
 import pathlib
 import re
 import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from headrace._framework import nest
+from headrace._integrations.tfds.downloads import DownloadConfig, GenerateMode
 from headrace._integrations.tfds.info import INFO_FILE, DatasetInfo, DatasetNotFoundError, reading_json
 from headrace._integrations.tfds.reading import ReadConfig, read_split
 from headrace._io import paths
 
 _NAME = re.compile(r"(\w+)(?:/([^/:]+))?(?::([\d*.]+))?")
-_VERSION = re.compile(r"\d+\.\d+\.\d+")
+VERSION_FORM = re.compile(r"\d+\.\d+\.\d+")
+# The classes that the program has defined for its own datasets, by the datasets' names.
+DEFINITIONS: dict[str, Callable[..., DatasetBuilder]] = {}
 
 
 class DatasetBuilder:
     """A prepared dataset. `builder` and `builder_from_directory` make one."""
+
+    name: str
 
     def __init__(self, builder_dir: Any) -> None:
         self.data_dir = os.path.expanduser(paths.decoded(builder_dir))
@@ -35,8 +40,13 @@ class DatasetBuilder:
             return importlib.import_module("etils.epath").Path(self.data_dir)
         return pathlib.Path(self.data_dir)
 
-    def download_and_prepare(self, **_: Any) -> None:
-        """Does nothing, since only a prepared dataset has a builder."""
+    def download_and_prepare(self, *, download_config: DownloadConfig | None = None, **_: Any) -> None:
+        """Does nothing, since only a prepared dataset has a builder. It refuses to prepare one again."""
+        if download_config is not None and download_config.download_mode is not GenerateMode.REUSE_DATASET_IF_EXISTS:
+            raise NotImplementedError(
+                f"{download_config.download_mode} asks to prepare {self.name} again, and headrace only reads. "
+                "Use tensorflow-datasets for that"
+            )
 
     def as_dataset(
         self,
@@ -87,32 +97,42 @@ def _default_config(folder: str) -> str | None:
         return name
 
 
+def find_prepared(name: str, data_dir: Any, config: str | None, version: Any) -> str:
+    """The folder of the newest version that fits."""
+    root = os.path.expanduser(paths.decoded(data_dir or os.environ.get("TFDS_DATA_DIR") or "~/tensorflow_datasets"))
+    asked = name + (f"/{config}" if config else "") + (f":{version}" if version else "")
+    folder = paths.join(root, name)
+    if config := config or _default_config(folder):
+        folder = paths.join(folder, config)
+    found = _names_in(folder)
+    versions = [each for each in fnmatch.filter(found, str(version or "*")) if VERSION_FORM.fullmatch(each)]
+    for each in sorted(versions, key=lambda text: list(map(int, text.split("."))), reverse=True):
+        if paths.exists(paths.join(folder, each, INFO_FILE)):
+            return paths.join(folder, each)
+    paths.check_reachable(folder)
+    raise DatasetNotFoundError(
+        f"{asked} is not prepared in {folder}{f', which has {found}' if found else ''}. headrace downloads nothing. "
+        "Prepare it once, in any environment, with: pip install tensorflow tensorflow-datasets && "
+        f"tfds build {shlex.quote(asked)} --data_dir {shlex.quote(root)}"
+    )
+
+
 def builder(
     name: str, *, data_dir: Any = None, config: str | None = None, version: Any = None, try_gcs: bool = False
 ) -> DatasetBuilder:
     """The newest prepared version that fits "name", "name/config" or "name/config:1.*.*".
 
-    `data_dir` is by default $TFDS_DATA_DIR, or ~/tensorflow_datasets. `try_gcs` has no effect.
+    `data_dir` is by default $TFDS_DATA_DIR, or ~/tensorflow_datasets. `try_gcs` has no effect. If the program
+    defines the dataset's class, that says which config and version are the default.
     """
     if not (match := _NAME.fullmatch(name)):
         raise ValueError(f"Expected a name such as 'mnist', 'glue/cola' or 'glue/cola:2.*.*', not {name!r}")
     if (match[2] and config) or (match[3] and version):
         raise ValueError(f"The config or the version is given both in {name!r} and as an argument")
-    root = os.path.expanduser(paths.decoded(data_dir or os.environ.get("TFDS_DATA_DIR") or "~/tensorflow_datasets"))
-    folder = paths.join(root, match[1])
-    if config := match[2] or config or _default_config(folder):
-        folder = paths.join(folder, config)
-    found = _names_in(folder)
-    versions = [each for each in fnmatch.filter(found, str(match[3] or version or "*")) if _VERSION.fullmatch(each)]
-    for each in sorted(versions, key=lambda text: list(map(int, text.split("."))), reverse=True):
-        if paths.exists(paths.join(folder, each, INFO_FILE)):
-            return DatasetBuilder(paths.join(folder, each))
-    paths.check_reachable(folder)
-    raise DatasetNotFoundError(
-        f"{name} is not prepared in {folder}{f', which has {found}' if found else ''}. headrace downloads nothing. "
-        "Prepare it once, in any environment, with: pip install tensorflow tensorflow-datasets && "
-        f"tfds build {shlex.quote(name)} --data_dir {shlex.quote(root)}"
-    )
+    name, config, version = match[1], match[2] or config, match[3] or version
+    if name in DEFINITIONS:
+        return DEFINITIONS[name](data_dir=data_dir, config=config, version=version)
+    return DatasetBuilder(find_prepared(name, data_dir, config, version))
 
 
 def load(
@@ -134,6 +154,8 @@ def load(
 ) -> Any:
     """`builder(name).as_dataset(split)`, and with `with_info` its info too. Nothing is ever downloaded."""
     found = builder(name, **{"data_dir": data_dir, **(builder_kwargs or {})})
+    if download:
+        found.download_and_prepare(**(download_and_prepare_kwargs or {}))
     arguments = {
         "split": split,
         "batch_size": batch_size,
