@@ -33,11 +33,13 @@ hr_test(
     srcs = [
         "file_system_test.cc",
         "names_test.cc",
+        "zstd_test.cc",
     ],
     deps = [
         ":data_files",
         ":file_system",
         ":patterns",
+        ":streams",
         "//framework/testing:op_testing",
     ],
 )
@@ -63,6 +65,13 @@ hr_library(
 )
 
 hr_library(
+    name = "mapped_file",
+    srcs = ["mapped_file.cc"],
+    hdrs = ["mapped_file.h"],
+    implementation_deps = [":file_system"],
+)
+
+hr_library(
     name = "remote_read_ahead",
     srcs = ["remote_read_ahead.cc"],
     hdrs = ["remote_read_ahead.h"],
@@ -80,11 +89,13 @@ hr_library(
         "block_reader.cc",
         "input_stream.cc",
         "library_streams.cc",
+        "zstd_encoder.cc",
     ],
     hdrs = [
         "block_reader.h",
         "input_stream.h",
         "library_streams.h",
+        "zstd_encoder.h",
     ],
     implementation_deps = [
         ":remote_read_ahead",
@@ -92,6 +103,7 @@ hr_library(
         "@bzip2//:bz2",
         "@isal",
         "@xz//:lzma",
+        "@zstd",
     ],
     deps = [
         ":file_system",

@@ -59,7 +59,7 @@ void ChooseBySuffix(std::string_view folder,
       });
   const RE2 wanted(
       absl::StrCat("(?i)(", choices,
-                   R"()(-\d+(-of-\d+)?)?(\.(gz|gzip|zlib|bz2|xz|zst))?$)"),
+                   R"()(-\d+(-of-\d+)?)?(\.(gz|gzip|zlib|bz2|xz|zstd?))?$)"),
       RE2::Latin1);
   const auto is_wanted = [&](const std::string& file) {
     return RE2::PartialMatch(file, wanted);

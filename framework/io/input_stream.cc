@@ -19,7 +19,8 @@ namespace {
 
 constexpr size_t kChunkBytes = size_t{64} << 10;
 // In the order of the enum.
-constexpr std::string_view kNames[] = {"", "ZLIB", "GZIP", "XZ", "BZIP2"};
+constexpr std::string_view kNames[] = {"",   "ZLIB",  "GZIP",
+                                       "XZ", "BZIP2", "ZSTD"};
 
 absl::Status WrongCompression(Compression expected, Compression found) {
   return DataLoss("the data is not compressed with ", CompressionName(expected),
@@ -30,7 +31,6 @@ absl::Status WrongCompression(Compression expected, Compression found) {
 std::string_view UnsupportedFormat(std::string_view head) {
   using namespace std::string_view_literals;
   constexpr std::pair<std::string_view, std::string_view> kSignatures[] = {
-      {"\x28\xb5\x2f\xfd", "zstd"},
       {"\x04\x22\x4d\x18", "LZ4"},
       {"\xff\x06\0\0sNaPpY"sv, "Snappy"},
       {"PK\x03\x04", "zip"}};
@@ -93,6 +93,48 @@ class MemoryStream final : public InputStream {
 
  private:
   std::string_view rest_;
+};
+
+// A stream whose first bytes have been looked at, which may be a pipe.
+class PeekedStream final : public InputStream {
+ public:
+  static absl::StatusOr<std::unique_ptr<PeekedStream>> Of(
+      std::unique_ptr<InputStream> source) {
+    auto stream = std::make_unique<PeekedStream>();
+    for (absl::Span<char> room(stream->bytes_); !room.empty();) {
+      HR_ASSIGN_OR_RETURN(const size_t count, source->Read(room));
+      if (count == 0) break;
+      room.remove_prefix(count);
+      stream->head_ = {stream->bytes_, stream->head_.size() + count};
+    }
+    stream->rest_ = std::move(source);
+    return stream;
+  }
+
+  std::string_view head() const { return head_; }
+
+  absl::StatusOr<size_t> Read(absl::Span<char> out) override {
+    if (head_.empty()) return rest_->Read(out);
+    const size_t count = head_.copy(out.data(), out.size());
+    head_.remove_prefix(count);
+    return count;
+  }
+
+  absl::Status Skip(uint64_t count) override {
+    const size_t own = std::min<uint64_t>(count, head_.size());
+    head_.remove_prefix(own);
+    return rest_->Skip(count - own);
+  }
+
+  int64_t remaining() const override {
+    const int64_t rest = rest_->remaining();
+    return rest < 0 ? -1 : rest + std::ssize(head_);
+  }
+
+ private:
+  char bytes_[kSignatureBytes];
+  std::string_view head_;
+  std::unique_ptr<InputStream> rest_;
 };
 
 // ISA-L inflates two to three times as fast as zlib.
@@ -253,7 +295,23 @@ std::unique_ptr<InputStream> Inflated(std::unique_ptr<InputStream> stream,
   if (compression == Compression::kNone) return stream;
   if (compression == Compression::kXz) return DecodeXz(std::move(stream));
   if (compression == Compression::kBzip2) return DecodeBzip2(std::move(stream));
+  if (compression == Compression::kZstd) return DecodeZstd(std::move(stream));
   return std::make_unique<InflatingStream>(std::move(stream), compression);
+}
+
+absl::StatusOr<std::unique_ptr<InputStream>> StreamOf(
+    std::unique_ptr<ReadableFile> file, Compression compression,
+    const Cancellation* cancellation) {
+  auto stream = std::make_unique<FileStream>(std::move(file), cancellation);
+  if (compression != Compression::kByContent) {
+    return Inflated(std::move(stream), compression);
+  }
+  HR_ASSIGN_OR_RETURN(auto peeked, PeekedStream::Of(std::move(stream)));
+  compression = GuessCompression(peeked->head());
+  if (compression == Compression::kZlib && !IsCompressed(peeked->head())) {
+    compression = Compression::kNone;
+  }
+  return Inflated(std::move(peeked), compression);
 }
 
 }  // namespace
@@ -264,17 +322,25 @@ absl::StatusOr<Compression> ParseCompression(std::string_view name) {
     return static_cast<Compression>(found - kNames);
   }
   return InvalidArgument(
-      "compression_type must be '', 'ZLIB', 'GZIP', 'XZ' or 'BZIP2', not '",
+      "compression_type must be '', 'ZLIB', 'GZIP', 'XZ', 'BZIP2' or 'ZSTD', "
+      "not '",
       absl::Utf8SafeCEscape(name), "'");
 }
 
 std::string_view CompressionName(Compression compression) {
+  if (compression == Compression::kByContent) return "";
   return kNames[static_cast<int>(compression)];
 }
 
 Compression GuessCompression(std::string_view head) {
   if (head.starts_with("\x1f\x8b\x08")) return Compression::kGzip;
   if (head.starts_with({"\xfd\x37zXZ\0", 6})) return Compression::kXz;
+  // A frame, or one of the 16 kinds that are skipped, with which pzstd begins.
+  if (head.starts_with("\x28\xb5\x2f\xfd") ||
+      (head.size() >= 4 && head[0] >> 4 == 5 &&
+       head.substr(1, 3) == "\x2a\x4d\x18")) {
+    return Compression::kZstd;
+  }
   // After the size of its blocks comes the mark of one, or that of the end.
   if (head.starts_with("BZh") && head.size() > 4 &&
       (head.substr(4, 6) == "1AY&SY" || head.substr(4, 6) == "\x17rE8P\x90")) {
@@ -293,7 +359,7 @@ std::string CompressionHint(std::string_view head) {
   if (const std::string_view other = UnsupportedFormat(head); !other.empty()) {
     return absl::StrCat(
         ". The file looks compressed with ", other,
-        ", which no compression_type reads: unpack it, or use gzip");
+        ", which no compression_type reads: unpack it, or use zstd");
   }
   const Compression guess = GuessCompression(head);
   if (guess == Compression::kNone) return "";
@@ -315,7 +381,7 @@ bool IsCompressed(std::string_view head) {
   const Compression compression = GuessCompression(head);
   if (compression == Compression::kNone)
     return !UnsupportedFormat(head).empty();
-  if (compression == Compression::kXz || compression == Compression::kBzip2) {
+  if (compression != Compression::kGzip && compression != Compression::kZlib) {
     return true;
   }
   // The other signatures are short enough to occur by chance: zlib's may be
@@ -343,8 +409,7 @@ absl::StatusOr<std::unique_ptr<InputStream>> InputStream::Open(
     const Cancellation* cancellation) {
   const WaitingFor waiting(cancellation);
   HR_ASSIGN_OR_RETURN(auto file, OpenForReading(path));
-  return Inflated(std::make_unique<FileStream>(std::move(file), cancellation),
-                  compression);
+  return StreamOf(std::move(file), compression, cancellation);
 }
 
 absl::StatusOr<std::unique_ptr<InputStream>> InputStream::Open(
@@ -352,10 +417,8 @@ absl::StatusOr<std::unique_ptr<InputStream>> InputStream::Open(
     const IteratorContext& context) {
   const WaitingFor waiting(context.cancellation);
   HR_ASSIGN_OR_RETURN(auto file, OpenForReading(path));
-  return Inflated(
-      std::make_unique<FileStream>(WithReadAhead(std::move(file), context),
-                                   context.cancellation),
-      compression);
+  return StreamOf(WithReadAhead(std::move(file), context), compression,
+                  context.cancellation);
 }
 
 std::unique_ptr<InputStream> InputStream::Over(std::string_view bytes,

@@ -17,9 +17,18 @@ namespace headrace {
 
 class IteratorContext;
 
-enum class Compression { kNone, kZlib, kGzip, kXz, kBzip2 };
+enum class Compression {
+  kNone,
+  kZlib,
+  kGzip,
+  kXz,
+  kBzip2,
+  kZstd,
+  // For InputStream::Open: whichever of those the file's first bytes show.
+  kByContent,
+};
 
-// From "", "ZLIB", "GZIP", "XZ" or "BZIP2".
+// From "", "ZLIB", "GZIP", "XZ", "BZIP2" or "ZSTD".
 absl::StatusOr<Compression> ParseCompression(std::string_view name);
 std::string_view CompressionName(Compression compression);
 

@@ -3,23 +3,27 @@
 #include <algorithm>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <utility>
 
 #include "bzlib.h"
 #include "headrace/framework/errors.h"
 #include "lzma.h"
+#include "zstd.h"
+#include "zstd_errors.h"
 
 namespace headrace {
 namespace {
 
-// A decoder serves one stream. Its Advance moves the starts of `in` and `out`
-// past what it has used.
+// A decoder serves one stream, or with kGoesOn one after another. Its Advance
+// moves the starts of `in` and `out` past what it has used.
 enum class Step { kMore, kEnd, kDamaged, kNoMemory };
 
 class XzDecoder {
  public:
   static constexpr Compression kFormat = Compression::kXz;
+  static constexpr bool kGoesOn = false;
 
   XzDecoder() : code_(lzma_stream_decoder(&stream_, kMaxMemory, 0)) {}
   XzDecoder(const XzDecoder&) = delete;
@@ -52,6 +56,7 @@ class XzDecoder {
 class Bzip2Decoder {
  public:
   static constexpr Compression kFormat = Compression::kBzip2;
+  static constexpr bool kGoesOn = false;
 
   Bzip2Decoder() : code_(BZ2_bzDecompressInit(&stream_, 0, 0)) {}
   Bzip2Decoder(const Bzip2Decoder&) = delete;
@@ -74,6 +79,50 @@ class Bzip2Decoder {
  private:
   bz_stream stream_ = {};
   const int code_;
+};
+
+class ZstdDecoder {
+ public:
+  static constexpr Compression kFormat = Compression::kZstd;
+  // A file may have a frame for each record.
+  static constexpr bool kGoesOn = true;
+
+  ZstdDecoder() : context_(ZSTD_createDCtx()) {
+    if (context_ == nullptr) return;
+    // The default refuses what `zstd --long=31` writes. A window takes memory
+    // only as it fills.
+    ZSTD_DCtx_setParameter(
+        context_, ZSTD_d_windowLogMax,
+        ZSTD_dParam_getBounds(ZSTD_d_windowLogMax).upperBound);
+  }
+  ZstdDecoder(const ZstdDecoder&) = delete;
+  ~ZstdDecoder() { ZSTD_freeDCtx(context_); }
+
+  // A call that fails does not say what it has written before. So each call
+  // either hands out what is decoded, or decodes a block and keeps it.
+  Step Advance(std::string_view& in, absl::Span<char>& out) {
+    if (context_ == nullptr) return Step::kNoMemory;
+    ZSTD_inBuffer input = {in.data(), 0, 0};
+    ZSTD_outBuffer output = {out.data(), out.size(), 0};
+    code_ = ZSTD_decompressStream(context_, &output, &input);
+    out.remove_prefix(output.pos);
+    if (output.pos == 0 && code_ != 0 && !ZSTD_isError(code_)) {
+      input.size = in.size();
+      output.size = 0;
+      code_ = ZSTD_decompressStream(context_, &output, &input);
+      in.remove_prefix(input.pos);
+    }
+    if (!ZSTD_isError(code_)) return code_ == 0 ? Step::kEnd : Step::kMore;
+    return ZSTD_getErrorCode(code_) == ZSTD_error_memory_allocation
+               ? Step::kNoMemory
+               : Step::kDamaged;
+  }
+
+  const char* cause() const { return ZSTD_getErrorName(code_); }
+
+ private:
+  ZSTD_DCtx* const context_;
+  size_t code_ = 0;
 };
 
 template <typename Decoder>
@@ -101,32 +150,38 @@ class DecodingStream final : public InputStream {
       fetched_ += count;
     }
     const bool starved = in_.empty();
-    if (!decoder_) {
+    if (!within_stream_) {
       ended_ = starved;
       if (is_first && !starved) {
         HR_RETURN_IF_ERROR(CheckCompression(in_, Decoder::kFormat));
       }
       in_.remove_prefix(std::min(in_.find_first_not_of('\0'), in_.size()));
       if (in_.empty()) return absl::OkStatus();
-      decoder_.emplace();
+      if (!decoder_ || !Decoder::kGoesOn) decoder_.emplace();
     }
     const size_t room = out.size();
     const Step step = decoder_->Advance(in_, out);
-    if (step == Step::kEnd) decoder_.reset();
+    within_stream_ = step != Step::kEnd;
     if (step == Step::kNoMemory) {
       return ResourceExhausted("the compressed data needs too much memory");
     }
     if (step == Step::kDamaged ||
         (step == Step::kMore && starved && out.size() == room)) {
+      std::string cause;
+      if constexpr (requires { decoder_->cause(); }) {
+        if (step == Step::kDamaged)
+          cause = absl::StrCat(": ", decoder_->cause());
+      }
       return DataLoss("the compressed data is ",
                       step == Step::kMore ? "truncated" : "damaged",
-                      " at byte ", fetched_ - in_.size());
+                      " at byte ", fetched_ - in_.size(), cause);
     }
     return absl::OkStatus();
   }
 
   const std::unique_ptr<InputStream> source_;
-  std::optional<Decoder> decoder_;  // Empty between streams.
+  std::optional<Decoder> decoder_;
+  bool within_stream_ = false;
   char chunk_[64 << 10];
   std::string_view in_;
   uint64_t fetched_ = 0;
@@ -142,6 +197,10 @@ std::unique_ptr<InputStream> DecodeXz(std::unique_ptr<InputStream> source) {
 
 std::unique_ptr<InputStream> DecodeBzip2(std::unique_ptr<InputStream> source) {
   return std::make_unique<DecodingStream<Bzip2Decoder>>(std::move(source));
+}
+
+std::unique_ptr<InputStream> DecodeZstd(std::unique_ptr<InputStream> source) {
+  return std::make_unique<DecodingStream<ZstdDecoder>>(std::move(source));
 }
 
 }  // namespace headrace

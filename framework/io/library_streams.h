@@ -12,6 +12,7 @@ namespace headrace {
 // These read on through streams that were joined, and through zeros after one.
 std::unique_ptr<InputStream> DecodeXz(std::unique_ptr<InputStream> source);
 std::unique_ptr<InputStream> DecodeBzip2(std::unique_ptr<InputStream> source);
+std::unique_ptr<InputStream> DecodeZstd(std::unique_ptr<InputStream> source);
 
 }  // namespace headrace
 

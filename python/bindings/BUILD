@@ -59,6 +59,7 @@ hr_registering_library(
         "//framework/io:data_files",
         "//framework/io:file_system",
         "//framework/io:patterns",
+        "//framework/io:streams",
         "//framework/platform:waiting",
         "//framework/proto:graph_def",
         "//framework/report",

@@ -1,5 +1,5 @@
-// The file systems and the TFRecord framing, for tf.io.gfile and
-// TFRecordWriter.
+// The file systems, compression and the TFRecord framing, for tf.io.gfile,
+// TFRecordWriter and the readers that look at the start of a file.
 
 #include <memory>
 #include <string>
@@ -11,7 +11,9 @@
 #include "headrace/framework/io/atomic_file.h"
 #include "headrace/framework/io/data_files.h"
 #include "headrace/framework/io/file_system.h"
+#include "headrace/framework/io/input_stream.h"
 #include "headrace/framework/io/patterns.h"
+#include "headrace/framework/io/zstd_encoder.h"
 #include "headrace/kernels/data/readers/record_format.h"
 #include "headrace/python/bindings/gil.h"
 #include "headrace/python/bindings/module.h"
@@ -58,6 +60,50 @@ nb::bytes Read(ReadableFile& file, uint64_t offset, size_t size) {
   return count == size ? bytes : ToBytes({out.data(), count});
 }
 
+std::unique_ptr<InputStream> OpenStream(const nb::bytes& path,
+                                        const nb::object& type) {
+  const Compression compression =
+      type.is_none()
+          ? Compression::kByContent
+          : ValueOrRaise(ParseCompression(View(nb::cast<nb::bytes>(type))));
+  return ValueOrRaise(
+      Unlocked([&] { return InputStream::Open(View(path), compression); }));
+}
+
+nb::bytes ReadStream(InputStream& stream, size_t size) {
+  std::string bytes(size, '\0');
+  bytes.resize(ValueOrRaise(
+      Unlocked([&] { return stream.Read(absl::MakeSpan(bytes)); })));
+  return ToBytes(bytes);
+}
+
+// It keeps the GIL, since threads may share a writer.
+nb::bytes Encode(ZstdEncoder& encoder, std::string_view bytes,
+                 ZstdEncoder::Flush flush) {
+  return ToBytes(ValueOrRaise(encoder.Encode(bytes, flush)));
+}
+
+void BindCompression(nb::module_& module) {
+  using Flush = ZstdEncoder::Flush;
+  nb::class_<InputStream>(module, "InputStream").def("read", ReadStream);
+  module.def("open_stream", OpenStream, nb::arg(), nb::arg().none());
+  module.def("compression_hint", [](const nb::bytes& head) {
+    return ToBytes(IsCompressed(View(head)) ? CompressionHint(View(head)) : "");
+  });
+  nb::class_<ZstdEncoder>(module, "ZstdEncoder")
+      .def("__init__",
+           [](ZstdEncoder* self, int level) {
+             new (self) ZstdEncoder(ValueOrRaise(ZstdEncoder::Create(level)));
+           })
+      .def("compress",
+           [](ZstdEncoder& encoder, const nb::bytes& bytes) {
+             return Encode(encoder, View(bytes), Flush::kNothing);
+           })
+      .def("flush", [](ZstdEncoder& encoder, bool finishes) {
+        return Encode(encoder, "", finishes ? Flush::kFrame : Flush::kBlock);
+      });
+}
+
 nb::tuple Stat(const nb::bytes& path) {
   const auto system = ValueOrRaise(FileSystemFor(View(path)));
   const FileInfo info =
@@ -76,6 +122,7 @@ nb::list List(const nb::bytes& path) {
 // The files are not thread-safe. Python's buffered files, which wrap them,
 // lock.
 void BindFiles(nb::module_& module) {
+  BindCompression(module);
   nb::class_<ReadableFile>(module, "ReadableFile")
       .def("read", Read)
       .def_prop_ro("size", &ReadableFile::size);

@@ -138,6 +138,21 @@ def match_files(pattern: bytes, /) -> list[bytes]: ...
 def check_still_wanted() -> None:
     """Raises if the pipeline for which this thread waits has been cancelled."""
 
+class InputStream:
+    def read(self, size: int, /) -> bytes:
+        """At most so many bytes, and none only at the end."""
+
+def open_stream(path: bytes, compression_type: bytes | None, /) -> InputStream:
+    """With None, the file's first bytes show how it is compressed."""
+
+def compression_hint(head: bytes, /) -> bytes:
+    """If a file that starts so is compressed, a sentence about that, after ". "."""
+
+class ZstdEncoder:
+    def __init__(self, level: int, /) -> None: ...
+    def compress(self, data: bytes, /) -> bytes: ...
+    def flush(self, finishes: bool, /) -> bytes: ...
+
 def frame_record(record: bytes, /) -> bytes:
     """The record with the length and checksums that it has in a TFRecord file."""
 

@@ -300,9 +300,13 @@ TEST(Readers, NameACompressionThatWasNotDeclared) {
        {Lines(zlib), Csv(Zlib("1,a\n")), Fixed(zlib, "0,2,0")}) {
     EXPECT_THAT(FirstError(text), IsInvalid("compression_type='ZLIB'"));
   }
-  EXPECT_THAT(FirstError(Lines(zstd)), IsInvalid("zstd"));
-  EXPECT_THAT(FirstError(Lines(zstd, "GZIP")), IsDamaged("zstd"));
-  EXPECT_THAT(FirstError(Records(zstd)), IsDamaged("zstd"));
+  EXPECT_THAT(FirstError(Lines(zstd)), IsInvalid("'ZSTD'"));
+  EXPECT_THAT(FirstError(Lines(zstd, "GZIP")), IsDamaged("'ZSTD'"));
+  EXPECT_THAT(FirstError(Records(zstd)), IsDamaged("'ZSTD'"));
+  const std::string lz4 = File("\x04\x22\x4d\x18 and then the frame");
+  EXPECT_THAT(FirstError(Lines(lz4)), IsInvalid("LZ4"));
+  EXPECT_THAT(FirstError(Lines(lz4, "GZIP")), IsDamaged("LZ4"));
+  EXPECT_THAT(FirstError(Records(lz4)), IsDamaged("LZ4"));
 }
 
 TEST(Readers, ReadTextThatStartsLikeACompressedFile) {

@@ -174,7 +174,7 @@ absl::Status TarReader::FindMember() {
           "the tar header at byte ", blocks_.offset(), " has a wrong ",
           HasGoodChecksum(header) ? "size" : "checksum",
           blocks_.offset() == 0 ? ". The file must be a tar archive, plain or "
-                                  "in gzip, xz or bzip2"
+                                  "in gzip, zstd, xz or bzip2"
                                 : "");
     }
     const char type = kType.In(header)[0];

@@ -45,7 +45,7 @@ class TarReader {
     const IteratorContext* stage = nullptr;
   };
 
-  // The file may be compressed with gzip, xz or bzip2.
+  // The file may be compressed with gzip, zstd, xz or bzip2.
   static absl::StatusOr<std::unique_ptr<TarReader>> Open(
       std::string_view path, const Options& options);
 

@@ -5,15 +5,14 @@ from __future__ import annotations
 import codecs
 import contextlib
 import dataclasses
-import importlib
 import io
 import itertools
-import zlib
 from collections.abc import Generator, Iterator, Sequence
 from typing import Any
 
+from headrace import _core
 from headrace._data import csv_types
-from headrace._framework import context
+from headrace._framework import context, errors
 from headrace._framework.tensor import Tensor
 from headrace._io import files
 
@@ -44,24 +43,15 @@ class Sample:
     compression: str | None
     encoding: str
 
-    def _open(self, file: io.BufferedReader) -> Any:
-        if module := {"GZIP": "gzip", "XZ": "lzma", "BZIP2": "bz2"}.get(self.compression or ""):
-            return importlib.import_module(module).open(file)
-        if self.compression:
-            raise ValueError(f"With compression_type={self.compression!r}, give column_names and column_defaults")
-        return file
-
     def _rows(self, path: str) -> Generator[tuple[int, list[str]], None, None]:
         """The number of the line on which each row ends, and its fields. Blank lines are left out."""
         import csv
-        import lzma
 
-        with files.open_for_reading(path) as file:
-            stream = self._open(file)
+        with files.open_decompressed(path, self.compression or "") as stream:
             try:
+                if hint := _core.compression_hint(stream.peek()):
+                    raise ValueError(f"{path} is not a text file{hint.decode()}")
                 head = stream.peek(4)[:4]
-                if head.startswith(b"\x1f\x8b"):
-                    raise ValueError(f"{path} looks compressed: pass compression_type='GZIP'")
                 if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in head:
                     raise ValueError(f"{path} is in UTF-16 or UTF-32; convert it to UTF-8")
                 if head.startswith(codecs.BOM_UTF8):
@@ -71,7 +61,7 @@ class Sample:
                 quoting: Any = csv.QUOTE_MINIMAL if self.use_quotes else csv.QUOTE_NONE
                 reader = csv.reader(text, delimiter=self.delimiter, quoting=quoting)
                 yield from ((reader.line_num, row) for row in reader if len(row) > 1 or "".join(row).strip(" "))
-            except (csv.Error, OSError, EOFError, lzma.LZMAError, zlib.error) as error:
+            except (csv.Error, errors.DataLossError) as error:
                 raise ValueError(f"Cannot infer the columns of {path}: {error}") from None
 
     def _header(self, path: str) -> list[str]:

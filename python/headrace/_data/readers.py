@@ -71,7 +71,7 @@ class TFRecordDataset(VariantDataset):
     """The records of TFRecord files, as strings.
 
     A name may be that of a folder, unless it is in a tensor or a dataset. `compression_type` is
-    "", "ZLIB", "GZIP", "XZ" or "BZIP2". `buffer_size` is the least number of bytes to read at once.
+    "", "ZLIB", "GZIP", "XZ", "BZIP2" or "ZSTD". `buffer_size` is the least number of bytes to read at once.
     With `num_parallel_reads`, the records of that many files are interleaved.
     """
 

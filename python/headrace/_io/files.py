@@ -49,6 +49,19 @@ class _Source(io.RawIOBase):
         return self._take(max(self._file.size - self._offset, 0)) + super().readall()
 
 
+class _Stream(io.RawIOBase):
+    def __init__(self, stream: _core.InputStream) -> None:
+        self._stream = stream
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._stream.read(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
+
+
 class _Sink(io.RawIOBase):
     def __init__(self, path: bytes) -> None:
         self._file = None  # For close(), which runs even if opening fails.
@@ -136,6 +149,12 @@ atexit.register(_save_at_exit)
 
 def open_for_reading(path: Any) -> io.BufferedReader:
     return io.BufferedReader(_Source(paths.encoded(path)), _BUFFER_BYTES)
+
+
+def open_decompressed(path: Any, compression_type: str | None = None) -> io.BufferedReader:
+    """The bytes that a reader sees. Without a `compression_type`, the file's first bytes show it."""
+    stream = _core.open_stream(paths.encoded(path), None if compression_type is None else compression_type.encode())
+    return io.BufferedReader(_Stream(stream), _BUFFER_BYTES)
 
 
 def open_for_writing(path: Any, buffer_size: int = _BUFFER_BYTES, ending: Callable[[], bytes] = bytes) -> Writer:

@@ -100,7 +100,7 @@ def test_errors_have_tensorflows_classes(tmp_path):
             mistake()
 
 
-@pytest.mark.parametrize("compression", ["", "ZLIB", "GZIP"])
+@pytest.mark.parametrize("compression", ["", "ZLIB", "GZIP", "ZSTD"])
 def test_records_can_be_read_back(tmp_path, compression):
     path, records = tmp_path / "records", [b"", b"\0" * 300_000, b"last"]
     with tf.io.TFRecordWriter(path, tf.io.TFRecordOptions(compression, compression_level=1)) as writer:
@@ -122,5 +122,8 @@ def test_a_writer_refuses_bad_arguments(tmp_path):
         tf.io.TFRecordWriter(tmp_path / "records", "LZ4")
     with pytest.raises(tf.errors.InvalidArgumentError):
         tf.io.TFRecordWriter(tmp_path / "records", tf.io.TFRecordOptions("ZLIB", compression_level=99))
+    for setting, value, word in [("compression_level", 99, "level of zstd"), ("window_bits", 9, "window_bits")]:
+        with pytest.raises(tf.errors.InvalidArgumentError, match=word):
+            tf.io.TFRecordWriter(tmp_path / "records", tf.io.TFRecordOptions("ZSTD", **{setting: value}))
     with pytest.raises(TypeError, match="serialize"):
         tf.io.TFRecordWriter(tmp_path / "records").write(tf.train.Example())

@@ -22,14 +22,15 @@ class TFRecordCompressionType:
     GZIP = 2
 
 
-_COMPRESSION_NAMES = {None: "", "": "", "ZLIB": "ZLIB", "GZIP": "GZIP", 0: "", 1: "ZLIB", 2: "GZIP"}
+_COMPRESSION_NAMES = {None: "", "": "", "ZLIB": "ZLIB", "GZIP": "GZIP", "ZSTD": "ZSTD", 0: "", 1: "ZLIB", 2: "GZIP"}
 
 
 @dataclasses.dataclass
 class TFRecordOptions:
-    """How a TFRecord file is compressed: `compression_type` is "", "ZLIB" or "GZIP", and the rest are zlib's.
+    """How a TFRecord file is compressed: `compression_type` is "", "ZLIB", "GZIP" or "ZSTD", and the rest are zlib's.
 
-    `input_buffer_size` has no meaning here, since each record goes straight to the compressor.
+    Of those, zstd takes `compression_level`. `input_buffer_size` has no meaning here, since each record goes straight
+    to the compressor.
     """
 
     compression_type: Any = None
@@ -50,14 +51,30 @@ class TFRecordOptions:
         """The compression type that options, a name, a number or None stand for."""
         kind = options.compression_type if isinstance(options, TFRecordOptions) else options
         if kind not in _COMPRESSION_NAMES:
-            raise ValueError(f"compression_type must be '', 'ZLIB' or 'GZIP', not {kind!r}")
+            raise ValueError(f"compression_type must be '', 'ZLIB', 'GZIP' or 'ZSTD', not {kind!r}")
         return _COMPRESSION_NAMES[kind]
+
+
+class _Zstd:
+    """With the methods of zlib's compressors."""
+
+    def __init__(self, options: TFRecordOptions) -> None:
+        for name in ("flush_mode", "window_bits", "compression_method", "mem_level", "compression_strategy"):
+            if getattr(options, name) is not None:
+                raise errors.InvalidArgumentError(None, None, f"{name} is zlib's, and has no meaning for ZSTD")
+        self._encoder = _core.ZstdEncoder(options.compression_level or 0)
+        self.compress = self._encoder.compress
+
+    def flush(self, mode: int = zlib.Z_FINISH) -> bytes:
+        return self._encoder.flush(mode == zlib.Z_FINISH)
 
 
 def _compressor(options: TFRecordOptions) -> Any:
     kind = options.get_compression_type_string(options)
     if not kind:
         return None
+    if kind == "ZSTD":
+        return _Zstd(options)
     settings = {
         "level": options.compression_level,
         "method": options.compression_method,

@@ -39,7 +39,7 @@ class WebDataset(VariantDataset):
         num_parallel_reads: Any = None,
         name: str | None = None,
     ) -> None:
-        filenames = patterns.expand(filenames, (".tar", ".tgz", ".txz", ".tbz2"))
+        filenames = patterns.expand(filenames, (".tar", ".tgz", ".txz", ".tbz2", ".tzst"))
         if fields is None:
             fields = _first_fields(patterns.first_name(filenames, "fields"))
         suffixes = dict(fields) if isinstance(fields, Mapping) else {field: field for field in fields}

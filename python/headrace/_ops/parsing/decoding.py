@@ -71,7 +71,7 @@ def decode_base64(input: Any, name: str | None = None) -> Any:
 
 
 def decode_compressed(bytes: Any, compression_type: str = "", name: str | None = None) -> Any:
-    """Decompresses each string. `compression_type` is "", "ZLIB" or "GZIP"."""
+    """Decompresses each string. `compression_type` is "", "ZLIB", "GZIP", "XZ", "BZIP2" or "ZSTD"."""
     return apply("DecodeCompressed", bytes, compression_type=compression_type)
 
 
