@@ -8,14 +8,18 @@
 #include "headrace/framework/shape_inference.h"
 #include "headrace/kernels/math/arithmetic.h"
 #include "headrace/kernels/math/elementwise.h"
+#include "headrace/kernels/math/simd_loops.h"
 
 namespace headrace::math {
 namespace {
+
+bool RaiseFloats(const void* x, const void* y, void* out, int64_t size);
 
 struct Power {
   static constexpr std::string_view kError =
       "an integer cannot be raised to a negative power";
   static bool Accepts(auto y) { return y >= 0; }
+  static constexpr BinaryLoop kFloatLoop = RaiseFloats;
 
   template <typename T>
   T operator()(T x, T y) const {
@@ -30,6 +34,16 @@ struct Power {
     return result;
   }
 };
+
+// Most powers are squares, which need no branch for each element.
+bool RaiseFloats(const void* x, const void* y, void* out, int64_t size) {
+  int others = 0;
+  for (int64_t i = 0; i < size; ++i) {
+    others |= static_cast<const float*>(y)[i] != 2;
+  }
+  return others == 0 ? MultiplyFloats(x, x, out, size)
+                     : MapBinary<Power, float>(x, y, out, size);
+}
 
 struct SquaredDifference {
   template <typename T>

@@ -18,19 +18,42 @@ hr_library(
     deps = ["//kernels:simd"],
 )
 
+hr_library(
+    name = "resampler",
+    srcs = ["resampler.cc"],
+    hdrs = ["resampler.h"],
+    textual_hdrs = ["resampler.cc"],
+    deps = ["//kernels:simd"],
+)
+
 # Sound files to samples.
 hr_library(
     name = "sound_files",
     srcs = [
+        "flac_decoder.cc",
+        "mp3_decoder.cc",
+        "ogg_decoder.cc",
+        "sound.cc",
+        "sound_decoders.cc",
         "sound_file.cc",
         "wav_file.cc",
     ],
     hdrs = [
+        "sound.h",
+        "sound_decoders.h",
         "sound_file.h",
         "wav_file.h",
     ],
+    implementation_deps = [
+        "//framework:limits",
+        "@flac",
+        "@mpg123",
+        "@ogg",
+    ],
     deps = [
         "//framework:base",
+        "//framework:op",
+        "//framework:tensor",
         "//kernels:byte_view",
         "@libsndfile//:sndfile",
     ],
@@ -39,6 +62,7 @@ hr_library(
 hr_registering_library(
     name = "signal",
     srcs = [
+        "audio_ops.cc",
         "fft_ops.cc",
         "frame_op.cc",
         "wav_ops.cc",
@@ -46,6 +70,7 @@ hr_registering_library(
     deps = [
         ":fourier",
         ":frame_fourier",
+        ":resampler",
         ":sound_files",
         "//framework:op",
     ],

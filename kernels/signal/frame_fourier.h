@@ -1,7 +1,6 @@
 #ifndef HEADRACE_KERNELS_SIGNAL_FRAME_FOURIER_H_
 #define HEADRACE_KERNELS_SIGNAL_FRAME_FOURIER_H_
 
-#include <bit>
 #include <complex>
 #include <cstdint>
 #include <vector>
@@ -13,10 +12,8 @@ namespace headrace::spectral {
 // serves one thread.
 class FrameFourier {
  public:
-  static bool Supports(int64_t length) {
-    return length >= 4 && length <= 4096 &&
-           std::has_single_bit(static_cast<uint64_t>(length));
-  }
+  // Even lengths from 4 to 4096 with no prime factor above 5.
+  static bool Supports(int64_t length);
 
   explicit FrameFourier(int length);
 
@@ -30,7 +27,8 @@ class FrameFourier {
  private:
   // Where each sample goes, so that the butterflies can work in place.
   std::vector<int> places_;
-  // exp(-2 pi i k / length) for k up to length / 2.
+  std::vector<int> radices_;  // Of each pass of butterflies.
+  // exp(-2 pi i k / length) for k below the length.
   std::vector<std::complex<float>> roots_;
   std::vector<float> work_;
 };

@@ -69,6 +69,9 @@ TEST(FrameFourier, MatchesFourierInEveryLane) {
     ExpectFramesMatch(4, 4);
     ExpectFramesMatch(16, 21);
     ExpectFramesMatch(512, 400);
+    for (const int length : {6, 10, 90, 400, 480}) {
+      ExpectFramesMatch(length, length - 1);
+    }
   }
   hwy::SetSupportedTargetsForTest(0);
 }

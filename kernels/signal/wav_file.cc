@@ -1,6 +1,7 @@
 #include "headrace/kernels/signal/wav_file.h"
 
 #include <algorithm>
+#include <cstring>
 #include <limits>
 
 #include "absl/strings/ascii.h"
@@ -62,14 +63,15 @@ absl::StatusOr<std::string_view> FindData(ByteView file) {
   return Contents(file, data);
 }
 
-absl::Status ReadFormat(Wav& wav) {
+absl::Status ReadFormat(Wav& wav, bool takes_mp3) {
   enum Encoding : uint16_t {
     kMicrosoftAdpcm = 2,
     kFloat = 3,
     kALaw = 6,
     kMuLaw = 7,
     kImaAdpcm = 0x11,
-    kGsm = 0x31,
+    kNmsAdpcm = 0x38,
+    kG721Adpcm = 0x40,
     kExtensible = 0xfffe,
   };
   const ByteView format(wav.format, wav.order);
@@ -83,11 +85,14 @@ absl::Status ReadFormat(Wav& wav) {
   wav.sample_rate = format.U32(4);
   wav.bits = format.U16(14);
 
+  if (takes_mp3 && wav.encoding == Wav::kMp3) return absl::OkStatus();
   bool is_readable = false;
   switch (wav.encoding) {
     case kMicrosoftAdpcm:
     case kImaAdpcm:
-    case kGsm:
+    case Wav::kGsm:
+    case kNmsAdpcm:
+    case kG721Adpcm:
       return absl::OkStatus();  // libsndfile checks their blocks.
     case Wav::kPcm:
       is_readable = wav.bits >= 1 && wav.bits <= 32;
@@ -124,7 +129,7 @@ void AppendLength(uint32_t length, std::endian order, std::string& file) {
 
 }  // namespace
 
-absl::StatusOr<Wav> ParseWav(std::string_view bytes) {
+absl::StatusOr<Wav> ParseWav(std::string_view bytes, bool takes_mp3) {
   Wav wav = {.order = bytes.starts_with("RIFX") ? std::endian::big
                                                 : std::endian::little};
   const ByteView file(bytes, wav.order);
@@ -136,9 +141,21 @@ absl::StatusOr<Wav> ParseWav(std::string_view bytes) {
   }
   HR_ASSIGN_OR_RETURN(const Chunk format, FindChunk(file, "fmt "));
   HR_ASSIGN_OR_RETURN(wav.format, Contents(file, format));
-  HR_RETURN_IF_ERROR(ReadFormat(wav));
+  HR_RETURN_IF_ERROR(ReadFormat(wav, takes_mp3));
   HR_ASSIGN_OR_RETURN(wav.data, FindData(file));
+  if (wav.encoding == Wav::kGsm) {
+    constexpr int kBlockBytes = 65, kBlockFrames = 320;
+    wav.most_frames = std::ssize(wav.data) / kBlockBytes * kBlockFrames;
+  }
   return wav;
+}
+
+void ScalePcm16(const char* data, absl::Span<float> samples) {
+  for (size_t i = 0; i < samples.size(); ++i) {
+    int16_t value;
+    std::memcpy(&value, data + 2 * i, sizeof(value));
+    samples[i] = value / 32768.0f;
+  }
 }
 
 absl::StatusOr<std::string> WriteWav(std::string_view format,

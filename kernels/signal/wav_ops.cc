@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <cstring>
 #include <limits>
 #include <memory>
 #include <string>
@@ -66,14 +65,6 @@ absl::Status SetAudio(KernelContext& ctx, TensorShape shape, int64_t frames,
   return absl::OkStatus();
 }
 
-void ScalePcm16(const char* data, absl::Span<float> samples) {
-  for (size_t i = 0; i < samples.size(); ++i) {
-    int16_t value;
-    std::memcpy(&value, data + 2 * i, sizeof(value));
-    samples[i] = value / kFullScale;
-  }
-}
-
 template <bool kOnlyPcm16>
 absl::Status DecodeWav(KernelContext& ctx) {
   HR_ASSIGN_OR_RETURN(const KernelContext::Shapes shapes, ctx.InferShapes());
@@ -85,8 +76,7 @@ absl::Status DecodeWav(KernelContext& ctx) {
         wav.bits, "-bit samples in encoding ", wav.encoding);
   }
   ctx.output(1).SetScalar(static_cast<int32_t>(wav.sample_rate));
-  // The commonest files need neither libsndfile's copies nor its lock.
-  if (is_pcm16 && wav.order == std::endian::native) {
+  if (wav.is_native_pcm16()) {
     return SetAudio(ctx, shapes[0], wav.data.size() / 2 / wav.channels,
                     wav.channels, [&](absl::Span<float> samples) {
                       ScalePcm16(wav.data.data(), samples);
@@ -97,9 +87,10 @@ absl::Status DecodeWav(KernelContext& ctx) {
                       WriteWav(wav.format, wav.data, wav.order));
   HR_ASSIGN_OR_RETURN(const std::unique_ptr<SoundFile> sound,
                       SoundFile::Open(finished));
-  return SetAudio(
-      ctx, shapes[0], sound->frames(), sound->channels(),
-      [&](absl::Span<float> samples) { return sound->Read(samples); });
+  return SetAudio(ctx, shapes[0], std::min(sound->frames(), wav.most_frames),
+                  sound->channels(), [&](absl::Span<float> samples) {
+                    return sound->Read(samples);
+                  });
 }
 
 void DecodeWavAttrs(OpBuilder& op) {
