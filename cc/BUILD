@@ -4,6 +4,7 @@ hr_registering_library(
     name = "cc",
     srcs = [
         "dataset.cc",
+        "dataset_sources.cc",
         "dataset_storage.cc",
         "fn.cc",
         "internal/tracing.cc",
@@ -43,9 +44,13 @@ hr_registering_library(
 
 hr_test(
     name = "dataset_test",
-    srcs = ["dataset_test.cc"],
+    srcs = [
+        "dataset_sources_test.cc",
+        "dataset_test.cc",
+    ],
     deps = [
         ":cc",
+        "//framework/io:streams",
         "//kernels/data:dataset_testing",
     ],
 )

@@ -46,6 +46,15 @@ struct SaveOptions {
   std::optional<Fn> shard = std::nullopt;
 };
 
+struct JsonColumn {
+  std::string name;  // "a.b" is the key b of the object a.
+  DataType dtype;
+  // A size for each list on the way to the values; kUnknownDim allows any.
+  TensorShape shape = {};
+  // In place of a null or an absent key, which is otherwise an error.
+  std::optional<Tensor> fallback = std::nullopt;
+};
+
 // A running pipeline. One caller at a time, except for Cancel.
 class Iterator {
  public:
@@ -110,12 +119,19 @@ class Dataset {
   // The files that match, in the order of their names. It is an error if none
   // do.
   static Dataset ListFiles(const std::string& pattern);
-  // `files` is one name or a Value::Strings. `compression` is "", "ZLIB" or
-  // "GZIP".
+  // `files` is one name or a Value::Strings. `compression` is "", "ZLIB",
+  // "GZIP", "XZ", "BZIP2" or "ZSTD".
   static Dataset TFRecords(const Value& files,
                            const std::string& compression = "");
   static Dataset TextLines(const Value& files,
                            const std::string& compression = "");
+  // A component for each column. A file's first bytes show its compression.
+  static Dataset JsonLines(const Value& files,
+                           const std::vector<JsonColumn>& columns);
+  // int32 rows from .npy and .bin files. `dtype` is that of a file's ids, if it
+  // has neither a header nor Megatron's index.
+  static Dataset Tokens(const Value& files, int64_t length, int64_t overlap = 0,
+                        std::optional<DataType> dtype = {});
   static Dataset Zip(const std::vector<Dataset>& datasets);
   // What Save wrote in the directory `path`.
   static Dataset Load(const std::string& path);

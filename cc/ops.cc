@@ -90,4 +90,17 @@ Value RandomFlipLeftRight(const Value& image, std::optional<int64_t> seed) {
       {{"left_right", true}, {"seed", seeds.seed}, {"seed2", seeds.seed2}});
 }
 
+Value DecodeAudio(const Value& contents, std::optional<int> sample_rate,
+                  std::optional<int> channels) {
+  AttrMap attrs;
+  if (sample_rate) attrs.Set("sample_rate", *sample_rate);
+  if (channels) attrs.Set("channels", *channels);
+  return Apply("_DecodeAudio", {contents}, std::move(attrs));
+}
+
+Value ResampleAudio(const Value& audio, const Value& rate_in,
+                    const Value& rate_out) {
+  return Apply("_ResampleAudio", {audio, rate_in, rate_out});
+}
+
 }  // namespace headrace::data

@@ -1,4 +1,5 @@
-// The ops of an image pipeline, under short names. Apply reaches all others.
+// The ops of the commonest pipelines, under short names. Apply reaches all
+// others.
 
 #ifndef HEADRACE_CC_OPS_H_
 #define HEADRACE_CC_OPS_H_
@@ -8,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "headrace/cc/dataset.h"
 #include "headrace/cc/value.h"
 
 namespace headrace::data {
@@ -22,6 +24,9 @@ struct Feature {
 // One value for each feature, of one serialized Example or of a vector of them.
 Values ParseExample(const Value& serialized,
                     const std::vector<Feature>& features);
+
+// One value for each column, of one JSON object or of a vector of them.
+Values ParseJson(const Value& text, const std::vector<JsonColumn>& columns);
 
 Value ReadFile(const Value& path);
 Value Cast(const Value& x, DataType dtype);
@@ -40,6 +45,13 @@ Value RandomResizedCrop(const Value& image, int height, int width,
 Value Resize(const Value& image, int height, int width);
 // Ops that are given the same seed draw alike.
 Value RandomFlipLeftRight(const Value& image, std::optional<int64_t> seed = {});
+
+// float32[samples, channels] from WAV, FLAC, MP3 or Ogg; output(1) is the rate.
+// By default the rate and the channels are the file's.
+Value DecodeAudio(const Value& contents, std::optional<int> sample_rate = {},
+                  std::optional<int> channels = {});
+Value ResampleAudio(const Value& audio, const Value& rate_in,
+                    const Value& rate_out);
 
 }  // namespace headrace::data
 

@@ -10,6 +10,7 @@ cc_library(
         "//kernels/control",
         "//kernels/data",
         "//kernels/image",
+        "//kernels/json",
         "//kernels/lookup",
         "//kernels/math",
         "//kernels/parsing",

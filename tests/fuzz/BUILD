@@ -100,11 +100,30 @@ fuzz_target(
     deps = ["//kernels/image:codecs"],
 )
 
+fuzz_target(
+    name = "json",
+    deps = [
+        "//kernels/data/readers:json_lines",
+        "//kernels/json",
+    ],
+)
+
+fuzz_target(
+    name = "tokens",
+    deps = ["//kernels/data/readers:tokens"],
+)
+
+fuzz_target(
+    name = "audio",
+    deps = ["//kernels/signal"],
+)
+
 hr_test(
     name = "replay_test",
     srcs = ["replay_test.cc"],
     data = glob(["corpus/**"]),
     deps = [
+        ":audio",
         ":cache",
         ":checkpoint",
         ":csv",
@@ -112,10 +131,12 @@ hr_test(
         ":graph",
         ":harness",
         ":image",
+        ":json",
         ":record_index",
         ":records",
         ":tar",
         ":tensor_proto",
+        ":tokens",
         ":wav",
         "//framework/io:file_system",
     ],

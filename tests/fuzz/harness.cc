@@ -40,8 +40,10 @@ class MemoryFile final : public ReadableFile {
 class OneFile final : public FileSystem {
  public:
   absl::StatusOr<std::unique_ptr<ReadableFile>> OpenForReading(
-      std::string_view) override {
-    return std::make_unique<MemoryFile>(bytes, has_size);
+      std::string_view path) override {
+    const bool is_other = !other_suffix.empty() && path.ends_with(other_suffix);
+    return std::make_unique<MemoryFile>(is_other ? other_bytes : bytes,
+                                        has_size);
   }
   absl::StatusOr<std::unique_ptr<WritableFile>> OpenForWriting(
       std::string_view path) override {
@@ -56,9 +58,20 @@ class OneFile final : public FileSystem {
   }
 
   std::string_view bytes;
+  std::string_view other_suffix;
+  std::string_view other_bytes;
   bool has_size = true;
   int64_t changes = 0;
 };
+
+OneFile& TheFile() {
+  static OneFile* const file = [] {
+    const auto made = std::make_shared<OneFile>();
+    RegisterFileSystem("fuzz", made);
+    return made.get();
+  }();
+  return *file;
+}
 
 std::chrono::milliseconds patience_given(20);
 
@@ -91,9 +104,9 @@ Tensor ExactString(std::string_view bytes) {
 }
 
 Parser::Parser(std::string_view op, const std::vector<Tensor>& other_inputs,
-               const AttrMap& attrs, const std::vector<int>& arg_sizes) {
-  std::vector<Output> inputs = {
-      Node::Parameter({{DataType::kString, TensorShape::Unknown()}})};
+               const AttrMap& attrs, const std::vector<int>& arg_sizes,
+               const TensorShape& shape) {
+  std::vector<Output> inputs = {Node::Parameter({{DataType::kString, shape}})};
   for (const Tensor& input : other_inputs)
     inputs.push_back(Node::Constant(input));
   const NodePtr node =
@@ -114,14 +127,16 @@ absl::StatusOr<std::vector<Tensor>> Parser::operator()(
 }
 
 void SetFile(std::string_view bytes, bool has_size) {
-  static OneFile* const file = [] {
-    const auto made = std::make_shared<OneFile>();
-    RegisterFileSystem("fuzz", made);
-    return made.get();
-  }();
-  file->bytes = bytes;
-  file->has_size = has_size;
-  ++file->changes;
+  OneFile& file = TheFile();
+  file.bytes = bytes;
+  file.other_suffix = "";
+  file.has_size = has_size;
+  ++file.changes;
+}
+
+void SetOtherFile(std::string_view suffix, std::string_view bytes) {
+  TheFile().other_suffix = suffix;
+  TheFile().other_bytes = bytes;
 }
 
 const DatasetPtr& Dataset(const std::string& text) {

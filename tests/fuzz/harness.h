@@ -35,7 +35,8 @@ Tensor ExactString(std::string_view bytes);
 class Parser {
  public:
   Parser(std::string_view op, const std::vector<Tensor>& other_inputs,
-         const AttrMap& attrs, const std::vector<int>& arg_sizes = {});
+         const AttrMap& attrs, const std::vector<int>& arg_sizes = {},
+         const TensorShape& shape = TensorShape::Unknown());
 
   // Checks the outputs against their inferred types and shapes.
   absl::StatusOr<std::vector<Tensor>> operator()(const Tensor& input) const;
@@ -48,6 +49,8 @@ class Parser {
 inline constexpr std::string_view kFile = "fuzz://file";
 // `bytes` must outlast the reading. Without a size, the file is like a pipe.
 void SetFile(std::string_view bytes, bool has_size = true);
+// Until the next SetFile, the names with this suffix have other bytes.
+void SetOtherFile(std::string_view suffix, std::string_view bytes);
 
 // From the text form. It is made once, and kept.
 const DatasetPtr& Dataset(const std::string& text);

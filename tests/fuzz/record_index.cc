@@ -25,8 +25,10 @@ bool Decode(std::string bytes, bool add_checksum) {
   ABSL_CHECK(EncodeRecordIndex(*index) == bytes);
   ABSL_CHECK_LE(index->offsets.back(), index->file_size);
   for (size_t i = 1; i < index->offsets.size(); ++i) {
-    ABSL_CHECK_LE(index->offsets[i - 1],
-                  index->offsets[i] - kRecordFramingBytes);
+    ABSL_CHECK_LE(
+        index->offsets[i - 1],
+        index->offsets[i] -
+            (index->framing == Framing::kLines ? 1 : kRecordFramingBytes));
   }
   return true;
 }

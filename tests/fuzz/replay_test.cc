@@ -69,14 +69,15 @@ TEST_P(Corpus, KeepsItsPromisesWhenDamaged) {
 
 INSTANTIATE_TEST_SUITE_P(
     Fuzz, Corpus,
-    testing::Values(Target{"cache", FuzzCache},
+    testing::Values(Target{"audio", FuzzAudio}, Target{"cache", FuzzCache},
                     Target{"checkpoint", FuzzCheckpoint},
                     Target{"csv", FuzzCsv}, Target{"example", FuzzExample},
                     Target{"graph", FuzzGraph}, Target{"image", FuzzImage},
+                    Target{"json", FuzzJson},
                     Target{"record_index", FuzzRecordIndex},
                     Target{"records", FuzzRecords}, Target{"tar", FuzzTar},
                     Target{"tensor_proto", FuzzTensorProto},
-                    Target{"wav", FuzzWav}),
+                    Target{"tokens", FuzzTokens}, Target{"wav", FuzzWav}),
     [](const auto& target) { return target.param.name; });
 
 }  // namespace

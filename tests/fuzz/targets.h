@@ -9,16 +9,19 @@
 
 namespace headrace::fuzz {
 
+bool FuzzAudio(std::string_view input);
 bool FuzzCache(std::string_view input);
 bool FuzzCheckpoint(std::string_view input);
 bool FuzzCsv(std::string_view input);
 bool FuzzExample(std::string_view input);
 bool FuzzGraph(std::string_view input);
 bool FuzzImage(std::string_view input);
+bool FuzzJson(std::string_view input);
 bool FuzzRecordIndex(std::string_view input);
 bool FuzzRecords(std::string_view input);
 bool FuzzTar(std::string_view input);
 bool FuzzTensorProto(std::string_view input);
+bool FuzzTokens(std::string_view input);
 bool FuzzWav(std::string_view input);
 
 }  // namespace headrace::fuzz

@@ -5,7 +5,9 @@ GIVEN. Nothing marks a block as one to leave out.
 """
 
 import contextlib
+import gzip
 import io
+import json
 import os
 import re
 import shutil
@@ -19,6 +21,7 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 import s3_server
+import soundfile
 import tfds_test
 
 import headrace as tf
@@ -73,6 +76,16 @@ def write_shard(folder, shard):
     pyarrow.parquet.write_table(table, folder / f"tables/{shard}.parquet")
 
 
+def write_language(folder):
+    for name in ("chats", "tokens", "speech"):
+        (folder / name).mkdir(exist_ok=True)
+    messages = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]
+    chat = json.dumps({"messages": messages, "meta": {"score": 0.5}})
+    (folder / "chats/0.jsonl.gz").write_bytes(gzip.compress(f"{chat}\n".encode() * 8))
+    np.save(folder / "tokens/0.npy", np.arange(2000, dtype=np.uint16))
+    soundfile.write(folder / "speech/0.flac", np.zeros((48000, 2)), 48000)
+
+
 @pytest.fixture(scope="module")
 def inputs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("inputs")
@@ -80,6 +93,7 @@ def inputs(tmp_path_factory):
         (folder / name).mkdir(parents=True)
     for shard in range(4):
         write_shard(folder, shard)
+    write_language(folder)
     for index, photo in enumerate(PHOTOS):
         shutil.copy(photo, folder / "photos" / ("cat", "dog")[index % 2])
     features = {"image": tfds_test.F.Image(shape=(28, 28, 1)), "label": tfds_test.F.ClassLabel(num_classes=10)}

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import headrace
 
-MOST_BYTES = 40_000_000
+MOST_BYTES = 30_000_000
 # What every manylinux system has.
 SYSTEM_LIBRARIES = {"libc", "libdl", "libgcc_s", "libm", "libpthread", "librt", "libstdc++", "libz"}
 

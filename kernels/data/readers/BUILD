@@ -57,6 +57,38 @@ hr_registering_library(
     ],
 )
 
+hr_registering_library(
+    name = "json_lines",
+    srcs = ["json_lines_dataset_op.cc"],
+    deps = [
+        ":formats",
+        ":readers",
+        "//kernels/data:stage_util",
+        "//kernels/json",
+        "//kernels/ragged:packed_tensors",
+    ],
+)
+
+hr_registering_library(
+    name = "tokens",
+    srcs = [
+        "token_dataset_op.cc",
+        "token_format.cc",
+    ],
+    hdrs = ["token_format.h"],
+    deps = [
+        "//framework:base",
+        "//framework:dataset",
+        "//framework:warnings",
+        "//framework/io:file_system",
+        "//framework/io:mapped_file",
+        "//framework/io:streams",
+        "//framework/platform:thread_pool",
+        "//framework/platform:waiting",
+        "//kernels:byte_view",
+    ],
+)
+
 hr_test(
     name = "readers_test",
     srcs = [

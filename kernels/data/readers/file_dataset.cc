@@ -21,6 +21,7 @@ absl::Status FileDataset::Initialize() {
     HR_ASSIGN_OR_RETURN(const String type, Scalar<String>("compression_type"));
     HR_ASSIGN_OR_RETURN(compression_, ParseCompression(type));
   }
+  if (!HasArgument("buffer_size")) return absl::OkStatus();
   HR_ASSIGN_OR_RETURN(block_size_, Scalar<int64_t>("buffer_size"));
   if (block_size_ < kAutoTune) {
     return InvalidArgument("buffer_size must not be negative, got ",
@@ -38,7 +39,8 @@ absl::StatusOr<RandomAccessPtr> FileDataset::AccessFiles(
     const RandomAccessOptions& options,
     absl::FunctionRef<absl::StatusOr<RandomAccessPtr>(std::string_view)>
         open_file) const {
-  if (compression_ != Compression::kNone) {
+  if (compression_ != Compression::kNone &&
+      compression_ != Compression::kByContent) {
     return FailedPrecondition(
         node().Describe(),
         " reads compressed files, which have no random access. Store them "

@@ -15,13 +15,16 @@
 
 namespace headrace {
 
-// Has the arguments `filenames`, `buffer_size` and, unless it is an op that
-// predates compression, `compression_type`.
+// Has the argument `filenames`, and perhaps `buffer_size` and
+// `compression_type`.
 class FileDataset : public DatasetBase {
  protected:
   absl::Status Initialize() override;
   // For a class that serves several versions of its op.
   bool HasArgument(std::string_view name) const;
+  // For an op without `compression_type`. Its random access must refuse the
+  // files that are compressed.
+  void FindCompressionByContent() { compression_ = Compression::kByContent; }
   // For NewRandomAccess: the records of each file, as `open_file` gives them.
   absl::StatusOr<RandomAccessPtr> AccessFiles(
       const RandomAccessOptions& options,
@@ -50,6 +53,11 @@ class FileIterator : public DatasetIterator<FileDataset> {
   virtual absl::StatusOr<bool> Read(BlockReader& reader, Element& element) = 0;
   // Whether a file is given up at its first error in any case.
   virtual bool StopsAtErrors() const { return false; }
+
+  // Within Read: the number of the record that is next in the file, and a way
+  // to count one that makes no result.
+  int64_t record() const { return origin_.record; }
+  void PassRecord() { ++origin_.record; }
 
  private:
   absl::StatusOr<bool> Next(Element& element) final;

@@ -1,5 +1,6 @@
 #include "headrace/kernels/data/readers/record_access.h"
 
+#include <algorithm>
 #include <memory>
 #include <string>
 #include <utility>
@@ -67,26 +68,51 @@ absl::Status ReadIndexed(const RecordIndex& index, int64_t number,
   return DamageAt(element.origin.file, start);
 }
 
+absl::Status ReadIndexedLine(const RecordIndex& index, int64_t number,
+                             RangeReader& file, Element& element) {
+  const int64_t blank = std::ranges::upper_bound(
+                            index.blank_lines, static_cast<uint64_t>(number)) -
+                        index.blank_lines.begin();
+  element.origin = file.OriginOf(number + blank);
+  const uint64_t start = index.offsets[number];
+  HR_ASSIGN_OR_RETURN(String line,
+                      file.Read(start, index.offsets[number + 1] - start));
+  element.SetScalar(std::move(line));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<RandomAccessPtr> IndexedAccess(
+    std::string_view path, const RandomAccessOptions& options,
+    Framing framing) {
+  HR_ASSIGN_OR_RETURN(std::shared_ptr<const RecordIndex> index,
+                      IndexOfRecords(path, options.index_directory,
+                                     *options.context.cancellation, framing));
+  const bool of_lines = framing == Framing::kLines;
+  const auto read = of_lines ? ReadIndexedLine : ReadIndexed;
+  const int64_t whole = std::ssize(index->offsets) - 1;
+  const bool damaged = !of_lines && index->offsets.back() < index->file_size;
+  return MakeAccess(
+      whole + damaged,
+      [read, index = std::move(index),
+       path = std::string(path)](const IteratorContext&) -> ReadFunction {
+        return [read, &index, file = RangeReader(path)](
+                   int64_t number, Element& element) mutable {
+          const absl::Status status = read(*index, number, file, element);
+          return status.ok() ? status : element.origin.Blame(status);
+        };
+      });
+}
+
 }  // namespace
 
 absl::StatusOr<RandomAccessPtr> TFRecordAccess(
     std::string_view path, const RandomAccessOptions& options) {
-  HR_ASSIGN_OR_RETURN(std::shared_ptr<const RecordIndex> index,
-                      IndexOfRecords(path, options.index_directory,
-                                     *options.context.cancellation));
-  const int64_t whole = std::ssize(index->offsets) - 1;
-  const bool damaged = index->offsets.back() < index->file_size;
-  return MakeAccess(whole + damaged,
-                    [index = std::move(index), path = std::string(path)](
-                        const IteratorContext&) -> ReadFunction {
-                      return [&index, file = RangeReader(path)](
-                                 int64_t number, Element& element) mutable {
-                        const absl::Status status =
-                            ReadIndexed(*index, number, file, element);
-                        return status.ok() ? status
-                                           : element.origin.Blame(status);
-                      };
-                    });
+  return IndexedAccess(path, options, Framing::kTFRecord);
+}
+
+absl::StatusOr<RandomAccessPtr> LineAccess(std::string_view path,
+                                           const RandomAccessOptions& options) {
+  return IndexedAccess(path, options, Framing::kLines);
 }
 
 RandomAccessPtr FixedLengthAccess(std::string_view path, int64_t first,

@@ -16,6 +16,11 @@ namespace headrace {
 absl::StatusOr<RandomAccessPtr> TFRecordAccess(
     std::string_view path, const RandomAccessOptions& options);
 
+// The lines that are not blank, each with the line breaks and blank lines that
+// follow it. An origin's record counts all lines.
+absl::StatusOr<RandomAccessPtr> LineAccess(std::string_view path,
+                                           const RandomAccessOptions& options);
+
 // `count` records of `record_bytes` each, from offset `first` on.
 RandomAccessPtr FixedLengthAccess(std::string_view path, int64_t first,
                                   int64_t record_bytes, int64_t count);

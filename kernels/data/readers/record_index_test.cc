@@ -1,6 +1,8 @@
 #include "headrace/kernels/data/readers/record_index.h"
 
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "absl/strings/escaping.h"
 #include "gmock/gmock.h"
@@ -35,6 +37,18 @@ TEST(RecordIndex, RejectsDamage) {
     EXPECT_FALSE(DecodeRecordIndex(flipped)) << i;
     EXPECT_FALSE(DecodeRecordIndex(whole.substr(0, i))) << i;
   }
+}
+
+TEST(RecordIndex, KeepsBlankLines) {
+  const auto stored = [](std::vector<uint64_t> blank_lines) {
+    return DecodeRecordIndex(EncodeRecordIndex(
+        {9, 0, {1, 3, 9}, Framing::kLines, std::move(blank_lines)}));
+  };
+  const RecordIndex index = stored({0, 2}).value_or(RecordIndex());
+  EXPECT_EQ(index.framing, Framing::kLines);
+  EXPECT_THAT(index.offsets, testing::ElementsAre(1, 3, 9));
+  EXPECT_THAT(index.blank_lines, testing::ElementsAre(0, 2));
+  EXPECT_FALSE(stored({2, 0}));
 }
 
 TEST(RecordIndex, RejectsOffsetsThatNoFileHas) {

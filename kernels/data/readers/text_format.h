@@ -22,6 +22,10 @@ absl::Status BeginText(BlockReader& reader);
 
 // A line ends with LF or CRLF.
 absl::StatusOr<bool> ReadLine(BlockReader& reader, std::string_view& record);
+// Whether a line has nothing but spaces, tabs and CRs.
+inline bool IsBlank(std::string_view line) {
+  return line.find_first_not_of(" \t\r") == std::string_view::npos;
+}
 // A CSV record ends with LF, CRLF or CR, outside quotes.
 absl::StatusOr<bool> ReadCsvRecord(BlockReader& reader,
                                    const CsvDialect& dialect,

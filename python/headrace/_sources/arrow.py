@@ -15,9 +15,8 @@ import numpy as np
 
 from headrace._data.base import make
 from headrace._data.dataset import Dataset, VariantDataset
-from headrace._data.readers import file_names, read_files, written_names
+from headrace._data.readers import read_files, written_names
 from headrace._framework import errors, structure
-from headrace._framework.tensor import get_static_value
 from headrace._io import paths
 from headrace._sources import arrow_input, arrow_schema, arrow_tables, partitions, patterns, table_folders
 from headrace._sources.arrow_columns import Columns, Origin
@@ -111,13 +110,6 @@ class _Files:
         return Reader(shard)
 
 
-def _known_names(filenames: Any) -> list[str]:
-    """None of a dataset's are known, nor those of a tensor within a traced function."""
-    if isinstance(filenames, Dataset) or (known := get_static_value(file_names(filenames))) is None:
-        return []
-    return [os.fsdecode(name) for name in np.array(known, object).flat]
-
-
 def _survey(files: _Files, names: list[str]) -> Iterator[ChunkedFile]:
     yield files.open(names[0])
     for name in names[1:]:
@@ -160,7 +152,7 @@ class _FileDataset(VariantDataset):
             files.set_schema(schema, Origin.USER, ragged)
         else:
             files = _Files(self._KIND, columns, defaults)
-            origin = Origin.FIRST_FILE if (names := _known_names(filenames)) else Origin.ANY_FILE
+            origin = Origin.FIRST_FILE if (names := patterns.known_names(filenames)) else Origin.ANY_FILE
             names = names or [os.fsdecode(patterns.first_name(filenames, "schema"))]
             in_folders = _partition_fields(written or names, names, columns, defaults)
             with _blaming(names[0]):

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from headrace._framework.specs import TensorSpec, TypeSpec
+from headrace._ops.parsing.json_columns import nested
 from headrace._ops.ragged.spec import RaggedTensorSpec
 
 # The names of a column and of the fields within it. Lists on the way do not count.
@@ -84,10 +85,4 @@ class Choice:
                 specs[path] = RaggedTensorSpec(leaf.shape, leaf.dtype, last_uneven)
         if not specs:
             raise ValueError("There must be at least one column")
-        row: dict[str, Any] = {}
-        for path, spec in specs.items():
-            record = row
-            for name in path[:-1]:
-                record = record.setdefault(name, {})
-            record[path[-1]] = spec
-        return row
+        return nested(specs)

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from typing import Any
+
+import numpy as np
 
 from headrace._data.dataset import Dataset
 from headrace._data.readers import file_names, written_names
@@ -19,6 +22,13 @@ def expand(filenames: Any, suffixes: Sequence[str] = ()) -> Any:
     if not names:
         raise ValueError("There must be at least one file name")
     return paths.data_files(names, suffixes)
+
+
+def known_names(filenames: Any) -> list[str]:
+    """None of a dataset's are known, nor those of a tensor within a traced function."""
+    if isinstance(filenames, Dataset) or (known := get_static_value(file_names(filenames))) is None:
+        return []
+    return [os.fsdecode(name) for name in np.array(known, object).flat]
 
 
 def first_name(filenames: Any, argument: str) -> bytes:

@@ -18,6 +18,8 @@ from headrace._framework import unsupported as _unsupported
 from headrace._integrations import methods as _methods  # It completes Dataset.
 from headrace._sources.arrow import ArrowDataset as ArrowDataset, ParquetDataset as ParquetDataset
 from headrace._sources.image_folder import ImageFolderDataset as ImageFolderDataset
+from headrace._sources.json_lines import JsonLinesDataset as JsonLinesDataset
+from headrace._sources.tokens import TokenDataset as TokenDataset
 from headrace._sources.web_dataset import WebDataset as WebDataset
 from headrace.data import experimental as experimental
 

@@ -42,6 +42,7 @@ from headrace._ops.parsing.files import (
     read_file as read_file,
     write_file as write_file,
 )
+from headrace._ops.parsing.json_objects import parse_json as parse_json
 from headrace.io import gfile as gfile
 
 _unsupported.explain_missing_names(__name__)
