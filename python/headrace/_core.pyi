@@ -24,6 +24,9 @@ class Value:
     spec: Spec
     def numpy(self) -> Any: ...
 
+class Buffer:
+    """A base that makes `__buffer__` work on Python 3.11 too."""
+
 class Output:
     """A tensor in a graph."""
 

@@ -7,6 +7,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
+#include "absl/strings/strip.h"
 #include "headrace/framework/dataset_graph.h"
 #include "headrace/grappler/function_utils.h"
 #include "headrace/grappler/graph_utils.h"
@@ -31,16 +32,37 @@ absl::Status OfAnotherPipeline() {
       "eagerly must be the same");
 }
 
+// A list of files without the "./" that a pattern such as "*.txt" now gives.
+absl::StatusOr<Output> WithBareNames(const NodePtr& node) {
+  if (!grappler::IsOp(*node, "TensorSliceDataset") ||
+      !node->attr("is_files").b() || node->inputs().size() != 1) {
+    return Output();
+  }
+  const std::optional<Tensor>& names = node->input(0).info().constant;
+  if (!names || names->dtype() != DataType::kString) return Output();
+  std::vector<String> bare;
+  for (const String& name : names->flat<String>()) {
+    bare.emplace_back(absl::StripPrefix(name.view(), "./"));
+  }
+  return Output{node->CopyWith({Node::Constant(Tensor::Vector<String>(bare))},
+                               node->attrs())};
+}
+
 absl::StatusOr<std::shared_ptr<const proto::Description>> DescribeIfSaved(
     const Output& graph, const Checkpoint::Format1& saved) {
   const auto if_any = [](const absl::StatusOr<uint64_t>& key) {
     return key.ok() ? std::optional(*key) : std::nullopt;
   };
-  const bool is_own = saved.lasting_key == if_any(LastingKey(graph));
-  if (!is_own &&
-      (!saved.elastic_key || saved.elastic_key != if_any(ElasticKey(graph)))) {
-    return OfAnotherPipeline();
+  HR_ASSIGN_OR_RETURN(const Output bare,
+                      grappler::SweepRecursively(graph, WithBareNames));
+  bool is_own = false;
+  bool is_elastic = false;
+  for (const Output& form : {graph, bare}) {
+    is_own |= saved.lasting_key == if_any(LastingKey(form));
+    is_elastic |=
+        saved.elastic_key && saved.elastic_key == if_any(ElasticKey(form));
   }
+  if (!is_own && !is_elastic) return OfAnotherPipeline();
   HR_ASSIGN_OR_RETURN(proto::Description description, Describe(graph));
   for (proto::Description::Stage& stage : *description.mutable_stages()) {
     for (Fact& fact : *stage.mutable_facts()) {
