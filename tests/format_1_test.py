@@ -10,6 +10,7 @@ import itertools
 import json
 import os
 import pickle
+import re
 import shutil
 import sys
 import tempfile
@@ -384,7 +385,8 @@ def write_fixture(folder):
 
 @pytest.fixture(scope="module")
 def recorded():
-    return json.loads((FIXTURE / "results.json").read_text())
+    # That release spelled the matches of "*.txt" without their "./".
+    return json.loads(re.sub(r'"(\d\.txt)"', r'"./\1"', (FIXTURE / "results.json").read_text()))
 
 
 @pytest.fixture(autouse=True)
