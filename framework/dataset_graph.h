@@ -88,6 +88,11 @@ inline constexpr std::string_view kFusedFiltersAttr = "_fused_filters";
 // The name of the map within a fused op, under which reports show its work.
 inline constexpr std::string_view kMapNameAttr = "_map_name";
 
+// On the last of the stages that were one op in a stored graph of format 1: a
+// list of the flags that were set and that the stages do not show, and then
+// that op's name.
+inline constexpr std::string_view kWasFusedAttr = "_was_fused";
+
 // Whether an attribute that no op declares is part of a stored graph.
 bool IsStoredAttr(std::string_view name);
 

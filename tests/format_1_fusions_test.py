@@ -63,7 +63,14 @@ def record(dataset):
     iterator = dataset.as_numpy_iterator()
     first = take(iterator, 3)
     state = base64.b64encode(iterator.save()).decode()
-    return {"graph": base64.b64encode(gzip.compress(graph)).decode(), "state": state, "all": first + take(iterator)}
+    loaded = tf.data.experimental.from_graph_def(graph).as_numpy_iterator()
+    take(loaded, 3)
+    return {
+        "graph": base64.b64encode(gzip.compress(graph)).decode(),
+        "state": state,
+        "state_of_graph": base64.b64encode(loaded.save()).decode(),
+        "all": first + take(iterator),
+    }
 
 
 @pytest.fixture(scope="module")
@@ -86,6 +93,20 @@ def test_a_checkpoint_resumes_without_a_replay_and_can_be_saved_again(recorded, 
         assert take(iterator, 1) == recorded[name]["all"][at : at + 1]
         state = iterator.save()
     assert "computed again" not in capfd.readouterr().err
+
+
+@pytest.mark.parametrize("name", PIPELINES)
+def test_a_checkpoint_of_an_optimized_graph_resumes(recorded, name):
+    graph = gzip.decompress(base64.b64decode(recorded[name]["graph"]))
+    for other in recorded:
+        iterator = tf.data.experimental.from_graph_def(graph).as_numpy_iterator()
+        state = base64.b64decode(recorded[other]["state_of_graph"])
+        if other == name:
+            iterator.restore(state)
+            assert take(iterator) == recorded[name]["all"][3:]
+        else:
+            with pytest.raises(tf.errors.FailedPreconditionError, match="another pipeline"):
+                iterator.restore(state)
 
 
 def test_options_may_name_the_pass_that_is_gone():

@@ -2,6 +2,7 @@
 #include <string_view>
 
 #include "absl/strings/str_cat.h"
+#include "headrace/framework/dataset_graph.h"
 #include "headrace/framework/proto/tensor_coding.h"
 #include "headrace/framework/proto/upgrade.h"
 
@@ -36,10 +37,15 @@ class Splitter {
       } else if (op == "_WindowAndBatchDataset" && node.input_size() > 4) {
         ToSlidingWindow(node);
       }
+      if (node.op() != op) Note(node, op);
     }
   }
 
  private:
+  static void Note(proto::NodeDef& node, std::string_view fact) {
+    (*node.mutable_attr())[kWasFusedAttr].mutable_list()->add_s(fact);
+  }
+
   // A stage that takes the node's dataset and its next `arguments`.
   proto::NodeDef& InsertBefore(proto::NodeDef& node, std::string_view op,
                                int arguments) {
@@ -81,6 +87,8 @@ class Splitter {
         attrs.erase(old);
       attrs["drop_remainder"].set_b(whole || value->scalar<bool>());
       attrs["check_remainder"].set_b(!whole && value->scalar<bool>());
+      if (whole) Note(node, "whole_windows");
+      if (value->scalar<bool>()) Note(node, "drop_remainder");
       node.mutable_input()->DeleteSubrange(4, 1);
       node.set_op("SlidingWindowDataset");
       return;

@@ -14,7 +14,6 @@
 #include "headrace/kernels/data/checkpoint/description.h"
 #include "headrace/kernels/data/checkpoint/format_1_draws.h"
 #include "headrace/kernels/data/checkpoint/format_1_keys.h"
-#include "headrace/kernels/data/hash_utils.h"
 #include "headrace/kernels/data/runtime/pipeline_keys.h"
 
 namespace headrace {
@@ -58,7 +57,7 @@ absl::StatusOr<std::shared_ptr<const proto::Description>> DescribeIfSaved(
   bool is_own = false;
   bool is_elastic = false;
   for (const Output& form : {graph, bare}) {
-    is_own |= saved.lasting_key == if_any(LastingKey(form));
+    is_own |= saved.lasting_key == if_any(KeyOfFormat1(form));
     is_elastic |=
         saved.elastic_key && saved.elastic_key == if_any(ElasticKey(form));
   }

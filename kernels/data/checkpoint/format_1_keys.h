@@ -10,6 +10,9 @@
 
 namespace headrace {
 
+// LastingKey, of the graph as that release had it.
+absl::StatusOr<uint64_t> KeyOfFormat1(const Output& graph);
+
 // Like LastingKey, but without a shard's arguments and the batch size after it.
 absl::StatusOr<uint64_t> ElasticKey(const Output& graph);
 
