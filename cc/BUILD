@@ -4,6 +4,7 @@ hr_registering_library(
     name = "cc",
     srcs = [
         "dataset.cc",
+        "dataset_sequences.cc",
         "dataset_sources.cc",
         "dataset_storage.cc",
         "fn.cc",

@@ -69,9 +69,9 @@ absl::Status Iterator::Restore(const std::vector<std::string>& checkpoints,
                                Allow allow, bool check_files) {
   const std::vector<std::string_view> views(checkpoints.begin(),
                                             checkpoints.end());
-  HR_ASSIGN_OR_RETURN(pipeline_,
-                      Resume(pipeline_->provenance().dataset, views,
-                             {allow.paths, allow.functions, !check_files}));
+  HR_ASSIGN_OR_RETURN(pipeline_, Resume(pipeline_->provenance().dataset, views,
+                                        {allow.paths, allow.functions,
+                                         !check_files, allow.weights}));
   return absl::OkStatus();
 }
 

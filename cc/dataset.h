@@ -46,6 +46,24 @@ struct SaveOptions {
   std::optional<Fn> shard = std::nullopt;
 };
 
+struct PackOptions {
+  // "split", "first_fit" or "best_fit".
+  std::string mode = "split";
+  // For a fit: "error", "truncate", "drop" or "split".
+  std::string overlong = "error";
+  int64_t open_rows = 64;
+  bool drop_remainder = false;
+  // A scalar for each component; by default zeros.
+  Values padding = {};
+};
+
+struct MixOptions {
+  // Gives an element's size. By default the shares are of elements.
+  std::optional<Fn> size = std::nullopt;
+  // Whether the mixture ends with the first source to end.
+  bool stop_when_ended = false;
+};
+
 struct JsonColumn {
   std::string name;  // "a.b" is the key b of the object a.
   DataType dtype;
@@ -83,6 +101,7 @@ class Iterator {
   struct Allow {
     bool paths = false;      // Files that moved, with their names and sizes.
     bool functions = false;  // Other functions, or other values in them.
+    bool weights = false;    // Other weights or sources in a mixture.
   };
   absl::Status Restore(const std::vector<std::string>& checkpoints, Allow allow,
                        bool check_files = true);
@@ -133,6 +152,9 @@ class Dataset {
   static Dataset Tokens(const Value& files, int64_t length, int64_t overlap = 0,
                         std::optional<DataType> dtype = {});
   static Dataset Zip(const std::vector<Dataset>& datasets);
+  static Dataset Mix(const std::map<std::string, Dataset>& sources,
+                     const std::map<std::string, double>& weights,
+                     const MixOptions& options = {});
   // What Save wrote in the directory `path`.
   static Dataset Load(const std::string& path);
   // The same, as one dataset for each shard.
@@ -150,6 +172,14 @@ class Dataset {
                      int64_t block_length = 1,
                      std::optional<int64_t> parallelism = {}) const;
   Dataset Batch(const Value& size, bool drop_remainder = false) const;
+  // `padding` is as in PackOptions.
+  Dataset BatchBySize(const Fn& size, const Value& max_size,
+                      const Values& padding = {},
+                      const Value& max_wait = 256) const;
+  // One length cuts all components alike, or else each has its own. After the
+  // components, a row has segment ids and positions for each length.
+  Dataset Pack(const std::vector<int64_t>& lengths,
+               const PackOptions& options = {}) const;
   Dataset Shuffle(const Value& buffer_size, std::optional<int64_t> seed = {},
                   bool reshuffle_each_iteration = true) const;
   // Offset indexes of TFRecord files are kept in `index_directory`, if any.
@@ -188,6 +218,8 @@ class Dataset {
   // Applies `op` to this dataset, the function's captures and `rest`.
   Dataset WithFunction(std::string_view op, std::string_view attr,
                        const Fn& function, const Values& rest) const;
+  // Adds each element's size to it, as a last component.
+  Dataset WithSizes(const Fn& size) const;
   absl::StatusOr<Output> Graph() const;
 
   Value value_;

@@ -49,6 +49,29 @@ TEST(Builder, DividesAmongRanksAndResumesOnOthers) {
   EXPECT_EQ(element.components[0].scalar<int64_t>(), 2);
 }
 
+TEST(Builder, MixesPacksAndResumesWithOtherWeights) {
+  const auto twice = [](const Value& x) { return Stack({x, x}); };
+  const auto length = [](const Value& x) { return Apply("Size", {x}); };
+  const auto job = [&](double weight) {
+    return Dataset::Mix({{"a", Dataset::Range(1, 5).Map(twice)},
+                         {"b", Dataset::Range(11, 13).Map(twice)}},
+                        {{"a", 1}, {"b", weight}}, {.size = length});
+  };
+  EXPECT_EQ(Results(job(1).Take(2).Pack({3}, {.padding = {-1}})),
+            "([1,1,11],[1,1,2],[0,1,0]) ([11,-1,-1],[1,0,0],[0,0,0])");
+  EXPECT_EQ(Results(job(1).BatchBySize(length, 8)),
+            "[[1,1],[11,11],[2,2],[12,12]] [[3,3],[4,4]]");
+  HR_ASSERT_OK_AND_ASSIGN(Iterator before, job(1).MakeIterator());
+  HR_ASSERT_OK_AND_ASSIGN(Iterator after, job(0).MakeIterator());
+  Element element;
+  ASSERT_TRUE(before.Next(element).value());
+  const std::vector<std::string> states = {before.Save().value()};
+  EXPECT_THAT(after.Restore(states).message(), HasSubstr("weights"));
+  ASSERT_TRUE(after.Restore(states, {.weights = true}).ok());
+  ASSERT_TRUE(after.Next(element).value());
+  EXPECT_EQ(SummarizeValues(element.components[0]), "[2,2]");
+}
+
 TEST(Builder, ComposesOps) {
   EXPECT_EQ(Results(Dataset::Range(9)
                         .Map([](const Value& x) { return x * 3 + 1; })

@@ -41,6 +41,8 @@ class Fn {
 
   using Body = std::function<Values(absl::Span<const Value>)>;
 
+  explicit Fn(std::in_place_t, Body body) : body_(std::move(body)) {}
+
   template <typename T>
   using Stored = std::conditional_t<std::is_convertible_v<T, std::string_view>,
                                     String, std::decay_t<T>>;

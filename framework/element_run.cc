@@ -1,11 +1,9 @@
 #include "headrace/framework/element_run.h"
 
 #include <algorithm>
-#include <cstring>
 #include <limits>
 
 #include "headrace/framework/errors.h"
-#include "headrace/framework/shape_inference.h"
 #include "headrace/framework/split_copy.h"
 #include "headrace/framework/tensor_util.h"
 
@@ -19,17 +17,6 @@ constexpr int64_t kMaxFirstStringBytes = int64_t{1} << 22;
 
 // A larger row costs more to copy than to handle by itself.
 constexpr int64_t kMaxHandedRowBytes = 32 << 10;
-
-// The sizes of the usual scalars need no call.
-void CopyBytes(const char* from, size_t bytes, char* to) {
-  if (bytes == 8) {
-    std::memcpy(to, from, 8);
-  } else if (bytes == 4) {
-    std::memcpy(to, from, 4);
-  } else if (from != to) {
-    std::memcpy(to, from, bytes);
-  }
-}
 
 // The first of the column's `size` rows that does not have this shape.
 int64_t FirstMisfit(const RowBlock::Column& column, int64_t size,
@@ -197,11 +184,12 @@ inline void ElementRun::Copy(const Tensor& from, Tensor& to,
   const size_t item_bytes = DataTypeSize(from.dtype());
   const size_t bytes = from.size() * item_bytes;
   char* const place = to.mutable_data() + offset * item_bytes;
+  if (from.data() == place) return;
   if (!IsIn(from.dtype(), kPlainTypes)) {
     CopyElements(from, 0, to, offset, from.size());
   } else if (splitter_ == nullptr || bytes < kMinSplitBytes) {
     CopyBytes(from.data(), bytes, place);
-  } else if (from.data() != place) {
+  } else {
     SplitCopy(*splitter_, from.size(), item_bytes,
               [&](int64_t begin, int64_t end) {
                 CopyElements(from, begin, to, offset + begin, end - begin);
@@ -280,13 +268,8 @@ absl::StatusOr<Tensor> ElementRun::StackColumn(size_t index) const {
   const RowBlock::Column& column = head.columns[index];
   TensorShape shape = StackedShape(index);
   if (blocks_.size() == 1 && shape.rank() <= kMaxRank) {
-    // A view must not keep alive much more than its own rows.
-    const Buffer* const buffer = column.values.buffer();
-    const size_t bytes =
-        shape.num_elements() * DataTypeSize(column.values.dtype());
-    if (head.is_lasting || buffer == nullptr || buffer->size() / 2 <= bytes) {
-      return column.Values(0, size_).Reshaped(std::move(shape));
-    }
+    Tensor view = column.Values(0, size_).Reshaped(shape);
+    if (head.is_lasting || !Pins(view)) return view;
   }
   HR_ASSIGN_OR_RETURN(
       Tensor stack, Tensor::Allocate(column.values.dtype(), std::move(shape)));
@@ -329,22 +312,23 @@ absl::Status ElementRun::StackInto(ElementRun& outer) {
     Tensor& column = outer.open_[i];
     CopyColumn(i, column, outer.open_rows_ * (column.size() / column.dim(0)));
   }
-  Origin origin = head.origins.At(0);
-  origin.batch_size = MultiplyDims(origin.batch_size, size_);
-  origin.rows = nullptr;
-  outer.CountOpenRows(origin, 1);
+  outer.CountOpenRows(OriginOfBatch(head.origins.At(0), size_), 1);
   Start(0);
   return absl::OkStatus();
 }
 
-Origin ElementRun::origin() {
-  Close();
-  if (blocks_.size() == 1) return OriginOfBatch(blocks_[0].origins, size_);
+BatchOrigin ElementRun::AllOrigins() const {
   BatchOrigin all;
   all.Start(blocks_[0].origins.At(0),
             blocks_[0].origins.each ? size_ : std::ssize(blocks_));
   for (const RowBlock& block : blocks_) all.Add(block.origins, 0, block.size);
-  return all.Finish();
+  return all;
+}
+
+Origin ElementRun::origin() {
+  Close();
+  return blocks_.size() == 1 ? OriginOfBatch(blocks_[0].origins, size_)
+                             : AllOrigins().Finish();
 }
 
 void ElementRun::Join() {
@@ -360,10 +344,7 @@ void ElementRun::Join() {
     if (!stack.ok()) return;
     joined.columns.push_back({*std::move(stack)});
   }
-  BatchOrigin all;
-  all.Start({}, size_);
-  for (const RowBlock& block : blocks_) all.Add(block.origins, 0, block.size);
-  joined.origins = all.FinishRows();
+  joined.origins = AllOrigins().FinishRows();
   blocks_.assign(1, std::move(joined));
 }
 

@@ -84,6 +84,7 @@ class ElementRun {
   void Copy(const Tensor& from, Tensor& to, int64_t offset) const;
   void Close();
   absl::Status CheckShapes() const;
+  BatchOrigin AllOrigins() const;
   TensorShape StackedShape(size_t index) const;
   void CopyColumn(size_t index, Tensor& to, int64_t offset) const;
   absl::StatusOr<Tensor> StackColumn(size_t index) const;

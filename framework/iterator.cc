@@ -226,6 +226,7 @@ IteratorContext IteratorBase::InputContext(int slot) const {
   context.consumer = model_node_;
   context.slot = slot;
   ++context.depth;
+  if (slot != 0) context.epochs = nullptr;
   if (!dataset_->node().op().Is(kOneToOne | kPassThrough)) {
     context.place = MixKeys(MixKeys(context.place, slot), context.random.path);
   }

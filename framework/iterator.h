@@ -25,6 +25,7 @@ namespace headrace {
 class ElementRun;
 class LaneLedger;
 class LatencyStats;
+class MixtureLedger;
 class Outages;
 class SourceLog;
 class ThreadPool;
@@ -54,6 +55,11 @@ class IteratorContext {
   SourceLog* sources = nullptr;       // May be null.
   LaneLedger* lanes = nullptr;        // May be null.
   Outages* outages = nullptr;         // May be null.
+  MixtureLedger* mixtures = nullptr;  // May be null.
+  // Counts the passes over the source of a mixture that this is, or is the
+  // first input of. May be null.
+  model::Figure* epochs = nullptr;
+  int lanes_here = 1;  // How many lanes of this process run the stage.
   // Tells apart the iterators of a pipeline, except those that have the same
   // elements in the same positions. It is the same after a restore.
   uint64_t place = 0;
@@ -66,6 +72,12 @@ class IteratorContext {
 
 // The random state of the stage `node`, if its iterator has `context`.
 RandomState StageRandom(const Node& node, const IteratorContext& context);
+
+// Whether reading more of it than is needed goes unnoticed. It could hold a
+// result back for an element that does not come, or bring effects forward.
+inline bool MayBeReadAhead(const DatasetBase& dataset) {
+  return !dataset.Involves(kBlocking | kSideEffect);
+}
 
 // Whether IteratorBase::Save took `state` after the iterator had ended.
 bool HasEnded(const IteratorState& state);
@@ -101,7 +113,7 @@ class IteratorBase {
   // one.
   //
   // It may wait for all of them. So ask for more than are needed only if the
-  // input involves neither kBlocking nor kSideEffect.
+  // input MayBeReadAhead.
   absl::StatusOr<bool> GetRun(int64_t limit, ElementRun& run);
 
   // Drops up to `count` results, errors included, as cheaply as it can. This is

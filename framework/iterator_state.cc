@@ -8,7 +8,7 @@
 namespace headrace {
 namespace {
 
-thread_local bool restoring_here = false;
+thread_local const RestoreScope* restoring_here = nullptr;
 
 }  // namespace
 
@@ -106,9 +106,11 @@ bool Archive::Check(std::string_view name, bool valid) {
   return status_.ok();
 }
 
-RestoreScope::RestoreScope() : outer_(std::exchange(restoring_here, true)) {}
+RestoreScope::RestoreScope(bool is_exact)
+    : outer_(std::exchange(restoring_here, this)), is_exact_(is_exact) {}
 RestoreScope::~RestoreScope() { restoring_here = outer_; }
-bool RestoreScope::IsActive() { return restoring_here; }
+bool RestoreScope::IsActive() { return restoring_here != nullptr; }
+bool RestoreScope::IsExact() { return IsActive() && restoring_here->is_exact_; }
 
 IteratorState UnorderedState() {
   return OnFirstUse([] {

@@ -108,15 +108,18 @@ class Archive {
 // result is needed, as before a filter.
 class RestoreScope {
  public:
-  RestoreScope();
+  // If it `is_exact`, no stage reads more than the restore needs.
+  explicit RestoreScope(bool is_exact = false);
   RestoreScope(const RestoreScope&) = delete;
   RestoreScope& operator=(const RestoreScope&) = delete;
   ~RestoreScope();
 
   static bool IsActive();
+  static bool IsExact();
 
  private:
-  const bool outer_;
+  const RestoreScope* const outer_;
+  const bool is_exact_;
 };
 
 // The state of a stage whose order depends on timing, which is a refusal.

@@ -83,7 +83,8 @@ enum OpTrait : OpTraits {
   kBatches = 1 << 21,
   // Yields its inputs' results side by side, until one of them ends.
   kZips = 1 << 22,
-  // Each element of its first input says which of the others to read next.
+  // Takes each result from one of its inputs. If it has the attribute
+  // `stop_on_empty_dataset`, it ends with the first of them to end.
   kMixes = 1 << 23,
   // Keeps part `index` of `num_shards`, for one of that many hosts.
   kShards = 1 << 24,
@@ -110,6 +111,11 @@ enum OpTrait : OpTraits {
   kMakesRuns = OpTraits{1} << 32,
   // One for which that holds if it does for all of its inputs.
   kPassesRuns = OpTraits{1} << 33,
+
+  // It kMixes, and its first input is no data, but says which to read next.
+  kHasSelector = OpTraits{1} << 34,
+  // It kGroups only to fill its results, which hold the examples of its input.
+  kPacks = OpTraits{1} << 35,
 };
 
 // The traits that a function has from its nodes, and a node from its functions.

@@ -49,6 +49,7 @@ int64_t BytesOf(const Backlog& run) { return run.bytes(); }
 IteratorContext Behind(IteratorContext context,
                        const Cancellation& cancellation, model::Node* node) {
   context.cancellation = &cancellation;
+  if (node == nullptr) return context;
   context.consumer = node;
   context.slot = 0;
   ++context.order;
@@ -100,6 +101,8 @@ OrderedQueue::OrderedQueue(const IteratorContext& context, Options options,
     : cancellation_(context.cancellation),
       context_(Behind(context, cancellation_, options.node)),
       options_(std::move(options)),
+      is_passive_(options_.node == nullptr),
+      may_read_ahead_(MayBeReadAhead(input)),
       may_carry_runs_(!options_.make_transform && input.yields_runs() &&
                       !input.Involves(kBlocking)),
       own_transform_(options_.make_transform ? options_.make_transform(context_)
@@ -112,7 +115,7 @@ OrderedQueue::OrderedQueue(const IteratorContext& context, Options options,
       // Runs cost next to nothing to hand over. A consumer may take the first
       // part of a parcel while a worker has the rest, which a serial transform
       // forbids, and slack counts single elements.
-      policy_({.node = options_.node,
+      policy_({.node = context_.consumer,
                .parallelism = options_.parallelism,
                .buffer_size = options_.buffer_size,
                .legacy_min = options_.legacy_min,
@@ -123,6 +126,7 @@ OrderedQueue::OrderedQueue(const IteratorContext& context, Options options,
                .singly = options_.serial || options_.slack_period > 0}),
       slack_(options_.slack_period),
       line_(options_.ordered) {
+  if (is_passive_) return;
   options_.node->SetQueue(options_.parallelism, options_.buffer_size);
   if (!options_.is_own_node) options_.node->SetRatio(1);
 }
@@ -228,6 +232,7 @@ bool OrderedQueue::StaysIdleForRestore() {
 
 template <typename Out>
 absl::StatusOr<bool> OrderedQueue::Fetch(Out& out) {
+  if (is_passive_ || (!started_ && RestoreScope::IsExact())) return Make(out);
   if (StaysIdleForRestore()) {
     absl::StatusOr<bool> result = Make(out);
     streak_ += static_cast<int>(std::exchange(uncounted_, 0));
@@ -569,9 +574,10 @@ void OrderedQueue::Sleep(int64_t nanos) const {
 }
 
 int64_t OrderedQueue::RunLength(int64_t wanted) const {
-  return runs_->transform == nullptr
-             ? wanted
-             : runs_->transform->RunLength(input_->position());
+  if (runs_->transform == nullptr) return wanted;
+  const int64_t length = runs_->transform->RunLength(input_->position());
+  return may_read_ahead_ && !RestoreScope::IsExact() ? length
+                                                     : std::min(length, wanted);
 }
 
 inline bool OrderedQueue::ReadEntry(Parcel& parcel, Parcel::Entry& entry) {

@@ -62,7 +62,8 @@ class RunTransform : public ElementTransform {
 class OrderedQueue {
  public:
   struct Options {
-    // Gets the measurements. The input's node hangs below it.
+    // Gets the measurements. The input's node hangs below it. Without one the
+    // queue never starts, and its consumer makes every result.
     model::Node* node = nullptr;
     // Whether that node is the consumer's own, whose calls are timed already.
     bool is_own_node = false;
@@ -194,6 +195,8 @@ class OrderedQueue {
   Cancellation cancellation_;
   IteratorContext context_;  // The input's.
   Options options_;
+  const bool is_passive_;  // Whether it never starts.
+  const bool may_read_ahead_;
   const bool may_carry_runs_;
   // The consumer's.
   const std::unique_ptr<ElementTransform> own_transform_;

@@ -28,21 +28,6 @@ bool SameSource(const Origin& a, const Origin& b) {
          a.batch_size == b.batch_size && a.rows == b.rows;
 }
 
-// A batch knows its rows' origins only if each is one record.
-Origin Batched(Origin first, int64_t count,
-               std::shared_ptr<const Origin::Rows> rows) {
-  if (__builtin_mul_overflow(first.batch_size, count, &first.batch_size)) {
-    first.batch_size = -1;
-  }
-  const auto is_record = [](const Origin& source) {
-    return !source.file.empty() && source.batch_size == 1;
-  };
-  first.rows = rows != nullptr && std::ranges::all_of(rows->sources, is_record)
-                   ? std::move(rows)
-                   : nullptr;
-  return first;
-}
-
 }  // namespace
 
 absl::Status Origin::Blame(const absl::Status& status) const {
@@ -128,15 +113,29 @@ void BatchOrigin::AddStretch(const Origin& source, int64_t record,
   rows_->stretches.push_back({count_ + count, index, record});
 }
 
+Origin OriginOfBatch(Origin first, int64_t count,
+                     std::shared_ptr<const Origin::Rows> rows) {
+  if (__builtin_mul_overflow(first.batch_size, count, &first.batch_size)) {
+    first.batch_size = -1;
+  }
+  const auto is_record = [](const Origin& source) {
+    return !source.file.empty() && source.batch_size == 1;
+  };
+  first.rows = rows != nullptr && std::ranges::all_of(rows->sources, is_record)
+                   ? std::move(rows)
+                   : nullptr;
+  return first;
+}
+
 Origin BatchOrigin::Finish() {
-  return Batched(std::move(first_), count_, std::move(rows_));
+  return OriginOfBatch(std::move(first_), count_, std::move(rows_));
 }
 
 RowOrigins BatchOrigin::FinishRows() { return {.each = std::move(rows_)}; }
 
 Origin OriginOfBatch(const RowOrigins& origins, int64_t count) {
   if (origins.each != nullptr && origins.each->size() == count) {
-    return Batched(origins.At(0), count, origins.each);
+    return OriginOfBatch(origins.At(0), count, origins.each);
   }
   BatchOrigin batch;
   batch.Start(origins.At(0), origins.each == nullptr ? 1 : count);

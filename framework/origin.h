@@ -98,6 +98,9 @@ class BatchOrigin {
 
 // The origin of the batch that these `count` elements make.
 Origin OriginOfBatch(const RowOrigins& origins, int64_t count);
+// The same from the first's. It keeps `rows` only if each is one record.
+Origin OriginOfBatch(Origin first, int64_t count,
+                     std::shared_ptr<const Origin::Rows> rows = nullptr);
 
 // Marks an error as being about row `index` of a batch of `count`.
 absl::Status AtRow(absl::Status status, int64_t index, int64_t count);

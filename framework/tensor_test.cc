@@ -68,15 +68,15 @@ TEST(String, PartsOutliveTheWhole) {
   EXPECT_EQ(whole.view(), "ab");
 }
 
-TEST(String, CompactsOnlyASmallPart) {
+TEST(String, IsCompactedOnlyIfASmallPart) {
   const String whole(std::string(1000, 'a'));
-  String small = whole.Share(whole.view().substr(0, 100));
-  String large = whole.Share(whole.view().substr(0, 900));
-  small.Compact();
-  large.Compact();
-  EXPECT_NE(small.data(), whole.data());
-  EXPECT_EQ(small.view(), std::string(100, 'a'));
-  EXPECT_EQ(large.data(), whole.data());
+  Tensor parts =
+      Tensor::Vector<String>({whole.Share(whole.view().substr(0, 100)),
+                              whole.Share(whole.view().substr(0, 900))});
+  Compact(parts);
+  EXPECT_NE(parts.flat<String>()[0].data(), whole.data());
+  EXPECT_EQ(parts.flat<String>()[0].view(), std::string(100, 'a'));
+  EXPECT_EQ(parts.flat<String>()[1].data(), whole.data());
 }
 
 TEST(String, ReportsALackOfMemory) {

@@ -63,6 +63,29 @@ void AppendValues(const Tensor& tensor, int axis, int64_t limit, int64_t& next,
   out += ']';
 }
 
+// An owner that is smaller than the string only holds on to another library's
+// memory, of which there may be any amount.
+bool Pins(const String& text) {
+  const Buffer* const owner = text.owner();
+  return owner != nullptr &&
+         (owner->size() / 2 > text.size() || owner->size() < text.size());
+}
+
+// Moves the strings that pin memory into one buffer.
+void CompactStrings(absl::Span<String> strings) {
+  size_t total = 0;
+  for (const String& text : strings) total += Pins(text) ? text.size() : 0;
+  const BufferPtr buffer(total == 0 ? nullptr : Buffer::Allocate(total));
+  if (!buffer) return;
+  char* next = buffer->data();
+  for (String& text : strings) {
+    if (!Pins(text)) continue;
+    char* const begin =
+        std::exchange(next, std::ranges::copy(text.view(), next).out);
+    text = String(*buffer, {begin, next});
+  }
+}
+
 }  // namespace
 
 void CopyElements(const Tensor& from, int64_t from_offset, Tensor& to,
@@ -134,16 +157,12 @@ size_t MemorySize(const Tensor& tensor) {
 
 void Compact(Tensor& tensor) {
   const bool strings = tensor.dtype() == DataType::kString;
-  const bool pins = tensor.buffer() != nullptr &&
-                    tensor.buffer()->size() / 2 > tensor.byte_size();
-  if (pins || (strings && !tensor.is_exclusive())) {
+  if (Pins(tensor) || (strings && !tensor.is_exclusive())) {
     absl::StatusOr<Tensor> copy = DeepCopy(tensor);
     if (!copy.ok()) return;  // Without memory for a copy, go on sharing.
     tensor = *std::move(copy);
   }
-  if (strings) {
-    for (String& text : tensor.mutable_flat<String>()) text.Compact();
-  }
+  if (strings) CompactStrings(tensor.mutable_flat<String>());
 }
 
 bool SameContents(const Tensor& a, const Tensor& b) {

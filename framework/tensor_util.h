@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -12,6 +13,19 @@
 #include "headrace/framework/tensor.h"
 
 namespace headrace {
+
+// As memcpy, but the sizes of the usual scalars need no call. Returns the end
+// of the copy.
+inline char* CopyBytes(const void* from, size_t size, char* to) {
+  if (size == 8) {
+    std::memcpy(to, from, 8);
+  } else if (size == 4) {
+    std::memcpy(to, from, 4);
+  } else {
+    std::memcpy(to, from, size);
+  }
+  return to + size;
+}
 
 // Copies `count` elements between tensors of one dtype. Offsets count elements.
 void CopyElements(const Tensor& from, int64_t from_offset, Tensor& to,
@@ -42,6 +56,12 @@ absl::StatusOr<Tensor> IndexTensor(DataType dtype, TensorShape shape,
 
 // The bytes of memory that the elements take, strings' contents included.
 size_t MemorySize(const Tensor& tensor);
+
+// Whether it keeps alive a buffer that is much larger than its own elements.
+inline bool Pins(const Tensor& tensor) {
+  return tensor.buffer() != nullptr &&
+         tensor.buffer()->size() / 2 > tensor.byte_size();
+}
 
 // Copies the contents out of any shared buffer that is much larger than they
 // are. For tensors that are kept long, as in a shuffle buffer or a cache.

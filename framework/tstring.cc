@@ -51,12 +51,4 @@ char* String::Allocate(size_t size) {
   return buffer->data();
 }
 
-void String::Compact() {
-  if (!shared()) return;
-  // An owner that is smaller than the string only holds on to another library's
-  // memory, of which there may be any amount.
-  const size_t owned = rep_.owner->size();
-  if (owned / 2 > size() || owned < size()) *this = String(view());
-}
-
 }  // namespace headrace

@@ -64,9 +64,6 @@ class String {
     return shared() ? String(*rep_.owner, part) : String(part);
   }
 
-  // Copies the bytes out of a buffer that is much larger than they are, so
-  // that keeping this string does not keep all of that.
-  void Compact();
   // The buffer that it holds, or null if it is short.
   const Buffer* owner() const { return shared() ? rep_.owner : nullptr; }
 

@@ -61,6 +61,7 @@ hr_py_test(
 hr_py_test(
     name = "property_test",
     srcs = [
+        "mixtures_property_test.py",
         "orders_property_test.py",
         "ranks_property_test.py",
         "resume_property_test.py",

@@ -87,7 +87,11 @@ class Maker:
 
     def mixed(self, depth):
         parts = [self.dataset(depth + 1) for _ in range(2)]
-        if self.choose("turns", "chance") == "turns":
+        kind = self.choose("turns", "chance", "shares")
+        if kind == "shares":
+            size = self.draws.choice([None, lambda i: i % 5])
+            return Dataset.mix(dict(zip("ab", parts)), {"a": 0.7, "b": 0.3}, size)
+        if kind == "turns":
             return Dataset.choose_from_datasets(parts, Dataset.range(2).repeat(), stop_on_empty_dataset=False)
         seed = self.choose(1, 2) if self.fixed else self.seed()
         self.loose |= not self.fixed
@@ -127,7 +131,11 @@ class Maker:
         return dataset.repeat(self.choose(2, 3))
 
     def reshaped(self, dataset):
-        kind = self.choose("enumerate", "zip", "zip", "batch", "window", "scan", "length")
+        kind = self.choose("enumerate", "zip", "zip", "batch", "window", "scan", "length", "pack")
+        if kind == "pack":
+            sequences = dataset.map(lambda i: tf.concat([[i], tf.fill([i % 4], np.int64(-1))], 0))
+            rows = sequences.pack(6, self.choose("split", "first_fit", "best_fit"), padding_values=np.int64(-1))
+            return rows.map(lambda row: row["tokens"]).unbatch().filter(lambda i: i >= 0)
         if kind == "enumerate":
             return dataset.enumerate().map(lambda _, i: i)
         if kind == "zip" and not self.loose:
@@ -147,7 +155,9 @@ class Maker:
     def steps(self, dataset, drop_remainder=False):
         """Batches, and what people put after them."""
         size = self.choose(4, 8)
-        kind = self.choose("batch", "batch", "padded", "zipped", "buckets")
+        kind = self.choose("batch", "batch", "padded", "zipped", "buckets", "sizes")
+        if kind == "sizes":
+            return dataset.batch_by_size(lambda i: i % 5, 4 * size, max_wait=3)
         if kind == "buckets":
             return dataset.bucket_by_sequence_length(lambda i: i % 5, [2], [size, size], drop_remainder=drop_remainder)
         if kind == "zipped":

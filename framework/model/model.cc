@@ -61,6 +61,11 @@ const Parameter& Node::AddParameter(std::string_view name, int64_t value,
   return entry->second;
 }
 
+Figure& Node::AddFigure(std::string_view name, std::string_view source) {
+  MutexLock lock(model_.mu_);
+  return figures_[{std::string(source), std::string(name)}];
+}
+
 void Node::SetQueue(const Parameter* parallelism,
                     const Parameter* buffer_size) {
   MutexLock lock(model_.mu_);
@@ -223,6 +228,10 @@ Inspection Model::Inspect() {
          gauges.buffered.value() / std::max<double>(1, gauges.takes.value()),
          gauges.is_inline, gauges.legacy_limit});
     inspection.skipped_errors.push_back(node.skipped_errors_.value());
+    for (const auto& [key, figure] : node.figures_) {
+      inspection.figures.push_back(
+          {node.index(), key.first, key.second, figure.value()});
+    }
   }
   return inspection;
 }

@@ -25,10 +25,18 @@ struct Inspection {
     int64_t legacy_limit = 0;
   };
 
+  struct NamedFigure {
+    int stage = 0;
+    std::string source;
+    std::string name;
+    double value = 0;
+  };
+
   Reading reading;
   std::optional<Algorithm> algorithm;   // None if tuning is off.
   std::vector<Buffers> buffers;         // By stage.
   std::vector<int64_t> skipped_errors;  // By stage.
+  std::vector<NamedFigure> figures;
   Budgets budgets;
   int64_t peak_bytes = 0;  // In the buffers that the engine sizes.
   std::vector<History::Moment> moments;

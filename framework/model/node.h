@@ -45,6 +45,24 @@ class Counter {
   std::atomic<int64_t> value_{0};
 };
 
+// What a stage tells the report about its data: a sum or else a mean.
+class Figure {
+ public:
+  void Add(double amount) { sum_.fetch_add(amount, std::memory_order_relaxed); }
+  void Sample(double value) {
+    Add(value);
+    samples_.Add(1);
+  }
+  double value() const {
+    return sum_.load(std::memory_order_relaxed) /
+           static_cast<double>(std::max<int64_t>(1, samples_.value()));
+  }
+
+ private:
+  std::atomic<double> sum_{0};
+  Counter samples_;
+};
+
 struct Counters {
   // A measurement that stands for `weight` like it.
   void AddTime(const Times& times, int64_t weight) {
@@ -114,6 +132,10 @@ class Node {
   const Parameter& AddParameter(std::string_view name, int64_t value,
                                 int64_t min, int64_t max);
 
+  // The figure of this name, made when it is first asked for. It may be about
+  // one `source` of a mixture.
+  Figure& AddFigure(std::string_view name, std::string_view source = "");
+
   // Declares that each element takes `ratio` of the input's.
   void SetRatio(double ratio) {
     ratio_.store(ratio, std::memory_order_relaxed);
@@ -161,6 +183,8 @@ class Node {
   std::map<std::pair<int, std::string>, Node*> inputs_;
   // By name, whether it is tunable, and greatest value.
   std::map<std::tuple<std::string, bool, int64_t>, Parameter> parameters_;
+  // By source and name.
+  std::map<std::pair<std::string, std::string>, Figure> figures_;
   bool is_queue_ = false;
   const Parameter* parallelism_ = nullptr;
   const Parameter* buffer_size_ = nullptr;

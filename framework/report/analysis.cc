@@ -54,6 +54,12 @@ void AddStages(const model::Inspection& inspection, const Snapshot& snapshot,
     limit.set_value(buffers.legacy_limit);
     limit.set_tuned(true);
   }
+  for (const auto& [stage, source, name, value] : inspection.figures) {
+    proto::Report::Figure& out = *report.mutable_stages(stage)->add_figures();
+    out.set_source(source);
+    out.set_name(name);
+    out.set_value(value);
+  }
   for (size_t i = 0; i < snapshot.parameters.size(); ++i) {
     const model::ParameterSnapshot& parameter = snapshot.parameters[i];
     proto::Report::Parameter& out =

@@ -1,6 +1,7 @@
 #include "headrace/framework/report/table.h"
 
 #include <cmath>
+#include <map>
 #include <string_view>
 
 #include "absl/strings/str_cat.h"
@@ -72,6 +73,17 @@ std::vector<std::string> Summary(const proto::Report& report) {
       report.elements(), Duration(report.seconds() * 1e9),
       Count(report.elements_per_second()), Percent(report.consumer_waiting()))};
   for (const proto::Report::Stage& stage : report.stages()) {
+    std::map<std::string, std::vector<std::string>> figures;
+    for (const proto::Report::Figure& figure : stage.figures()) {
+      const double value = figure.value();
+      figures[figure.source()].push_back(absl::StrFormat(
+          "%s %.*f", figure.name(), value == std::floor(value) ? 0 : 3, value));
+    }
+    for (const auto& [source, each] : figures) {
+      lines.push_back(absl::StrCat(stage.name(), source.empty() ? "" : ", ",
+                                   source, ": ", absl::StrJoin(each, ", "),
+                                   "."));
+    }
     if (stage.skipped_errors() == 0) continue;
     lines.push_back(absl::StrFormat("%s skipped %.0f error%s.", stage.name(),
                                     stage.skipped_errors(),

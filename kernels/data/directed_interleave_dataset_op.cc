@@ -209,7 +209,7 @@ HR_REGISTER_OP(
     "DirectedInterleaveDataset(selector_input_dataset: variant, "
     "data_input_datasets: N*variant) -> (handle: variant)")
     .Attr("stop_on_empty_dataset: bool = false")
-    .Traits(kRearranges | kMixes)
+    .Traits(kRearranges | kMixes | kHasSelector)
     .With(DatasetOp<DirectedInterleaveDataset>(ChosenElement));
 
 }  // namespace

@@ -42,21 +42,9 @@ size_t PackedSize(const Tensor& tensor) {
   return bytes;
 }
 
-// The sizes of the usual scalars need no call.
-char* Copy(const void* from, size_t size, char* to) {
-  if (size == 8) {
-    std::memcpy(to, from, 8);
-  } else if (size == 4) {
-    std::memcpy(to, from, 4);
-  } else {
-    std::memcpy(to, from, size);
-  }
-  return to + size;
-}
-
 template <typename T>
 char* Store(T value, char* to) {
-  return Copy(&value, sizeof(value), to);
+  return CopyBytes(&value, sizeof(value), to);
 }
 
 template <typename T>
@@ -72,10 +60,10 @@ char* Write(const Tensor& tensor, char* to) {
              to);
   for (const int64_t size : tensor.shape().dims()) to = Store<Size>(size, to);
   if (tensor.dtype() != DataType::kString) {
-    return Copy(tensor.data(), tensor.byte_size(), to);
+    return CopyBytes(tensor.data(), tensor.byte_size(), to);
   }
   for (const String& text : tensor.flat<String>()) {
-    to = Copy(text.data(), text.size(), Store<Size>(text.size(), to));
+    to = CopyBytes(text.data(), text.size(), Store<Size>(text.size(), to));
   }
   return to;
 }
@@ -169,7 +157,7 @@ absl::Status ElementPacker::Read(std::string_view bytes, Element& element) {
       HR_RETURN_IF_ERROR(tensor.Reallocate(dtype, std::move(shape)));
     }
     if (dtype != DataType::kString) {
-      Copy(from, tensor.byte_size(), tensor.mutable_data());
+      CopyBytes(from, tensor.byte_size(), tensor.mutable_data());
       from += tensor.byte_size();
       continue;
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "headrace/framework/dataset_op.h"
+#include "headrace/framework/tensor_util.h"
 
 namespace headrace {
 
@@ -20,6 +21,28 @@ absl::StatusOr<ElementSpec> CommonElement(ElementSpec a,
 ElementSpec JoinedElement(ElementSpec first, const ElementSpec& second) {
   first.insert(first.end(), second.begin(), second.end());
   return first;
+}
+
+absl::StatusOr<ElementSpec> WithoutSize(ElementSpec element) {
+  if (element.empty() || element.back().dtype != DataType::kInt64 ||
+      element.back().shape.rank() > 0) {
+    return InvalidArgument("an element's size must be a scalar int64");
+  }
+  element.pop_back();
+  return element;
+}
+
+absl::StatusOr<int64_t> TakeSize(Element& element) {
+  // Sums of such sizes do not overflow in any job.
+  constexpr int64_t kMaxSize = int64_t{1} << 40;
+  const Tensor size = std::move(element.components.back());
+  element.components.pop_back();
+  if (size.rank() == 0 && size.scalar<int64_t>() >= 0 &&
+      size.scalar<int64_t>() <= kMaxSize) {
+    return size.scalar<int64_t>();
+  }
+  return InvalidArgument("a size must be a scalar from 0 to ", kMaxSize,
+                         ", not ", SummarizeValues(size));
 }
 
 ElementSpec ArgumentSpecs(const InferenceContext& c, std::string_view name) {

@@ -7,6 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
+#include "headrace/framework/element.h"
 #include "headrace/framework/op_kernel.h"
 #include "headrace/framework/shape_inference.h"
 #include "headrace/framework/tensor_spec.h"
@@ -18,6 +19,11 @@ absl::StatusOr<ElementSpec> CommonElement(ElementSpec a,
                                           absl::Span<const TensorSpec> b);
 
 ElementSpec JoinedElement(ElementSpec first, const ElementSpec& second);
+
+// For an op whose input's elements end with their size, an int64 scalar. Each
+// removes that component. A size is never negative.
+absl::StatusOr<ElementSpec> WithoutSize(ElementSpec element);
+absl::StatusOr<int64_t> TakeSize(Element& element);
 
 // The specs of the inputs that make up the named argument.
 ElementSpec ArgumentSpecs(const InferenceContext& c, std::string_view name);

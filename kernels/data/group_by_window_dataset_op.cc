@@ -9,19 +9,14 @@
 #include <optional>
 #include <vector>
 
-#include "headrace/framework/compactor.h"
 #include "headrace/framework/dataset_graph.h"
-#include "headrace/framework/queue/marker.h"
 #include "headrace/kernels/data/function_stage.h"
 #include "headrace/kernels/data/held_dataset.h"
+#include "headrace/kernels/data/holding_iterator.h"
 #include "headrace/kernels/data/keys.h"
 
 namespace headrace {
 namespace {
-
-// Saving lists no more than this many positions for each result since the last
-// time. Until then, the state is the last one and a count of results.
-constexpr int64_t kPositionsPerResult = 128;
 
 // The number of results whose discarding costs more than a restore does.
 int64_t LongGap(const DatasetPtr& input) {
@@ -70,7 +65,7 @@ class GroupByWindowDataset final : public DatasetBase {
 };
 
 class GroupByWindowDataset::Iterator final
-    : public UnaryIterator<GroupByWindowDataset> {
+    : public HoldingIterator<GroupByWindowDataset> {
   struct Group {
     int64_t size = 0;  // At which it is complete.
     std::vector<int64_t> positions;
@@ -106,19 +101,17 @@ class GroupByWindowDataset::Iterator final
   // The next group to be complete, or at the end of the input the lowest.
   absl::StatusOr<Groups::iterator> NextGroup() {
     while (true) {
-      IteratorState mark = marker_.Mark(input());
-      Element element;
-      HR_ASSIGN_OR_RETURN(const bool found, input().GetNext(element));
-      if (!found) return groups_.begin();
-      HR_ASSIGN_OR_RETURN(const auto entry, Add(element, std::move(mark)));
+      HR_ASSIGN_OR_RETURN(const HeldPtr held, Hold());
+      if (held == nullptr) return groups_.begin();
+      HR_ASSIGN_OR_RETURN(const auto entry, Add(*held));
       const Group& group = entry->second;
       if (std::ssize(group.elements) >= group.size) return entry;
     }
   }
 
   // Takes the element that the input has just yielded.
-  absl::StatusOr<Groups::iterator> Add(Element& element, IteratorState mark) {
-    const int64_t position = input().position() - 1;
+  absl::StatusOr<Groups::iterator> Add(Held& held) {
+    auto& [position, mark, element] = held;
     HR_ASSIGN_OR_RETURN(const int64_t key,
                         CallForInt64(*key_, position, element));
     auto entry = groups_.find(key);
@@ -134,7 +127,6 @@ class GroupByWindowDataset::Iterator final
     }
     entry->second.positions.push_back(position);
     entry->second.marks.push_back(std::move(mark));
-    compactor_.Keep(absl::MakeSpan(element.components));
     entry->second.elements.push_back(std::move(element));
     ++gathered_;
     return entry;
@@ -162,14 +154,7 @@ class GroupByWindowDataset::Iterator final
     return absl::OkStatus();
   }
 
-  IteratorState Save() override {
-    if (saved_at_ == 0 ||
-        position() - saved_at_ >= gathered_ / kPositionsPerResult) {
-      saved_ = IteratorBase::Save();
-      saved_at_ = position();
-    }
-    return {saved_.fields, position() - saved_at_};
-  }
+  int64_t num_held() const override { return gathered_; }
 
   // By the input's position that they lead to.
   using Marks = std::map<int64_t, IteratorState>;
@@ -240,7 +225,7 @@ class GroupByWindowDataset::Iterator final
       if (const auto mark = later.find(position); mark != later.end()) {
         HR_RETURN_IF_ERROR(OpenInput(InputContext()));
         HR_RETURN_IF_ERROR(input().Restore(mark->second));
-        marker_ = {};
+        ForgetMarks();
       }
       return input().Discard(std::max(position, input().position()) -
                              input().position());
@@ -249,10 +234,12 @@ class GroupByWindowDataset::Iterator final
     std::ranges::sort(positions);
     for (const int64_t position : positions) {
       HR_RETURN_IF_ERROR(discard_up_to(position));
-      IteratorState mark = marker_.Mark(input());
-      Element element;
-      HR_RETURN_IF_ERROR(ReadAgain(input(), element));
-      HR_RETURN_IF_ERROR(Add(element, std::move(mark)).status());
+      HR_ASSIGN_OR_RETURN(const HeldPtr held, Hold());
+      if (held == nullptr) {
+        return FailedPrecondition(
+            "the input is shorter than when the state was saved");
+      }
+      HR_RETURN_IF_ERROR(Add(*held).status());
     }
     return discard_up_to(end);
   }
@@ -266,11 +253,6 @@ class GroupByWindowDataset::Iterator final
   // While `reduced_` is open, its group stays, without its elements.
   Groups::iterator current_;
   std::unique_ptr<IteratorBase> reduced_;
-
-  Marker marker_;
-  Compactor compactor_;
-  IteratorState saved_;
-  int64_t saved_at_ = 0;
 };
 
 std::unique_ptr<IteratorBase> GroupByWindowDataset::NewIterator() const {

@@ -31,15 +31,18 @@ class PaddedBatchDataset final : public BatchingDataset {
   Padder padder_;
 };
 
+absl::StatusOr<ElementSpec> PaddedBatchElement(InferenceContext& c) {
+  HR_ASSIGN_OR_RETURN(ElementSpec row, PaddedElement(c, InputElement(c)));
+  return BatchedElement(c, std::move(row));
+}
+
 HR_REGISTER_OP(
     "PaddedBatchDatasetV2(input_dataset: variant, batch_size: int64, "
     "padded_shapes: N*int64, padding_values: [Toutput_types], "
     "drop_remainder: bool) -> (handle: variant)")
     .Attr("parallel_copy: bool = false")
     .Traits(kBatching)
-    .With(DatasetOp<PaddedBatchDataset>([](InferenceContext& c) {
-      return PaddedElement(c, InputElement(c));
-    }));
+    .With(DatasetOp<PaddedBatchDataset>(PaddedBatchElement));
 
 }  // namespace
 }  // namespace headrace

@@ -7,7 +7,6 @@
 #include "headrace/framework/split_copy.h"
 #include "headrace/framework/tensor_util.h"
 #include "headrace/framework/type_dispatch.h"
-#include "headrace/kernels/data/batch_util.h"
 #include "headrace/kernels/data/element_specs.h"
 
 namespace headrace {
@@ -99,7 +98,7 @@ absl::StatusOr<ElementSpec> PaddedElement(InferenceContext& c,
   for (int i = 0; i < shapes.size; ++i) {
     HR_ASSIGN_OR_RETURN(element[i].shape, PaddedShape(c, shapes.begin + i));
   }
-  return BatchedElement(c, std::move(element));
+  return element;
 }
 
 absl::Status Padder::Initialize(const DatasetBase& dataset) {

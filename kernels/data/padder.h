@@ -11,7 +11,7 @@
 
 namespace headrace {
 
-// The spec of padded batches of such elements, by the node's arguments.
+// The spec of such elements once they are padded by the node's arguments.
 absl::StatusOr<ElementSpec> PaddedElement(InferenceContext& c,
                                           ElementSpec element);
 

@@ -37,6 +37,24 @@ int64_t RepeatingDataset::ComputeCardinality() const {
   return total < 0 ? kUnknownCardinality : total;
 }
 
+bool Repeats(const DatasetBase& dataset) {
+  const DatasetBase* stage = &dataset;
+  const auto repeats = [&] {
+    return stage->node().op().Is(kRepeats) && !stage->IsNoOp();
+  };
+  while (!repeats() && !stage->inputs().empty() &&
+         !stage->node().op().Is(kMixes)) {
+    stage = &stage->input();
+  }
+  return repeats();
+}
+
+void CountEpoch(const IteratorContext& context) {
+  if (context.epochs != nullptr && !RestoreScope::IsActive()) {
+    context.epochs->Add(1.0 / context.lanes_here);
+  }
+}
+
 absl::Status RepeatIterator::Initialize() {
   HR_ASSIGN_OR_RETURN(current_, Open(epoch_));
   return absl::OkStatus();
@@ -66,6 +84,9 @@ absl::StatusOr<bool> RepeatIterator::NextRun(int64_t limit, ElementRun& run) {
 }
 
 absl::StatusOr<bool> RepeatIterator::EndEpoch() {
+  if (context().epochs != nullptr && !Repeats(*dataset().epoch())) {
+    CountEpoch(context());
+  }
   if (dataset().count() < 0 && !has_yielded_ && has_discarded_) {
     has_yielded_ = EpochHasElements();
   }

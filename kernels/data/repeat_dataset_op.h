@@ -31,6 +31,12 @@ class RepeatingDataset : public DatasetBase {
   bool has_spare_ = false;  // See kSparePassAttr.
 };
 
+// Whether the dataset is a repeat, or one lies along its first inputs before
+// any mixture.
+bool Repeats(const DatasetBase& dataset);
+// Tells IteratorContext::epochs of a pass that has ended.
+void CountEpoch(const IteratorContext& context);
+
 class RepeatIterator : public DatasetIterator<RepeatingDataset> {
  protected:
   absl::StatusOr<bool> Next(Element& element) override;

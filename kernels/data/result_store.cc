@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <numeric>
-#include <utility>
 
 #include "headrace/framework/errors.h"
 #include "headrace/framework/tensor_util.h"
@@ -28,32 +27,6 @@ size_t RowBytes(const Element& element) {
     bytes += own;
   }
   return bytes <= kMaxRowBytes ? std::max<size_t>(bytes, 1) : 0;
-}
-
-// As in String::Compact, a buffer that is smaller holds another library's.
-bool Pins(const String& text) {
-  const Buffer* const owner = text.owner();
-  return owner != nullptr &&
-         (owner->size() / 2 > text.size() || owner->size() < text.size());
-}
-
-// Moves the strings that pin memory into one buffer. Nobody else has the
-// column.
-void PackStrings(Tensor& column) {
-  size_t total = 0;
-  for (const String& text : column.flat<String>()) {
-    if (Pins(text)) total += text.size();
-  }
-  if (total == 0) return;
-  const BufferPtr buffer(Buffer::Allocate(total));
-  if (!buffer) return;  // Without memory for a copy, go on sharing.
-  char* next = buffer->data();
-  for (String& text : column.mutable_flat<String>()) {
-    if (!Pins(text)) continue;
-    char* const begin =
-        std::exchange(next, std::ranges::copy(text.view(), next).out);
-    text = String(*buffer, {begin, next});
-  }
 }
 
 }  // namespace
@@ -150,16 +123,7 @@ void ResultStore::Keep(RowBlock& block) {
     block = block.Pick(rows_).value_or(block);
   }
   for (RowBlock::Column& column : block.columns) {
-    if (block.is_lasting) break;
-    Tensor& values = column.values;
-    // A last block may be short of the room that was made for it.
-    const bool pins = values.buffer() != nullptr &&
-                      values.buffer()->size() / 2 > values.byte_size();
-    const bool has_strings = values.dtype() == DataType::kString;
-    if (pins || (has_strings && !values.is_exclusive())) {
-      values = DeepCopy(values).value_or(values);
-    }
-    if (has_strings && values.is_exclusive()) PackStrings(values);
+    if (!block.is_lasting) Compact(column.values);
   }
   block.is_lasting = true;
   bytes_ += sizeof(Block) + block.bytes();

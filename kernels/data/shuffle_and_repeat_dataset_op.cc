@@ -44,7 +44,7 @@ class ShuffleAndRepeatDataset final : public RepeatingDataset {
     // Reading early must not be noticed, nor hold up what is ready.
     void FillAhead(int64_t count) {
       if (static_cast<ShuffleIterator&>(current()).is_draining() &&
-          !dataset().Involves(kSideEffect | kBlocking)) {
+          MayBeReadAhead(dataset()) && !RestoreScope::IsExact()) {
         if (IteratorBase* next = PeekNextEpoch()) {
           static_cast<ShuffleIterator*>(next)->FillAhead(count);
         }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <iterator>
 #include <limits>
 #include <memory>
 #include <utility>
@@ -11,7 +12,6 @@
 
 #include "headrace/framework/dataset_op.h"
 #include "headrace/framework/queue/backlog.h"
-#include "headrace/framework/queue/marker.h"
 
 namespace headrace {
 namespace {
@@ -32,7 +32,7 @@ class SlidingWindowDataset final : public DatasetBase {
     span_ = AddDims(MultiplyDims(size - 1, stride_), 1);
     if (span_ < 0 || span_ > kMaxSpan) span_ = kMaxSpan;
     // A file may be a pipe, whose next record is long in coming.
-    reads_ahead_ = shift_ < span_ && !Involves(kBlocking | kSideEffect) &&
+    reads_ahead_ = shift_ < span_ && MayBeReadAhead(*this) &&
                    (input().yields_runs() || !Involves(kExternal));
     return absl::OkStatus();
   }
@@ -87,21 +87,16 @@ class SlidingWindowDataset::Iterator final
 
   // Returns false at the end.
   absl::StatusOr<bool> Read() {
-    const int64_t windows = dataset().reads_ahead_ ? kSharedWindows : 1;
-    const int64_t count = std::min(windows * dataset().span_ - held(), kMaxRun);
-    int64_t position = input().position();
-    marks_.push_back({position, marker_.Mark(input())});
-    read_.Start(count);
-    const absl::StatusOr<bool> result = input().GetRun(count, read_);
+    const bool reads_ahead = dataset().reads_ahead_ && !RestoreScope::IsExact();
+    const int64_t span = (reads_ahead ? kSharedWindows : 1) * dataset().span_;
+    const int64_t position = input().position();
+    const bool found =
+        reader_.Read(input(), std::min(span - held(), kMaxRun), read_);
     if (cancelled()) return context().cancellation->Check();
-    for (RowBlock& block : read_.blocks()) {
-      const int64_t first = std::exchange(position, position + block.size);
-      pieces_.push_back({.rows = std::move(block), .first = first});
-    }
-    if (!result.ok())
-      pieces_.push_back({.status = result.status(), .first = position});
+    marks_.push_back({position, read_.Save()});
+    std::ranges::move(read_.pieces(), std::back_inserter(pieces_));
     DropStale();
-    return result.value_or(true);
+    return found;
   }
 
   void DropStale() {
@@ -119,14 +114,15 @@ class SlidingWindowDataset::Iterator final
         !std::ranges::all_of(pieces_, &absl::Status::ok, &Piece::status)) {
       return;
     }
-    read_.Start(0);
+    window_.Start(0);
     for (const Piece& piece : pieces_) {
-      read_.Add(piece.rows.Slice(std::max<int64_t>(0, start_ - piece.first),
-                                 piece.size()));
+      window_.Add(piece.rows.Slice(std::max<int64_t>(0, start_ - piece.first),
+                                   piece.size()));
     }
-    read_.Join();
-    if (read_.blocks().size() > 1) return;
-    pieces_.assign(1, {.rows = std::move(read_.blocks()[0]), .first = start_});
+    window_.Join();
+    if (window_.blocks().size() > 1) return;
+    pieces_.assign(1,
+                   {.rows = std::move(window_.blocks()[0]), .first = start_});
   }
 
   // Makes the window of `count` a view of the only piece, if it may be.
@@ -141,13 +137,7 @@ class SlidingWindowDataset::Iterator final
     for (size_t i = 0; i < rows.columns.size(); ++i) {
       batch.components[i] = rows.columns[i].values.Rows(row, row + count);
     }
-    if (rows.origins.empty()) {
-      batch.origin.Clear();
-    } else {
-      batch.origin = rows.origins.At(row);
-      batch.origin.batch_size = MultiplyDims(batch.origin.batch_size, count);
-      batch.origin.rows = nullptr;
-    }
+    batch.origin = OriginOfBatch(rows.origins.At(row), count);
     return true;
   }
 
@@ -201,8 +191,8 @@ class SlidingWindowDataset::Iterator final
   int64_t gap_ = 0;    // In a state: how far that is beyond the input's own.
   std::deque<Piece> pieces_;  // What has been read, from there on.
   std::deque<Mark> marks_;    // One for each read.
-  Marker marker_;
-  ElementRun read_{ElementRun::Use::kHandOver};
+  RunReader reader_;
+  Backlog read_;
   ElementRun window_;
   std::vector<int64_t> rows_;
 };

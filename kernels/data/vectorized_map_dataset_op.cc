@@ -2,64 +2,15 @@
 // workers, or by the consumer. The state is the input's after the last result
 // that was taken, as if the stages were apart.
 
-#include <algorithm>
 #include <memory>
-#include <optional>
 #include <utility>
 
 #include "headrace/framework/model/model.h"
-#include "headrace/framework/queue/run_input.h"
+#include "headrace/framework/ordered_queue.h"
 #include "headrace/kernels/data/stage_chain.h"
 
 namespace headrace {
 namespace {
-
-// A run could hold a result back for an element that is not needed and does not
-// come, or bring effects forward.
-constexpr OpTraits kNoReadingAhead = kBlocking | kSideEffect;
-
-// Calls the chain on its consumer's thread. It has the methods of a queue.
-class OwnCalls {
- public:
-  OwnCalls(const StageChain& chain, const IteratorBase& stage)
-      : caller_(chain, stage.random(), stage.context()) {}
-
-  absl::Status Open(DatasetPtr input, const IteratorContext& context) {
-    reads_ahead_ = !input->Involves(kNoReadingAhead);
-    return input_.Open(std::move(input), context);
-  }
-
-  absl::StatusOr<bool> GetNext(Element& element) {
-    return Hold(1) ? input_.GetNext(element) : false;
-  }
-  absl::StatusOr<bool> GetRun(int64_t limit, ElementRun& run) {
-    if (!Hold(limit)) return false;
-    HR_RETURN_IF_ERROR(input_.held().Take(limit, run));
-    return true;
-  }
-  absl::Status Discard(int64_t count) { return input_.Discard(count); }
-  int64_t position() const { return input_.position(); }
-  IteratorState Save() { return input_.Save(); }
-  absl::Status Restore(const IteratorState& state) {
-    return input_.Restore(state);
-  }
-
- private:
-  bool Hold(int64_t needed) {
-    while (input_.held().empty()) {
-      const int64_t length = caller_.RunLength(input_.position());
-      if (!input_.Fill(reads_ahead_ ? length : std::min(length, needed))) {
-        return false;
-      }
-      caller_.ApplyToRun(input_.held());
-    }
-    return true;
-  }
-
-  ChainCaller caller_;
-  RunInput input_;
-  bool reads_ahead_ = false;
-};
 
 class VectorizedMapDataset final : public DatasetBase {
  public:
@@ -85,21 +36,34 @@ class VectorizedMapDataset final : public DatasetBase {
   const std::shared_ptr<const StageChain> chain_;
 };
 
-// `Calls` is OwnCalls or OrderedQueue.
-template <typename Calls>
-class ChainIterator : public DatasetIterator<VectorizedMapDataset> {
- protected:
-  std::unique_ptr<Calls> calls_;
+class ChainIterator final : public DatasetIterator<VectorizedMapDataset> {
+  absl::Status Initialize() override {
+    OrderedQueue::Options options = {
+        .make_transform = [&chain = dataset().chain(),
+                           random = random()](const IteratorContext& context) {
+          return std::make_unique<ChainCaller>(chain, random, context);
+        }};
+    if (dataset().parallelism() != 0 && MayBeReadAhead(dataset().input())) {
+      model::Node& node = model_node().Input(0, "/map");
+      options.node = &node;
+      options.parallelism =
+          &node.AddParameter(model::kParallelism, dataset().parallelism(), 1,
+                             node.model().budgets().cpus);
+    }
+    HR_ASSIGN_OR_RETURN(
+        calls_, OrderedQueue::Create(dataset().inputs()[0], InputContext(),
+                                     std::move(options)));
+    return absl::OkStatus();
+  }
 
- private:
-  absl::StatusOr<bool> Next(Element& element) final {
+  absl::StatusOr<bool> Next(Element& element) override {
     return calls_->GetNext(element);
   }
-  absl::StatusOr<bool> NextRun(int64_t limit, ElementRun& run) final {
+  absl::StatusOr<bool> NextRun(int64_t limit, ElementRun& run) override {
     return calls_->GetRun(limit, run);
   }
 
-  absl::StatusOr<int64_t> Skip(int64_t count) final {
+  absl::StatusOr<int64_t> Skip(int64_t count) override {
     if (dataset().chain().has_filter()) return IteratorBase::Skip(count);
     const int64_t before = calls_->position();
     HR_RETURN_IF_ERROR(calls_->Discard(count));
@@ -110,54 +74,26 @@ class ChainIterator : public DatasetIterator<VectorizedMapDataset> {
   bool has_own_state() const {
     return dataset().chain().has_filter() || context().has_layout_1;
   }
-  IteratorState Save() final {
+  IteratorState Save() override {
     return has_own_state() ? IteratorBase::Save() : calls_->Save();
   }
-  absl::Status Restore(const IteratorState& state) final {
+  absl::Status Restore(const IteratorState& state) override {
     if (has_own_state()) return IteratorBase::Restore(state);
     HR_RETURN_IF_ERROR(calls_->Restore(state));
     set_position(calls_->position());
     return absl::OkStatus();
   }
-  void State(Archive& archive) final {
+  void State(Archive& archive) override {
     archive.Within(
         context().has_layout_1 ? 0 : dataset().chain().num_filters() - 1,
         position(), [this](Archive& own) { own.Input(*calls_); });
   }
-};
 
-class SequentialIterator final : public ChainIterator<OwnCalls> {
-  absl::Status Initialize() override {
-    calls_ = std::make_unique<OwnCalls>(dataset().chain(), *this);
-    return calls_->Open(dataset().inputs()[0], InputContext());
-  }
-};
-
-class ParallelIterator final : public ChainIterator<OrderedQueue> {
-  absl::Status Initialize() override {
-    model::Node& node = model_node().Input(0, "/map");
-    OrderedQueue::Options options = {
-        .node = &node,
-        .make_transform =
-            [&chain = dataset().chain(),
-             random = random()](const IteratorContext& context) {
-              return std::make_unique<ChainCaller>(chain, random, context);
-            },
-        .parallelism =
-            &node.AddParameter(model::kParallelism, dataset().parallelism(), 1,
-                               node.model().budgets().cpus)};
-    HR_ASSIGN_OR_RETURN(
-        calls_, OrderedQueue::Create(dataset().inputs()[0], InputContext(),
-                                     std::move(options)));
-    return absl::OkStatus();
-  }
+  std::unique_ptr<OrderedQueue> calls_;
 };
 
 std::unique_ptr<IteratorBase> VectorizedMapDataset::NewIterator() const {
-  if (parallelism() == 0 || input().Involves(kNoReadingAhead)) {
-    return std::make_unique<SequentialIterator>();
-  }
-  return std::make_unique<ParallelIterator>();
+  return std::make_unique<ChainIterator>();
 }
 
 // The functions are vectorized once for the node, though a function that holds

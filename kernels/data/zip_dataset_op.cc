@@ -64,7 +64,10 @@ class ZipDataset final : public DatasetBase {
     // An input may have been read further than another goes without an error.
     absl::StatusOr<bool> NextRun(int64_t limit, ElementRun& run) override {
       constexpr int64_t kMinRun = 16;
-      if (limit < kMinRun || dataset().Involves(kBlocking | kSideEffect)) {
+      if (const int64_t size = dataset().cardinality(); size >= 0) {
+        limit = std::clamp<int64_t>(size - position(), 1, limit);
+      }
+      if (limit < kMinRun || !MayBeReadAhead(dataset())) {
         return IteratorBase::NextRun(limit, run);
       }
       RowBlock block = {.size = limit, .is_lasting = true};

@@ -133,7 +133,7 @@ class Iterator {
   }
 
   void Restore(const std::vector<nb::bytes>& checkpoints, bool check_files,
-               bool allow_paths, bool allow_functions) {
+               bool allow_paths, bool allow_functions, bool allow_weights) {
     NoticeFork();
     std::vector<std::string_view> bytes;
     for (const nb::bytes& each : checkpoints) {
@@ -145,7 +145,8 @@ class Iterator {
       const WithoutGil without_gil;
       turn = turn_.Take();
       other = turn.ok() ? Resume(pipeline_->provenance().dataset, bytes,
-                                 {allow_paths, allow_functions, !check_files})
+                                 {allow_paths, allow_functions, !check_files,
+                                  allow_weights})
                         : turn.status();
     }
     RaiseIfError(other.status());

@@ -57,6 +57,8 @@ hr_library(
         "//grappler:options",
         "//kernels/data:hash_utils",
         "//kernels/data:rewrite_config",
+        "//kernels/data/runtime:mixtures",
+        "//kernels/data/runtime:stages",
         "//kernels/data/sharding:elastic",
     ],
 )
@@ -109,6 +111,7 @@ hr_library(
         ":noted_files",
         "//framework/proto:checkpoint_proto",
         "//framework/proto:tensor_coding",
+        "//kernels/data/runtime:mixtures",
         "//kernels/data/sharding:ops",
         "@xxhash",
     ],
@@ -119,6 +122,7 @@ hr_library(
     srcs = ["resume.cc"],
     hdrs = ["resume.h"],
     deps = DATASET_DEPS + [
+        ":branches",
         ":description",
         ":format",
         ":migration",
@@ -143,4 +147,17 @@ hr_registering_library(
     srcs = ["format_1_layout.cc"],
     hdrs = ["format_1_layout.h"],
     deps = DATASET_DEPS,
+)
+
+hr_library(
+    name = "branches",
+    srcs = ["branches.cc"],
+    hdrs = ["branches.h"],
+    deps = DATASET_DEPS + [
+        ":description",
+        ":format",
+        "//kernels/data/runtime:keys",
+        "//kernels/data/runtime:mixtures",
+        "//kernels/data/sharding:ops",
+    ],
 )

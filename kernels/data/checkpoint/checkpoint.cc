@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <limits>
+#include <map>
 #include <memory>
 #include <utility>
 
@@ -181,6 +182,36 @@ absl::StatusOr<Outages::Record> ReadOutages(const Stored& stored) {
   return record;
 }
 
+void WriteEras(const MixtureLedger::Record& record, Stored& out) {
+  std::map<Shares, Stored::Era*> eras;
+  for (const auto& [iterator, own] : record.past) {
+    for (const auto& [end, shares] : own) {
+      Stored::Era*& era = eras[*shares];
+      if (era == nullptr) {
+        *(era = out.add_eras())->mutable_shares() = EncodeShares(*shares);
+      }
+      era->add_iterators(iterator);
+      era->add_ends(end);
+    }
+  }
+}
+
+absl::StatusOr<MixtureLedger::Record> ReadEras(const Stored& stored) {
+  MixtureLedger::Record record;
+  for (const Stored::Era& era : stored.eras()) {
+    HR_ASSIGN_OR_RETURN(Shares read, DecodeShares(era.shares()));
+    const auto shares = std::make_shared<const Shares>(std::move(read));
+    if (era.iterators_size() != era.ends_size() ||
+        !std::ranges::all_of(era.ends(), IsCount)) {
+      return Malformed("a bad era");
+    }
+    for (int i = 0; i < era.ends_size(); ++i) {
+      record.past[era.iterators(i)][era.ends(i)] = shares;
+    }
+  }
+  return record;
+}
+
 absl::Status ReadKeysOfFormat1(const Stored& stored, Checkpoint& checkpoint) {
   auto& [keys, lasting_key, elastic_key] = checkpoint.format_1.emplace();
   if (stored.has_lasting_key()) lasting_key = stored.lasting_key();
@@ -265,6 +296,8 @@ absl::StatusOr<std::string> EncodeCheckpoint(const Checkpoint& checkpoint) {
     stored.add_outage_codes(static_cast<int>(code));
   }
   stored.set_has_all_outages(position.outages.is_whole);
+  WriteEras(position.mixtures, stored);
+  if (checkpoint.branches) *stored.mutable_branches() = *checkpoint.branches;
   stored.set_global_start(position.global_start);
   *stored.mutable_description() = *checkpoint.description;
   WriteFiles(*checkpoint.sources, *stored.mutable_files());
@@ -310,6 +343,10 @@ absl::StatusOr<Checkpoint> DecodeCheckpoint(std::string_view bytes) {
   position.had_errors = stored.had_errors();
   position.any_failed = !stored.none_failed();
   HR_ASSIGN_OR_RETURN(position.outages, ReadOutages(stored));
+  HR_ASSIGN_OR_RETURN(position.mixtures, ReadEras(stored));
+  if (stored.has_branches()) {
+    checkpoint.branches = std::make_shared<proto::Branches>(stored.branches());
+  }
   position.global_start = stored.global_start();
   checkpoint.description =
       std::make_shared<proto::Description>(stored.description());

@@ -16,6 +16,7 @@
 #include "headrace/framework/outages.h"
 #include "headrace/framework/proto/checkpoint.pb.h"
 #include "headrace/kernels/data/checkpoint/noted_files.h"
+#include "headrace/kernels/data/runtime/mixtures.h"
 #include "headrace/kernels/data/sharding/lanes.h"
 
 namespace headrace {
@@ -39,6 +40,7 @@ struct PipelinePosition {
   LanePositions lane_starts = {};
   std::optional<Layout1> layout_1 = {};
   Outages::Record outages = {};
+  MixtureLedger::Record mixtures = {};
 };
 
 // What format 1 had for each stage that drew. See checkpoint/format_1.h.
@@ -67,12 +69,15 @@ struct Checkpoint {
   int64_t global_position = 0;
   LanePositions lanes = {};
   std::optional<Format1> format_1 = {};
+  // Null unless the pipeline has a mixture. See branches.h.
+  std::shared_ptr<const proto::Branches> branches = nullptr;
 };
 
 // Whether the bytes start as those of a checkpoint do.
 bool StartsAsCheckpoint(std::string_view bytes);
 
-// Its three pointers must not be null, and those of a decoded one are not.
+// Its pointers, but for `branches`, must not be null, and those of a decoded
+// one are not.
 absl::StatusOr<std::string> EncodeCheckpoint(const Checkpoint& checkpoint);
 // The bytes may be anything.
 absl::StatusOr<Checkpoint> DecodeCheckpoint(std::string_view bytes);

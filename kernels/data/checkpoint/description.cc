@@ -1,16 +1,18 @@
 #include "headrace/kernels/data/checkpoint/description.h"
 
 #include <algorithm>
+#include <map>
 #include <optional>
 #include <string_view>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
-#include "absl/container/flat_hash_set.h"
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
 #include "headrace/framework/dataset.h"
+#include "headrace/framework/dataset_graph.h"
 #include "headrace/framework/node_attrs.h"
 #include "headrace/framework/storable_value.h"
 #include "headrace/framework/tensor_util.h"
@@ -20,39 +22,20 @@
 #include "headrace/kernels/data/checkpoint/file_names.h"
 #include "headrace/kernels/data/hash_utils.h"
 #include "headrace/kernels/data/rewrite_config.h"
+#include "headrace/kernels/data/runtime/mixtures.h"
+#include "headrace/kernels/data/runtime/stages.h"
 #include "headrace/kernels/data/sharding/elastic.h"
 #include "headrace/kernels/data/stage_hash.h"
 
 namespace headrace {
 namespace {
 
-using Stage = proto::Description::Stage;
+using StageFacts = proto::Description::Stage;
 
 constexpr size_t kMostTextBytes = 72;
+constexpr std::string_view kInputsFact = "the stages that it reads";
 // See python/headrace/_ops/control/identity.
 constexpr std::string_view kPathPart = "the path";
-
-bool HoldsDatasets(const Output& value) {
-  return value.spec().element != nullptr && !value.node->is_constant();
-}
-
-// Each after its inputs, which are in their order.
-std::vector<const Node*> StagesInOrder(const Node& last) {
-  std::vector<const Node*> stages;
-  absl::flat_hash_set<const Node*> seen = {&last};
-  for (std::vector<std::pair<const Node*, size_t>> path = {{&last, 0}};
-       !path.empty();) {
-    auto& [node, next] = path.back();
-    if (next == node->inputs().size()) {
-      if (node->op().Is(kDataset)) stages.push_back(node);
-      path.pop_back();
-    } else if (const Output& input = node->inputs()[next++];
-               HoldsDatasets(input) && seen.insert(input.node.get()).second) {
-      path.emplace_back(input.node.get(), 0);
-    }
-  }
-  return stages;
-}
 
 std::string TextOf(const Tensor& value) {
   if (IsIn(value.dtype(), kHandleTypes)) return "";
@@ -77,28 +60,36 @@ std::string InnerStages(const Node& stage) {
 
 class Describer {
  public:
-  explicit Describer(const Output& plain) : elastic_(AsElastic(plain)) {
+  Describer(const Output& plain, proto::Description& description)
+      : elastic_(AsElastic(plain)),
+        branches_(BranchesOf(plain)),
+        description_(description) {
     for (const FileNames& names : FindFileNames(plain)) {
       names_.emplace(names.constant, names);
     }
   }
 
-  absl::Status AddStage(const Node& node, Stage& stage) {
+  absl::Status AddStage(const Node& node) {
+    const std::string& branch = branches_.at(&node);
+    const bool is_mixture = IsMixture(node);
+    if (is_mixture) AddSharedSources(node);
     node_ = &node;
-    stage_ = &stage;
-    numbers_.emplace(&node, numbers_.size() + 1);
-    stage.set_op(node.op().name);
+    const size_t number = numbers_[&node] = Begin(node.op().name, branch);
     SetLocation(node.location());
-    std::vector<size_t> inputs;
+    std::vector<std::string> inputs;
     for (const Setting& setting : SettingsOf(node)) {
       if (setting.attr == nullptr && HoldsDatasets(setting.input)) {
-        AddStagesIn(*setting.input.node, inputs);
-      } else {
+        AddStagesIn(*setting.input.node, branch, inputs);
+      } else if (is_mixture && setting.name == "weights") {
+        HR_RETURN_IF_ERROR(AddWeights(setting.input));
+      } else if (!is_mixture ||
+                 (setting.name != "names" && setting.name != "N")) {
         HR_RETURN_IF_ERROR(AddSetting(setting));
       }
     }
-    if (inputs != std::vector{numbers_.size() - 1} && !inputs.empty()) {
-      AddText("the stages that it reads", absl::StrJoin(inputs, ", "));
+    if (inputs != std::vector{absl::StrCat(number - 1)} && !inputs.empty() &&
+        !is_mixture) {
+      AddText(kInputsFact, absl::StrJoin(inputs, ", "));
     }
     if (const std::string inner = InnerStages(node); !inner.empty()) {
       AddText("the stages within its function", inner);
@@ -121,6 +112,43 @@ class Describer {
   }
 
  private:
+  // Returns the stage's number within its branch.
+  size_t Begin(std::string_view op, const std::string& branch) {
+    stage_ = description_.add_stages();
+    stage_->set_op(op);
+    stage_->set_branch(branch);
+    return ++counts_[branch];
+  }
+
+  // Gives a stage to each source that has none of its own.
+  void AddSharedSources(const Node& mixture) {
+    const absl::Span<const AttrValue> names = mixture.attr("names").list();
+    for (size_t i = 0; i < names.size(); ++i) {
+      const Output& source = mixture.input(i);
+      const std::string branch =
+          BranchWithin(branches_.at(&mixture), names[i].s());
+      if (branches_.at(source.node.get()) == branch) continue;
+      Begin("a dataset that is read elsewhere too", branch);
+      std::vector<std::string> inputs;
+      AddStagesIn(*source.node, branch, inputs);
+      AddText(kInputsFact, absl::StrJoin(inputs, ", "));
+    }
+  }
+
+  absl::Status AddWeights(const Output& weights) {
+    HR_ASSIGN_OR_RETURN(const Tensor value, EvaluateGraph(weights));
+    HR_ASSIGN_OR_RETURN(const Shares shares, SharesOf(*node_, value));
+    *stage_->mutable_shares() = EncodeShares(shares);
+    std::vector<std::string> each;
+    for (const auto& [name, share] : shares) {
+      each.push_back(
+          absl::StrFormat("%s: %g", name, 1.0 * share / kWholeShare));
+    }
+    Add("the set of weights", absl::StrCat("{", absl::StrJoin(each, ", "), "}"),
+        DrawKind(stage_->shares().SerializeAsString()), Fact::WEIGHTS);
+    return absl::OkStatus();
+  }
+
   void SetLocation(std::string_view location) {
     const size_t colon = location.rfind(':');
     int64_t line = 0;
@@ -134,10 +162,16 @@ class Describer {
   }
 
   // It recurses through a tensor of datasets, which is a few nodes deep.
-  void AddStagesIn(const Node& node, std::vector<size_t>& inputs) const {
-    if (node.op().Is(kDataset)) return inputs.push_back(numbers_.at(&node));
+  void AddStagesIn(const Node& node, const std::string& seen_from,
+                   std::vector<std::string>& inputs) const {
+    if (node.op().Is(kDataset)) {
+      const std::string& branch = branches_.at(&node);
+      inputs.push_back(absl::StrCat(numbers_.at(&node)));
+      if (branch != seen_from) absl::StrAppend(&inputs.back(), " of ", branch);
+      return;
+    }
     for (const Output& input : node.inputs()) {
-      if (HoldsDatasets(input)) AddStagesIn(*input.node, inputs);
+      if (HoldsDatasets(input)) AddStagesIn(*input.node, seen_from, inputs);
     }
   }
 
@@ -219,16 +253,19 @@ class Describer {
   }
 
   const absl::StatusOr<ElasticPipeline> elastic_;
+  const absl::flat_hash_map<const Node*, std::string> branches_;
+  proto::Description& description_;
   absl::flat_hash_map<const Node*, FileNames> names_;
-  absl::flat_hash_map<const Node*, size_t> numbers_;  // From 1.
+  absl::flat_hash_map<const Node*, size_t> numbers_;  // From 1 in each branch.
+  absl::flat_hash_map<std::string, size_t> counts_;
   const Node* node_ = nullptr;
-  Stage* stage_ = nullptr;
+  StageFacts* stage_ = nullptr;
   std::string_view file_;
 };
 
 // Pairs the facts of one name, in their order. Either may be null.
-std::vector<std::pair<const Fact*, const Fact*>> Paired(const Stage& then,
-                                                        const Stage& now) {
+std::vector<std::pair<const Fact*, const Fact*>> Paired(const StageFacts& then,
+                                                        const StageFacts& now) {
   absl::flat_hash_map<std::string_view, std::vector<const Fact*>> unpaired;
   for (auto fact = then.facts().rbegin(); fact != then.facts().rend(); ++fact) {
     unpaired[fact->name()].push_back(&*fact);
@@ -268,9 +305,9 @@ absl::StatusOr<proto::Description> Describe(const Output& graph) {
   HR_ASSIGN_OR_RETURN(const proto::Options options, grappler::OptionsOf(graph));
   HR_ASSIGN_OR_RETURN(const Output plain, PlainGraph(graph));
   proto::Description description;
-  Describer describer(plain);
+  Describer describer(plain, description);
   for (const Node* stage : StagesInOrder(*plain.node)) {
-    HR_RETURN_IF_ERROR(describer.AddStage(*stage, *description.add_stages()));
+    HR_RETURN_IF_ERROR(describer.AddStage(*stage));
   }
   const std::string choices =
       absl::StrJoin(ChoicesThatChangeOutput(options), ", ");
@@ -283,7 +320,7 @@ absl::StatusOr<proto::Description> Describe(const Output& graph) {
 std::vector<std::string> StageNames(const proto::Description& description) {
   std::vector<std::string> names;
   std::string_view file;
-  for (const Stage& stage : description.stages()) {
+  for (const StageFacts& stage : description.stages()) {
     if (!stage.file().empty()) file = stage.file();
     names.push_back(stage.line() == 0 ? stage.op()
                                       : absl::StrCat(stage.op(), " (", file,
@@ -292,9 +329,22 @@ std::vector<std::string> StageNames(const proto::Description& description) {
   return names;
 }
 
-Differences Compare(const proto::Description& then,
-                    const proto::Description& now) {
-  Differences found;
+std::map<std::string, proto::Description> ByBranch(
+    const proto::Description& description) {
+  std::map<std::string, proto::Description> branches;
+  std::string_view file;
+  for (const StageFacts& stage : description.stages()) {
+    if (!stage.file().empty()) file = stage.file();
+    StageFacts& copy = *branches[stage.branch()].add_stages() = stage;
+    copy.set_file(file);
+  }
+  return branches;
+}
+
+namespace {
+
+void CompareBranch(const proto::Description& then,
+                   const proto::Description& now, Differences& found) {
   const auto note = [&](Fact::Kind kind, const auto& words) {
     if (!Fact::Kind_IsValid(kind)) kind = Fact::OTHER;
     if (!found.first[kind].empty()) return;
@@ -329,6 +379,22 @@ Differences Compare(const proto::Description& then,
       note((b != nullptr ? b : a)->kind(), [&] {
         return absl::StrCat("in ", name(now, i), ", ", InWords(a, b));
       });
+    }
+  }
+}
+
+}  // namespace
+
+Differences Compare(const proto::Description& then,
+                    const proto::Description& now) {
+  Differences found;
+  std::map<std::string, proto::Description> before = ByBranch(then);
+  before.try_emplace("");
+  const std::map<std::string, proto::Description> after = ByBranch(now);
+  // The sources come before what is made of them.
+  for (auto branch = after.rbegin(); branch != after.rend(); ++branch) {
+    if (const auto old = before.find(branch->first); old != before.end()) {
+      CompareBranch(old->second, branch->second, found);
     }
   }
   return found;

@@ -5,6 +5,7 @@
 #define HEADRACE_KERNELS_DATA_CHECKPOINT_DESCRIPTION_H_
 
 #include <array>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,10 @@ absl::StatusOr<proto::Description> Describe(const Output& graph);
 // For each stage, its op and the user's file and line.
 std::vector<std::string> StageNames(const proto::Description& description);
 
+// The stages of each branch (runtime/mixtures.h).
+std::map<std::string, proto::Description> ByBranch(
+    const proto::Description& description);
+
 struct Differences {
   // The first of each Fact::Kind in words, or "".
   std::array<std::string, Fact::Kind_ARRAYSIZE> first;
@@ -30,6 +35,7 @@ struct Differences {
       kinds;  // Those that there are, from the first stage on.
   Moves moves;
 };
+// A branch that only one of them has is a difference in a mixture's weights.
 Differences Compare(const proto::Description& then,
                     const proto::Description& now);
 

@@ -7,6 +7,7 @@
 
 #include "headrace/framework/shape_inference.h"
 #include "headrace/framework/warnings.h"
+#include "headrace/kernels/data/checkpoint/branches.h"
 #include "headrace/kernels/data/checkpoint/checkpoint.h"
 #include "headrace/kernels/data/checkpoint/description.h"
 #include "headrace/kernels/data/checkpoint/format_1.h"
@@ -59,7 +60,8 @@ absl::Status CheckAllowed(const Differences& differences, Allowed allowed,
                           const Output& graph) {
   for (const Fact::Kind kind : differences.kinds) {
     if (kind == Fact::RANKS || (kind == Fact::PATHS && allowed.paths) ||
-        (kind == Fact::FUNCTIONS && allowed.functions)) {
+        (kind == Fact::FUNCTIONS && allowed.functions) ||
+        (kind == Fact::WEIGHTS && allowed.weights)) {
       continue;
     }
     std::string remedy;
@@ -68,6 +70,8 @@ absl::Status CheckAllowed(const Differences& differences, Allowed allowed,
     } else if (kind == Fact::FUNCTIONS) {
       remedy =
           ". To go on with the new one, restore with allow={\"functions\"}";
+    } else if (kind == Fact::WEIGHTS) {
+      remedy = ". To go on with these, restore with allow={\"weights\"}";
     } else if (const auto elastic = AsElastic(graph); elastic.ok()) {
       if (elastic->lanes) {
         remedy =
@@ -188,6 +192,7 @@ absl::StatusOr<std::string> SaveCheckpoint(Pipeline& pipeline,
                         Describe(known.written));
     known.description =
         std::make_shared<proto::Description>(std::move(description));
+    HR_ASSIGN_OR_RETURN(known.branches, ListBranches(known.dataset));
   }
   if (known.named == nullptr) {
     known.named = std::make_shared<NamedFiles>(LookAtNamedFiles(known.written));
@@ -195,6 +200,7 @@ absl::StatusOr<std::string> SaveCheckpoint(Pipeline& pipeline,
   if (!known.elastic) known.elastic = AsElastic(known.written);
   checkpoint.lineages = SaveLineages(known.dataset);
   checkpoint.description = known.description;
+  checkpoint.branches = known.branches;
   const SourceLog::Lease open =
       known.sources->Reopen(checkpoint.position.state);
   checkpoint.sources = known.sources->Sources();
@@ -218,16 +224,22 @@ absl::StatusOr<std::unique_ptr<Pipeline>> Resume(
     has_format_1 = true;
     HR_ASSIGN_OR_RETURN(has_old_draws, MigrateFormat1(dataset, all.back()));
   }
-  HR_ASSIGN_OR_RETURN(const Choice choice,
-                      Choose(dataset, std::move(all), allowed));
+  const absl::Status fitting = FitBranches(dataset, absl::MakeSpan(all));
+  HR_ASSIGN_OR_RETURN(Choice choice, Choose(dataset, std::move(all), allowed));
+  HR_RETURN_IF_ERROR(fitting);
+  const Checkpoint& first = choice.saved[0];
+  HR_ASSIGN_OR_RETURN(
+      choice.position.mixtures.replaced,
+      ReplacedShares(*first.description, *choice.successor.description,
+                     choice.successor.graph));
   options.position = &choice.position;
   HR_ASSIGN_OR_RETURN(std::unique_ptr<Pipeline> pipeline,
                       Pipeline::Create(dataset, options));
   Pipeline::Provenance& known = pipeline->provenance();
   known.description = choice.successor.description;
-  const Checkpoint& first = choice.saved[0];
+  known.branches = first.branches;
   if (!allowed.paths && !allowed.unchecked_files) {
-    if (!has_format_1) known.named = first.named;
+    if (!has_format_1 && !allowed.weights) known.named = first.named;
     for (const Source& source : *first.sources)
       SourceRecord::Note(known.sources, source);
   }

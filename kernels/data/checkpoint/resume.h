@@ -26,6 +26,8 @@ struct Allowed {
   bool functions = false;
   // The caller vouches for the files, which are not looked at.
   bool unchecked_files = false;
+  // The weights of mixtures, and which sources they have.
+  bool weights = false;
 };
 
 // A pipeline that yields what the saved one had yet to yield. It also sets the

@@ -58,6 +58,9 @@ absl::StatusOr<PipelinePosition> TakeLanes(
     result.outages.latest.insert(result.outages.latest.end(),
                                  outages.latest.begin(), outages.latest.end());
     result.outages.is_whole &= outages.is_whole;
+    for (const auto& [iterator, eras] : each.position.mixtures.past) {
+      result.mixtures.past[iterator].insert(eras.begin(), eras.end());
+    }
     for (auto [number, lane] : each.lanes) {
       if (!seen.insert(number).second) {
         return FailedPrecondition("two of the states have lane ", number,
@@ -109,6 +112,18 @@ absl::StatusOr<PipelinePosition> TakeOver(
     const DatasetPtr& dataset, const ElasticPipeline& elastic,
     const std::vector<Checkpoint>& saved) {
   if (!elastic.lanes) return TakeShard(saved);
+  const auto weights_of = [](const Checkpoint& each) {
+    std::string all;
+    for (const auto& stage : each.description->stages()) {
+      stage.shares().AppendToString(&all);
+    }
+    return all;
+  };
+  if (std::ranges::count(saved, weights_of(saved[0]), weights_of) <
+      std::ssize(saved)) {
+    return FailedPrecondition(
+        "the ranks cannot change, since their mixtures had different weights");
+  }
   if (std::ranges::any_of(
           saved, [](const Checkpoint& each) { return each.lanes.empty(); })) {
     return FailedPrecondition(

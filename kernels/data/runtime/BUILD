@@ -109,3 +109,13 @@ hr_library(
         "//kernels/data/sharding:ops",
     ],
 )
+
+hr_library(
+    name = "mixtures",
+    srcs = ["mixtures.cc"],
+    hdrs = ["mixtures.h"],
+    deps = DATASET_DEPS + [
+        ":stages",
+        "//framework/proto:checkpoint_proto",
+    ],
+)

@@ -38,7 +38,8 @@ bool ReadsToEnd(const DatasetBase& stage, const DatasetBase& part) {
   const OpDef& op = stage.node().op();
   if (op.Is(kZips)) return ZipReadsToEnd(stage);
   if (op.Is(kMixes)) {
-    return &part != &stage.input() && !stage.attr("stop_on_empty_dataset").b();
+    return !(op.Is(kHasSelector) && &part == &stage.input()) &&
+           !stage.attr("stop_on_empty_dataset").b();
   }
   return op.Is(kReadsToEnd) || stage.IsNoOp();
 }

@@ -56,7 +56,11 @@ absl::Status Pipeline::Start(const DatasetPtr& dataset, const Options& options,
   const std::vector<std::string> none;
   if (!may_fuse) request.state_passes = &none;
   if (mark_.layout_1) request.state_passes = &mark_.layout_1->passes;
-  HR_ASSIGN_OR_RETURN(Plan plan, PlanPipeline(keyed.graph, request));
+  Output written = keyed.graph;
+  if (!mark_.mixtures.empty()) {
+    HR_ASSIGN_OR_RETURN(written, WithMixtureIds(written));
+  }
+  HR_ASSIGN_OR_RETURN(Plan plan, PlanPipeline(written, request));
   is_fused_ = plan.is_fused;
   if (mark_.layout_1) {
     HR_ASSIGN_OR_RETURN(
@@ -85,6 +89,7 @@ absl::Status Pipeline::Start(const DatasetPtr& dataset, const Options& options,
       .sources = &running.sources,
       .lanes = &running.lanes,
       .outages = &running.outages,
+      .mixtures = &running.mixtures,
       .any_failed = &running.any_failed,
       .has_layout_1 = mark_.layout_1.has_value()};
   provenance_ = {dataset, keyed.graph, &running.sources, &running.lanes};
@@ -94,9 +99,12 @@ absl::Status Pipeline::Start(const DatasetPtr& dataset, const Options& options,
   if (from == nullptr) return absl::OkStatus();
   planning.reset();
   first_result_ = mark_.results;
-  const RestoreScope restoring;
+  // New weights begin where the restore stops reading.
+  const RestoreScope restoring(/*is_exact=*/!mark_.mixtures.replaced.empty());
   const absl::Status status = running.iterator->Restore(mark_.state);
   HR_RETURN_IF_ERROR(running.cancellation.Check());
+  HR_RETURN_IF_ERROR(running.mixtures.EndRestore());
+  mark_.mixtures = running.mixtures.Save();
   if (const absl::Status upset = running.outages.upset(); !upset.ok()) {
     return Annotate(upset, "restoring needs results that cannot be had now: ");
   }

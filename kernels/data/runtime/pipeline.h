@@ -44,6 +44,7 @@ class Pipeline {
     LaneLedger* lanes = nullptr;
     // These are found out when first needed.
     std::shared_ptr<const proto::Description> description = nullptr;
+    std::shared_ptr<const proto::Branches> branches = nullptr;
     std::shared_ptr<const NamedFiles> named = nullptr;
     std::optional<absl::StatusOr<ElasticPipeline>> elastic = {};
   };
@@ -115,7 +116,10 @@ class Pipeline {
  private:
   struct Running {
     Running(const model::Model::Options& tuning, const PipelinePosition& start)
-        : model(tuning), lanes(start.lane_starts), outages(start.outages) {}
+        : model(tuning),
+          lanes(start.lane_starts),
+          outages(start.outages),
+          mixtures(start.mixtures) {}
 
     Cancellation cancellation;
     // Holds the pipeline to a CPU budget below the pool's.
@@ -125,6 +129,7 @@ class Pipeline {
     SourceRecord sources{SourceRecord::kCheckpoint, nullptr};
     LaneLedger lanes;
     Outages outages;
+    MixtureLedger mixtures;
     std::atomic<bool> any_failed = false;
     std::unique_ptr<IteratorBase> iterator;
   };

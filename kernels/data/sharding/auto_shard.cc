@@ -97,7 +97,7 @@ absl::Status ShardByFile(Rewriter& rewriter, const Share& share) {
                       " reads none");
     }
     // A selector that picks among the other inputs is no data.
-    const size_t skipped = node.op().Is(kMixes) ? 1 : 0;
+    const size_t skipped = node.op().Is(kHasSelector) ? 1 : 0;
     for (size_t i = skipped; i < inputs.size(); ++i)
       reached.insert(inputs[i].node.get());
   }

@@ -97,9 +97,10 @@ class Hand {
   uint64_t first_ = 0;  // The lane at which a round begins that is not random.
 };
 
-// What comes before the cut is the same in every lane.
-IteratorContext BeforeCut(IteratorContext context) {
-  context.random.lane = 0;
+// What comes before the cut is the same in every lane that it deals to.
+IteratorContext BeforeCut(IteratorContext context, const Deal& deal) {
+  auto& lane = context.random.lane;
+  lane = deal.within_group && lane > 0 ? (lane - 1) / deal.lanes + 1 : 0;
   return context;
 }
 
@@ -113,7 +114,8 @@ class DealDataset final : public DatasetBase {
              .rounds = attr("rounds").i(),
              .last_items = attr("last_items").i(),
              .afresh = attr("afresh").b(),
-             .by_index = attr("by_index").b()};
+             .by_index = attr("by_index").b(),
+             .within_group = attr("within_group").b()};
     if (std::min({deal_.lanes, deal_.block, deal_.unit}) < 1 ||
         std::min({deal_.phase, deal_.rounds, deal_.last_items}) < 0 ||
         deal_.lanes > kMaxLanes || deal_.block > kNever / kMaxLanes) {
@@ -130,22 +132,22 @@ class DealDataset final : public DatasetBase {
 
   absl::StatusOr<RandomAccessPtr> NewRandomAccess(
       const RandomAccessOptions& options) const override {
-    const IteratorContext common = BeforeCut(options.context);
+    const IteratorContext common = BeforeCut(options.context, deal_);
     HR_ASSIGN_OR_RETURN(
         RandomAccessPtr all,
         OpenRandomAccess(input(), {common, options.index_directory}));
     const Hand hand(deal_, node(), options.context.random);
     const int64_t size =
         all->size() < 0 ? all->size() : hand.CountBefore(all->size());
-    return MakeAccess(size,
-                      [hand, all = std::move(all)](
-                          const IteratorContext& context) -> ReadFunction {
-                        return
-                            [hand, reader = all->NewReader(BeforeCut(context))](
-                                int64_t index, Element& element) {
-                              return reader->Read(hand.At(index), element);
-                            };
-                      });
+    return MakeAccess(
+        size,
+        [hand, deal = deal_,
+         all = std::move(all)](const IteratorContext& context) -> ReadFunction {
+          return [hand, reader = all->NewReader(BeforeCut(context, deal))](
+                     int64_t index, Element& element) {
+            return reader->Read(hand.At(index), element);
+          };
+        });
   }
 
   class Iterator;
@@ -160,7 +162,7 @@ class DealDataset::Iterator final : public UnaryIterator<DealDataset> {
     // An error from outside may strike one rank alone and end a file early.
     // Dropping it unseen would leave that rank with others' examples.
     must_look_ = dataset().Involves(kExternal | kBlocking);
-    return OpenInput(BeforeCut(InputContext()));
+    return OpenInput(BeforeCut(InputContext(), dataset().deal_));
   }
 
   absl::StatusOr<bool> Next(Element& element) override {
@@ -214,6 +216,7 @@ HR_REGISTER_OP("_DealDataset(input_dataset: variant) -> (handle: variant)")
     .Attr("last_items: int")
     .Attr("afresh: bool")
     .Attr("by_index: bool")
+    .Attr("within_group: bool = false")
     .Traits(kRandom | kReadsToEnd)
     .With(DatasetOp<DealDataset>(SameElement));
 
@@ -230,7 +233,8 @@ absl::StatusOr<DatasetPtr> MakeDeal(DatasetPtr input, const Deal& deal) {
        {"rounds", deal.rounds},
        {"last_items", deal.last_items},
        {"afresh", deal.afresh},
-       {"by_index", deal.by_index}});
+       {"by_index", deal.by_index},
+       {"within_group", deal.within_group}});
 }
 
 bool IsDeal(const Node& node) { return node.op().name == kOp; }

@@ -34,6 +34,9 @@ struct Deal {
   bool afresh = false;
   // Whether a lane reads its own by random access.
   bool by_index = false;
+  // Whether each `lanes` neighbouring lanes deal among themselves. Before the
+  // deal, such a group is one lane.
+  bool within_group = false;
 };
 
 absl::StatusOr<DatasetPtr> MakeDeal(DatasetPtr input, const Deal& deal);

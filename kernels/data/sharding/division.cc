@@ -5,6 +5,7 @@
 #include "headrace/kernels/data/sharding/division.h"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 #include <vector>
 
@@ -26,6 +27,10 @@ constexpr int kMaxVisits = 100'000;
 // What is not a file, but becomes many elements, is dealt only if each lane
 // gets this many. Otherwise their sizes would hardly even out.
 constexpr int64_t kLeastPartsPerLane = 8;
+// With more lanes than files, groups of lanes share files and deal out their
+// records. With fewer groups than this, it gains too little to accept that
+// files differ in size.
+constexpr int64_t kLeastGroups = 8;
 // A repeated cache holds a lane to the same elements. With this many for each,
 // one more or less changes no example's weight by more than a thousandth.
 constexpr int64_t kLeastCachedPerLane = 1000;
@@ -124,7 +129,9 @@ class Divider {
       return op.Is(kSplits) ? Splitter(*stage, needs) : Through(*stage, needs);
     }
     if (!op.Is(kGroups)) return Division();
-    needs.grain = Needs::kShuffled;
+    needs.grain = std::max(needs.grain, op.Is(kPacks) ? Needs::kShuffledOrFiles
+                                                      : Needs::kShuffled);
+    needs.is_stacked &= !op.Is(kPacks);
     return Through(*stage, needs);
   }
 
@@ -140,8 +147,10 @@ class Divider {
 
   absl::StatusOr<Division> Reader(const DatasetBase& reader, Needs needs) {
     const int64_t files = reader.arguments()[0].size();
+    const int64_t groups = files < lanes_ ? std::gcd(files, lanes_) : lanes_;
     if (needs.is_counted() || needs.grain == Needs::kShuffled ||
-        files < lanes_) {
+        (groups < lanes_ &&
+         (groups < kLeastGroups || needs.grain != Needs::kAnything))) {
       return Division();
     }
     std::vector<Output> constants;
@@ -153,11 +162,16 @@ class Divider {
     HR_ASSIGN_OR_RETURN(const Output all, NamesOf(*node));
     HR_ASSIGN_OR_RETURN(DatasetPtr names, InstantiateDataset(all));
     HR_ASSIGN_OR_RETURN(names,
-                        MakeDeal(names, {.lanes = lanes_, .afresh = true}));
+                        MakeDeal(names, {.lanes = groups, .afresh = true}));
     HR_ASSIGN_OR_RETURN(
         const Output read,
         ReadEach(*node, Node::Constant(DatasetBase::ToTensor(names)), files));
     HR_ASSIGN_OR_RETURN(DatasetPtr lane, InstantiateDataset(read));
+    if (groups < lanes_) {
+      HR_ASSIGN_OR_RETURN(lane, MakeDeal(lane, {.lanes = lanes_ / groups,
+                                                .afresh = true,
+                                                .within_group = true}));
+    }
     return Division{std::move(lane)};
   }
 
@@ -181,14 +195,18 @@ class Divider {
       return input->cardinality() == kInfiniteCardinality;
     };
     // Otherwise each lane would stop at other examples than the whole does.
-    if (!is_endless(stage.inputs()[0]) ||
+    const bool has_selector = stage.node().op().Is(kHasSelector);
+    if ((has_selector && !is_endless(stage.inputs()[0])) ||
         (stage.attr("stop_on_empty_dataset").b() &&
          !std::ranges::all_of(stage.inputs(), is_endless))) {
       return Division();
     }
-    if (stage.input().Involves(kRandom)) needs.grain = Needs::kAnything;
-    std::vector<DatasetPtr> inputs = {stage.inputs()[0]};
-    for (const DatasetPtr& input : stage.inputs().subspan(1)) {
+    std::vector<DatasetPtr> inputs;
+    if (has_selector) {
+      if (stage.input().Involves(kRandom)) needs.grain = Needs::kAnything;
+      inputs.push_back(stage.inputs()[0]);
+    }
+    for (const DatasetPtr& input : stage.inputs().subspan(inputs.size())) {
       HR_ASSIGN_OR_RETURN(Division part, Visit(input, needs));
       if (part.lane == nullptr) return part;
       inputs.push_back(std::move(part.lane));

@@ -118,6 +118,7 @@ class LanesDataset::Iterator final : public DatasetIterator<LanesDataset> {
     IteratorContext context = InputContext();
     context.random.lane = lane.number + 1;
     context.lanes = nullptr;
+    context.lanes_here *= static_cast<int>(lanes_.size());
     context.random.entropy = 0;  // That of an enclosing function is private.
     // Deals count the passes within the lane, and a later repeat's are not.
     if (context.random.pass != 0)

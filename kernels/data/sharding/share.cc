@@ -93,7 +93,8 @@ absl::StatusOr<bool> IsDivided(const DatasetPtr& dataset,
     HR_RETURN_IF_ERROR(keeps.status());
     const OpDef& op = stage->node().op();
     const std::vector<DatasetPtr> parts = PartsOf(*stage);
-    const auto data = absl::MakeConstSpan(parts).subspan(op.Is(kMixes) ? 1 : 0);
+    const auto data =
+        absl::MakeConstSpan(parts).subspan(op.Is(kHasSelector) ? 1 : 0);
     if (!*keeps && std::ranges::none_of(data, is_divided)) continue;
     const bool joins = op.Is(kMixes) || stage->inputs().empty() ||
                        (stage->inputs().size() > 1 && IsSeparable(*stage));

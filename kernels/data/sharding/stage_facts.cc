@@ -85,12 +85,13 @@ bool IsShuffled(const DatasetBase& dataset) {
     const OpDef& op = stage.node().op();
     if (Shuffles(stage)) return true;
     if (stage.inputs().empty()) return op.Is(kRandom);
-    if (op.Is(kMixes) && stage.input().Involves(kRandom)) return true;
+    if (op.Is(kHasSelector) && stage.input().Involves(kRandom)) return true;
     return KeepsResults(stage) &&
-           std::ranges::all_of(stage.inputs().subspan(op.Is(kMixes) ? 1 : 0),
-                               [&](const DatasetPtr& input) {
-                                 return shuffled.contains(input.get());
-                               });
+           std::ranges::all_of(
+               stage.inputs().subspan(op.Is(kHasSelector) ? 1 : 0),
+               [&](const DatasetPtr& input) {
+                 return shuffled.contains(input.get());
+               });
   };
   for (const DatasetPtr& stage : StagesBehind(dataset)) {
     if (is_shuffled(*stage)) shuffled.insert(stage.get());

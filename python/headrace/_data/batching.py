@@ -103,6 +103,11 @@ def _for_each_leaf(spec: Any, values: Any) -> list[Any]:
     return [leaf for pair in zip(parts, own) for leaf in _for_each_leaf(*pair)]
 
 
+def padding_scalars(element_spec: Any, padding_values: Any) -> list[Tensor]:
+    """The argument `padding_values`, checked and flattened."""
+    return list(map(_padding_value, _for_each_leaf(element_spec, padding_values), nest.general.flatten(element_spec)))
+
+
 def padded_batch(
     self: Dataset,
     batch_size: Any,
@@ -117,14 +122,49 @@ def padded_batch(
     like the elements, where one value may serve a whole part. None is zero, False or the empty string.
     """
     spec = self.element_spec
-    shapes = padded_shape_vectors(spec, padded_shapes)
-    values = list(map(_padding_value, _for_each_leaf(spec, padding_values), nest.general.flatten(spec)))
+    shapes, values = padded_shape_vectors(spec, padded_shapes), padding_scalars(spec, padding_values)
     return make("PaddedBatchDatasetV2", spec, self, batch_size, shapes, values, drop_remainder, name=name)
 
 
 def _map_encoded(dataset: Dataset, encode: Callable[[Any], list[Tensor]]) -> Dataset:
     """A flat dataset of the tensors that `encode` makes of each element."""
     return dataset.map(lambda *arguments: tuple(encode(functions.element_of(arguments, dataset.element_spec))))
+
+
+def with_sizes(dataset: Dataset, size_func: Callable[..., Any]) -> Dataset:
+    """A flat dataset of each element's tensors, followed by its size as an int64."""
+    spec = dataset.element_spec
+
+    def encode(element: Any) -> list[Tensor]:
+        # The function may change a dict that it is given.
+        size = convert_to_tensor(functions.call(size_func, nest.general.map_structure(lambda leaf: leaf, element)))
+        if not (size.dtype.is_integer and size.shape.is_compatible_with([])):
+            raise TypeError(f"An element's size must be one integer, not {TensorSpec(size.shape, size.dtype)}")
+        return [*structure.encode(spec, element), apply("Cast", size, DstT=dtypes.int64)]
+
+    return _map_encoded(dataset, encode)
+
+
+def batch_by_size(
+    self: Dataset,
+    size_func: Callable[..., Any],
+    max_size: Any,
+    *,
+    padded_shapes: Any = None,
+    padding_values: Any = None,
+    max_wait: Any = 256,
+    name: str | None = None,
+) -> Dataset:
+    """Makes padded batches of elements of like size, such as clips of about one length.
+
+    `size_func` gives an element's size. A batch's rows times its largest size is at most `max_size`, and a larger
+    element is an error. A batch that is not full is made anyway once it has waited for `max_wait` others. Padding
+    is as for `padded_batch`.
+    """
+    spec = self.element_spec
+    shapes, values = padded_shape_vectors(spec, padded_shapes), padding_scalars(spec, padding_values)
+    sized = with_sizes(self, size_func)
+    return make("_BatchBySizeDataset", spec, sized, max_size, max_wait, shapes, values, name=name)
 
 
 def ragged_batch(

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from headrace._data import functions, sources
+from headrace._data import batching, functions, sources
 from headrace._data.base import DatasetBase, make, require_dataset, zero_of
 from headrace._framework import dtypes, nest, random_seed, structure
 from headrace._framework.convert import convert_to_tensor
@@ -127,6 +127,42 @@ def sample_from_datasets(
         random_seed.skip_key(seed)
         return datasets[0]
     return mixed(datasets, [], weights)
+
+
+def mix(
+    datasets: Mapping[str, Dataset],
+    weights: Mapping[str, float],
+    size: Callable[..., Any] | None = None,
+    *,
+    when_ended: str = "continue",
+    name: str | None = None,
+) -> Dataset:
+    """Takes each element from the source that is furthest behind its share. Nothing in that is random.
+
+    Args:
+        datasets: The sources, by name. A checkpoint knows them by these.
+        weights: The shares, in any unit. A source that is left out is not read, and keeps its place.
+        size: Gives an element's size, such as its number of tokens. By default the shares are of elements.
+        when_ended: What happens when a source ends. With "continue" the others go on, with "stop" the mixture
+            ends, and with "repeat" the source begins again.
+    """
+    for each in datasets, weights:
+        if not (isinstance(each, Mapping) and all(isinstance(key, str) for key in each)):
+            raise TypeError(f"The datasets and the weights must be dicts by name, not {each!r}")
+    if unknown := set(weights) - set(datasets):
+        raise ValueError(f"There are weights for {sorted(unknown)}, but the datasets are {sorted(datasets)}")
+    if when_ended not in ("continue", "stop", "repeat"):
+        raise ValueError(f'when_ended must be "continue", "stop" or "repeat", not {when_ended!r}')
+    names = sorted(datasets)
+    parts = [datasets[key] for key in names]
+    spec = _common_spec(parts)
+    if when_ended == "repeat":
+        parts = [part.repeat() for part in parts]
+    if size is not None:
+        parts = [batching.with_sizes(part, size) for part in parts]
+    shares = apply("Pack", [_to_float64(weights.get(key, 0.0)) for key in names])
+    attrs = {"names": names, "sized": size is not None, "stop_on_empty_dataset": when_ended == "stop"}
+    return make("_MixDataset", spec, parts, shares, name=name, **attrs)
 
 
 def rejection_resample(

@@ -16,6 +16,7 @@ from headrace._data import (
     grouping,
     iterator,
     options as _options,
+    packing,
     reductions,
     sharding,
     sources,
@@ -56,6 +57,7 @@ class Dataset(DatasetBase):
     zip = staticmethod(combining.zip_)
     choose_from_datasets = staticmethod(combining.choose_from_datasets)
     sample_from_datasets = staticmethod(combining.sample_from_datasets)
+    mix = staticmethod(combining.mix)
     concatenate = combining.concatenate
     enumerate = combining.enumerate_
     rejection_resample = combining.rejection_resample
@@ -68,6 +70,8 @@ class Dataset(DatasetBase):
     sparse_batch = batching.sparse_batch
     unbatch = batching.unbatch
     rebatch = batching.rebatch
+    batch_by_size = batching.batch_by_size
+    pack = packing.pack
 
     window = grouping.window
     group_by_window = grouping.group_by_window

@@ -61,8 +61,8 @@ def _check_not_tracing() -> None:
 
 def allowed_changes(allow: Collection[str]) -> set[str]:
     allowed = {allow} if isinstance(allow, str) else set(allow)
-    if unknown := allowed - {"paths", "functions"}:
-        raise ValueError(f'allow takes "paths" and "functions", not {sorted(unknown, key=str)}')
+    if unknown := allowed - {"paths", "functions", "weights"}:
+        raise ValueError(f'allow takes "paths", "functions" and "weights", not {sorted(unknown, key=str)}')
     return allowed
 
 
@@ -106,8 +106,9 @@ class RunningIterator(_core.Iterator):
         """Goes to a position that any iterator of the same pipeline saved. If that fails, nothing has changed.
 
         Given the list of all ranks' states, a result of `for_rank` goes on even if there were more or fewer ranks.
-        `allow` names the changes to go on across: "paths" for files that moved or were copied, and "functions" for
-        other code or other data in it. With `check_files=False` the files are not looked at.
+        `allow` names the changes to go on across: "paths" for files that moved or were copied, "functions" for
+        other code or other data in it, and "weights" for a mixture's weights and sources. With `check_files=False`
+        the files are not looked at.
         """
         allowed = allowed_changes(allow)
         states = []
@@ -116,7 +117,7 @@ class RunningIterator(_core.Iterator):
             if not isinstance(value, (bytes, bytearray, memoryview)):
                 raise TypeError(f"Expected the bytes that save() returned, not a {type(value).__name__}")
             states.append(bytes(value))
-        self._restore(states, bool(check_files), "paths" in allowed, "functions" in allowed)
+        self._restore(states, bool(check_files), "paths" in allowed, "functions" in allowed, "weights" in allowed)
 
     def state_dict(self) -> dict[str, str]:
         """The same as save(), in a dict that JSON can hold."""

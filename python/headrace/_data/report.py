@@ -28,12 +28,19 @@ class StageReport:
     buffered_bytes: int
     parameters: dict[str, int]
     skipped_errors: int = 0  # Those that it has dropped, as ignore_errors does.
+    # What it tells about its data, such as the "fill" of packed rows. A mixture has such figures for each source.
+    figures: dict[str, float] = dataclasses.field(default_factory=dict)
+    sources: dict[str, dict[str, float]] = dataclasses.field(default_factory=dict)
 
 
 def _stage(figures: dict[str, Any]) -> StageReport:
     whole = {name: round(figures[name]) for name in ("elements", "buffered_bytes", "skipped_errors")}
     parameters = {parameter["name"]: round(parameter["value"]) for parameter in figures["parameters"]}
-    return StageReport(**{**figures, **whole, "parameters": parameters})
+    sources: dict[str, dict[str, float]] = {}
+    for figure in figures["figures"]:
+        sources.setdefault(figure["source"], {})[figure["name"]] = figure["value"]
+    own = sources.pop("", {})
+    return StageReport(**{**figures, **whole, "parameters": parameters, "figures": own, "sources": sources})
 
 
 class Report:
