@@ -7,6 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "headrace/framework/function.h"
+#include "headrace/framework/op.h"
 
 namespace headrace::grappler {
 
@@ -18,7 +19,12 @@ struct RowCost {
   int64_t looped = 0;   // The ops that still run once for each element.
   int64_t batched = 0;  // The tensors that the other ops make.
   bool has_strings = false;
+  bool has_costly_calls = false;  // Among the ops that are batched.
 };
+
+// Declares, as in `.With(HasCostlyCalls)`, that each call of an op has a fixed
+// cost far above a small op's. A function with it always gains from runs.
+void HasCostlyCalls(OpBuilder& op);
 
 struct Vectorized {
   // Its first parameter is the elements' positions, an int64 vector. They key

@@ -25,11 +25,17 @@ constexpr int64_t kMaxRunGrowth = 8;
 constexpr int64_t kFirstRunLength = 8;
 constexpr int64_t kLastRunLength = 256;
 
+// Or sequences from them, such as tokens, which are as long as the strings are.
 bool MakesStrings(const NodePtr& node) {
   // A function may make them within.
   if (node->function_depth() > 0) return true;
-  return std::ranges::any_of(OutputsOf(node), [](const Output& output) {
-    return output.dtype() == DataType::kString && output.constant() == nullptr;
+  const auto is_string = [](const Output& value) {
+    return value.dtype() == DataType::kString && value.constant() == nullptr;
+  };
+  const bool takes_strings = std::ranges::any_of(node->inputs(), is_string);
+  return std::ranges::any_of(OutputsOf(node), [&](const Output& output) {
+    return is_string(output) ||
+           (takes_strings && !output.shape().is_fully_defined());
   });
 }
 

@@ -33,6 +33,15 @@ const bool kLoadable = StorableValue::Register("lookup table", Load);
 
 }  // namespace
 
+absl::StatusOr<const Table*> Table::FromTensor(const Tensor& handle) {
+  const auto* table =
+      handle.size() == 1
+          ? dynamic_cast<const Table*>(handle.scalar<Variant>().get())
+          : nullptr;
+  if (table == nullptr) return InvalidArgument("table_handle is not a table");
+  return table;
+}
+
 absl::StatusOr<std::shared_ptr<const Table>> Table::Create(
     const Tensor& keys, const Tensor& values) {
   std::shared_ptr<Table> table(new Table(keys, values));

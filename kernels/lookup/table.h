@@ -22,6 +22,9 @@ class Table final : public StorableValue {
   static absl::StatusOr<std::shared_ptr<const Table>> Create(
       const Tensor& keys, const Tensor& values);
 
+  // The table in a resource tensor, which must outlive the result.
+  static absl::StatusOr<const Table*> FromTensor(const Tensor& handle);
+
   Table(const Table&) = delete;
   Table& operator=(const Table&) = delete;
 
@@ -36,6 +39,7 @@ class Table final : public StorableValue {
   // Fills `out` with the value of each key, or with the one element of
   // `fallback`. The dtypes must be the table's.
   void Find(const Tensor& keys, const Tensor& fallback, Tensor& out) const;
+  bool Contains(std::string_view key) const { return by_string_.contains(key); }
 
  private:
   Table(const Tensor& keys, const Tensor& values)

@@ -36,16 +36,6 @@ HR_REGISTER_OP(
     .Shape(TableShape)
     .Compute(MakeTable);
 
-absl::StatusOr<const Table*> TableInput(const KernelContext& ctx) {
-  const Tensor& handle = ctx.input(0);
-  const auto* table =
-      handle.size() == 1
-          ? dynamic_cast<const Table*>(handle.scalar<Variant>().get())
-          : nullptr;
-  if (table == nullptr) return InvalidArgument("table_handle is not a table");
-  return table;
-}
-
 absl::Status CheckDtypes(const Table& table, DataType keys, DataType values) {
   if (keys == table.keys().dtype() && values == table.values().dtype()) {
     return absl::OkStatus();
@@ -56,7 +46,7 @@ absl::Status CheckDtypes(const Table& table, DataType keys, DataType values) {
 }
 
 absl::Status Find(KernelContext& ctx) {
-  HR_ASSIGN_OR_RETURN(const Table* table, TableInput(ctx));
+  HR_ASSIGN_OR_RETURN(const Table* table, Table::FromTensor(ctx.input(0)));
   const Tensor &keys = ctx.input(1), &fallback = ctx.input(2);
   HR_RETURN_IF_ERROR(CheckDtypes(*table, keys.dtype(), fallback.dtype()));
   if (fallback.rank() != 0) return ctx.InferShapes().status();
@@ -79,13 +69,13 @@ HR_REGISTER_OP(
 HR_REGISTER_OP("LookupTableSizeV2(table_handle: resource) -> (size: int64)")
     .Shape(ScalarShape)
     .Compute([](KernelContext& ctx) {
-      HR_ASSIGN_OR_RETURN(const Table* table, TableInput(ctx));
+      HR_ASSIGN_OR_RETURN(const Table* table, Table::FromTensor(ctx.input(0)));
       ctx.output(0).SetScalar<int64_t>(table->keys().size());
       return absl::OkStatus();
     });
 
 absl::Status Export(KernelContext& ctx) {
-  HR_ASSIGN_OR_RETURN(const Table* table, TableInput(ctx));
+  HR_ASSIGN_OR_RETURN(const Table* table, Table::FromTensor(ctx.input(0)));
   HR_RETURN_IF_ERROR(CheckDtypes(*table, ctx.attr("Tkeys").type(),
                                  ctx.attr("Tvalues").type()));
   ctx.set_output(0, table->keys());

@@ -18,6 +18,16 @@ hr_library(
     ],
 )
 
+hr_library(
+    name = "tokens",
+    srcs = ["tokens.cc"],
+    hdrs = ["tokens.h"],
+    deps = [
+        "//framework:op",
+        "//framework/batching",
+    ],
+)
+
 hr_registering_library(
     name = "strings",
     srcs = [
@@ -25,19 +35,23 @@ hr_registering_library(
         "encoding_ops.cc",
         "hash_ops.cc",
         "join_ops.cc",
+        "normalize_ops.cc",
         "regex_ops.cc",
         "split_ops.cc",
         "text_ops.cc",
+        "tokenizer_ops.cc",
         "unicode_ops.cc",
     ],
     hdrs = ["elementwise.h"],
     implementation_deps = ["//framework:limits"],
     deps = [
         ":hashes",
+        ":tokens",
         ":unicode",
         "//framework:op",
         "//framework/batching",
         "//framework/io:streams",
+        "//kernels/lookup:table",
         "//kernels/parsing:text",
         "//kernels/ragged",
         "@com_googlesource_code_re2//:re2",

@@ -12,6 +12,7 @@
 #include "headrace/framework/op_kernel.h"
 #include "headrace/framework/shape_inference.h"
 #include "headrace/kernels/strings/elementwise.h"
+#include "headrace/kernels/strings/tokens.h"
 #include "re2/re2.h"
 
 namespace headrace {
@@ -184,6 +185,48 @@ HR_REGISTER_OP(
     .Compute([](KernelContext& ctx) -> absl::Status {
       HR_ASSIGN_OR_RETURN(const RE2* pattern, PatternInput(ctx));
       return FullMatch(ctx, *pattern);
+    });
+
+// As in TensorFlow Text, each search sees only the rest of the text, so `^`
+// matches after every delimiter.
+absl::Status SplitText(const String& text, const RE2& delimiter,
+                       const RE2& kept, Tokens& tokens) {
+  size_t start = 0;
+  std::string_view match;
+  while (start < text.size() &&
+         delimiter.Match(text.view().substr(start), 0, text.size() - start,
+                         RE2::UNANCHORED, &match, 1)) {
+    if (match.empty()) {
+      return InvalidArgument("the delimiter '", delimiter.pattern(),
+                             "' matches an empty string");
+    }
+    const size_t at = match.data() - text.data();
+    tokens.AddPart(text, start, at);
+    start = at + match.size();
+    if (RE2::FullMatch(match, kept)) tokens.AddPart(text, at, start);
+  }
+  tokens.AddPart(text, start, text.size());
+  return absl::OkStatus();
+}
+
+// A delimiter is a token too if all of it matches `kept`.
+HR_REGISTER_OP(
+    "_RegexSplit(input: string) -> "
+    "(tokens: string, starts: int64, ends: int64, counts: int64)")
+    .Attr("delimiter: string")
+    .Attr("kept: string = ''")
+    .With(MakesTokens)
+    .Factory([](const Node& node) -> absl::StatusOr<Kernel> {
+      HR_ASSIGN_OR_RETURN(Pattern delimiter,
+                          Compile(node.attr("delimiter").s()));
+      HR_ASSIGN_OR_RETURN(Pattern kept, Compile(node.attr("kept").s()));
+      return [delimiter = std::move(delimiter),
+              kept = std::move(kept)](KernelContext& ctx) {
+        Tokens& tokens = ctx.scratch<Tokens>();
+        return tokens.Compute(ctx, [&](const String& text) {
+          return SplitText(text, *delimiter, *kept, tokens);
+        });
+      };
     });
 
 }  // namespace

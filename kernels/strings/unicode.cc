@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <utility>
+#include <vector>
 
 #include "absl/strings/ascii.h"
 #include "headrace/framework/errors.h"
@@ -62,6 +63,41 @@ bool StartsWithCased(CharacterReader reader) {
     if (!IsCaseIgnorable(c)) return IsCased(c);
   }
   return false;
+}
+
+// Appends the decomposition of `c`. The options are utf8proc's.
+void Decompose(int32_t c, int options, std::vector<int32_t>& out) {
+  utf8proc_int32_t parts[32];  // The longest has 18.
+  const auto count =
+      utf8proc_decompose_char(c, parts, std::size(parts),
+                              static_cast<utf8proc_option_t>(options), nullptr);
+  out.insert(out.end(), parts,
+             parts + std::clamp<int64_t>(count, 0, std::size(parts)));
+}
+
+// Puts the marks on each letter in their canonical order. utf8proc's own sort
+// takes quadratic time, which a long row of marks would bring out.
+void OrderMarks(std::vector<int32_t>& characters) {
+  const auto class_of = [](int32_t c) {
+    return c < 0x300 ? 0 : utf8proc_get_property(c)->combining_class;
+  };
+  for (auto first = characters.begin(); first != characters.end();) {
+    const auto last = std::ranges::find(first, characters.end(), 0, class_of);
+    if (last - first > 1) std::ranges::stable_sort(first, last, {}, class_of);
+    first = last == first ? last + 1 : last;
+  }
+}
+
+// Moves decomposed characters to `out`, as UTF-8.
+void Finish(std::vector<int32_t>& characters, bool composes, std::string& out) {
+  OrderMarks(characters);
+  if (composes) {
+    characters.resize(utf8proc_normalize_utf32(
+        characters.data(), std::ssize(characters),
+        static_cast<utf8proc_option_t>(UTF8PROC_COMPOSE | UTF8PROC_STABLE)));
+  }
+  for (const int32_t c : characters) AppendCharacter(c, Encoding::kUtf8, out);
+  characters.clear();
 }
 
 }  // namespace
@@ -202,6 +238,37 @@ std::string Utf8Upper(std::string_view text) {
       AppendCharacter(utf8proc_toupper(parts[i]), Encoding::kUtf8, out);
     }
   }
+  return out;
+}
+
+bool IsWhiteSpace(int32_t c) {
+  if (c < 0x80) return c == ' ' || (c >= '\t' && c <= '\r');
+  const utf8proc_category_t category = utf8proc_category(c);
+  return c == 0x85 || category == UTF8PROC_CATEGORY_ZS ||
+         category == UTF8PROC_CATEGORY_ZL || category == UTF8PROC_CATEGORY_ZP;
+}
+
+std::string Utf8Normalized(std::string_view text, NormalForm form) {
+  const bool composes = form != NormalForm::kNfd && form != NormalForm::kNfkd;
+  int options = UTF8PROC_DECOMPOSE;
+  if (form != NormalForm::kNfc && form != NormalForm::kNfd) {
+    options |= UTF8PROC_COMPAT;
+  }
+  if (form == NormalForm::kNfkcCasefold) {
+    options |= UTF8PROC_CASEFOLD | UTF8PROC_IGNORE;
+  }
+  std::string out;
+  std::vector<int32_t> characters;
+  for (CharacterReader reader(text, Encoding::kUtf8); !reader.done();) {
+    const std::string_view rest = text.substr(text.size() - reader.remaining());
+    if (const int32_t c = reader.Next(); c != kMalformedCharacter) {
+      Decompose(c, options, characters);
+    } else {
+      Finish(characters, composes, out);
+      out += rest.substr(0, rest.size() - reader.remaining());
+    }
+  }
+  Finish(characters, composes, out);
   return out;
 }
 

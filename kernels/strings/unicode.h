@@ -66,6 +66,14 @@ void AppendCharacter(int32_t c, Encoding encoding, std::string& out);
 std::string Utf8Lower(std::string_view text);
 std::string Utf8Upper(std::string_view text);
 
+// Whether `c` has the property White_Space.
+bool IsWhiteSpace(int32_t c);
+
+enum class NormalForm { kNfc, kNfd, kNfkc, kNfkd, kNfkcCasefold };
+
+// What is malformed stays as it is.
+std::string Utf8Normalized(std::string_view text, NormalForm form);
+
 }  // namespace headrace
 
 #endif  // HEADRACE_KERNELS_STRINGS_UNICODE_H_

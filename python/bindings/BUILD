@@ -78,6 +78,7 @@ hr_registering_library(
         "//kernels/data/sharding",
         "//python/bindings/callbacks",
         "//python/bindings/sources",
+        "//python/bindings/text",
         "@com_google_protobuf//:protobuf",
         "@headrace_python//:nanobind",
     ],

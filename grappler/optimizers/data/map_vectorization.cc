@@ -32,8 +32,14 @@ absl::StatusOr<Output> Fuse(const Node& last, Rewriter& rewriter) {
   const ElementSpec* results = last.output(0).spec.element.get();
   if (results == nullptr) return Output();
   int64_t saved = -kCallsPerElement - kCallsPerResult * std::ssize(*results);
-  for (const auto& [node, cost] : stages) saved += cost.batched - cost.looped;
-  if (saved < 0) return rewriter.Decline(last, "it has too few ops to gain");
+  bool has_costly_calls = false;
+  for (const auto& [node, cost] : stages) {
+    saved += cost.batched - cost.looped;
+    has_costly_calls |= cost.has_costly_calls;
+  }
+  if (saved < 0 && !has_costly_calls) {
+    return rewriter.Decline(last, "it has too few ops to gain");
+  }
   return FuseStages(stages, rewriter, stages[0].node->input(0),
                     /*batch_size=*/0);
 }

@@ -51,10 +51,11 @@ absl::StatusOr<RowCost> Assess(const Node& stage) {
   HR_ASSIGN_OR_RETURN(const Vectorized vectorized,
                       Vectorize(*FunctionOf(stage), *element));
   const RowCost& cost = vectorized.cost;
-  if (cost.entries > std::max(kMaxEntries, kMaxMeanEntries * cost.values)) {
+  if (!cost.has_costly_calls &&
+      cost.entries > std::max(kMaxEntries, kMaxMeanEntries * cost.values)) {
     return Unimplemented("its elements are too large to gain");
   }
-  if (cost.looped > cost.batched) {
+  if (!cost.has_costly_calls && cost.looped > cost.batched) {
     return Unimplemented("most of its ops have no batching rule");
   }
   if (Filters(stage) && !vectorized.results[0].shape.is_scalar()) {

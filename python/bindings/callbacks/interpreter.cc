@@ -79,6 +79,14 @@ class KeptThreadState {
 };
 thread_local KeptThreadState engine_thread;
 
+// Requires an open Gate.
+PyGILState_STATE TakeGil() {
+  const bool is_new = PyGILState_GetThisThreadState() == nullptr;
+  const PyGILState_STATE state = PyGILState_Ensure();
+  if (is_new) engine_thread.Keep();
+  return state;
+}
+
 absl::Status Exiting() {
   absl::Status status = absl::CancelledError("Python is exiting");
   status.SetPayload(kExitPayload, absl::Cord());
@@ -145,11 +153,18 @@ absl::Status RunInPython(absl::FunctionRef<absl::Status()> body) {
   {
     const Gate gate;
     if (!gate.open()) return Exiting();
-    const bool is_new = PyGILState_GetThisThreadState() == nullptr;
-    state = PyGILState_Ensure();
-    if (is_new) engine_thread.Keep();
+    state = TakeGil();
   }
   scope.Locked();
+  const absl::Cleanup release = [state] { PyGILState_Release(state); };
+  return Catching(body);
+}
+
+absl::Status ComputeInPython(absl::FunctionRef<absl::Status()> body) {
+  const Gate gate;
+  if (!gate.open()) return Exiting();
+  const InEngine in_engine(false);
+  const PyGILState_STATE state = TakeGil();
   const absl::Cleanup release = [state] { PyGILState_Release(state); };
   return Catching(body);
 }

@@ -25,7 +25,12 @@ void WatchForExit();
 // call this within a WaitingFor, whose pipeline is then cancelled.
 absl::Status RunInPython(absl::FunctionRef<absl::Status()> body);
 
-// These run Python code within RunInPython, and throw nb::python_error.
+// The same for a library that only computes, mostly without the GIL. The thread
+// keeps its permit, so the CPU budget holds. The interpreter's exit waits for
+// the call, since it would otherwise end the thread within the library's code.
+absl::Status ComputeInPython(absl::FunctionRef<absl::Status()> body);
+
+// These run Python code within either, and throw nb::python_error.
 nb::object Call(nb::handle function, nb::handle arguments);
 // The result is null at the end.
 nb::object NextItem(nb::handle iterator);
