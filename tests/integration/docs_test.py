@@ -23,6 +23,7 @@ import pytest
 import s3_server
 import soundfile
 import tfds_test
+import zstandard
 
 import headrace as tf
 
@@ -77,11 +78,14 @@ def write_shard(folder, shard):
 
 
 def write_language(folder):
-    for name in ("chats", "tokens", "speech"):
+    for name in ("chats", "tokens", "speech", "web", "code"):
         (folder / name).mkdir(exist_ok=True)
     messages = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]
     chat = json.dumps({"messages": messages, "meta": {"score": 0.5}})
     (folder / "chats/0.jsonl.gz").write_bytes(gzip.compress(f"{chat}\n".encode() * 8))
+    for name in ("web", "code"):
+        lines = "".join(json.dumps({"text": f"Document {number} of {name}"}) + "\n" for number in range(50))
+        (folder / name / "0.jsonl.zst").write_bytes(zstandard.compress(lines.encode()))
     np.save(folder / "tokens/0.npy", np.arange(2000, dtype=np.uint16))
     soundfile.write(folder / "speech/0.flac", np.zeros((48000, 2)), 48000)
 
