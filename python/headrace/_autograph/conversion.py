@@ -29,6 +29,8 @@ def _convert_code(function: types.FunctionType) -> types.CodeType | None:
     code = function.__code__
     if code.co_flags & _RESUMABLE or _OF_INTEREST.isdisjoint(code.co_code[::2]) or is_library(function):
         return None
+    if str(function.__globals__.get("__name__")).startswith("keras.src."):  # It is written to need no conversion.
+        return None
     from headrace._autograph import jumps, rewriter
     from headrace._ops.control import source
 

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import functools
 import sys
-import traceback
 import types
 import warnings
 from typing import Any
@@ -33,18 +32,11 @@ def _draws(function: Any) -> bool:
     return isinstance(function.__self__, tuple(kinds)) and name not in _DRAW_NOTHING and not name.startswith("_")
 
 
-def _users_frame() -> types.FrameType:
-    """The innermost that is not ours, and if possible not an installed package's either."""
-    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
-    others = [frame for frame in frames if not context.is_own_file(frame.f_code.co_filename)]
-    return next((frame for frame in others if "-packages" not in frame.f_code.co_filename), others[0])
-
-
 def warn_if_draw(function: Any) -> None:
     """Takes what converted code is about to call within a trace. Each line is reported once."""
     if not _draws(function):
         return
-    frame = _users_frame()
+    frame = context.users_frame()
     file, line = place = frame.f_code.co_filename, frame.f_lineno
     if place not in _reported:
         message = (

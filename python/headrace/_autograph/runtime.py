@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from headrace._autograph import builtin_forms, python_draws, staging
+from headrace._autograph import builtin_forms, plain_keras, python_draws, staging
 from headrace._autograph.conversion import converted
 from headrace._autograph.datasets import DatasetLike
 from headrace._autograph.state import State, Uses
@@ -48,6 +48,7 @@ def _condition(value: Any, statement: str) -> Tensor:
 def callee(function: Any) -> Any:
     if context.executing_eagerly():
         return function
+    plain_keras.refuse_if_draw(function)
     python_draws.warn_if_draw(function)
     return builtin_forms.find(function) or converted(function)
 

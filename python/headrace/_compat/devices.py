@@ -18,6 +18,7 @@ class LogicalDevice(NamedTuple):
 
 
 _CPU = PhysicalDevice("/physical_device:CPU:0", "CPU")
+_is_deterministic = False
 
 
 def list_physical_devices(device_type: str | None = None) -> list[PhysicalDevice]:
@@ -63,7 +64,13 @@ def set_device_switch(enabled: Any = True) -> None:
 
 def enable_op_determinism() -> None:
     """Gives every later iterator the pass `make_deterministic`, which overrides `deterministic=False`."""
+    global _is_deterministic
     _core.set_op_determinism(True)
+    _is_deterministic = True
+
+
+def is_op_determinism_enabled() -> bool:
+    return _is_deterministic
 
 
 def set_parallelism_threads(num_threads: int) -> None:

@@ -44,8 +44,8 @@ def test_a_missing_name_says_so(module_name):
 @pytest.mark.parametrize(
     ("path", "advice"),
     [
-        ("keras", "preprocessing layers"),
-        ("compat.v2.Variable", "dataset.scan"),
+        ("keras", "stand_in"),
+        ("compat.v1.get_variable", "tf.Variable"),
         ("compat.v1.train.Saver", "belongs to a model"),
         ("compat.v1.nn.pool", "other meanings"),
         ("Tensor.eval", "no graph mode"),

@@ -8,15 +8,18 @@ from collections.abc import Callable
 from typing import Any
 
 from headrace import _core
+from headrace._compat import composed_ops
 from headrace._framework import ops, unsupported
 
 
 def public_names() -> list[str]:
-    return [name for name in _core.op_names() if not name.startswith("_")]
+    return [name for name in _core.op_names() if not name.startswith("_")] + list(composed_ops.BY_NAME)
 
 
 @functools.cache
 def function_for(op_name: str) -> Callable[..., Any]:
+    if op_name in composed_ops.BY_NAME:
+        return composed_ops.BY_NAME[op_name]
     op = ops.look_up(op_name)
     inputs, outputs = [arg[0] for arg in op.inputs], [arg[0] for arg in op.outputs]
     results: Any = collections.namedtuple(op_name, outputs, rename=True)  # type: ignore[misc]

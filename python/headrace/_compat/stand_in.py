@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from importlib.machinery import ModuleSpec
 from typing import Any
 
-from headrace._compat import reference
+from headrace._compat import after_import, for_keras, reference
 
 # The name that a program imports, and the module that it gets. What lies within a module follows by itself, so
 # "tensorflow.io.gfile" needs no row. Packages on the way to a row, such as "tensorflow.python", are made empty.
@@ -22,6 +22,19 @@ ALIASES = {
     "tensorflow.core.example.feature_pb2": "headrace._io.example",
     "tensorflow.core.framework.tensor_pb2": "headrace._io.tensor_proto",
     "tensorflow.core.framework.tensor_shape_pb2": "headrace._io.tensor_proto",
+    "tensorflow.__internal__": "headrace._compat.private.internal",
+    "tensorflow.compiler.tf2xla.python.xla": "headrace._compat.private.ops",
+    "tensorflow.initializers": "keras._tf_keras.keras.initializers",
+    "tensorflow.keras": "keras._tf_keras.keras",
+    "tensorflow.losses": "keras._tf_keras.keras.losses",
+    "tensorflow.metrics": "keras._tf_keras.keras.metrics",
+    "tensorflow.optimizers": "keras._tf_keras.keras.optimizers",
+    "tensorflow.python.data.experimental.ops.distribute": "headrace._compat.private.ops",
+    "tensorflow.python.eager.context": "headrace._compat.private.runtime",
+    "tensorflow.python.framework.config": "headrace._compat.private.runtime",
+    "tensorflow.python.ops.linalg.sparse.sparse_csr_matrix_ops": "headrace._compat.private.unavailable",
+    "tensorflow.python.ops.math_ops": "headrace._compat.private.ops",
+    "tensorflow.python.trackable.data_structures": "headrace._compat.private.tracking",
     "tensorflow.version": "headrace._compat.reference",
     "tensorflow_datasets": "headrace.tfds",
 }
@@ -55,6 +68,10 @@ def stand_in() -> None:
     inherited = os.environ.get("PYTHONPATH", "")
     if _FOR_CHILDREN not in inherited.split(os.pathsep):
         os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [_FOR_CHILDREN, inherited]))
+    package = vars(sys.modules["headrace"])
+    package["__getattr__"] = _with_aliases(package["__getattr__"])
+    after_import.call("keras.src.backend.config", for_keras.choose_backend)
+    after_import.call("keras", for_keras.adapt)
 
 
 def is_active() -> bool:

@@ -128,6 +128,11 @@ def wrap(variant: Tensor, element_spec: Any) -> Dataset:
     return VariantDataset(variant, element_spec)
 
 
+def rewritten(dataset: DatasetBase, value: _core.Value) -> Dataset:
+    """The Dataset for what the engine has made of another."""
+    return wrap(Tensor(value)._with_reads(dataset._variant_tensor._reads), dataset.element_spec)
+
+
 def require_dataset(value: Any, role: str) -> Dataset:
     """`value`, which must be a dataset. `role` is what the error calls it."""
     from headrace._data.dataset import Dataset

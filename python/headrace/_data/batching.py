@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -22,6 +23,9 @@ from headrace._ops.sparse.sparse_tensor import SparseTensor
 if TYPE_CHECKING:
     from headrace._data.dataset import Dataset
 
+# Kept apart from the datasets, whose attributes are part of the identity of a callback that holds one.
+_batch_sizes: weakref.WeakKeyDictionary[Dataset, Any] = weakref.WeakKeyDictionary()
+
 
 def batch(
     self: Dataset,
@@ -36,9 +40,21 @@ def batch(
     rows = int(size) if size is not None and size > 0 else None
     spec = nest.general.map_structure(lambda leaf: leaf._batch(rows), self.element_spec)
     if num_parallel_calls is None:
-        return make("BatchDatasetV2", spec, self, batch_size, drop_remainder, name=name)
-    arguments = self, batch_size, num_parallel_calls, drop_remainder
-    return make("ParallelBatchDataset", spec, *arguments, deterministic=deterministic_attr(deterministic), name=name)
+        batches = make("BatchDatasetV2", spec, self, batch_size, drop_remainder, name=name)
+    else:
+        arguments, order = (self, batch_size, num_parallel_calls, drop_remainder), deterministic_attr(deterministic)
+        batches = make("ParallelBatchDataset", spec, *arguments, deterministic=order, name=name)
+    _batch_sizes[batches] = batch_size
+    return batches
+
+
+class GivenBatchSize:
+    """An attribute that only the results of `batch` have. By it Keras's split_dataset tells batches from examples."""
+
+    def __get__(self, dataset: Dataset | None, owner: type | None = None) -> Any:
+        if dataset is None or dataset not in _batch_sizes:
+            raise AttributeError("Only the result of batch() has a _batch_size")
+        return _batch_sizes[dataset]
 
 
 def shape_vector(shape: Any) -> Tensor:

@@ -72,6 +72,7 @@ class Dataset(DatasetBase):
     rebatch = batching.rebatch
     batch_by_size = batching.batch_by_size
     pack = packing.pack
+    _batch_size = batching.GivenBatchSize()
 
     window = grouping.window
     group_by_window = grouping.group_by_window

@@ -7,10 +7,11 @@ import numbers
 from collections.abc import Callable
 from typing import Any
 
-from headrace import _core
+from headrace._autograph import plain_keras
 from headrace._data.base import DatasetSpec
 from headrace._framework import dtypes, structure, tracing
 from headrace._framework.convert import convert_to_tensor
+from headrace._framework.ops import FunctionAttr
 from headrace._framework.specs import TensorSpec, TypeSpec
 from headrace._framework.tensor import Tensor
 from headrace._ops.control.conversion import call_converted
@@ -18,14 +19,15 @@ from headrace._ops.control.conversion import call_converted
 
 @dataclasses.dataclass(frozen=True)
 class Traced:
-    function: _core.Function
+    function: FunctionAttr
     captures: list[Tensor]
     output_spec: Any
 
 
 def call(function: Callable[..., Any], element: Any) -> Any:
     """Calls a user's function on an element. A plain tuple is spread over its parameters."""
-    return call_converted(function, *(element if type(element) is tuple else (element,)))
+    with plain_keras.explaining_errors():
+        return call_converted(function, *(element if type(element) is tuple else (element,)))
 
 
 def element_of(arguments: tuple[Any, ...], element_spec: Any) -> Any:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from headrace import _core
-from headrace._data.base import DatasetSpec, require_dataset, wrap
+from headrace._data.base import DatasetSpec, require_dataset, rewritten, wrap
 from headrace._data.options import AutoShardPolicy
 from headrace._framework import dtypes, ops, structure
 from headrace._framework.convert import constant
@@ -85,7 +85,7 @@ def is_divided(dataset: Dataset, count: int, index: int) -> bool:
 def by_policy(dataset: Dataset, num_workers: int, index: int, num_replicas: int = 0) -> Dataset:
     settings = {"num_workers": num_workers, "index": index, "num_replicas": num_replicas}
     configs = [f"auto_shard:{key}:{value}" for key, value in settings.items()]
-    return wrap(Tensor(_core.rewrite(_value(dataset), ["auto_shard"], configs)), dataset.element_spec)
+    return rewritten(dataset, _core.rewrite(_value(dataset), ["auto_shard"], configs))
 
 
 def fingerprint(self: Dataset) -> Tensor:

@@ -11,7 +11,7 @@ from headrace import _core
 from headrace._data.base import DatasetBase, DatasetSpec
 from headrace._data.optional import Optional
 from headrace._data.report import Report
-from headrace._framework import context, errors, nest, ops, structure
+from headrace._framework import context, errors, nest, ops, reads, structure
 from headrace._framework.specs import TensorSpec
 from headrace._framework.tensor import Tensor
 
@@ -59,6 +59,12 @@ def _check_not_tracing() -> None:
         )
 
 
+def _check_reads(noted: reads.Reads, other_check: Callable[[], None] | None) -> None:
+    if other_check:
+        other_check()
+    reads.check(noted)
+
+
 def allowed_changes(allow: Collection[str]) -> set[str]:
     allowed = {allow} if isinstance(allow, str) else set(allow)
     if unknown := allowed - {"paths", "functions", "weights"}:
@@ -89,6 +95,8 @@ class RunningIterator(_core.Iterator):
         self.element_spec = dataset.element_spec
         value = ops.value_of(dataset._variant_tensor)
         self._anchors = _core.anchors(value)
+        if noted := dataset._variant_tensor._reads:
+            check = functools.partial(_check_reads, noted, check)
         super().__init__(value, pack, as_numpy, check)
 
     def __iter__(self) -> Self:

@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING
 
 from headrace import _core
 from headrace._data import graphs
-from headrace._data.base import wrap
+from headrace._data.base import rewritten
 from headrace._data.options import AutoShardPolicy
 from headrace._framework import context, ops
-from headrace._framework.tensor import Tensor
 
 if TYPE_CHECKING:
     from headrace._data.dataset import Dataset
@@ -64,12 +63,12 @@ def share(
         dataset = graphs.by_policy(dataset, world_size * workers, rank + world_size * worker)
         rank, world_size, worker, workers = 0, 1, 0, 1
     value = _core.share(_value(dataset), rank, world_size, worker, workers, lanes, seed, own_caches)
-    return wrap(Tensor(value), dataset.element_spec)
+    return rewritten(dataset, value)
 
 
 def in_epoch(share: Dataset, epoch: int) -> Dataset:
     """A result of `share` whose every iterator is the pass with this number. The two have the same caches."""
-    return wrap(Tensor(_core.in_epoch(_value(share), epoch)), share.element_spec)
+    return rewritten(share, _core.in_epoch(_value(share), epoch))
 
 
 def count_parts(dataset: Dataset) -> int:
@@ -81,7 +80,7 @@ def format_1_share(dataset: Dataset, count: int, index: int) -> Dataset:
     """The pipeline whose state as_torch_dataset saved when checkpoints had format 1."""
     if _has_own_policy(dataset):
         return graphs.by_policy(dataset, count, index)
-    return wrap(Tensor(_core.format_1_share(_value(dataset), count, index)), dataset.element_spec)
+    return rewritten(dataset, _core.format_1_share(_value(dataset), count, index))
 
 
 def keep_format_1(dataset: Dataset) -> None:

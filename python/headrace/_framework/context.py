@@ -25,6 +25,7 @@ class Trace:
         self.effects: list[_core.Node] = []
         # Those of the values that it has made constants of, or that the traces around it have. See _core.anchors.
         self.anchors: list[object] = [] if _local.trace is None else _local.trace.anchors
+        self.reads: dict[Any, Any] = {} if _local.trace is None else _local.trace.reads  # Likewise. See reads.py.
         self.op_seeds = itertools.count()  # See random_seed.py.
         # How many `recording` scopes it has open. Its tensors may be used only within one.
         self.open_scopes = 0
@@ -93,6 +94,14 @@ def user_location() -> str:
             return f"{path.encode(errors='backslashreplace').decode()}:{frame.f_lineno}"
         frame = frame.f_back
     return ""
+
+
+def users_frame() -> FrameType:
+    """The innermost that is not ours, and if possible not an installed package's either."""
+    import traceback
+
+    others = [frame for frame, _ in traceback.walk_stack(sys._getframe()) if not is_own_file(frame.f_code.co_filename)]
+    return next((frame for frame in others if "-packages" not in frame.f_code.co_filename), others[0])
 
 
 def warn(message: str) -> None:

@@ -34,7 +34,7 @@ def first_tensor(value: Any) -> Tensor | None:
     """`value` if it is a tensor, or the first tensor in its nested lists."""
     if isinstance(value, Tensor):
         return value
-    if isinstance(value, (list, tuple)) and Tensor in _leaf_types(value):
+    if isinstance(value, (list, tuple)) and any(issubclass(t, Tensor) for t in _leaf_types(value)):
         return next(t for t in map(first_tensor, value) if t is not None)
     return None
 
@@ -144,18 +144,30 @@ def _pack(values: Sequence[Any], dtype: DType) -> Tensor:
     return packed
 
 
+def _with_tensors_cast(value: Any, dtype: DType) -> Any:
+    from headrace._framework.ops import apply
+
+    if isinstance(value, (list, tuple)):
+        return [_with_tensors_cast(item, dtype) for item in value]
+    return apply("Cast", value, DstT=dtype) if isinstance(value, Tensor) and value.dtype != dtype else value
+
+
 def convert_to_tensor(value: Any, dtype: Any = None, dtype_hint: Any = None, name: str | None = None) -> Tensor:
     """Makes a tensor of a number, text, an array, or nested lists of those and of tensors.
 
     Python integers become int32 (int64 if they need it) and floats float32. The result has `dtype`
-    if that is given, and otherwise `dtype_hint` if the values allow it. A tensor is never cast,
-    and an integer that does not fit is an error.
+    if that is given, and otherwise `dtype_hint` if the values allow it. A tensor is cast only within a
+    list whose first tensor has another dtype, and an integer that does not fit is an error.
     """
     dtype = None if dtype is None else dtypes.as_dtype(dtype)
     if (tensor := first_tensor(value)) is not None:
         if dtype not in (None, tensor.dtype):
+            if tensor is not value:
+                return _pack(_with_tensors_cast(value, dtype), dtype)
             raise ValueError(f"Expected a tensor of dtype {dtype.name}, got one of dtype {tensor.dtype.name}")
-        return tensor if tensor is value else _pack(value, tensor.dtype)
+        if tensor is not value:
+            return _pack(value, tensor.dtype)
+        return tensor if type(tensor) is Tensor else Tensor(tensor._handle)  # The present value of a variable.
     if isinstance(value, CompositeTensor):
         raise TypeError(f"Cannot convert a {type(value).__name__} to a dense tensor")
 

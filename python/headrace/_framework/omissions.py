@@ -51,9 +51,8 @@ REASONS = (
         "TensorFlow's plugins do not load. Wrap the code in tf.numpy_function or tf.data.Dataset.from_generator.",
     ),
     (
-        "lookup.experimental",
-        "With a mutable table the output would depend on thread timing. Use tf.lookup.StaticHashTable, or carry the "
-        "state in dataset.scan.",
+        "lookup.experimental.*",
+        "Use tf.lookup.StaticHashTable, or outside a dataset's functions tf.lookup.experimental.MutableHashTable.",
     ),
     (
         "strings.unicode_script",
@@ -61,18 +60,17 @@ REASONS = (
         "class such as \\p{Han}.",
     ),
     (
-        "feature_column raw_ops.Bucketize",
+        "feature_column",
         "Feature columns belong to the model. Use tf.searchsorted for buckets, and tf.lookup, "
         "tf.strings.to_hash_bucket_fast or tf.sparse.cross_hashed for categories.",
     ),
     (
-        "keras layers",
-        "Keras is a library of its own. In place of its preprocessing layers use tf.image, tf.strings and "
-        "tf.lookup, or call them in tf.numpy_function.",
+        "keras initializers losses metrics optimizers",
+        "It leads to Keras 3 once headrace stands in for TensorFlow. Call headrace.stand_in() first.",
     ),
     (
-        "Variable* Module *_initializer initializers get_variable",
-        "There are no variables. Use tf.constant for fixed values, and dataset.scan for state that changes.",
+        "layers *_initializer get_variable",
+        "It builds a model in TensorFlow 1's way. Use Keras, or tf.Variable with a tensor as its initial value.",
     ),
     (
         "GradientTape gradients custom_gradient IndexedSlices* sparse.mask",
@@ -148,7 +146,7 @@ REASONS = (
         "A generator's state is not exposed. Use tf.random.Generator.from_seed.",
     ),
     (
-        "experimental.numpy",
+        "experimental.numpy.*",
         "There is one set of ops. Use those of tf, or NumPy itself in tf.numpy_function.",
     ),
     (

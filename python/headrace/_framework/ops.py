@@ -2,18 +2,27 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 from collections.abc import Sequence
 from typing import Any
 
 from headrace import _core
-from headrace._framework import context, dtypes, random_seed
+from headrace._framework import context, dtypes, random_seed, reads
 from headrace._framework.composite import CompositeTensor
 from headrace._framework.convert import convert_to_tensor, convert_together, first_tensor, with_whole_sizes
 from headrace._framework.tensor import Tensor
 from headrace._framework.tensor_shape import TensorShape
 
 _SIZE_TYPES = 1 << dtypes.int32.as_datatype_enum | 1 << dtypes.int64.as_datatype_enum
+
+
+@dataclasses.dataclass(frozen=True)
+class FunctionAttr:
+    """A traced function, as the value of an attribute."""
+
+    native: _core.Function
+    reads: reads.Reads
 
 
 class Op:
@@ -75,6 +84,8 @@ class Op:
 
 
 def _attr_item(kind: str, value: Any) -> Any:
+    if isinstance(value, FunctionAttr):
+        return value.native
     if kind == "type":
         return dtypes.as_dtype(value).as_datatype_enum
     if kind == "shape":
@@ -95,6 +106,8 @@ def look_up(name: str) -> Op:
 def value_of(tensor: Tensor) -> _core.Value:
     handle = tensor._handle
     if isinstance(handle, _core.Value):
+        if tensor._reads:
+            reads.check(tensor._reads)
         return handle
     if handle.constant is not None:
         return handle.constant
@@ -107,6 +120,8 @@ def value_of(tensor: Tensor) -> _core.Value:
 def output_of(tensor: Tensor) -> _core.Output:
     handle = tensor._handle
     if isinstance(handle, _core.Value):
+        if tensor._reads and (trace := context.current_trace()) is not None:
+            trace.reads.update(tensor._reads)
         return context.constant_of(handle)
     if tensor._trace is not None and not tensor._trace.open_scopes and handle.constant is None:
         raise TypeError(
@@ -115,6 +130,20 @@ def output_of(tensor: Tensor) -> _core.Output:
             "use a tf.TensorArray instead of a list."
         )
     return handle
+
+
+def _pass_on_reads(inputs: Sequence[Tensor], attrs: dict[str, Any], results: Sequence[Any]) -> None:
+    """Gives the datasets among an op's results the reads of its inputs and functions."""
+    noted: dict[Any, reads.Read] = {}
+    for tensor in inputs:
+        noted.update(tensor._reads)
+    for value in attrs.values():
+        if isinstance(value, FunctionAttr):
+            noted.update(value.reads)
+    for result in results if noted else ():
+        for tensor in result if isinstance(result, list) else [result]:
+            if tensor.dtype is dtypes.variant:
+                tensor._reads = noted
 
 
 def apply(op_name: str, /, *inputs: Any, **attrs: Any) -> Any:
@@ -146,4 +175,6 @@ def apply(op_name: str, /, *inputs: Any, **attrs: Any) -> Any:
         [Tensor(handle, trace) for handle in group] if arg[3] else Tensor(group[0], trace)
         for arg, group in zip(op.outputs, handles)
     ]
+    if trace is None and not op.native.is_elementwise:
+        _pass_on_reads(flat, attrs, results)
     return results[0] if len(results) == 1 else tuple(results) or None

@@ -81,6 +81,11 @@ def seed_attrs(seed: Any) -> dict[str, int]:
     return {"seed": first, "seed2": operator.index(second)}
 
 
+def counted_seed_attrs(seed: int, count: int) -> dict[str, int]:
+    """The attributes of the op with this number among those that share a seed. They are state, like derived seeds."""
+    return {"seed": seed % _MODULUS + 1, "seed2": _FIRST_KEY - count}
+
+
 def next_eager_position() -> int:
     """What stands in for an element's position when a random op runs outside a dataset."""
     return next(_eager_positions)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import operator
+import types
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from headrace import _core
-from headrace._framework import dtypes, unsupported
+from headrace._framework import dtypes, reads, unsupported
 from headrace._framework.context import Trace, current_trace
 from headrace._framework.hooks import Hook
 from headrace._framework.operators import Operators
@@ -17,6 +18,7 @@ from headrace._framework.tensor_shape import TensorShape
 
 DLPACK_CPU = 1, 0  # A device's type and number.
 _WRITABLE_BUFFER = 1  # PyBUF_WRITABLE
+_NO_READS: reads.Reads = types.MappingProxyType({})
 index_tensor = Hook()  # `tensor[key]`, from the two.
 
 
@@ -27,7 +29,7 @@ class OperatorNotAllowedInGraphError(TypeError):
 class Tensor(Operators, _core.Buffer):
     """An immutable array. Make one with `constant` or any other op."""
 
-    __slots__ = ("__weakref__", "_anchors", "_handle", "_trace")
+    __slots__ = ("__dict__", "__weakref__", "_anchors", "_handle", "_reads", "_trace")
 
     eval = unsupported.Attribute("tf.Tensor")
     graph = unsupported.Attribute("tf.Tensor")
@@ -38,6 +40,11 @@ class Tensor(Operators, _core.Buffer):
     def __init__(self, handle: _core.Value | _core.Output, trace: Trace | None = None) -> None:
         self._handle = handle
         self._trace = trace  # The one that made it, if it cannot be used outside that.
+        self._reads = _NO_READS  # Those of the dataset that it holds.
+
+    def _with_reads(self, noted: reads.Reads) -> Tensor:
+        self._reads = noted
+        return self
 
     def _anchored(self) -> Tensor:
         """Itself, holding the anchors of its callbacks. Call it on each new tensor that may hold a dataset."""
@@ -188,7 +195,7 @@ class Tensor(Operators, _core.Buffer):
         return f"<tf.Tensor: shape={self.shape}, dtype={self.dtype.name}, numpy={self._shown()}>"
 
     def __copy__(self) -> Tensor:
-        return Tensor(self._handle, self._trace)._anchored()
+        return Tensor(self._handle, self._trace)._anchored()._with_reads(self._reads)
 
     def __deepcopy__(self, memo: Any) -> Tensor:
         return self.__copy__()
@@ -199,6 +206,7 @@ class Tensor(Operators, _core.Buffer):
         if isinstance(self._handle, _core.Value) and self.dtype in (dtypes.variant, dtypes.resource):
             from headrace._framework.pickling import reduce_handle
 
+            reads.check(self._reads)
             return reduce_handle(self._handle)
         return convert_to_tensor, (self._value("pickled"), self.dtype)
 

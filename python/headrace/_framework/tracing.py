@@ -15,7 +15,7 @@ from headrace._framework.tensor import Tensor
 class Closure:
     """A function for an op's attribute, and the outer tensors that are its last arguments."""
 
-    function: _core.Function
+    function: ops.FunctionAttr
     captures: list[Tensor]
     anchors: list[object]  # Only held. See _core.anchors.
 
@@ -58,7 +58,7 @@ class FunctionTrace(context.Trace):
             self.first_sequence,
             list(map(ops.output_of, captures)),
         )
-        return Closure(function, list(map(Tensor, captured)), self.anchors)
+        return Closure(ops.FunctionAttr(function, self.reads), list(map(Tensor, captured)), self.anchors)
 
 
 def name_of(function: Callable[..., Any]) -> str:

@@ -49,7 +49,7 @@ class KerasDataset:
             self._shares[place] = self._dataset.for_rank(*place, seed=self._seed or 0)
         return self._shares[place]
 
-    def _adapter(self, arguments: Mapping[str, Any]) -> _Adapter:
+    def _adapter(self, arguments: Mapping[str, Any]) -> Adapter:
         """The adapter for one call of fit, evaluate or predict, from the arguments of `get_data_adapter`."""
         if arguments.get("y") is not None:
             data_adapters.raise_unsupported_arg("y", "the targets", _INPUT)
@@ -60,7 +60,7 @@ class KerasDataset:
             _warn_unused("shuffle=True", "Shuffle it with shuffle(), and pass shuffle=False")
         if arguments.get("batch_size") is not None:
             _warn_unused(f"batch_size={arguments['batch_size']}", "Its elements are the batches")
-        return _Adapter(self._share(), arguments.get("class_weight"))
+        return Adapter(self._share(), arguments.get("class_weight"))
 
 
 def _place(distribution: Any) -> tuple[int, int]:
@@ -112,7 +112,7 @@ def _range_check(element_spec: Any) -> Callable[[list[Any]], None] | None:
     return None
 
 
-class _Adapter(data_adapter.DataAdapter):
+class Adapter(data_adapter.DataAdapter):
     batch_size = has_partial_batch = partial_batch_size = None
 
     def __init__(self, dataset: Dataset, class_weight: Mapping[Any, Any] | None) -> None:

@@ -79,7 +79,9 @@ def distribute(
 
     def dataset_of(dispatcher: Any, index: int, count: int) -> Dataset:
         source = trainer.Trainer(job, options, len(range(index, num_workers, count)), dispatcher, index)
-        return from_generator(source.start_pass, output_signature=self.element_spec, name=name)
+        dataset = from_generator(source.start_pass, output_signature=self.element_spec, name=name)
+        dataset._variant_tensor._with_reads(self._variant_tensor._reads)
+        return dataset
 
     dispatcher = actors.start_dispatcher(num_splits, num_trainers or 1)
     if num_trainers is None:

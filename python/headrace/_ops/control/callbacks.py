@@ -23,7 +23,8 @@ from headrace._ops.control.values import as_graph_value, as_graph_values
 def _take_identity(value: Any) -> Any:
     from headrace._ops.control.identity import Identity
 
-    return Identity(value)
+    with context.recording(None):  # To look at a variable is not to read it.
+        return Identity(value)
 
 
 def make_callback(run: Callable[..., Any], takes_numpy: bool, identity: Any) -> Tensor:

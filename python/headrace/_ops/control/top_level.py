@@ -19,11 +19,16 @@ from headrace._ops.control.loops import while_loop
 from headrace._ops.control.printing import print_ as print
 from headrace._ops.control.row_loops import foldl, foldr, map_fn, scan, vectorized_map
 from headrace._ops.control.tensor_array import TensorArray, TensorArraySpec
+from headrace._ops.control.variables import Module, Variable, VariableAggregation, VariableSynchronization
 
 __all__ = [
     "Assert",
+    "Module",
     "TensorArray",
     "TensorArraySpec",
+    "Variable",
+    "VariableAggregation",
+    "VariableSynchronization",
     "assert_equal",
     "assert_greater",
     "assert_less",

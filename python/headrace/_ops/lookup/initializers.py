@@ -28,6 +28,9 @@ class Initializer(abc.ABC):
     def _inputs(self) -> list[Tensor]:
         """The tensors that the contents depend on."""
 
+    def _has_contents(self) -> bool:
+        return True
+
     def _columns(self, *inputs: Tensor) -> tuple[Tensor, Tensor]:
         """The keys and the values, from `_inputs` or tensors that equal them."""
         keys, values = inputs
@@ -44,7 +47,13 @@ class KeyValueTensorInitializer(Initializer):
         self._values = convert_to_tensor(values, value_dtype)
         super().__init__(self._keys.dtype, self._values.dtype)
 
+    def _has_contents(self) -> bool:
+        """Keras has a subclass that gives only dtypes, for a layer that has no vocabulary yet."""
+        return hasattr(self, "_keys")
+
     def _inputs(self) -> list[Tensor]:
+        if not self._has_contents():
+            return [convert_to_tensor([], self.key_dtype), convert_to_tensor([], self.value_dtype)]
         return [self._keys, self._values]
 
 

@@ -53,3 +53,16 @@ def test_unknown_words_go_to_the_buckets_after_the_known():
 def test_export_drops_repeats():
     keys, values = table_of([3, 1, 3], [0.5, 1.5, 0.5]).export()
     assert (keys.numpy().tolist(), values.numpy().tolist()) == ([3, 1], [0.5, 1.5])
+
+
+def test_a_mutable_table_works_only_outside_functions():
+    table = tf.lookup.experimental.MutableHashTable(tf.string, tf.int64, -1)
+    assert table.export()[0].shape == [0]
+    table.insert(["a", "b\0", "c"], [1, 2, 3])
+    table.insert("a", 4)
+    table.remove(["c", "absent"])
+    assert table.lookup([["a", "c"], ["b\0", "b"]]).numpy().tolist() == [[4, -1], [2, -1]]
+    assert [each.numpy().tolist() for each in table.export()] == [[b"a", b"b\0"], [4, 2]]
+    assert table.size() == 2
+    with pytest.raises(RuntimeError, match="StaticHashTable"):
+        tf.data.Dataset.from_tensors("a").map(table.lookup)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from headrace._framework import context, dtypes
+from headrace._framework import context, dtypes, errors
 from headrace._framework.convert import convert_to_tensor
 from headrace._framework.ops import apply, value_of
 from headrace._framework.tensor import Tensor
@@ -47,10 +47,14 @@ class StaticHashTable:
     A table is a value that is never shared by name, so `experimental_is_anonymous` has no meaning here.
     """
 
+    _has_contents = True
+
     def __init__(
         self, initializer: Any, default_value: Any, name: str | None = None, experimental_is_anonymous: bool = False
     ) -> None:
         self.resource_handle = _build(initializer)
+        if not initializer._has_contents():
+            self._has_contents = False
         self.key_dtype: dtypes.DType = initializer.key_dtype
         self.value_dtype: dtypes.DType = initializer.value_dtype
         self.default_value = convert_to_tensor(default_value, self.value_dtype)
@@ -60,6 +64,10 @@ class StaticHashTable:
 
     def lookup(self, keys: Any, name: str | None = None) -> Any:
         """The value of each key, in a dense, ragged or sparse tensor like `keys`."""
+        if not self._has_contents:
+            raise errors.FailedPreconditionError(
+                None, None, "Table not initialized. If it is a Keras layer's, call adapt() or set_vocabulary() first"
+            )
         handle, default = self.resource_handle, self.default_value
         return _map_keys(lambda flat: apply("LookupTableFindV2", handle, flat, default), keys, self.key_dtype)
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import math
+from collections.abc import Callable
 from typing import Any
 
 from headrace._framework import dtypes
@@ -19,6 +21,7 @@ from headrace._ops.math.casts import cast
 from headrace._ops.math.pointwise import add, divide_no_nan, erf, rsqrt, sigmoid, square, squared_difference, tanh
 from headrace._ops.math.reductions import clip_by_norm, reduce_mean, reduce_sum
 from headrace._ops.random.stateful import uniform
+from headrace._ops.random.stateless import stateless_uniform
 
 # The constants of Klambauer et al., "Self-Normalizing Neural Networks".
 _SELU_SCALE = 1.0507009873554805
@@ -136,13 +139,24 @@ def l2_loss(t: Any, name: str | None = None) -> Any:
 @elementwise(1)
 def dropout(x: Any, rate: Any, noise_shape: Any = None, seed: int | None = None, name: str | None = None) -> Any:
     """Zeroes each element with probability `rate`, and scales up the rest. The draws have `noise_shape`."""
+    return _dropout(x, rate, noise_shape, functools.partial(uniform, seed=seed))
+
+
+def stateless_dropout(
+    x: Any, rate: Any, seed: Any, rng_alg: Any = None, noise_shape: Any = None, name: str | None = None
+) -> Any:
+    """`dropout` as a function of `seed`, a pair of integers."""
+    return _dropout(x, rate, noise_shape, functools.partial(stateless_uniform, seed=seed, alg=rng_alg))
+
+
+def _dropout(x: Any, rate: Any, noise_shape: Any, draw: Callable[..., Any]) -> Any:
     x = convert_to_tensor(x)
     if not x.dtype.is_floating or (isinstance(rate, (int, float)) and not 0 <= rate < 1):
         raise ValueError(f"dropout needs floats and a rate in [0, 1), but got {x.dtype.name} and {rate}")
     if isinstance(noise_shape, (list, tuple)):
         sizes = enumerate(noise_shape, -len(noise_shape))
         noise_shape = [shape(x)[axis] if size is None else size for axis, size in sizes]
-    draws = uniform(shape(x) if noise_shape is None else noise_shape, dtype=x.dtype, seed=seed)
+    draws = draw(shape(x) if noise_shape is None else noise_shape, dtype=x.dtype)
     return where(draws >= rate, x / (1 - rate), zeros_like(x))
 
 

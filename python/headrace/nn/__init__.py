@@ -45,6 +45,7 @@ from headrace._ops.math.convolutions import (
 from headrace._ops.math.ordering import in_top_k as in_top_k, top_k as top_k
 from headrace._ops.math.pointwise import sigmoid as sigmoid, softplus as softplus, softsign as softsign, tanh as tanh
 from headrace._ops.math.reductions import l2_normalize as l2_normalize, zero_fraction as zero_fraction
+from headrace.nn import experimental as experimental
 
 swish = silu
 

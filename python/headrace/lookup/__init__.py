@@ -10,5 +10,6 @@ from headrace._ops.lookup.tables import (
     StaticHashTable as StaticHashTable,
     StaticVocabularyTable as StaticVocabularyTable,
 )
+from headrace.lookup import experimental as experimental
 
 _unsupported.explain_missing_names(__name__)

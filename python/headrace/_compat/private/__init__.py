@@ -1,0 +1,1 @@
+"""TensorFlow's private modules, as far as Keras imports them."""

@@ -1,0 +1,410 @@
+"""Keras in and around pipelines. tests/integration/keras_test.py compares its layers with TensorFlow's results."""
+
+import os
+import pickle
+import subprocess
+import sys
+import threading
+import types
+import wave
+
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+from keras import layers
+from keras.src.distribution import distribution_lib
+from keras.src.trainers.data_adapters import TFDatasetAdapter, get_data_adapter
+
+Dataset = tf.data.Dataset
+PICTURE = np.random.default_rng(0).uniform(0, 255, (8, 8, 3)).astype(np.float32)
+ROWS = np.arange(24, dtype=np.float32).reshape(12, 2)
+
+
+def values(dataset):
+    return np.array(list(dataset.as_numpy_iterator()))
+
+
+def distinct(*arrays):
+    return len({picture.tobytes() for array in arrays for picture in array})
+
+
+def pictures(count=6):
+    return Dataset.from_tensor_slices(np.stack([PICTURE] * count))
+
+
+def stale(what):
+    return pytest.raises(tf.errors.FailedPreconditionError, match=f"{what}.* has changed")
+
+
+def in_new_process(code, backend):
+    script = f"import headrace; headrace.stand_in(); import tensorflow as tf\n{code}"
+    environment = {**os.environ, "KERAS_BACKEND": backend}
+    done = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.split()
+
+
+@pytest.fixture(autouse=True)
+def unseeded():
+    yield
+    tf.random.set_seed(None)
+
+
+def test_tf_keras_is_keras():
+    from tensorflow.keras.layers import Dense
+    from tensorflow.keras.preprocessing.text import Tokenizer
+
+    assert Dense is tf.keras.layers.Dense is tf.compat.v2.keras.layers.Dense is layers.Dense
+    assert tf.optimizers.Adam is keras.optimizers.Adam
+    assert Tokenizer().word_index == {}
+
+
+# Seeds
+
+
+def test_layers_with_one_seed_draw_alike_in_every_epoch():
+    first, second, other = (layers.RandomRotation(0.4, seed=seed) for seed in (1, 1, 2))
+    together = pictures().map(lambda x: (first(x), second(x), other(x)), tf.data.AUTOTUNE)
+    apart = Dataset.zip(pictures().map(first), pictures().map(second), pictures().map(other))
+    epochs = np.concatenate([values(dataset) for dataset in (together, together, apart, apart.repeat(2))])
+    np.testing.assert_array_equal(epochs[:, 0], epochs[:, 1])
+    assert distinct(epochs[:, 0], epochs[:, 2]) == 2 * len(epochs)
+
+
+@pytest.mark.parametrize("seed", [None, 0, 1])
+def test_a_layer_draws_anew_for_each_call(seed):
+    layer = layers.RandomRotation(0.4, seed=seed)
+    twice = values(pictures().map(lambda x: (layer(x), layer(x))))
+    views = values(Dataset.zip(pictures().map(layer), pictures().map(layer)))
+    looped = values(pictures().batch(3).map(lambda x: tf.map_fn(layer, x)).unbatch())
+    assert distinct(*twice, *views, looped) == 30
+
+
+def test_an_integer_seed_of_keras_random_is_fixed():
+    dataset = Dataset.range(4).map(lambda _: (keras.random.normal([], seed=1), keras.random.normal([])))
+    assert [len(set(column)) for column in values(dataset).T] == [1, 4]
+
+
+def test_draws_do_not_depend_on_threads_or_rewrites():
+    def augmented(calls, rewrites):
+        options = tf.data.Options()
+        options.experimental_optimization.apply_default_optimizations = rewrites
+        augment = keras.Sequential([layers.RandomFlip(seed=1), layers.RandomZoom(0.3, seed=2)])
+        return values(pictures(64).map(augment, calls).batch(8).with_options(options))
+
+    np.testing.assert_array_equal(augmented(None, False), augmented(4, True))
+
+
+def test_set_random_seed_repeats_a_run():
+    def run(seed):
+        keras.utils.set_random_seed(seed)
+        augment = layers.Pipeline([layers.RandomRotation(0.4), layers.RandomCrop(5, 5)])
+        return values(pictures().map(lambda x: augment(x) + keras.random.normal([])).repeat(2))
+
+    np.testing.assert_array_equal(run(1), run(1))
+    assert distinct(run(1), run(2)) == 24
+
+
+@pytest.mark.parametrize("seed", [None, 1])
+def test_ranks_and_epochs_draw_differently(seed):
+    shares = [pictures().map(layers.RandomRotation(0.4, seed=seed)).for_rank(rank, 2) for rank in range(2)]
+    assert distinct(*(values(share) for share in shares * 2)) == 12
+
+
+@pytest.mark.parametrize("seed", [None, 1])
+def test_ranks_agree_on_draws_that_decide_the_elements(seed):
+    def share(rank):
+        seeds = keras.random.SeedGenerator(seed)
+        kept = Dataset.range(200).filter(lambda _: keras.random.uniform([], seed=seeds) < 0.5)
+        return values(kept.enumerate().for_rank(rank, 2))
+
+    numbers, elements = np.concatenate([share(0), share(1)]).T
+    assert sorted(numbers) == list(range(len(numbers)))
+    assert 60 < len(set(elements)) == len(elements) < 140
+
+
+def test_a_cache_keeps_draws_and_tells_seeds_apart(tmp_path):
+    def cached(seed):
+        return values(pictures().map(layers.RandomRotation(0.4, seed=seed)).snapshot(str(tmp_path)))
+
+    np.testing.assert_array_equal(cached(1), cached(1))
+    assert distinct(cached(1), cached(2)) == 12
+    assert distinct(values(pictures().map(layers.RandomRotation(0.4)).cache().repeat(3))) == 6
+    assert distinct(values(pictures().cache().map(layers.RandomRotation(0.4, seed=1)).repeat(3))) == 18
+
+
+def test_a_checkpoint_fits_a_pipeline_made_again_but_not_another_seed():
+    layer = layers.RandomRotation(0.4, seed=1)
+    iterator, resumed = (pictures().map(layer).repeat(2).as_numpy_iterator() for _ in range(2))
+    next(iterator)
+    state = iterator.save()
+    resumed.restore(state)
+    np.testing.assert_array_equal(list(resumed), list(iterator))
+    with pytest.raises(tf.errors.FailedPreconditionError):
+        pictures().map(layers.RandomRotation(0.4, seed=2)).repeat(2).as_numpy_iterator().restore(state)
+
+
+AUGMENTED = """
+import numpy as np
+from tensorflow.keras import Sequential, layers
+augment = Sequential([layers.RandomRotation(0.4), layers.RandomCrop(5, 5), layers.RandomZoom(0.3, seed=1)])
+picture = np.arange(192, dtype="float32").reshape(1, 8, 8, 3)
+iterator = tf.data.Dataset.from_tensors(picture).repeat(4).map(augment).repeat(2).as_numpy_iterator()
+"""
+
+
+def test_a_new_process_resumes_unseeded_layers(tmp_path):
+    names = {"tf": tf}
+    exec(AUGMENTED, names)
+    iterator = names["iterator"]
+    next(iterator)
+    resume = f"{AUGMENTED}iterator.restore({iterator.save()!r}); np.save({str(tmp_path / 'rest')!r}, list(iterator))"
+    # With no backend named, one that can train is chosen.
+    look = "print(tf.keras.config.backend(), augment(tf.constant(picture)).numpy().size)"
+    assert in_new_process(f"{resume}; {look}", "") == ["jax", "75"]
+    np.testing.assert_array_equal(np.load(tmp_path / "rest.npy"), list(iterator))
+
+
+# Weights
+
+
+def test_a_pipeline_refuses_to_run_with_old_weights():
+    dense = layers.Dense(1, kernel_initializer="ones")
+    dataset = Dataset.from_tensors(ROWS).map(dense)
+    dense.set_weights(dense.get_weights())
+    np.testing.assert_array_equal(values(dataset)[0, :, 0], ROWS.sum(1))
+    dense.bias.assign([1])
+    with stale("bias"):
+        values(dataset)
+    np.testing.assert_array_equal(values(Dataset.from_tensors(ROWS).map(dense))[0, :, 0], ROWS.sum(1) + 1)
+
+
+@pytest.mark.parametrize(
+    ("make", "data", "other"),
+    [
+        (layers.Normalization, ROWS, ROWS + 1),
+        (lambda: layers.Discretization(num_bins=3), ROWS, ROWS + 1),
+        (layers.IntegerLookup, [1, 2], [3, 4]),
+        (layers.TextVectorization, ["a b"], ["a c"]),
+    ],
+)
+def test_a_pipeline_refuses_to_run_after_another_adapt(make, data, other):
+    layer = make()
+    layer.adapt(np.array(data))
+    dataset = Dataset.from_tensors(data).map(layer)
+    layer.adapt(np.array(data))
+    np.testing.assert_allclose(values(dataset)[0], keras.ops.convert_to_numpy(layer(np.array(data))), atol=1e-6)
+    layer.adapt(np.array(other))
+    with stale(""):
+        values(dataset)
+
+
+def test_a_layer_with_no_vocabulary_is_refused():
+    with pytest.raises(tf.errors.FailedPreconditionError, match=r"adapt\(\)"):
+        Dataset.from_tensors(["a"]).map(layers.TextVectorization())
+
+
+def test_training_is_noticed_unless_the_layer_is_frozen():
+    shared = layers.Dense(2)
+    model = keras.Sequential([keras.Input([2]), shared, layers.Dense(2)])
+    dataset = Dataset.from_tensors(ROWS).repeat(8).map(lambda x: (x / 24, shared(x / 24)))
+    shared.trainable = False
+    model.compile("sgd", "mse")
+    model.fit(dataset, epochs=2, shuffle=False, verbose=0)
+    shared.trainable = True
+    model.compile("sgd", "mse")
+    with stale("dense"):
+        model.fit(dataset, shuffle=False, verbose=0)
+
+
+def test_a_function_cannot_change_a_weight():
+    normalize = layers.BatchNormalization()
+    with pytest.raises(RuntimeError, match="cannot be changed by a dataset's function"):
+        Dataset.from_tensors(ROWS).map(lambda x: normalize(x, training=True))
+
+
+# Backends
+
+
+@pytest.mark.skipif(not hasattr(layers, "RandomColorJitter"), reason="This Keras is too old")
+def test_a_layer_stays_usable_on_its_own_backend():
+    made = []
+
+    def augment(x):
+        made.append(keras.Sequential([layers.RandomColorJitter(brightness_factor=0.2), layers.Dense(2)]))
+        return made[0](x)
+
+    assert values(pictures().batch(2).map(augment)).shape == (3, 2, 8, 8, 2)
+    result = made[0](PICTURE[None])
+    assert keras.ops.is_tensor(result)
+    assert not tf.is_tensor(result)
+
+
+def test_other_threads_keep_their_backend():
+    seen = []
+
+    def look(x):
+        thread = threading.Thread(target=lambda: seen.append(keras.ops.ones(1)))
+        thread.start()
+        thread.join()
+        return keras.ops.square(x)
+
+    assert values(Dataset.range(3).map(look)).tolist() == [0, 1, 4]
+    assert not tf.is_tensor(seen[0])
+
+
+class Flooring(keras.Layer):
+    def call(self, x):
+        if tf.reduce_sum(x) < 5:
+            x = tf.zeros_like(x)
+        return x
+
+
+@pytest.mark.skipif(not hasattr(keras.Operation, "_dispatch_call"), reason="This Keras calls `call` directly")
+def test_a_subclass_may_branch_on_a_tensor():
+    assert values(Dataset.from_tensor_slices(ROWS[:2]).map(Flooring())).tolist() == [[0, 0], [2, 3]]
+
+
+def test_the_tensorflow_backend_prepares_but_does_not_train():
+    code = """
+from tensorflow import keras
+scale = keras.layers.Normalization()
+scale.adapt(tf.data.Dataset.from_tensors([[1.0], [3.0]]))
+model = keras.Sequential([keras.Input([1]), scale, keras.layers.Dense(1, kernel_initializer="ones")])
+dataset = tf.data.Dataset.from_tensors([[5.0]]).map(model)
+print(model(tf.constant([[4.0]])).numpy().item(), next(iter(dataset)).numpy().item())
+model.compile("sgd", "mse")
+model.layers[-1].bias.assign([1])
+for use in lambda: model.fit(tf.ones([1, 1]), tf.ones([1, 1])), lambda: list(dataset):
+    try:
+        use()
+    except Exception as error:
+        print(type(error).__name__)
+"""
+    assert in_new_process(code, "tensorflow")[-4:] == ["2.0", "3.0", "NotImplementedError", "FailedPreconditionError"]
+
+
+def test_a_model_is_saved_by_keras_but_not_by_tensorflow(tmp_path):
+    words = layers.TextVectorization()
+    words.adapt(["a b", "a c"])
+    assert pickle.loads(pickle.dumps(words)).get_vocabulary() == words.get_vocabulary()
+    model = constant_model()
+    model.save(tmp_path / "model.keras")
+    assert keras.saving.load_model(tmp_path / "model.keras").count_params() == 6
+    with pytest.raises(NotImplementedError, match="SavedModel"):
+        model.export(str(tmp_path / "exported"))
+    assert not (tmp_path / "exported").exists()
+
+
+# Input to training
+
+
+def constant_model():
+    model = keras.Sequential([keras.Input([2]), layers.Dense(2, kernel_initializer="zeros")])
+    model.compile(keras.optimizers.SGD(0.0), keras.losses.SparseCategoricalCrossentropy(from_logits=True))
+    return model
+
+
+def test_fit_evaluate_and_predict_take_datasets_and_tensors():
+    model, labels = constant_model(), np.arange(12) % 2
+    dataset = Dataset.from_tensor_slices((ROWS, labels)).batch(4)
+    steps = {"steps_per_epoch": 2, "epochs": 3, "validation_data": dataset, "shuffle": False, "verbose": 0}
+    history = model.fit(dataset.repeat(), class_weight={0: 1, 1: 9}, **steps).history
+    np.testing.assert_allclose([history["loss"], history["val_loss"]], np.log(2) * np.array([[5] * 3, [1] * 3]), 1e-4)
+    assert int(model.optimizer.iterations) == 6
+    assert model.evaluate(dataset.filter(lambda x, y: True), verbose=0) == pytest.approx(np.log(2))
+    assert model.predict(dataset, verbose=0).shape == (12, 2)
+    assert model.evaluate(tf.constant(ROWS), tf.constant(labels), verbose=0) == pytest.approx(np.log(2))
+    assert model.test_on_batch(*next(iter(dataset))) == pytest.approx(np.log(2))
+    with pytest.raises(ValueError, match="targets"):
+        model.fit(dataset, labels)
+
+
+def test_each_epoch_of_fit_is_one_of_the_dataset():
+    seen = []
+
+    def note(x):
+        seen.append(x[:, 0].tolist())
+        return x
+
+    def shuffled():
+        return Dataset.from_tensor_slices(ROWS).shuffle(12, seed=1).batch(12)
+
+    dataset = shuffled().map(lambda x: (tf.ensure_shape(tf.numpy_function(note, [x], x.dtype), x.shape), [0] * 12))
+    constant_model().fit(dataset, epochs=3, shuffle=False, verbose=0)
+    orders = values(shuffled().repeat(len(seen)))[..., 0].tolist()
+    assert len(seen) >= 3
+    assert seen == orders
+
+
+@pytest.mark.skipif(keras.config.backend() != "jax", reason="JAX narrows 64-bit values")
+def test_a_value_that_would_wrap_is_refused():
+    with pytest.raises(ValueError, match=str(2**40)):
+        constant_model().predict(Dataset.from_tensors(np.full((1, 2), 2**40)), verbose=0)
+
+
+@pytest.mark.skipif(not hasattr(TFDatasetAdapter, "_distribute_dataset"), reason="This Keras divides elsewhere")
+@pytest.mark.parametrize("drop_remainder", [False, True])
+def test_processes_share_each_global_batch(monkeypatch, drop_remainder):
+    def share(rank):
+        sizes = dict.fromkeys(["num_processes", "num_model_replicas", "num_data_shards"], 2)
+        place = types.SimpleNamespace(auto_shard_dataset=True, data_shard_id=rank, **sizes)
+        monkeypatch.setattr(distribution_lib, "distribution", lambda: place)
+        dataset = Dataset.range(24).shuffle(24).batch(6, drop_remainder).map(lambda x: x + 1).prefetch(1)
+        return np.array(list(get_data_adapter(dataset).get_numpy_iterator()))
+
+    shares = np.array([share(0), share(1)])
+    assert shares.shape == (2, 4, 3)
+    assert sorted(shares.flat) == list(range(1, 25))
+
+
+# Loaders
+
+
+def write_picture(path, level):
+    tf.io.write_file(f"{path}.png", tf.io.encode_png(np.full((4, 4, 3), level, np.uint8)))
+
+
+def write_text(path, level):
+    path.with_suffix(".txt").write_text(str(level))
+
+
+def write_sound(path, level):
+    with wave.open(f"{path}.wav", "wb") as file:
+        file.setparams((1, 2, 8000, 0, "NONE", ""))
+        file.writeframes(np.full(5, level, "<i2").tobytes())
+
+
+@pytest.mark.parametrize(
+    ("kind", "write", "read", "options"),
+    [
+        ("image", write_picture, lambda x: x[0, 0, 0], {"image_size": (2, 3)}),
+        ("text", write_text, int, {}),
+        ("audio", write_sound, lambda x: x[0, 0] * 2**15, {"output_sequence_length": 8}),
+    ],
+)
+def test_a_folder_is_loaded_and_split(tmp_path, kind, write, read, options):
+    for level in range(10):
+        (folder := tmp_path / ["even", "odd"][level % 2]).mkdir(exist_ok=True)
+        write(folder / str(level), level)
+    load = getattr(keras.utils, f"{kind}_dataset_from_directory")
+    parts = load(tmp_path, batch_size=3, validation_split=0.3, subset="both", seed=1, **options)
+    training, validation = ([(int(read(x)), y) for x, y in part.unbatch().as_numpy_iterator()] for part in parts)
+    assert (parts[0].class_names, len(validation)) == (["even", "odd"], 3)
+    assert sorted(training + validation) == [(level, level % 2) for level in range(10)]
+    tf.data.experimental.to_graph_def(parts[0])  # It refuses what calls Python.
+
+
+def test_time_series_become_windows():
+    dataset = keras.utils.timeseries_dataset_from_array(
+        ROWS, np.arange(12), 3, sequence_stride=2, sampling_rate=2, batch_size=None, shuffle=True, seed=1
+    )
+    windows = sorted((y, x.tolist()) for x, y in dataset.as_numpy_iterator())
+    assert windows == [(start, ROWS[start : start + 5 : 2].tolist()) for start in range(0, 8, 2)]
+
+
+def test_split_dataset_divides_examples_and_keeps_the_batch_size():
+    left, right = keras.utils.split_dataset(Dataset.from_tensor_slices((ROWS, np.arange(12))).batch(4), left_size=0.5)
+    labels = [[y.tolist() for _, y in part.as_numpy_iterator()] for part in (left, right)]
+    assert labels == [[[0, 1, 2, 3], [4, 5]], [[6, 7, 8, 9], [10, 11]]]
