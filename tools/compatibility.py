@@ -16,6 +16,7 @@ from types import ModuleType
 from typing import Any
 
 import headrace as tf
+import headrace.text  # noqa: F401  (It loads on first use, and is listed once it has.)
 from headrace._framework import omissions
 from headrace._framework.unsupported import Placeholder
 

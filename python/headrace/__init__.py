@@ -2,6 +2,8 @@
 
 # This import may take no longer than NumPy's own, so modules import what they rarely need where they use it.
 
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
 from headrace import (
     audio as audio,
     autograph as autograph,
@@ -77,6 +79,9 @@ from headrace._ops.ragged.top_level import *
 from headrace._ops.sparse.top_level import *
 from headrace._ops.strings.top_level import *
 
+if _TYPE_CHECKING:
+    from headrace import text as text
+
 GradientTape = _unsupported.placeholder("GradientTape")
 Graph = _unsupported.placeholder("Graph")
 IndexedSlices = _unsupported.placeholder("IndexedSlices")
@@ -84,4 +89,4 @@ IndexedSlicesSpec = _unsupported.placeholder("IndexedSlicesSpec")
 Operation = _unsupported.placeholder("Operation")
 
 __version__ = "0.1.0"
-_unsupported.explain_missing_names(__name__, lazy=["tfds"])
+_unsupported.explain_missing_names(__name__, lazy=["text", "tfds"])

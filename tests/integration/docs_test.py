@@ -22,6 +22,7 @@ import pyarrow.parquet
 import pytest
 import s3_server
 import soundfile
+import text_test
 import tfds_test
 import zstandard
 
@@ -86,6 +87,7 @@ def write_language(folder):
     for name in ("web", "code"):
         lines = "".join(json.dumps({"text": f"Document {number} of {name}"}) + "\n" for number in range(50))
         (folder / name / "0.jsonl.zst").write_bytes(zstandard.compress(lines.encode()))
+    text_test.write(folder / "tokenizer.json", text_test.byte_pairs())
     np.save(folder / "tokens/0.npy", np.arange(2000, dtype=np.uint16))
     soundfile.write(folder / "speech/0.flac", np.zeros((48000, 2)), 48000)
 

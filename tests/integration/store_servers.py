@@ -399,3 +399,18 @@ class Hub(Store):
         blob = entry["lfs"]["oid"]
         self._blobs[f"/blobs/{blob}"] = data
         return Answer(302, headers={"Location": f"{self.endpoint}/blobs/{blob}", "X-Linked-ETag": f'"{blob}"'})
+
+
+class ModelHub(Store):
+    """The Hub as `hf_hub_download` sees it. A file's name is OWNER/MODEL/REVISION/FILE."""
+
+    top = "hf:/"
+
+    def answer(self, request):
+        found = re.fullmatch(r"/([^/]+/[^/]+)/resolve/([^/]+)/(.+)", request.path)
+        if not found:
+            return Answer(404)
+        commit = {"X-Repo-Commit": hashlib.sha1(found[2].encode()).hexdigest()}
+        if file := self.files.get("/".join(found.groups())):
+            return self._contents(request, file.data, commit | {"ETag": f'"{hashlib.sha1(file.data).hexdigest()}"'})
+        return Answer(404, headers=commit | {"X-Error-Code": "EntryNotFound"})

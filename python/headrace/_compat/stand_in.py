@@ -37,6 +37,7 @@ ALIASES = {
     "tensorflow.python.trackable.data_structures": "headrace._compat.private.tracking",
     "tensorflow.version": "headrace._compat.reference",
     "tensorflow_datasets": "headrace.tfds",
+    "tensorflow_text": "headrace._compat.tensorflow_text",
 }
 _LIBRARIES = "tensorflow", "tensorflow_datasets", "tensorflow_text"
 # Holds a module for each library, which makes headrace stand in when it is imported.
