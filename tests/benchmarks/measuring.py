@@ -49,7 +49,7 @@ def argument_parser(description: str | None) -> argparse.ArgumentParser:
     return parser
 
 
-def _peak_mib() -> float:
+def peak_mib() -> float:
     """This program's own peak; `ru_maxrss` would include what it inherited from its parent."""
     return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
 
@@ -86,7 +86,7 @@ def measure(start: Callable[[], Iterator[Any]], args: argparse.Namespace) -> Sam
         examples_per_s=count / (time.perf_counter() - wall),
         cpu_us_per_example=(time.process_time() - cpu) / count * 1e6,
         first_batch_s=first_batch_s,
-        peak_mib=_peak_mib(),
+        peak_mib=peak_mib(),
         layout=layout,
         magnitudes=np.mean(seen, axis=0).tolist(),
     )
