@@ -40,3 +40,17 @@ def test_a_pickled_function_brings_the_stand_in_along():
         check=True,
     )
     assert done.stdout.strip() == b"(9, '2.22.0')"
+
+
+def test_a_child_may_import_keras_first_and_keeps_its_own_start_up_code(tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("import sys; sys.is_customized = True")
+    code = """
+import sys
+assert sys.is_customized and "headrace" not in sys.modules
+import keras, tensorflow as tf
+(value,) = tf.data.Dataset.from_tensors([2.0]).map(keras.layers.Rescaling(3))
+print(keras.backend.backend(), value.numpy())
+"""
+    environment = os.environ | {"PYTHONPATH": f"{os.environ['PYTHONPATH']}{os.pathsep}{tmp_path}"}
+    del environment["KERAS_BACKEND"]
+    assert subprocess.check_output([sys.executable, "-c", code], env=environment, text=True).strip() == "jax [6.]"
