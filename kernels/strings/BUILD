@@ -64,5 +64,6 @@ hr_test(
     deps = [
         ":strings",
         "//framework/testing:op_testing",
+        "//kernels/lookup:table",
     ],
 )

@@ -4,7 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "headrace/framework/tensor_util.h"
 #include "headrace/framework/testing/op_testing.h"
+#include "headrace/kernels/lookup/table.h"
 
 namespace headrace {
 namespace {
@@ -267,6 +269,45 @@ TEST(DecodeCompressed, NoticesCutsAndFlippedBits) {
     const auto result = decode(damaged);
     EXPECT_TRUE(!result.ok() || (*result)[0].scalar<String>().view() == plain);
   }
+}
+
+TEST(Normalize, PassesMalformedBytesOn) {
+  const Tensor texts =
+      Strings({"A\xff"
+               "E\u0301\xcc",
+               "\ufb01\u00ad\u2065", ""});
+  EXPECT_EQ(RunOpToText("CaseFoldUTF8", {texts}),
+            DebugString(Strings({"a\xff\u00e9\xcc", "fi", ""})));
+  EXPECT_EQ(RunOpToText("NormalizeUTF8", {Strings({"\u00e9\u0323\xff"})},
+                        {{"normalization_form", "NFD"}}),
+            DebugString(Strings({"e\u0323\u0301\xff"})));
+}
+
+TEST(Tokens, HaveOffsetsAndCounts) {
+  const Tensor texts = Strings({"a,\u3000b ", "", "\xe3\x80"});
+  EXPECT_THAT(
+      RunOpToText("_WhitespaceTokenize", {texts}),
+      HasSubstr("int64[3] [0,5,0]; int64[3] [2,6,2]; int64[3] [2,0,1]"));
+  EXPECT_THAT(RunOpToText("_RegexSplit", {Strings({"a, b", ""})},
+                          {{"delimiter", "[, ]"}, {"kept", ","}}),
+              HasSubstr("int64[3] [0,1,3]; int64[3] [1,2,4]; int64[2] [3,0]"));
+}
+
+TEST(Tokens, WordpiecesAreTheLongestThatAreKnown) {
+  HR_ASSERT_OK_AND_ASSIGN(
+      const Variant table,
+      lookup::Table::Create(Strings({"a", "ab", "##b"}), Ints({0, 1, 2})));
+  const auto cut = [&](bool splits_unknown) {
+    return RunOpToText("_WordpieceTokenize",
+                       {Strings({"abb", "", "a\xc3"}), Tensor::Resource(table)},
+                       {{"suffix_indicator", "##"},
+                        {"unknown_token", "?"},
+                        {"max_bytes_per_word", 9},
+                        {"split_unknown_characters", splits_unknown}});
+  };
+  EXPECT_THAT(cut(false), StartsWith(DebugString(Strings({"ab", "##b", "?"}))));
+  EXPECT_THAT(cut(true),
+              StartsWith(DebugString(Strings({"ab", "##b", "a", "##?"}))));
 }
 
 }  // namespace

@@ -67,6 +67,11 @@ bool StartsWithCased(CharacterReader reader) {
 
 // Appends the decomposition of `c`. The options are utf8proc's.
 void Decompose(int32_t c, int options, std::vector<int32_t>& out) {
+  // utf8proc knows only the ignorable code points that have been assigned.
+  if ((options & UTF8PROC_IGNORE) != 0 &&
+      (c == 0x2065 || (c >= 0xfff0 && c <= 0xfff8) || c >> 12 == 0xe0)) {
+    return;
+  }
   utf8proc_int32_t parts[32];  // The longest has 18.
   const auto count =
       utf8proc_decompose_char(c, parts, std::size(parts),

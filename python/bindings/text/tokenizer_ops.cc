@@ -205,6 +205,12 @@ absl::Status TakeColumns(KernelContext& ctx, const nb::list& columns) {
 }
 
 absl::Status Tokenize(KernelContext& ctx) {
+  // Constant folding would otherwise do all the work before it gave up.
+  size_t bytes = 0;
+  for (const String& text : ctx.input(0).flat<String>()) bytes += text.size();
+  if (bytes > ctx.call().max_output_bytes / sizeof(int32_t)) {
+    return ResourceExhausted("the tokens may be too many");
+  }
   return CallLibrary(
       ctx, "tokenize",
       [&] {
