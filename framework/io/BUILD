@@ -65,13 +65,6 @@ hr_library(
 )
 
 hr_library(
-    name = "mapped_file",
-    srcs = ["mapped_file.cc"],
-    hdrs = ["mapped_file.h"],
-    implementation_deps = [":file_system"],
-)
-
-hr_library(
     name = "remote_read_ahead",
     srcs = ["remote_read_ahead.cc"],
     hdrs = ["remote_read_ahead.h"],

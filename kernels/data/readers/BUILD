@@ -81,11 +81,11 @@ hr_registering_library(
         "//framework:dataset",
         "//framework:warnings",
         "//framework/io:file_system",
-        "//framework/io:mapped_file",
         "//framework/io:streams",
         "//framework/platform:thread_pool",
         "//framework/platform:waiting",
         "//kernels:byte_view",
+        "//kernels/data:stage_util",
     ],
 )
 

@@ -1,4 +1,7 @@
 // Rows of token ids, cut from files that hold one long sequence each.
+//
+// The ids are read, not mapped. They are copied to be widened in any case, and
+// a mapped file that is overwritten would end the process with SIGBUS.
 
 #include <algorithm>
 #include <cstring>
@@ -12,21 +15,20 @@
 #include "headrace/framework/element_run.h"
 #include "headrace/framework/io/block_reader.h"
 #include "headrace/framework/io/file_system.h"
-#include "headrace/framework/io/mapped_file.h"
 #include "headrace/framework/outages.h"
 #include "headrace/framework/platform/thread_pool.h"
 #include "headrace/framework/platform/waiting.h"
-#include "headrace/framework/random_access.h"
 #include "headrace/framework/source_log.h"
 #include "headrace/framework/type_dispatch.h"
 #include "headrace/framework/warnings.h"
+#include "headrace/kernels/data/access_util.h"
 #include "headrace/kernels/data/readers/token_format.h"
 
 namespace headrace {
 namespace {
 
 // A run that is larger would leave the cache before it is used.
-constexpr int64_t kMaxRunIds = 256 << 10;
+constexpr int64_t kMaxRunIds = 64 << 10;
 constexpr int kRemoteFilesAtOnce = 16;
 
 // Converts the ids at the start of `bytes`.
@@ -53,8 +55,7 @@ absl::Status Widen(DataType dtype, const char* bytes, absl::Span<int32_t> ids) {
 }
 
 struct TokenFile {
-  // The rows were counted in one version, and a map must not outlast the file's
-  // length.
+  // The rows were counted in one version.
   absl::Status CheckUnchanged() const {
     HR_ASSIGN_OR_RETURN(const FileInfo now, StatFile(path));
     if (now.size == info.size && now.modified_nanos == info.modified_nanos &&
@@ -65,16 +66,40 @@ struct TokenFile {
         "the file has changed since its rows were counted");
   }
 
-  std::unique_ptr<const MappedFile> Map() const {
-    return MappedFile::Open(path, info.size);
-  }
-
   String path;
   FileInfo info;
   TokenLayout layout;
   // Its rows, counted within the dataset.
   int64_t begin = 0;
   int64_t end = 0;
+};
+
+// Reads ranges of files, and keeps the last one open.
+class RangeReader {
+ public:
+  // The bytes last until the next call.
+  absl::StatusOr<const char*> Read(const TokenFile& file, uint64_t offset,
+                                   size_t size) {
+    const bool opens = file_ != &file;
+    if (opens) {
+      HR_ASSIGN_OR_RETURN(opened_, OpenForReading(file.path));
+    }
+    file_ = nullptr;  // After an error, the next call opens it again.
+    if (bytes_.size() < size) bytes_.resize(size);
+    HR_ASSIGN_OR_RETURN(const size_t count,
+                        opened_->Read(offset, {bytes_.data(), size}));
+    // An open file in a store keeps to its version by itself.
+    if (opens || !opened_->is_remote())
+      HR_RETURN_IF_ERROR(file.CheckUnchanged());
+    if (count < size) return DataLoss("the file is cut short");
+    file_ = &file;
+    return bytes_.data();
+  }
+
+ private:
+  const TokenFile* file_ = nullptr;
+  std::unique_ptr<ReadableFile> opened_;
+  std::vector<char> bytes_;
 };
 
 class TokenDataset final : public DatasetBase {
@@ -168,14 +193,14 @@ class TokenDataset final : public DatasetBase {
           Describe(Outages::Tag(context(), position(), status)));
     }
 
-    // Next reads the rows of which one fails, and those that come by a stream.
+    // Next reads the rows of which one fails, and those of a remote file.
     absl::StatusOr<bool> NextRun(int64_t limit, ElementRun& run) override {
       if (position() >= size()) return false;
       FindFile();
       const int64_t length = dataset().length_;
       const int64_t count =
           std::min({limit, file_->end - position(), kMaxRunIds / length + 1});
-      bool is_plain = map_ != nullptr;
+      bool is_plain = is_local_;
       for (int64_t i = 0; is_plain && i < count; ++i) {
         is_plain = Outages::Recurring(context(), position() + i).ok();
       }
@@ -200,29 +225,23 @@ class TokenDataset final : public DatasetBase {
       file_ = &dataset().FileOf(position());
       origin_ = {String(file_->path.view())};
       open_ = SourceLog::NoteOpen(context().sources, file_->path);
-      map_ = file_->Map();
+      is_local_ = IsLocal(file_->path);
       stream_.reset();
     }
 
     absl::Status Read(int64_t count, TensorShape shape, Tensor& rows) {
       const uint64_t offset = dataset().OffsetOf(*file_, position());
-      const char* bytes;
-      if (map_ != nullptr) {
-        HR_RETURN_IF_ERROR(file_->CheckUnchanged());
-        bytes = map_->bytes().data() + offset;
-      } else {
-        const absl::Status status =
-            Stream(offset, dataset().BytesOf(*file_, count));
-        if (!status.ok()) {
-          stream_.reset();  // The next row tries again.
-          return status;
-        }
-        bytes = stream_->available().data();
+      const size_t size = dataset().BytesOf(*file_, count);
+      const absl::StatusOr<const char*> bytes =
+          is_local_ ? ranges_.Read(*file_, offset, size) : Stream(offset, size);
+      if (!bytes.ok()) {
+        stream_.reset();  // The next row tries again.
+        return bytes.status();
       }
-      return dataset().Convert(*file_, bytes, std::move(shape), rows);
+      return dataset().Convert(*file_, *bytes, std::move(shape), rows);
     }
 
-    absl::Status Stream(uint64_t offset, size_t size) {
+    absl::StatusOr<const char*> Stream(uint64_t offset, size_t size) {
       if (!stream_) {
         HR_ASSIGN_OR_RETURN(
             auto stream,
@@ -233,7 +252,8 @@ class TokenDataset final : public DatasetBase {
       }
       HR_RETURN_IF_ERROR(stream_->Skip(offset - stream_->offset()));
       HR_ASSIGN_OR_RETURN(const bool whole, stream_->Ensure(size));
-      return whole ? absl::OkStatus() : DataLoss("the file is cut short");
+      if (!whole) return DataLoss("the file is cut short");
+      return stream_->available().data();
     }
 
     void State(Archive& archive) override {
@@ -244,56 +264,38 @@ class TokenDataset final : public DatasetBase {
     const TokenFile* file_ = nullptr;
     Origin origin_;
     SourceLog::OpenFile open_;
-    std::unique_ptr<const MappedFile> map_;
-    std::optional<BlockReader> stream_;  // For a file that has no map.
+    bool is_local_ = true;
+    RangeReader ranges_;
+    std::optional<BlockReader> stream_;  // It reads ahead in a remote file.
   };
 
   std::unique_ptr<IteratorBase> NewIterator() const override {
     return std::make_unique<Iterator>();
   }
 
-  class Access final : public StatelessAccess {
-   public:
-    explicit Access(const TokenDataset& dataset) : dataset_(dataset) {
-      for (const TokenFile& file : dataset.files_) maps_.push_back(file.Map());
-    }
-
-    int64_t size() const override { return dataset_.size_; }
-
-    absl::Status Read(int64_t index, Element& element) const override {
-      const TokenFile& file = dataset_.FileOf(index);
-      element.origin = {file.path, index - file.begin};
-      element.components.resize(1);
-      return element.origin.Blame(ReadRow(file, index, element.components[0]));
-    }
-
-   private:
-    absl::Status ReadRow(const TokenFile& file, int64_t index,
-                         Tensor& row) const {
-      const uint64_t offset = dataset_.OffsetOf(file, index);
-      HR_RETURN_IF_ERROR(file.CheckUnchanged());
-      if (const auto& map = maps_[&file - dataset_.files_.data()]) {
-        return dataset_.Convert(file, map->bytes().data() + offset,
-                                {dataset_.length_}, row);
-      }
-      std::vector<char> bytes(dataset_.BytesOf(file, 1));
-      HR_ASSIGN_OR_RETURN(const auto opened, OpenForReading(file.path));
-      HR_ASSIGN_OR_RETURN(const size_t count,
-                          opened->Read(offset, absl::MakeSpan(bytes)));
-      if (count < bytes.size()) return DataLoss("the file is cut short");
-      return dataset_.Convert(file, bytes.data(), {dataset_.length_}, row);
-    }
-
-    const TokenDataset& dataset_;
-    std::vector<std::unique_ptr<const MappedFile>> maps_;  // Some may be null.
-  };
+  absl::Status ReadRow(int64_t index, RangeReader& ranges,
+                       Element& element) const {
+    const TokenFile& file = FileOf(index);
+    element.origin = {file.path, index - file.begin};
+    element.components.resize(1);
+    HR_ASSIGN_OR_RETURN(
+        const char* bytes,
+        ranges.Read(file, OffsetOf(file, index), BytesOf(file, 1)));
+    return Convert(file, bytes, {length_}, element.components[0]);
+  }
 
   absl::StatusOr<RandomAccessPtr> NewRandomAccess(
       const RandomAccessOptions& options) const override {
     for (const TokenFile& file : files_) {
       SourceLog::NoteFile(options.context.sources, file.path);
     }
-    return std::make_unique<Access>(*this);
+    return MakeAccess(size_, [this](const IteratorContext&) -> ReadFunction {
+      return [this, ranges = RangeReader()](int64_t index,
+                                            Element& element) mutable {
+        const absl::Status status = ReadRow(index, ranges, element);
+        return status.ok() ? status : element.origin.Blame(status);
+      };
+    });
   }
 
   int64_t length_ = 1;

@@ -1,7 +1,9 @@
 import gzip
+import os
 import pickle
 import random
 import struct
+import threading
 
 import numpy as np
 import pytest
@@ -120,7 +122,7 @@ def test_a_file_that_is_in_doubt_is_refused(tmp_path):
 
 
 @pytest.mark.parametrize("order", [lambda rows: rows, lambda rows: rows.global_shuffle(seed=1)])
-def test_a_file_that_shrinks_under_its_map_is_an_error(tmp_path, order):
+def test_a_file_that_changes_while_it_is_read_is_an_error(tmp_path, order):
     name = write_npy(tmp_path / "a", np.arange(1 << 22, dtype=np.int32))
     options = tf.data.Options()
     options.experimental_optimization.apply_default_optimizations = False
@@ -135,3 +137,16 @@ def test_a_file_that_shrinks_under_its_map_is_an_error(tmp_path, order):
     with pytest.raises(tf.errors.OpError, match=r"a\.npy"):
         order(Tokens(name, 64)).with_options(options).as_numpy_iterator().restore(state)
     assert len(rows_of(dataset)) == 2
+
+
+def test_a_file_that_is_emptied_in_the_midst_of_a_read_does_not_end_the_process(tmp_path):
+    for _ in range(10):
+        name = write_npy(tmp_path / "a", np.zeros(1 << 22, np.uint16))
+        batches = Tokens(name, 2048).repeat().batch(64).as_numpy_iterator()
+        next(batches)
+        emptier = threading.Thread(target=os.truncate, args=(name, 0))
+        emptier.start()
+        with pytest.raises((tf.errors.AbortedError, tf.errors.InvalidArgumentError)):
+            for _ in batches:
+                pass
+        emptier.join()
