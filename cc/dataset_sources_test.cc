@@ -40,7 +40,7 @@ TEST(Sources, JsonLines) {
       Dataset::JsonLines(Value::Strings({plain, packed}), columns);
   EXPECT_EQ(Results(both), expected + " " + expected);
   EXPECT_EQ(Results(both.Shard(2, 1)),
-            R"(!INVALID_ARGUMENT ([1,2],"a") ([],"?"))");
+            R"(!INVALID_ARGUMENT ([],"?") !INVALID_ARGUMENT ([],"?"))");
   EXPECT_EQ(Results(both.ForRank(1, 2)), expected);
   EXPECT_EQ(Results(Dataset::TextLines(plain).Map(
                 [&](const Value& line) { return ParseJson(line, columns); })),

@@ -75,12 +75,30 @@ std::string Excerpt(std::string_view text) {
                       text.size() > kMost ? "..." : "");
 }
 
+bool IsSpace(char c) {
+  return c <= ' ' && (c == ' ' || c == '\t' || c == '\r' || c == '\n');
+}
+
+// The commonest numbers in long lists are ids. This gives one of up to nine
+// digits, or else -1.
+int32_t SmallInteger(std::string_view text) {
+  if (text.empty() || text.size() > 9 || (text[0] == '0' && text.size() > 1)) {
+    return -1;
+  }
+  int32_t value = 0;
+  for (const char c : text) {
+    if (c < '0' || c > '9') return -1;
+    value = 10 * value + (c - '0');
+  }
+  return value;
+}
+
 // A value that is no object, list or string.
 struct Word {
   enum Kind { kInvalid, kNull, kBool, kInteger, kFraction, kNotFinite };
 
   explicit Word(od::value& value) : text(value.raw_json_token()) {
-    while (!text.empty() && absl::StrContains(" \t\r\n", text.back())) {
+    while (!text.empty() && IsSpace(text.back())) {
       text.remove_suffix(1);
     }
     kind = KindOfNumber(text);
@@ -308,6 +326,16 @@ class Parser::Walker {
                   : Unexpected(key, Excerpt(word.text));
   }
 
+  // Null unless the values within so many lists are int32 or int64.
+  ColumnBuilder* BuilderOfIds(const Key& key, int lists) {
+    if (!key.is_column) return nullptr;
+    ColumnBuilder& builder = builders_[key.columns[0]];
+    const Column& column = builder.column();
+    return column.shape.rank() == lists && IsIn(column.dtype, kIndexTypes)
+               ? &builder
+               : nullptr;
+  }
+
   absl::Status AddList(const Key& key, od::value& value, Place place) {
     for (const int column : key.columns) {
       if (schema_.columns[column].shape.rank() == place.lists) {
@@ -317,13 +345,20 @@ class Parser::Walker {
     }
     od::array array;
     HR_RETURN_IF_MALFORMED(value.get_array().get(array));
+    ColumnBuilder* const ids = BuilderOfIds(key, place.lists + 1);
     int64_t length = 0;
     for (auto each : array) {
       od::value item;
       HR_RETURN_IF_MALFORMED(std::move(each).get(item));
+      ++length;
+      if (const int32_t id = ids ? SmallInteger(item.raw_json_token()) : -1;
+          id >= 0) {
+        ids->column().dtype == DataType::kInt32 ? ids->Add(id)
+                                                : ids->Add(int64_t{id});
+        continue;
+      }
       HR_RETURN_IF_ERROR(
           AddValue(key, item, {place.lists + 1, place.nesting + 1}));
-      ++length;
     }
     for (const int column : key.columns) {
       HR_RETURN_IF_ERROR(builders_[column].EndList(place.lists, length));

@@ -27,8 +27,8 @@ AttrMap Columns() {
                       TensorShape{kUnknownDim, kUnknownDim}, TensorShape()}},
       {"ragged_ranks", List{-1, -1, 0, 1, -1}},
       {"defaults",
-       List{Tensor::Scalar(int8_t{1}), Tensor::Vector<float>({}),
-            Tensor::Vector<float>({1, 2}), no_strings, Tensor::Scalar("?"),
+       List{Tensor::Scalar(int8_t{1}), Tensor::Vector<float>({1, 2}),
+            Tensor::Vector<float>({}), no_strings, Tensor::Scalar("?"),
             Tensor::Vector<uint64_t>({}), Tensor::Scalar(true)}},
       {"default_columns", List{0, 1, 1, 2, 2, 3, 4}}};
 }

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "headrace/kernels/data/access_util.h"
 #include "headrace/kernels/data/readers/file_dataset.h"
 #include "headrace/kernels/data/readers/record_access.h"
@@ -28,6 +29,18 @@ absl::Status FinishColumn(json::ColumnBuilder& builder, Tensor& component) {
   return absl::OkStatus();
 }
 
+// For the files that are taken for JSON Lines by mistake.
+std::string_view HintFromFirstLine(std::string_view line) {
+  line = absl::StripAsciiWhitespace(line);
+  if (line.starts_with('[') || line == "{") {
+    return ". JSON Lines has one whole object on each line, with no list "
+           "around them";
+  }
+  return absl::StrContains(line, "}\r{")
+             ? ". The lines end with CR alone; convert them to LF or CRLF"
+             : "";
+}
+
 // `record` counts the lines from 0.
 absl::Status ParseLine(json::Parser& parser, std::string_view line,
                        int64_t record, Element& element) {
@@ -38,13 +51,8 @@ absl::Status ParseLine(json::Parser& parser, std::string_view line,
     status = FinishColumn(parser.columns()[i], element.components[i]);
   }
   if (ABSL_PREDICT_TRUE(status.ok())) return status;
-  const std::string_view rest = absl::StripAsciiWhitespace(line);
-  const bool is_document =
-      record == 0 && (rest.starts_with('[') || rest == "{");
   return Annotate(status, absl::StrCat("line ", record + 1, ": "),
-                  is_document ? ". JSON Lines has one whole object on each "
-                                "line, with no list around them"
-                              : "");
+                  record == 0 ? HintFromFirstLine(line) : "");
 }
 
 class JsonLinesDataset final : public FileDataset {

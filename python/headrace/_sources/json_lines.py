@@ -26,7 +26,7 @@ def _inferred(
         return found
     # The reader has the words for what is wrong with the first line.
     with context.recording(None):
-        anything = {("",): TensorSpec([], dtypes.string)}
+        anything: json_columns.Leaves = {("",): TensorSpec([], dtypes.string)}
         attrs = json_columns.attrs(anything, {("",): ""})
         next(iter(make("_JsonLinesDataset", anything[("",)], names, **attrs)), None)
     raise ValueError(f"{names[0]} has no lines to take the columns from, so give `schema`")

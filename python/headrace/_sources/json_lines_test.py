@@ -126,6 +126,15 @@ def test_a_bad_line_costs_only_itself_and_is_named(write):
     assert all(any(f"line {3 * n + 3}: " in str(each) for each in by_index) for n in range(len(BAD_LINES)))
 
 
+@pytest.mark.parametrize("dtype", [tf.int32, tf.int64])
+def test_integers_in_lists(write, dtype):
+    schema = {"v": tf.TensorSpec([None], dtype)}
+    name = write(b'{"v": [0,7, 999999999,2147483647 ,-3,1e2]}', b'{"v": [01]}', b'{"v": [1x]}', {"v": [2**63]})
+    good, *others = results(Lines(name, schema=schema))
+    assert good == {"v": [0, 7, 999999999, 2147483647, -3, 100]}
+    assert ["not valid JSON" in each for each in others] == [True, True, False] and "does not fit" in others[2]
+
+
 def test_defaults(write):
     name = write(
         {"tags": [1, None], "meta": {"a": 1, "b": "x"}, "chat": [{"say": "hi", "by": "me"}, {"say": "ho"}]},
@@ -192,6 +201,7 @@ def test_a_file_that_is_cut_short_is_named(write, tmp_path):
         (json.dumps({"a": 1}, indent=2).encode(), "one whole object on each line"),
         ('{"a": 1}\n'.encode("utf-16"), "UTF-16"),
         (b"\x04\x22\x4d\x18 and so on", "LZ4"),
+        (b'{"a": 1}\r{"a": 2}\r', "CR alone"),
         (b"\n\n", "no lines"),
     ],
 )
@@ -272,7 +282,7 @@ def test_a_map_that_parses_is_vectorized(write):
     schema = {"n": tf.int32, "ids": tf.TensorSpec([None], tf.int64)}
     parsed = tf.data.TextLineDataset(write(*rows, b"{", rows[3])).map(lambda line: tf.io.parse_json(line, schema))
     batches = parsed.padded_batch(8, {"n": [], "ids": [3]})
-    assert "num_splits=1" in str(batches.explain()).replace(" ", "")
+    assert "_vectorized_map" in batches.explain()
     *found, error, last = results(batches)
     assert [[i for i in ids if i] for batch in found for ids in batch["ids"]] == [row["ids"] for row in rows]
     assert "record 40" in error and last == {"n": [3], "ids": [[1, 2, 0]]}
