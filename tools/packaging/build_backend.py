@@ -138,7 +138,8 @@ def build_wheel(
         scratch = Path(folder)
         plain = _write_wheel(scratch, _package_files(scratch))
         search_path = f"{packages}/bin{os.pathsep}{os.environ['PATH']}"
-        _run(f"{packages}/bin/auditwheel", "repair", "-w", scratch / "repaired", plain, PATH=search_path)
+        # The symbol tables would take a seventh of the installed size.
+        _run(f"{packages}/bin/auditwheel", "repair", "--strip", "-w", scratch / "repaired", plain, PATH=search_path)
         (wheel,) = (scratch / "repaired").iterdir()
         _check_licenses(wheel)
         shutil.copy(wheel, wheel_directory)
