@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "headrace/kernels/simd_targets.h"
+#include "hwy/cache_control.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/image/warp.cc"
@@ -111,6 +112,9 @@ void Interpolate(const float* image, int64_t height, int64_t width,
       rest.push_back(int64_t{i});
       continue;
     }
+    // Later rows of the result will most likely need it. The processor cannot
+    // foresee that, since a slanted line has no fixed stride.
+    hwy::Prefetch(image + std::min(corner + 3 * stride, last_corner));
     const auto one = hn::Set(d, 1), at_x = hn::Set(d, x), at_y = hn::Set(d, y);
     const auto from_x = hn::Floor(at_x), from_y = hn::Floor(at_y);
     const auto back = hn::Sub(hn::Add(from_x, one), at_x);
