@@ -204,6 +204,17 @@ def test_ranks_share_the_tokens(tokenizer):
     assert sorted(row for rank in range(3) for row in values(tokens.for_rank(rank, 3))) == sorted(values(tokens))
 
 
+def test_tokens_are_reduced_saved_and_exported(tokenizer, tmp_path):
+    tokens = tf.data.Dataset.from_tensor_slices(TEXTS).map(tokenizer.tokenize)
+    expected = tokenizer.tokenize(TEXTS)
+    assert tokens.ragged_batch(len(TEXTS)).prefetch(1).get_single_element().to_list() == expected.to_list()
+    assert tokens.reduce(0, lambda count, ids: count + tf.size(ids)) == tf.size(expected)
+    tokens.save(str(tmp_path / "saved"))
+    stored = tf.data.experimental.from_graph_def(tf.data.experimental.to_graph_def(tokens))
+    for copy in tf.data.Dataset.load(str(tmp_path / "saved")), tokens.cache(str(tmp_path / "cache")), stored:
+        assert values(copy) == expected.to_list()
+
+
 def test_a_dataset_outlives_its_tokenizer(tmp_path):
     cycle = [tf.text.Tokenizer(write(tmp_path / "file", byte_pairs()))]
     cycle.append(cycle)

@@ -60,6 +60,11 @@ REASONS = (
         "class such as \\p{Han}.",
     ),
     (
+        "text.*",
+        "Only TensorFlow Text's main tokenizers are here, with the ops that prepare their tokens for a model. Use one "
+        "of them in place of its Fast form, tf.text.Tokenizer for a model's own files, or tf.strings.",
+    ),
+    (
         "feature_column",
         "Feature columns belong to the model. Use tf.searchsorted for buckets, and tf.lookup, "
         "tf.strings.to_hash_bucket_fast or tf.sparse.cross_hashed for categories.",

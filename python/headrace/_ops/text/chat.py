@@ -92,7 +92,7 @@ def tokenize(
     conversations, contents = _columns(messages)
     roles = strings_of(conversations)
     head, tail = _by_role(template, roles) if isinstance(template, Mapping) else _around_content(template, roles)
-    tokens = tokenize_texts(join([head, strings_of(contents), tail]))
+    tokens: Any = tokenize_texts(join([head, strings_of(contents), tail]))
     learned = reduce_any(_matches(roles, train_on), 1)
     first_learned = where(learned, _common_length(tokenize_texts(head), tokens), dtypes.int64.max)
     if len(end_ids):
