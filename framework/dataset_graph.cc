@@ -115,8 +115,9 @@ AttrMap WrittenAttrs(const Node& node) {
 
 bool IsStoredAttr(std::string_view name) {
   static constexpr std::string_view kNames[] = {
-      kEntropyAttr,  kHeldAttr,      kKindAttr,        kLineageAttr,
-      kOwnSeedsAttr, kSeparableAttr, kSynchronousAttr, kWasFusedAttr};
+      kEntropyAttr,     kHeldAttr,     kKindAttr,
+      kLineageAttr,     kOwnSeedsAttr, kSeparableAttr,
+      kSynchronousAttr, kWasFusedAttr, kHadLongBlocksAttr};
   return std::ranges::count(kNames, name) > 0;
 }
 

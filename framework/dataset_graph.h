@@ -93,6 +93,9 @@ inline constexpr std::string_view kMapNameAttr = "_map_name";
 // that op's name.
 inline constexpr std::string_view kWasFusedAttr = "_was_fused";
 
+// On an interleave whose blocks were as long as its cycle in format 1.
+inline constexpr std::string_view kHadLongBlocksAttr = "_had_long_blocks";
+
 // Whether an attribute that no op declares is part of a stored graph.
 bool IsStoredAttr(std::string_view name);
 

@@ -50,11 +50,13 @@ hr_py_test(
     srcs = [
         "format_1_callbacks_test.py",
         "format_1_fusions_test.py",
+        "format_1_readers_test.py",
         "format_1_test.py",
     ],
     data = glob(["testdata/format_1/**"]) + [
         "testdata/format_1_callbacks.json",
         "testdata/format_1_fusions.json",
+        "testdata/format_1_readers.json",
     ],
 )
 

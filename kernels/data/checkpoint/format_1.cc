@@ -101,9 +101,11 @@ absl::StatusOr<OldKeys> AssignKeys(const DatasetPtr& dataset,
   return assigned;
 }
 
+// Whether its order or values may be others than they were in format 1.
 bool Draws(const DatasetPtr& stage) {
   return grappler::AnyNodeWithin(stage->node(), [](const Node& node) {
-    return node.op().Is(kRandom | kDrawsFromSeed);
+    return node.op().Is(kRandom | kDrawsFromSeed) ||
+           node.attrs().Find(kHadLongBlocksAttr) != nullptr;
   });
 }
 

@@ -104,6 +104,10 @@ absl::StatusOr<Output> Migrate(const NodePtr& node) {
   for (size_t i = 0; i < seeds.size() && i < 2 && first.size == 1; ++i) {
     args.inputs[first.begin + i] = Node::Constant(Tensor::Scalar(seeds[i]));
   }
+  const ArgRange block = node->input_range("block_length");
+  if (node->attrs().Find(kHadLongBlocksAttr) != nullptr && block.size == 1) {
+    args.inputs[block.begin] = grappler::Argument(*node, "cycle_length")[0];
+  }
   HR_ASSIGN_OR_RETURN(NodePtr marked, Node::Create(std::move(args)));
   return Output{std::move(marked)};
 }

@@ -154,11 +154,22 @@ class Dataset(DatasetBase):
 
         The default cycle length is 16 on every machine.
         """
+        return self._interleave(map_func, cycle_length, block_length, num_parallel_calls, deterministic, name=name)
+
+    def _interleave(
+        self,
+        map_func: Callable[..., Any],
+        cycle_length: Any,
+        block_length: Any,
+        num_parallel_calls: Any,
+        deterministic: bool | None,
+        **attrs: Any,
+    ) -> Dataset:
         traced = functions.trace_inner(map_func, self.element_spec)
         lengths = AUTOTUNE if cycle_length is None else cycle_length, 1 if block_length is None else block_length
         arguments = traced.output_spec.element_spec, self, traced.captures, *lengths
         if num_parallel_calls is None:
-            return make("InterleaveDataset", *arguments, f=traced.function, name=name)
+            return make("InterleaveDataset", *arguments, f=traced.function, **attrs)
         return make(
             "ParallelInterleaveDatasetV4",
             *arguments,
@@ -167,7 +178,7 @@ class Dataset(DatasetBase):
             num_parallel_calls,
             f=traced.function,
             deterministic=deterministic_attr(deterministic),
-            name=name,
+            **attrs,
         )
 
     def shuffle(

@@ -15,13 +15,15 @@ from headrace._ops.parsing.examples import Features, parse_example
 from headrace._ops.sparse.sparse_tensor import SparseTensorSpec
 
 
-def interleave_files(files: Dataset, read: Callable[[Any], Dataset], num_readers: Any, sloppy: bool) -> Dataset:
+def interleave_files(
+    files: Dataset, read: Callable[[Any], Dataset], num_readers: Any, sloppy: bool, **attrs: Any
+) -> Dataset:
     """Reads `num_readers` files at a time, by default one."""
     if num_readers in (None, 1):
         return files.flat_map(read)
     if num_readers == AUTOTUNE:
         return files.interleave(read, num_parallel_calls=AUTOTUNE, deterministic=not sloppy)
-    return files.interleave(read, num_readers, 1, num_readers, deterministic=not sloppy)
+    return files._interleave(read, num_readers, 1, num_readers, not sloppy, **attrs)
 
 
 def split_label(features: dict[str, Any], key: str | None) -> Any:
@@ -82,7 +84,7 @@ def make_batched_features_dataset(
         return (reader or TFRecordDataset)(path, *(reader_args or ()))
 
     files = Dataset.list_files(file_pattern, shuffle, shuffle_seed)
-    dataset = interleave_files(files, read, reader_num_threads, sloppy_ordering)
+    dataset = interleave_files(files, read, reader_num_threads, sloppy_ordering, _had_long_blocks=True)
     if isinstance(dataset.element_spec, tuple):
         dataset = dataset.map(lambda key, value: value)
     if shuffle:
