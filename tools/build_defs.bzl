@@ -131,8 +131,9 @@ def hr_proto_library(name, srcs, **kwargs):
         name = name,
         srcs = [name + "_generated"],
         hdrs = [name + "_generated"],
-        includes = ["."],
         linkstatic = True,
+        # `includes` would make these system headers, whose changes a build with precompiled ones does not see.
+        strip_include_prefix = ".",
         deps = ["@com_google_protobuf//:protobuf"],
         **kwargs
     )
