@@ -116,6 +116,10 @@ enum OpTrait : OpTraits {
   kHasSelector = OpTraits{1} << 34,
   // It kGroups only to fill its results, which hold the examples of its input.
   kPacks = OpTraits{1} << 35,
+
+  // Each call has a fixed cost far above a small op's, so a function with it
+  // always gains from runs.
+  kCostlyCalls = OpTraits{1} << 36,
 };
 
 // The traits that a function has from its nodes, and a node from its functions.

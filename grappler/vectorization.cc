@@ -2,13 +2,11 @@
 
 #include <algorithm>
 #include <optional>
-#include <string_view>
 #include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
-#include "absl/strings/str_cat.h"
 #include "headrace/framework/batching/rules.h"
 #include "headrace/framework/errors.h"
 #include "headrace/grappler/function_utils.h"
@@ -26,8 +24,6 @@ constexpr int64_t kMaxRowSize = int64_t{1} << 24;
 constexpr int kMaxRowRank = 8;
 // For costs, where the length is not known.
 constexpr int64_t kGuessedLength = 16;
-
-constexpr std::string_view kCostlyCallsAttr = "has_costly_calls";
 
 // The shape of a run's values, given that of an element's.
 TensorShape RunShape(TensorShape row) {
@@ -207,8 +203,7 @@ class Vectorizer {
     args_.effects.insert(args_.effects.end(), builder.kept().begin(),
                          builder.kept().end());
     vectorized_.cost.batched += std::ssize(wanted);
-    vectorized_.cost.has_costly_calls |=
-        op.FindAttr(kCostlyCallsAttr) != nullptr;
+    vectorized_.cost.has_costly_calls |= op.Is(kCostlyCalls);
     return outputs;
   }
 
@@ -269,10 +264,6 @@ class Vectorizer {
 };
 
 }  // namespace
-
-void HasCostlyCalls(OpBuilder& op) {
-  op.Attr(absl::StrCat(kCostlyCallsAttr, ": bool = true"));
-}
 
 absl::StatusOr<Vectorized> Vectorize(const Function& function,
                                      const ElementSpec& element) {

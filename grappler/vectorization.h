@@ -7,7 +7,6 @@
 
 #include "absl/status/statusor.h"
 #include "headrace/framework/function.h"
-#include "headrace/framework/op.h"
 
 namespace headrace::grappler {
 
@@ -21,10 +20,6 @@ struct RowCost {
   bool has_strings = false;
   bool has_costly_calls = false;  // Among the ops that are batched.
 };
-
-// Declares, as in `.With(HasCostlyCalls)`, that each call of an op has a fixed
-// cost far above a small op's. A function with it always gains from runs.
-void HasCostlyCalls(OpBuilder& op);
 
 struct Vectorized {
   // Its first parameter is the elements' positions, an int64 vector. They key

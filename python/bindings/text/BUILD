@@ -12,7 +12,6 @@ hr_registering_library(
         "//framework:tensor",
         "//framework/batching",
         "//framework/platform:waiting",
-        "//grappler:vectorization",
         "//kernels/data:hash_utils",
         "//kernels/strings:tokens",
         "//python/bindings:convert",

@@ -18,7 +18,6 @@
 #include "headrace/framework/platform/waiting.h"
 #include "headrace/framework/shape_inference.h"
 #include "headrace/framework/storable_value.h"
-#include "headrace/grappler/vectorization.h"
 #include "headrace/kernels/data/hash_utils.h"
 #include "headrace/kernels/strings/tokens.h"
 #include "headrace/python/bindings/callbacks/interpreter.h"
@@ -119,7 +118,7 @@ absl::Status CallLibrary(
 // Threads that call for each short text spend their time on handing the GIL
 // to each other.
 void CallsLibrary(OpBuilder& op) {
-  op.Attr("options: list(string) = []").With(grappler::HasCostlyCalls);
+  op.Attr("options: list(string) = []").Traits(kCostlyCalls);
 }
 
 // What the library made of one text: a list, or an array of int32 or int64.
