@@ -172,7 +172,10 @@ hr_registering_library(
 
 hr_library(
     name = "ordered_queue",
-    srcs = ["ordered_queue.cc"],
+    srcs = [
+        "ordered_queue.cc",
+        "ordered_queue_workers.cc",
+    ],
     hdrs = ["ordered_queue.h"],
     deps = [
         ":dataset",

@@ -186,6 +186,8 @@ class OrderedQueue {
   void Finish(Parcel& parcel) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
   int max_parcel_size() const;
 
+  static int64_t BytesOf(const Element& element);
+  static int64_t BytesOf(const Backlog& run) { return run.bytes(); }
   // Adds an entry to the parcel's bytes. Returns whether the parcel may go on.
   bool Weigh(Parcel& parcel, const Parcel::Entry& entry)
       ABSL_LOCKS_EXCLUDED(mu_);

@@ -1,14 +1,7 @@
 load("//tools:build_defs.bzl", "hr_benchmark", "hr_library", "hr_registering_library", "hr_test", "hr_test_library")
+load(":deps.bzl", "DATASET_DEPS")
 
 package(default_visibility = ["//:above_data"])
-
-DATASET_DEPS = [
-    "//framework:base",
-    "//framework:dataset",
-    "//framework:op",
-    "//framework:tensor",
-    "//framework/model",
-]
 
 hr_library(
     name = "stage_util",

@@ -1,14 +1,7 @@
+load("//kernels/data:deps.bzl", "GRAPH_DEPS")
 load("//tools:build_defs.bzl", "hr_library", "hr_registering_library", "hr_test")
 
 package(default_visibility = ["//:above_data"])
-
-DATASET_DEPS = [
-    "//framework:base",
-    "//framework:dataset",
-    "//framework:op",
-    "//framework:tensor",
-    "//grappler",
-]
 
 hr_library(
     name = "sources",
@@ -40,7 +33,7 @@ hr_library(
         "file_names.h",
         "noted_files.h",
     ],
-    deps = DATASET_DEPS + [
+    deps = GRAPH_DEPS + [
         ":sources",
         "//framework/platform:thread_pool",
     ],
@@ -50,7 +43,7 @@ hr_library(
     name = "description",
     srcs = ["description.cc"],
     hdrs = ["description.h"],
-    deps = DATASET_DEPS + [
+    deps = GRAPH_DEPS + [
         ":noted_files",
         "//framework:warnings",
         "//framework/proto:checkpoint_proto",
@@ -67,7 +60,7 @@ hr_library(
     name = "format_1_draws",
     srcs = ["format_1_draws.cc"],
     hdrs = ["format_1_draws.h"],
-    deps = DATASET_DEPS,
+    deps = GRAPH_DEPS,
 )
 
 hr_library(
@@ -80,7 +73,7 @@ hr_library(
         "format_1.h",
         "format_1_keys.h",
     ],
-    deps = DATASET_DEPS + [
+    deps = GRAPH_DEPS + [
         ":description",
         ":format",
         ":format_1_draws",
@@ -96,7 +89,7 @@ hr_library(
     name = "takeover",
     srcs = ["takeover.cc"],
     hdrs = ["takeover.h"],
-    deps = DATASET_DEPS + [
+    deps = GRAPH_DEPS + [
         ":format",
         "//kernels/data/runtime:keys",
         "//kernels/data/sharding:elastic",
@@ -107,7 +100,7 @@ hr_library(
     name = "format",
     srcs = ["checkpoint.cc"],
     hdrs = ["checkpoint.h"],
-    deps = DATASET_DEPS + [
+    deps = GRAPH_DEPS + [
         ":noted_files",
         "//framework/proto:checkpoint_proto",
         "//framework/proto:tensor_coding",
@@ -121,7 +114,7 @@ hr_library(
     name = "resume",
     srcs = ["resume.cc"],
     hdrs = ["resume.h"],
-    deps = DATASET_DEPS + [
+    deps = GRAPH_DEPS + [
         ":branches",
         ":description",
         ":format",
@@ -146,14 +139,14 @@ hr_registering_library(
     name = "format_1_layout",
     srcs = ["format_1_layout.cc"],
     hdrs = ["format_1_layout.h"],
-    deps = DATASET_DEPS,
+    deps = GRAPH_DEPS,
 )
 
 hr_library(
     name = "branches",
     srcs = ["branches.cc"],
     hdrs = ["branches.h"],
-    deps = DATASET_DEPS + [
+    deps = GRAPH_DEPS + [
         ":description",
         ":format",
         "//kernels/data/runtime:keys",

@@ -1,27 +1,20 @@
+load("//kernels/data:deps.bzl", "GRAPH_DEPS")
 load("//tools:build_defs.bzl", "hr_library", "hr_registering_library", "hr_test")
 
 package(default_visibility = ["//:above_data"])
-
-DATASET_DEPS = [
-    "//framework:base",
-    "//framework:dataset",
-    "//framework:op",
-    "//framework:tensor",
-    "//grappler",
-]
 
 hr_library(
     name = "stages",
     srcs = ["stages.cc"],
     hdrs = ["stages.h"],
-    deps = DATASET_DEPS,
+    deps = GRAPH_DEPS,
 )
 
 hr_library(
     name = "split_check",
     srcs = ["split_check.cc"],
     hdrs = ["split_check.h"],
-    deps = DATASET_DEPS,
+    deps = GRAPH_DEPS,
 )
 
 hr_registering_library(
@@ -38,7 +31,7 @@ hr_registering_library(
         "key_source.h",
         "pipeline_keys.h",
     ],
-    deps = DATASET_DEPS + [
+    deps = GRAPH_DEPS + [
         ":stages",
         "//framework:limits",
         "//framework:warnings",
@@ -66,7 +59,7 @@ hr_library(
     name = "plan",
     srcs = ["plan.cc"],
     hdrs = ["plan.h"],
-    deps = DATASET_DEPS + [
+    deps = GRAPH_DEPS + [
         "//grappler:options",
         "//grappler/optimizers/data:pass",
         "//kernels/data:rewrite_config",
@@ -79,7 +72,7 @@ hr_library(
     name = "explain",
     srcs = ["explain.cc"],
     hdrs = ["explain.h"],
-    deps = DATASET_DEPS + [
+    deps = GRAPH_DEPS + [
         ":plan",
         "//framework/text",
         "//grappler/optimizers/data:meta_optimizer",
@@ -94,7 +87,7 @@ hr_library(
     hdrs = [
         "pipeline.h",
     ],
-    deps = DATASET_DEPS + [
+    deps = GRAPH_DEPS + [
         ":keys",
         ":plan",
         "//framework:warnings",
@@ -114,7 +107,7 @@ hr_library(
     name = "mixtures",
     srcs = ["mixtures.cc"],
     hdrs = ["mixtures.h"],
-    deps = DATASET_DEPS + [
+    deps = GRAPH_DEPS + [
         ":stages",
         "//framework/proto:checkpoint_proto",
     ],

@@ -1,14 +1,7 @@
+load("//kernels/data:deps.bzl", "GRAPH_DEPS")
 load("//tools:build_defs.bzl", "hr_library", "hr_registering_library", "hr_test")
 
 package(default_visibility = ["//:above_data"])
-
-DATASET_DEPS = [
-    "//framework:base",
-    "//framework:dataset",
-    "//framework:op",
-    "//framework:tensor",
-    "//grappler",
-]
 
 hr_registering_library(
     name = "ops",
@@ -21,21 +14,21 @@ hr_registering_library(
         "deal.h",
         "lanes.h",
     ],
-    deps = DATASET_DEPS + ["//kernels/data:stage_util"],
+    deps = GRAPH_DEPS + ["//kernels/data:stage_util"],
 )
 
 hr_library(
     name = "global_order",
     srcs = ["global_order.cc"],
     hdrs = ["global_order.h"],
-    deps = DATASET_DEPS,
+    deps = GRAPH_DEPS,
 )
 
 hr_library(
     name = "elastic",
     srcs = ["elastic.cc"],
     hdrs = ["elastic.h"],
-    deps = DATASET_DEPS + [
+    deps = GRAPH_DEPS + [
         ":global_order",
         ":ops",
     ],
@@ -56,7 +49,7 @@ hr_registering_library(
         "share.h",
         "stage_facts.h",
     ],
-    deps = DATASET_DEPS + [
+    deps = GRAPH_DEPS + [
         ":ops",
         "//framework:warnings",
         "//grappler:options",
