@@ -25,11 +25,15 @@ from headrace._ops.text.segments import (
     pad_along_dimension as pad_along_dimension,
     pad_model_inputs as pad_model_inputs,
 )
-from headrace._ops.text.sentencepiece import SentencepieceTokenizer as SentencepieceTokenizer
+from headrace._ops.text.sentencepiece import (
+    FastSentencepieceTokenizer as FastSentencepieceTokenizer,
+    SentencepieceTokenizer as SentencepieceTokenizer,
+)
 from headrace._ops.text.tokenizer import Tokenizer as Tokenizer
 from headrace._ops.text.words import (
     BasicTokenizer as BasicTokenizer,
     BertTokenizer as BertTokenizer,
+    FastWordpieceTokenizer as FastWordpieceTokenizer,
     RegexSplitter as RegexSplitter,
     WhitespaceTokenizer as WhitespaceTokenizer,
     WordpieceTokenizer as WordpieceTokenizer,

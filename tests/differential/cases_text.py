@@ -116,6 +116,16 @@ def wordpiece_detokenize(tf, draw):
     return _on_batches(draw, tf, lambda ids: tokenizer.detokenize(ids[0] * 3), 1, 3, draw.randint(2, 3))
 
 
+def fast_wordpiece_tokenizer(tf, draw):
+    options = {name: each for name, each in _wordpiece_options(tf, draw).items() if name.endswith(("word", "type"))}
+    options |= {"no_pretokenization": draw.random() < 0.3, "support_detokenization": True}
+    tokenizer = _text(tf).FastWordpieceTokenizer(_VOCABULARY, **options)
+    if draw.random() < 0.2:
+        return _on_batches(draw, tf, lambda ids: tokenizer.detokenize(ids[0]), 1, 3, 2)
+    parts = [*_WITHOUT_NUL, *("un", "want", "ed", "run", "ning", "s", " ") * 5]
+    return _on_strings(draw, tf, tokenizer.tokenize_with_offsets, str(options), parts=parts, most=5)
+
+
 def bert_tokenizer(tf, draw):
     options = _wordpiece_options(tf, draw) | {
         "lower_case": (lowers := draw.random() < 0.5),

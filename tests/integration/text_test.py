@@ -368,7 +368,20 @@ def test_sentencepiece_tokenizer_is_tensorflow_texts(model_type):
         assert results(tf.text, out_type, **options) == results(theirs, out_type, **options), (out_type, options)
 
 
+def test_fast_sentencepiece_tokenizer_is_tensorflow_texts():
+    def results(text):
+        tokenizer = text.FastSentencepieceTokenizer(trained(), add_eos=True)
+        ids = tokenizer.tokenize(TEXTS)
+        texts = tokenizer.detokenize(ids[6:]).numpy().tolist()
+        return ids.to_list(), ids.row_splits.dtype.name, texts, tokenizer.vocab_size()
+
+    assert results(tf.text) == results(pytest.importorskip("tensorflow_text"))
+
+
 def test_sentencepiece_tokenizer_refuses_what_it_cannot_give():
+    for model in trained("bpe"), trained(byte_fallback=True):
+        with pytest.raises(ValueError, match="use SentencepieceTokenizer"):
+            tf.text.FastSentencepieceTokenizer(model)
     for options in {"nbest_size": -1, "alpha": 0.1}, {"nbest_size": 5}, {"return_nbest": True}:
         with pytest.raises(ValueError, match="only the best segmentation"):
             tf.text.SentencepieceTokenizer(trained(), **options)

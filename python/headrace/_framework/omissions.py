@@ -61,8 +61,8 @@ REASONS = (
     ),
     (
         "text.*",
-        "Only TensorFlow Text's main tokenizers are here, with the ops that prepare their tokens for a model. Use one "
-        "of them in place of its Fast form, tf.text.Tokenizer for a model's own files, or tf.strings.",
+        "Only TensorFlow Text's main tokenizers are here, with the ops that prepare their tokens for a model. Use "
+        "tf.text.BertTokenizer, tf.text.Tokenizer for a model's own files, or tf.strings.",
     ),
     (
         "feature_column",

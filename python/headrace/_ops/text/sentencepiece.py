@@ -8,6 +8,7 @@ from typing import Any
 from headrace._framework import context, dtypes
 from headrace._framework.convert import convert_to_tensor
 from headrace._framework.tensor import Tensor, get_static_value
+from headrace._io import wire
 from headrace._ops.array.gathering import gather
 from headrace._ops.lookup.initializers import KeyValueTensorInitializer
 from headrace._ops.lookup.tables import StaticHashTable
@@ -91,3 +92,32 @@ class SentencepieceTokenizer(interfaces.TokenizerWithOffsets, interfaces.Detoken
     def string_to_id(self, input: Any, name: str | None = None) -> Any:
         """The id of each piece, or that of the unknown piece."""
         return self._tables[1].lookup(dense_or_ragged(input))
+
+
+def _is_plain_unigram(model: bytes) -> bool:
+    """Reads model_type and byte_fallback from the model's TrainerSpec."""
+    specs = (payload for number, _, payload, _ in wire.fields(memoryview(model)) if number == 2)
+    settings = {number: bytes(payload) for spec in specs for number, _, payload, _ in wire.fields(spec)}
+    return settings.get(3, b"\1") == b"\1" and settings.get(35, b"\0") == b"\0"
+
+
+class FastSentencepieceTokenizer:
+    """As `SentencepieceTokenizer`, with int32 row splits, for unigram models without byte fallback.
+
+    For other models, TensorFlow Text's class of this name gives ids that are not SentencePiece's.
+    """
+
+    def __init__(self, model: bytes, reverse: bool = False, add_bos: bool = False, add_eos: bool = False) -> None:
+        self._tokenizer = SentencepieceTokenizer(model, reverse=reverse, add_bos=add_bos, add_eos=add_eos)
+        if not _is_plain_unigram(model):
+            raise ValueError("The model is no unigram model without byte fallback, so use SentencepieceTokenizer")
+
+    def tokenize(self, inputs: Any) -> Any:
+        ids = self._tokenizer.tokenize(inputs)
+        return ids if isinstance(ids, Tensor) else ids.with_row_splits_dtype(dtypes.int32)
+
+    def detokenize(self, input: Any) -> Any:
+        return self._tokenizer.detokenize(input)
+
+    def vocab_size(self) -> int:
+        return len(self._tokenizer._vocabulary.loaded.ids)

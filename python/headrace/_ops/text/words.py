@@ -7,21 +7,22 @@ import re
 from typing import Any
 
 from headrace._framework import dtypes
+from headrace._framework.convert import convert_to_tensor
 from headrace._framework.ops import apply
 from headrace._framework.tensor import Tensor
 from headrace._ops.array.constructors import range as range_
-from headrace._ops.array.gathering import gather
+from headrace._ops.array.gathering import gather, where
 from headrace._ops.array.joining import concat
-from headrace._ops.array.shapes import expand_dims, size
+from headrace._ops.array.shapes import expand_dims, reshape, size
 from headrace._ops.control.checks import assert_equal
-from headrace._ops.lookup.initializers import TextFileIndex, TextFileInitializer
+from headrace._ops.lookup.initializers import KeyValueTensorInitializer, TextFileIndex, TextFileInitializer
 from headrace._ops.lookup.tables import StaticHashTable, StaticVocabularyTable
 from headrace._ops.math.casts import cast
 from headrace._ops.math.ordering import argsort
 from headrace._ops.math.pointwise import minimum
 from headrace._ops.strings.joining import reduce_join
-from headrace._ops.strings.splitting import dense_or_ragged, split
-from headrace._ops.strings.text import regex_replace
+from headrace._ops.strings.splitting import as_rows, dense_or_ragged, split, strings_of
+from headrace._ops.strings.text import length, regex_replace
 from headrace._ops.text import interfaces, rows
 
 
@@ -253,3 +254,65 @@ class BertTokenizer(interfaces.TokenizerWithOffsets, interfaces.Detokenizer):
     def detokenize(self, token_ids: Any) -> Any:
         """See `WordpieceTokenizer.detokenize`."""
         return self._wordpiece_tokenizer.detokenize(token_ids)
+
+
+class FastWordpieceTokenizer(interfaces.TokenizerWithOffsets, interfaces.Detokenizer):
+    """Splits text at white space, punctuation and Chinese characters, and cuts the words as `WordpieceTokenizer` does.
+
+    The pieces of a string make one dimension. `vocab` lists the tokens in the order of their ids. With
+    `no_pretokenization`, each string is one word. `detokenize` needs `support_detokenization`.
+    """
+
+    def __init__(
+        self,
+        vocab: Any = None,
+        suffix_indicator: str = "##",
+        max_bytes_per_word: int = 100,
+        token_out_type: Any = dtypes.int64,
+        unknown_token: str = "[UNK]",
+        no_pretokenization: bool = False,
+        support_detokenization: bool = False,
+        model_buffer: Any = None,
+    ) -> None:
+        super().__init__()
+        if model_buffer is not None or vocab is None:
+            raise ValueError("headrace reads no model_buffer, so give vocab, the list of tokens")
+        self._tokens = convert_to_tensor(list(vocab), dtypes.string)
+        if unknown_token not in vocab and unknown_token.encode() not in vocab:
+            raise ValueError(f"vocab lacks the unknown_token {unknown_token!r}")
+        table = StaticHashTable(KeyValueTensorInitializer(self._tokens, range_(len(vocab), dtype=dtypes.int64)), -1)
+        self._pieces = WordpieceTokenizer(
+            table, suffix_indicator, max_bytes_per_word, None, token_out_type, unknown_token
+        )
+        self._suffix_indicator, self._max_bytes = suffix_indicator, max_bytes_per_word
+        self._splits_words, self._detokenizes = not no_pretokenization, support_detokenization
+
+    def _cut(self, words: Any) -> tuple[Any, ...]:
+        """The unknown token of a word that is too long ends with that word here."""
+        tokens, starts, ends = self._pieces.tokenize_with_offsets(words)
+        lengths = gather(cast(length(words), dtypes.int64), tokens.value_rowids())
+        return tokens, starts, ends.with_values(where(lengths > self._max_bytes, lengths, ends.values))
+
+    def tokenize(self, input: Any) -> Any:
+        return self.tokenize_with_offsets(input)[0]
+
+    def tokenize_with_offsets(self, input: Any) -> tuple[Any, ...]:
+        strings = dense_or_ragged(input)
+        flat = reshape(strings_of(strings), [-1])
+        if self._splits_words:
+            words, shifts, _ = regex_split_with_offsets(flat, _OWN_WORDS + r"|[\t-\r\x{85}\p{Z}]+", _OWN_WORDS)
+            tokens, *offsets = self._cut(words.values)
+            shift = rows.spread(shifts.values, tokens)
+            columns = [tokens.values, *(each.values + shift for each in offsets)]
+            splits = gather(tokens.row_splits, words.row_splits)
+        else:
+            tokens, *offsets = self._cut(flat)
+            columns, splits = [each.values for each in (tokens, *offsets)], tokens.row_splits
+        return tuple(as_rows(strings, column, lambda: splits) for column in columns)
+
+    def detokenize(self, input: Any) -> Any:
+        """A string of words and spaces in place of the last dimension of ids."""
+        if not self._detokenizes:
+            raise ValueError("detokenize needs support_detokenization=True")
+        text = reduce_join(gather(self._tokens, dense_or_ragged(input, dtypes.int64)), -1, separator=" ")
+        return regex_replace(text, " " + re.escape(self._suffix_indicator), "")
