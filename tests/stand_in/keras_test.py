@@ -81,6 +81,66 @@ def test_a_layer_draws_anew_for_each_call(seed):
     assert distinct(*twice, *views, looped) == 30
 
 
+def in_either_branch(layer, x):
+    if tf.random.uniform([]) < 0.5:
+        return layer(x)
+    return layer(x * 1)
+
+
+def in_python_loop(layer, x, widen):
+    other = tf.zeros([1])
+    for _ in tf.range(2):
+        x = layer(x)
+        if widen:  # The body is traced again.
+            other = tf.zeros([tf.cast(x[0, 0, 0] > 0, tf.int32) * 0 + 1])
+    return x + other
+
+
+def in_while_loop(layer, x, widen):
+    def body(turn, x, other):
+        return turn + 1, layer(x), tf.zeros([turn * 0 + 1]) if widen else other
+
+    return tf.while_loop(lambda turn, *_: turn < 2, body, (0, x, tf.zeros([1])))[1]
+
+
+@pytest.mark.parametrize(
+    "augment",
+    [
+        lambda a, b, x: (a(x), b(x)),
+        lambda a, b, x: (b(x), a(x)),
+        lambda a, b, x: (a(a(x)), b(b(x))),
+        lambda a, b, x: (a(in_either_branch(a, x)), b(b(x))),
+        lambda a, b, x: (a(in_python_loop(a, x, True)), b(in_python_loop(b, x, False))),
+        lambda a, b, x: (a(in_while_loop(a, x, True)), b(in_while_loop(b, x, False))),
+    ],
+)
+def test_layers_stay_paired_however_they_were_used_before(augment):
+    first, second = (layers.RandomBrightness(0.1, seed=1) for _ in range(2))
+    for _ in range(2):
+        pictures().map(first)
+        dataset = pictures(16).map(lambda x: augment(first, second, x))
+        pairs = np.concatenate([values(dataset), *(values(dataset.for_rank(rank, 2)) for rank in range(2))])
+        np.testing.assert_array_equal(pairs[:, 0], pairs[:, 1])
+        assert distinct(pairs[:16, 0]) == 16
+
+
+def test_a_shared_layer_does_not_follow_one_of_another_class():
+    shared, idle = layers.RandomRotation(0.4, seed=1), layers.RandomBrightness(0.0, seed=1)
+    assert distinct(values(pictures().map(shared)), values(pictures().map(lambda x: shared(idle(x))))) == 12
+
+
+def test_layers_made_after_one_global_seed_draw_alike():
+    def make():
+        keras.utils.set_random_seed(1)
+        return layers.RandomRotation(0.4)
+
+    first, second, other = make(), make(), layers.RandomRotation(0.4)
+    drawn = values(Dataset.zip(pictures().map(first), pictures().map(second), pictures().map(other)))
+    np.testing.assert_array_equal(drawn[:, 0], drawn[:, 1])
+    assert distinct(drawn[:, 0], drawn[:, 2]) == 12
+    assert first.generator.get_config()["seed"] is None
+
+
 def test_an_integer_seed_of_keras_random_is_fixed():
     dataset = Dataset.range(4).map(lambda _: (keras.random.normal([], seed=1), keras.random.normal([])))
     assert [len(set(column)) for column in values(dataset).T] == [1, 4]
@@ -216,6 +276,21 @@ def test_training_is_noticed_unless_the_layer_is_frozen():
     model.compile("sgd", "mse")
     with stale("dense"):
         model.fit(dataset, shuffle=False, verbose=0)
+
+
+def test_a_weight_that_fit_changes_without_training_it_is_noticed():
+    model = constant_model()
+    step = model.optimizer.iterations
+    dataset = Dataset.from_tensors(ROWS).repeat(3).map(lambda x: (x + tf.cast(step, x.dtype), [0] * 12))
+    with stale("iteration"):
+        model.fit(dataset, shuffle=False, verbose=0)
+
+
+def test_a_model_is_evaluated_on_a_pipeline_that_reads_its_weights():
+    model = constant_model()
+    dataset = Dataset.from_tensors(ROWS).repeat(5).map(lambda x: (x, tf.argmax(model(x), -1)))
+    assert model.evaluate(dataset, verbose=0) == pytest.approx(np.log(2))
+    assert model.predict(dataset, verbose=0).shape == (60, 2)
 
 
 def test_a_function_cannot_change_a_weight():
@@ -394,6 +469,39 @@ def test_a_folder_is_loaded_and_split(tmp_path, kind, write, read, options):
     assert (parts[0].class_names, len(validation)) == (["even", "odd"], 3)
     assert sorted(training + validation) == [(level, level % 2) for level in range(10)]
     tf.data.experimental.to_graph_def(parts[0])  # It refuses what calls Python.
+
+
+@pytest.fixture
+def unseeded_numpy():
+    before = np.random.get_bit_generator()
+    np.random.set_bit_generator(np.random.MT19937())
+    yield
+    np.random.set_bit_generator(before)
+
+
+@pytest.mark.usefixtures("unseeded_numpy")
+@pytest.mark.parametrize("kind", ["image", "text", "audio", "timeseries"])
+def test_ranks_and_restarts_agree_on_a_loader_with_no_seed(tmp_path, kind):
+    for level in range(40):
+        (folder := tmp_path / f"{level:02}").mkdir()
+        for write in write_picture, write_text, write_sound:
+            write(folder / "only", level)
+
+    def load(**options):
+        if kind == "timeseries":
+            loaded = keras.utils.timeseries_dataset_from_array(range(40), range(40), 1, 1, 1, 2, True, **options)
+        else:
+            loaded = getattr(keras.utils, f"{kind}_dataset_from_directory")(tmp_path, batch_size=2, **options)
+        return loaded.map(lambda x, y: y)
+
+    assert sorted(np.ravel([values(load().for_rank(rank, 2)) for rank in range(2)])) == list(range(40))
+    assert values(load()).tolist() != values(load()).tolist()
+    iterator, resumed = load().as_numpy_iterator(), load().as_numpy_iterator()
+    next(iterator)
+    resumed.restore(iterator.save())
+    np.testing.assert_array_equal(list(resumed), list(iterator))
+    np.random.seed(1)
+    np.testing.assert_array_equal(values(load()), values(load(seed=np.random.RandomState(1).randint(1e6))))
 
 
 def test_time_series_become_windows():

@@ -196,6 +196,8 @@ class StagedLoop:
             loop = Loop("body")
             with _tracing(self._state):
                 results = self._trace(loop, turn)
+            if results is None:
+                loop.rewind()
         zero = convert_to_tensor(0, dtypes.int32)
         initial: list[Any] = [self._within_limit(more, zero), zero]
         for carried in self._carried.values():

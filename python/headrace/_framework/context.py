@@ -26,12 +26,22 @@ class Trace:
         # Those of the values that it has made constants of, or that the traces around it have. See _core.anchors.
         self.anchors: list[object] = [] if _local.trace is None else _local.trace.anchors
         self.reads: dict[Any, Any] = {} if _local.trace is None else _local.trace.reads  # Likewise. See reads.py.
+        # Likewise: counts that must follow the path that an element takes, such as those of a Keras layer's draws.
+        self.counts: dict[Any, int] = {} if _local.trace is None else _local.trace.counts
+        self._counts_before = dict(self.counts)
         self.op_seeds = itertools.count()  # See random_seed.py.
         # How many `recording` scopes it has open. Its tensors may be used only within one.
         self.open_scopes = 0
         # Outer tensors whose shapes it has set, which holds only within it: a branch may not be taken.
         # Each has its handles for outside and for inside.
         self.narrowed: list[tuple[Any, Any, Any]] = []
+
+    def rewind(self) -> dict[Any, int]:
+        """Takes back what it has counted, and returns that. For a branch, or a trace that is done over."""
+        reached = dict(self.counts)
+        self.counts.clear()
+        self.counts.update(self._counts_before)
+        return reached
 
     def enter(self) -> None:
         self.open_scopes += 1

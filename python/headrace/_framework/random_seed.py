@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import operator
 import random
+from collections.abc import Hashable
 from typing import Any
 
 from headrace._framework import context
@@ -20,6 +21,11 @@ _global_seed: int | None = None
 _op_keys = itertools.count(_FIRST_KEY, -1)
 _op_seeds = random.Random(0)  # TensorFlow's stand-ins for the same seeds.
 _eager_positions = itertools.count()
+_named_attrs: dict[Hashable, dict[str, int]] = {}
+
+
+class NoSeed(int):
+    """For a library that insists on a number. A shuffle takes it for None."""
 
 
 def set_seed(seed: int | None) -> None:
@@ -28,6 +34,7 @@ def set_seed(seed: int | None) -> None:
     _global_seed = None if seed is None else operator.index(seed)
     _op_keys = itertools.count(_FIRST_KEY, -1)
     _op_seeds.seed(_global_seed)
+    _named_attrs.clear()
     _eager_positions = itertools.count()
 
 
@@ -56,6 +63,7 @@ def get_seeds(seed: Any) -> tuple[int, Any]:
 
 def order_seeds(seed: Any, is_fixed: bool) -> tuple[tuple[int, Any], dict[str, Any]]:
     """The same for a dataset whose order is TensorFlow's, with the attributes that it then needs."""
+    seed = None if isinstance(seed, NoSeed) else seed
     own, second = _both_seeds(seed)
     # Within a function TensorFlow's derived seeds start from 0, so that shuffles in two functions would draw alike.
     if second is None or not (is_fixed or seed is not None or context.executing_eagerly()):
@@ -79,6 +87,12 @@ def seed_attrs(seed: Any) -> dict[str, int]:
     """`get_seeds` as the attributes of a random op."""
     first, second = get_seeds(seed)
     return {"seed": first, "seed2": operator.index(second)}
+
+
+def named_seed_attrs(name: Hashable) -> dict[str, int]:
+    """`seed_attrs(None)`, but under a global seed the ops with one name draw alike."""
+    attrs = seed_attrs(None)
+    return attrs if _global_seed is None else _named_attrs.setdefault(name, attrs)
 
 
 def counted_seed_attrs(seed: int, count: int) -> dict[str, int]:

@@ -22,11 +22,15 @@ class Read:
 Reads = Mapping[Hashable, Read]
 
 
-def note(key: Hashable, what: str, is_current: Callable[[], bool]) -> None:
-    """Tells the function that is being traced, if there is one. Of reads with one `key`, it keeps the first."""
-    if (trace := context.current_trace()) is not None and key not in trace.reads:
+def note(key: Hashable, what: str, is_current: Callable[[], bool]) -> Read:
+    """Tells the function that is being traced. Of reads with one `key`, it keeps and returns the first."""
+    trace = context.current_trace()
+    assert trace is not None
+    noted: dict[Hashable, Read] = trace.reads
+    if key not in noted:
         frame = context.users_frame()
-        trace.reads[key] = Read(what, f"{frame.f_code.co_filename}:{frame.f_lineno}", is_current)
+        noted[key] = Read(what, f"{frame.f_code.co_filename}:{frame.f_lineno}", is_current)
+    return noted[key]
 
 
 def check(reads: Reads) -> None:

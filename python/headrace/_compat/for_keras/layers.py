@@ -9,7 +9,7 @@ import keras
 from keras.src.backend.common import masking
 from keras.src.backend.common.keras_tensor import any_symbolic_tensors
 
-from headrace._compat.for_keras import backends, weights
+from headrace._compat.for_keras import backends, seeds, weights
 from headrace._compat.for_keras.patching import around, outside_trace, while_tracing
 from headrace._framework.tensor import is_tensor
 from headrace._ops.control.conversion import call_converted
@@ -25,7 +25,8 @@ for _name in "__init__", "_maybe_build", "add_weight", "_post_build":
 def _call(original: _Method, self: Any, /, *args: Any, **kwargs: Any) -> Any:
     if any_symbolic_tensors(args, kwargs):
         return outside_trace(original, self, *args, **kwargs)
-    results = original(self, *args, **kwargs)
+    with seeds.drawing_for(self):
+        results = original(self, *args, **kwargs)
     weights.note_learned_state(self)
     return results
 

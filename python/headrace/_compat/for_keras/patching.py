@@ -30,9 +30,9 @@ def around(owner: Any, name: str) -> Callable[[_Function], None]:
         vars(replacement)["__signature__"] = inspect.signature(original)  # Keras reads it past `wraps`.
         is_static = isinstance(inspect.getattr_static(owner, name), staticmethod)
         setattr(owner, name, staticmethod(replacement) if is_static else replacement)
-        # Keras's modules import functions from each other by name.
+        # Keras's modules import functions from each other by name, and so do its public ones.
         for module_name, module in [] if isinstance(owner, type) else list(sys.modules.items()):
-            if module_name.startswith("keras.src.") and vars(module).get(name) is original:
+            if module_name.startswith("keras.") and vars(module).get(name) is original:
                 vars(module)[name] = replacement
 
     return replace

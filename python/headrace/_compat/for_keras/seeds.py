@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
+import contextvars
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import keras
@@ -12,15 +14,51 @@ from keras.src.backend.common.symbolic_scope import in_symbolic_scope
 from keras.src.random import seed_generator
 
 from headrace._compat.for_keras.patching import around, outside_trace, while_tracing
-from headrace._framework import random_seed
+from headrace._framework import context, random_seed
 from headrace._framework.ops import apply
 
 _KIND = zlib.crc32(b"keras")  # Makes the draws independent of other ops' with the same seed.
 _SEED_RANGE = np.array([0, 2**62])
+_layer_class = contextvars.ContextVar("layer_class", default="")
 
 
 class _DefaultSeed(int):
     """What Keras has drawn for want of a seed. Another process has another, so it may not become part of a graph."""
+
+
+class _Draws:
+    """Numbers the draws of one generator. They run on from one function to the next, so two maps give two views."""
+
+    def __init__(self, seed: int) -> None:
+        self.seed = seed
+        self._counts: dict[Any, int] = {}  # Those of the latest function that drew.
+        self._start = self._reached = 0
+
+    def next_number(self) -> int:
+        trace = context.current_trace()
+        assert trace is not None
+        # Within a function, layers of one class and seed start level, wherever else one of them has been used.
+        peers = _layer_class.get(), self.seed
+        if trace.counts is not self._counts:
+            self._reached = max(self._reached, self._start + self._counts.get(self, 0))
+            self._counts, self._start = trace.counts, trace.counts.get(peers, self._reached)
+        self._counts.setdefault(peers, self._start)
+        self._counts[self] = self._counts.get(self, 0) + 1
+        return self._start + self._counts[self] - 1
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        reached = max(self._reached, self._start + self._counts.get(self, 0))
+        return _Draws, (self.seed,), {"_reached": reached}
+
+
+@contextlib.contextmanager
+def drawing_for(layer: Any) -> Iterator[None]:
+    """The scope of a layer's call."""
+    token = _layer_class.set(type(layer).__qualname__)
+    try:
+        yield
+    finally:
+        _layer_class.reset(token)
 
 
 @around(seed_generator, "make_default_seed")
@@ -30,19 +68,22 @@ def _make_default_seed(original: Callable[[], int]) -> int:
 
 @around(keras.random.SeedGenerator, "__init__")
 def _initialize(original: Callable[..., None], self: Any, seed: Any = None, *args: Any, **kwargs: Any) -> None:
-    outside_trace(original, self, seed, *args, **kwargs)
-    self._is_seed_default = isinstance(seed, _DefaultSeed)
+    given = seed_generator.make_default_seed() if seed is None else seed
+    outside_trace(original, self, given, *args, **kwargs)
+    self._draws = _Draws(given if isinstance(given, _DefaultSeed) else self._initial_seed)
+    if seed is None:
+        self._initial_seed = None
 
 
 @while_tracing(keras.random.SeedGenerator, "next")
 def _next(original: Callable[..., Any], self: Any, ordered: bool = True) -> Any:
     if in_symbolic_scope():  # Only shapes are wanted, so this call must not count.
         return apply("RandomUniformInt", [2], *_SEED_RANGE)
-    if self._initial_seed is None or getattr(self, "_is_seed_default", False):
-        return apply("RandomUniformInt", [2], *_SEED_RANGE, **random_seed.seed_attrs(None))
-    # The count runs on from one function to the next, so that two maps with one layer give two views of a picture.
-    count = getattr(self, "_traced_draws", 0)
-    self._traced_draws = count + 1
-    attrs = random_seed.counted_seed_attrs(self._initial_seed, count)
+    if not hasattr(self, "_draws"):  # It was made before the stand-in.
+        self._draws = _Draws(_DefaultSeed(id(self)) if self._initial_seed is None else self._initial_seed)
+    seed, number = self._draws.seed, self._draws.next_number()
+    if isinstance(seed, _DefaultSeed):  # Two are equal if set_random_seed was called before each.
+        return apply("RandomUniformInt", [2], *_SEED_RANGE, **random_seed.named_seed_attrs((seed, number)))
+    attrs = random_seed.counted_seed_attrs(seed, number)
     # A checkpoint brings counted seeds along. By the constant it still refuses a layer with another seed.
-    return apply("RandomUniformInt", [2], *_SEED_RANGE, _kind=_KIND, **attrs) ^ (self._initial_seed % 2**62)
+    return apply("RandomUniformInt", [2], *_SEED_RANGE, _kind=_KIND, **attrs) ^ (seed % 2**62)

@@ -10,7 +10,7 @@ import numpy as np
 from keras.src import backend
 from keras.src.backend.common.stateless_scope import get_stateless_scope, in_stateless_scope
 
-from headrace._compat.for_keras.patching import outside_trace, while_tracing
+from headrace._compat.for_keras.patching import around, outside_trace, while_tracing
 from headrace._framework import context, reads
 from headrace._framework.convert import convert_to_tensor
 from headrace._framework.tensor import Tensor
@@ -20,6 +20,10 @@ from headrace._ops.lookup.tables import StaticHashTable
 # What `adapt` and `set_vocabulary` replace, other than arrays and tables.
 _LEARNED_LISTS = frozenset({"bin_boundaries"})
 _own_value = backend.Variable.value
+# On JAX, a model takes the values away from its variables during an epoch of `fit`, `evaluate` or `predict`. Those
+# that it trains are out of date at once. The others are compared when it returns them.
+_fitting: list[Any] = []
+_put_off: dict[reads.Read, Any] = {}
 
 
 def as_tensor(value: Any) -> Tensor:
@@ -62,10 +66,33 @@ def _note_weight(variable: Any) -> None:
     is_same = _Watch(lambda: variable._value)
 
     def is_current() -> bool:
-        # On JAX, `fit` takes the values away from the variables, and returns them after each epoch.
-        return not variable.trainable if variable._value is None else is_same()
+        if variable._value is not None:
+            return is_same()
+        _put_off[read] = variable
+        return not (variable.trainable and any(variable is v for model in _fitting for v in model.trainable_variables))
 
-    reads.note(id(variable), f"The weight {variable.path!r}", is_current)
+    read = reads.note(id(variable), f"The weight {variable.path!r}", is_current)
+
+
+@around(keras.Model, "fit")
+def _fit(original: Callable[..., Any], self: Any, /, *args: Any, **kwargs: Any) -> Any:
+    _fitting.append(self)
+    try:
+        return original(self, *args, **kwargs)
+    finally:
+        _fitting.remove(self)
+
+
+def _return_values(original: Callable[..., Any], self: Any) -> None:
+    original(self)
+    returned = [read for read, variable in list(_put_off.items()) if variable._value is not None]
+    for read in returned:
+        del _put_off[read]
+    reads.check(dict(enumerate(returned)))
+
+
+for _name in "state_sync", "jax_state_sync":
+    around(keras.Model, _name)(_return_values)
 
 
 def _value(variable: Any) -> Any:

@@ -43,9 +43,13 @@ class Branches:
         self._outputs: list[Any] = []
 
     def trace(self, function: Callable[[], Any], name: str) -> Any:
-        self._traces.append(FunctionTrace(name))
-        with self._traces[-1].recording():
-            return function()
+        """Only one branch runs, so all count from the same start, and what follows counts on from the furthest."""
+        reached = self._traces[0].rewind() if self._traces else {}
+        self._traces.append(trace := FunctionTrace(name))
+        with trace.recording():
+            result = function()
+        trace.counts.update({key: max(count, trace.counts.get(key, 0)) for key, count in reached.items()})
+        return result
 
     def merge(self, values: Sequence[Any], keep_python: bool = False) -> Any:
         """Takes a nest from each branch, and returns one for `resolve`. If it raises, nothing has changed.

@@ -102,6 +102,7 @@ def _run_traced(cond: Callable[..., Any], body: Callable[..., Any], variables: A
         if (needed := [spec for _, spec in checked]) == specs:
             break
         specs = needed
+        loop.rewind()
     results = [value for value, _ in checked]
     return pack(loop.run(nest.general.flatten(variables), lambda now: call_converted(cond, *pack(now)), results))
 
