@@ -299,6 +299,47 @@ def test_a_function_cannot_change_a_weight():
         Dataset.from_tensors(ROWS).map(lambda x: normalize(x, training=True))
 
 
+class Scaled(keras.Layer):
+    def __init__(self, factor):
+        super().__init__()
+        self.factor, self.inner = factor, layers.Dense(1)
+
+    def call(self, x):
+        return self.inner(x) * self.factor
+
+
+def with_weights(value):
+    model = keras.Sequential([keras.Input([1]), layers.Dropout(0.5), layers.Dense(1)])
+    model.layers[-1].set_weights([np.full((1, 1), value), np.zeros(1)])
+    model.compile("adam", "mse")
+    return model
+
+
+def with_wiring(value):
+    doubled = layers.Rescaling(2)(x := keras.Input([1]))
+    return keras.Model(x, doubled + (x if value == 1 else doubled))
+
+
+def with_vocabulary(value):
+    layer = layers.TextVectorization()
+    layer.adapt(["a b", f"c{value}"])
+    return layer
+
+
+@pytest.mark.parametrize(
+    "make",
+    [layers.Rescaling, Scaled, with_weights, with_wiring, with_vocabulary, lambda k: layers.Lambda(lambda x: x * k)],
+)
+def test_a_python_function_that_holds_a_layer_is_the_same_in_the_next_run(make):
+    def fingerprint(value):
+        keras.backend.clear_session(free_memory=False)  # Names are numbered from the start again.
+        made.append(layer := make(value))
+        return int(Dataset.range(2).map(lambda x: tf.py_function(layer, [x], tf.float32)).fingerprint())
+
+    made = []  # Keeps their addresses apart.
+    assert fingerprint(1) == fingerprint(1) != fingerprint(2)
+
+
 # Backends
 
 

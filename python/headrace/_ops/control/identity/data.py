@@ -231,6 +231,9 @@ READERS: dict[str, Reader] = {
     "datasets.Dataset": _hugging_face_dataset,
     "datasets.Table": _as(lambda value: value.table),
     "transformers.PreTrainedTokenizerBase": _hugging_face_tokenizer,
+    "keras.Tracker": _as(lambda value: None),  # The addresses of a layer's parts.
+    # Their configurations have a seed only if one was given.
+    **dict.fromkeys(["keras.RandomInitializer", "keras.SeedGenerator"], _as(lambda value: value.get_config())),
     "h5py.HLObject": _hdf5,
     **dict.fromkeys(
         ["random.Random", "numpy.Generator", "numpy.RandomState", "numpy.BitGenerator", "torch.Generator"],

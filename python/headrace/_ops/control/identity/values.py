@@ -37,6 +37,10 @@ _MACHINERY = re.compile(
     r"|concurrent\.futures\.(thread|process)|torch\.utils\.tensorboard|tensorboardX|wandb"
     r"|multiprocessing\.(synchronize|pool|queues|context|connection|process))(\.|$)"
 )
+# What Keras's objects hold of addresses, of their other uses, and of their variables a second time.
+_KERAS_BOOKKEEPING = frozenset(
+    {"_nodes", "_inbound_nodes", "_outbound_nodes", "_loss_ids", "_trainable_variables_indices", "_torch_params"}
+)
 _LIBRARY_CACHE = re.compile(r"(\w*_)?cache")
 
 
@@ -62,6 +66,17 @@ def _reader(cls: type) -> data.Reader | None:
         if _MACHINERY.match(str(base.__module__)):
             return lambda values, value, steps: None
     return None
+
+
+def _is_keras_object(cls: type) -> bool:
+    return any(base.__name__ == "KerasSaveable" and base.__module__.startswith("keras.") for base in cls.__mro__)
+
+
+def _keras_attributes(value: Any) -> dict[str, Any]:
+    """Its pickle has the time of day. On PyTorch, the attributes that are modules are kept apart."""
+    attributes = dict(vars(value))
+    attributes.update(attributes.pop("_modules", {}))
+    return {name: each for name, each in attributes.items() if name not in _KERAS_BOOKKEEPING}
 
 
 def _attributes(value: Any) -> dict[str, Any]:
@@ -138,6 +153,8 @@ class Values:
             reader(self, value, steps)
             if libraries.is_users_class(cls):
                 self._own_attributes(value, steps)
+        elif _is_keras_object(cls):
+            self._own_attributes(value, steps, _keras_attributes(value))
         elif issubclass(cls, PurePath):
             self.digest.path(str(value))
         elif issubclass(cls, enum.Enum):
