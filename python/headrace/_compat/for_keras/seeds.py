@@ -83,7 +83,8 @@ def _next(original: Callable[..., Any], self: Any, ordered: bool = True) -> Any:
         self._draws = _Draws(_DefaultSeed(id(self)) if self._initial_seed is None else self._initial_seed)
     seed, number = self._draws.seed, self._draws.next_number()
     if isinstance(seed, _DefaultSeed):  # Two are equal if set_random_seed was called before each.
-        return apply("RandomUniformInt", [2], *_SEED_RANGE, **random_seed.named_seed_attrs((seed, number)))
+        attrs = random_seed.named_seed_attrs((_layer_class.get(), seed, number))
+        return apply("RandomUniformInt", [2], *_SEED_RANGE, **attrs)
     attrs = random_seed.counted_seed_attrs(seed, number)
     # A checkpoint brings counted seeds along. By the constant it still refuses a layer with another seed.
     return apply("RandomUniformInt", [2], *_SEED_RANGE, _kind=_KIND, **attrs) ^ (seed % 2**62)
