@@ -15,6 +15,12 @@ SEEDS = range(int(os.environ.get("HEADRACE_PROPERTY_CASES", "40")))
 NAMES, DOCUMENTS, MILLION = ["a", "b", "c"], 900, 10**6
 
 
+@pytest.fixture(autouse=True)
+def _without_a_global_seed():
+    yield
+    tf.random.set_seed(None)
+
+
 def length_of(number):
     return 1 + number * 7 % 9
 
@@ -112,16 +118,19 @@ def random_weights(draws):
 def test_no_token_is_lost_or_repeated_however_weights_and_ranks_change(seed):
     draws = random.Random(seed)
     later, size, lanes = draws.choice(list(LATER_STAGES)), draws.choice([None, tf.size]), draws.choice([None, 4])
-    seen, states, names = [], None, set()
-    for steps in (*(draws.choice([0, 1, 5, 40]) for _ in range(4)), None):
+    seen, states, names, global_seed = [], None, set(), draws.choice([None, 3])
+    for steps in (*(draws.choice([0, 1, 3, 5] if lanes else [0, 1, 5, 40]) for _ in range(4)), None):
         weights = random_weights(draws) if steps is not None else dict.fromkeys(NAMES, 1)
         names |= set(weights)
         ranks = draws.choice([1, 2, 4]) if lanes else 1
         iterators = []
         for rank in range(ranks):
+            tf.random.set_seed(global_seed)
             # Unbatched tokens are neighbours by no chance, so their batches are cut after the mixture.
             rows = LATER_STAGES["split" if lanes and later == "unbatch" else later](mixture(weights, names, size))
-            rows = rows.for_rank(rank, ranks, lanes) if lanes else rows
+            if lanes:
+                rows = rows.for_rank(rank, ranks, lanes)
+                rows = rows.batch(8 // ranks) if later in ("split", "fit", "shuffle") else rows
             iterators.append(restored(rows, states) if states else rows.as_numpy_iterator())
         seen += [token for each in iterators for token in take(each, steps)]
         states = [each.save() for each in iterators]
@@ -210,3 +219,68 @@ def test_mixtures_within_mixtures_and_repeats_change_too():
         seen += take(iterator, steps)
         iterator = restored(job(weight), iterator.save())
     assert sorted(seen + take(iterator)) == sorted(2 * all_tokens(NAMES))
+
+
+@pytest.mark.parametrize("seed", [None, 1])
+def test_sources_that_share_a_shuffle_come_and_go(seed):
+    def job(names):
+        corpus = Dataset.range(1, 301).shuffle(50, seed)
+        parts = {name: corpus.filter(lambda n, part=part: n % 3 == part) for part, name in enumerate(NAMES)}
+        return Dataset.mix({name: parts[name] for name in names}, dict.fromkeys(names, 1))
+
+    iterator, seen = job("bc").as_numpy_iterator(), []
+    for names in ("abc", "ac", "abc"):
+        seen += take(iterator, 37)
+        iterator = restored(job(names), iterator.save())
+    assert sorted(seen + take(iterator)) == list(range(1, 301))
+
+
+@pytest.mark.parametrize(
+    "fix", [lambda d: d.shuffle(99, reshuffle_each_iteration=False), lambda d: d.shuffle(99).cache()]
+)
+@pytest.mark.filterwarnings("ignore:take.. and skip")
+@pytest.mark.parametrize("first", ["a", "ab"])
+def test_the_parts_of_a_fixed_order_stay_apart_as_sources(fix, first):
+    def job(names):
+        corpus = fix(Dataset.range(1, 100))
+        parts = {"a": corpus.take(50), "b": corpus.skip(50)}
+        return Dataset.mix({name: parts[name] for name in names}, dict.fromkeys(names, 1))
+
+    iterator = job(first).as_numpy_iterator()
+    seen = take(iterator, 20)
+    assert sorted(seen + take(restored(job("ab"), iterator.save()))) == list(range(1, 100))
+
+
+@pytest.mark.parametrize("steps", range(1, 200, 13))
+def test_a_source_can_go_at_once_if_no_later_stage_holds_its_elements(steps):
+    iterator = mixture({"a": 1, "b": 1}).padded_batch(2).as_numpy_iterator()
+    take(iterator, steps)
+    assert max(take(restored(mixture({"a": 1}).padded_batch(2), iterator.save()), 9)) < 2 * MILLION
+
+
+def test_a_mixture_that_has_ended_refuses_a_new_source():
+    def state(buffer_size):
+        iterator = mixture({"a": 1}).shuffle(buffer_size).prefetch(900).as_numpy_iterator()
+        return take(iterator, 150), iterator.save()
+
+    with pytest.raises(tf.errors.FailedPreconditionError, match="has been read to its end"):
+        restored(mixture({"a": 1, "b": 1}).shuffle(800), state(800)[1])
+    seen, early = state(700)
+    assert sorted(seen + take(restored(mixture({"a": 1, "b": 1}).shuffle(700), early))) == all_tokens("ab")
+
+
+def test_the_files_of_a_source_that_is_left_out_are_checked_when_it_returns(tmp_path):
+    for name in ("a0", "a1", "b0", "b1"):
+        (tmp_path / name).write_text("1\n" * 20)
+
+    def job(names):
+        files = {name: tf.data.TextLineDataset([str(tmp_path / f"{name}{i}") for i in range(2)]) for name in names}
+        return Dataset.mix(files, dict.fromkeys(names, 1))
+
+    iterator = job("ab").as_numpy_iterator()
+    next(iterator), next(iterator)
+    state = iterator.save()
+    (tmp_path / "b1").write_text("2\n")
+    without = restored(job("a"), state).save()
+    with pytest.raises(tf.errors.FailedPreconditionError, match="b1"):
+        restored(job("ab"), without)

@@ -64,6 +64,12 @@ class MixDataset::Iterator final : public DatasetIterator<MixDataset> {
   };
 
   absl::Status Initialize() override {
+    if (const std::optional<uint64_t> id = MixtureId(dataset().node())) {
+      const RandomState& around = context().random;
+      ledger_ = context().mixtures;
+      place_ = {*id, static_cast<int64_t>(around.lane),
+                MixKeys(MixKeys(*id, around.path), around.lane)};
+    }
     int slot = 0;
     for (const auto& [name, share] : dataset().shares_) {
       Source& source = Find(name);
@@ -82,13 +88,8 @@ class MixDataset::Iterator final : public DatasetIterator<MixDataset> {
   }
 
   MixtureLedger::Era EraAt(int64_t position) const {
-    const AttrValue* const id = dataset().node().attrs().Find(kMixtureAttr);
-    if (id == nullptr || context().mixtures == nullptr) {
-      return {.end = std::numeric_limits<int64_t>::max()};
-    }
-    const RandomState& around = context().random;
-    return context().mixtures->At(
-        id->i(), MixKeys(MixKeys(id->i(), around.path), around.lane), position);
+    if (ledger_ != nullptr) return ledger_->At(place_, position);
+    return {.end = std::numeric_limits<int64_t>::max()};
   }
 
   void Enter(const MixtureLedger::Era& era) {
@@ -131,7 +132,7 @@ class MixDataset::Iterator final : public DatasetIterator<MixDataset> {
           "the source \"", source.name,
           "\" is needed to make again what later stages had buffered. Keep it "
           "among the datasets, and leave it out of the weights"));
-      if (context().mixtures != nullptr) context().mixtures->Refuse(missing);
+      if (ledger_ != nullptr) ledger_->Refuse(missing);
       return missing;
     }
     IteratorContext inner = InputContext(source.slot);
@@ -168,6 +169,7 @@ class MixDataset::Iterator final : public DatasetIterator<MixDataset> {
       if (dataset().stops_) break;
       End(source);
     }
+    if (ledger_ != nullptr) ledger_->NoteEnd(place_, position);
     return false;
   }
 
@@ -251,6 +253,8 @@ class MixDataset::Iterator final : public DatasetIterator<MixDataset> {
     }
   }
 
+  MixtureLedger* ledger_ = nullptr;  // May be null.
+  MixtureLedger::Place place_;
   std::map<std::string, Source> sources_;
   std::vector<Source*> open_;  // Those that have a share, and have not ended.
   // The sums of their shares, and of what they have taken.

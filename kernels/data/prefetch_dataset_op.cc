@@ -1,5 +1,6 @@
 #include "headrace/framework/dataset_op.h"
 #include "headrace/framework/ordered_queue.h"
+#include "headrace/kernels/data/runtime/mixtures.h"
 
 namespace headrace {
 namespace {
@@ -17,6 +18,11 @@ class PrefetchDataset final : public DatasetBase {
     }
     if (attr("slack_period").i() < 0)
       return InvalidArgument("slack_period must not be negative");
+    const DatasetBase* stage = &input();
+    while (stage->inputs().size() == 1 && !IsMixture(stage->node())) {
+      stage = &stage->input();
+    }
+    follows_mixture_ = IsMixture(stage->node());
     return absl::OkStatus();
   }
 
@@ -28,6 +34,9 @@ class PrefetchDataset final : public DatasetBase {
           std::max<int64_t>(1, dataset().attr("buffer_size_min").i());
       OrderedQueue::Options options = {.slack_period =
                                            dataset().attr("slack_period").i()};
+      // With a mark for each result, a restore reads none of them again. So it
+      // can do without a source that they came from.
+      options.serial = dataset().follows_mixture_;
       if (dataset().size_ == kAutoTune &&
           dataset().attr("legacy_autotune").b()) {
         options.legacy_min = min;
@@ -45,6 +54,7 @@ class PrefetchDataset final : public DatasetBase {
   }
 
   int64_t size_ = 0;
+  bool follows_mixture_ = false;
 };
 
 HR_REGISTER_OP(

@@ -51,7 +51,6 @@ hr_library(
         "//kernels/data:hash_utils",
         "//kernels/data:rewrite_config",
         "//kernels/data/runtime:mixtures",
-        "//kernels/data/runtime:stages",
         "//kernels/data/sharding:elastic",
     ],
 )
@@ -149,8 +148,10 @@ hr_library(
     deps = GRAPH_DEPS + [
         ":description",
         ":format",
+        ":noted_files",
         "//kernels/data/runtime:keys",
         "//kernels/data/runtime:mixtures",
+        "//kernels/data/runtime:stages",
         "//kernels/data/sharding:ops",
     ],
 )

@@ -10,16 +10,17 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "headrace/framework/dataset_graph.h"
 #include "headrace/grappler/graph_utils.h"
 #include "headrace/kernels/data/checkpoint/description.h"
+#include "headrace/kernels/data/checkpoint/file_names.h"
 #include "headrace/kernels/data/runtime/pipeline_keys.h"
+#include "headrace/kernels/data/runtime/stages.h"
 #include "headrace/kernels/data/sharding/deal.h"
 
 namespace headrace {
 namespace {
-
-using Names = google::protobuf::RepeatedPtrField<std::string>;
 
 struct Branch {
   PipelineKeys keys;
@@ -32,19 +33,23 @@ absl::StatusOr<BranchMap> Split(const Checkpoint& checkpoint) {
   const absl::Status malformed =
       DataLoss("the checkpoint is malformed: bad branches");
   const proto::Branches& stored = *checkpoint.branches;
-  if (stored.of_keys_size() != std::ssize(checkpoint.position.keys) ||
-      stored.of_lineages_size() != std::ssize(checkpoint.lineages)) {
-    return malformed;
-  }
   BranchMap branches;
   for (auto& [name, description] : ByBranch(*checkpoint.description)) {
     branches[name].description = std::move(description);
   }
-  for (int i = 0; i < stored.of_keys_size(); ++i) {
-    branches[stored.of_keys(i)].keys.push_back(checkpoint.position.keys[i]);
-  }
-  for (int i = 0; i < stored.of_lineages_size(); ++i) {
-    branches[stored.of_lineages(i)].lineages.push_back(checkpoint.lineages[i]);
+  const auto pick = [](const auto& all, const auto& indices, auto& own) {
+    for (const size_t index : indices) {
+      if (index >= all.size()) return false;
+      own.push_back(all[index]);
+    }
+    return true;
+  };
+  for (const proto::Branches::Present& present : stored.present()) {
+    Branch& branch = branches[present.branch()];
+    if (!pick(checkpoint.position.keys, present.keys(), branch.keys) ||
+        !pick(checkpoint.lineages, present.lineages(), branch.lineages)) {
+      return malformed;
+    }
   }
   for (const proto::Branches::Absent& absent : stored.absent()) {
     std::optional<PipelineKeys> keys = DecodeKeys(absent.stage_keys());
@@ -60,37 +65,115 @@ absl::StatusOr<BranchMap> Split(const Checkpoint& checkpoint) {
   return branches;
 }
 
-// The names of all the dataset's branches, with or without stages.
-std::set<std::string> AllBranches(const DatasetBase& dataset) {
-  std::set<std::string> names = {""};
-  for (const auto& [stage, branch] : BranchesOf(dataset)) {
-    if (!IsMixture(stage->node())) continue;
-    for (const AttrValue& source : stage->attr("names").list()) {
-      names.insert(BranchWithin(branch, source.s()));
+// `owners` are those of the dataset's keys.
+std::shared_ptr<proto::Branches> List(const DatasetPtr& dataset,
+                                      absl::Span<const KeyOwner> owners) {
+  absl::flat_hash_map<const DatasetBase*, int> indices;
+  for (const DatasetPtr& stage : StagesWithLineage(dataset)) {
+    indices.emplace(stage.get(), indices.size());
+  }
+  std::map<std::string, proto::Branches::Present> branches;
+  std::set<std::pair<const DatasetBase*, std::string>> seen;
+  std::vector<std::pair<DatasetPtr, std::string>> pending = {{dataset, ""}};
+  while (!pending.empty()) {
+    const auto [stage, name] = std::move(pending.back());
+    pending.pop_back();
+    if (!seen.emplace(stage.get(), name).second) continue;
+    proto::Branches::Present& branch = branches[name];
+    if (const auto index = indices.find(stage.get()); index != indices.end()) {
+      branch.add_lineages(index->second);
+    }
+    const std::vector<DatasetPtr> parts = PartsOf(*stage);
+    for (size_t i = 0; i < parts.size(); ++i) {
+      pending.emplace_back(
+          parts[i], IsMixture(stage->node())
+                        ? BranchWithin(name, stage->attr("names").list()[i].s())
+                        : name);
     }
   }
-  return names;
+  for (int i = 0; i < std::ssize(owners); ++i) {
+    branches[owners[i].branch].add_keys(i);
+  }
+  auto listed = std::make_shared<proto::Branches>();
+  for (auto& [name, branch] : branches) {
+    branch.set_branch(name);
+    *listed->add_present() = std::move(branch);
+  }
+  return listed;
 }
 
-// Replaces those of `items` that a branch has. `names` says whose each is.
-template <typename Item>
-absl::Status Overlay(const BranchMap& branches, std::vector<Item> Branch::* own,
-                     const Names& names, std::vector<Item>& items) {
+bool HasMixture(const DatasetPtr& dataset) {
+  return std::ranges::any_of(
+      DatasetsWithin({dataset}),
+      [](const DatasetPtr& stage) { return IsMixture(stage->node()); });
+}
+
+// Puts what `branches` have in the places that `listed` gives it, and removes
+// those branches. `checkpoint` starts with the keys of a first pass.
+absl::Status Overlay(const proto::Branches& listed,
+                     absl::Span<const KeyOwner> owners, BranchMap& branches,
+                     Checkpoint& checkpoint) {
   absl::Status status;
-  for (const auto& [name, branch] : branches) {
-    if (std::ranges::count(names, name) != std::ssize(branch.*own)) {
-      status = FailedPrecondition(
-          "the checkpoint is of a pipeline in which other stages draw random "
-          "numbers",
-          name.empty() ? "" : ", in the source ", name);
+  PipelineKeys& keys = checkpoint.position.keys;
+  auto description = std::make_shared<proto::Description>();
+  absl::flat_hash_map<const Lineage*, StageKey> old_keys;
+  std::vector<int> new_keys;
+  for (const proto::Branches::Present& places : listed.present()) {
+    const auto found = branches.extract(places.branch());
+    if (found.empty()) {
+      new_keys.insert(new_keys.end(), places.keys().begin(),
+                      places.keys().end());
       continue;
     }
-    auto next = (branch.*own).begin();
-    for (int i = 0; i < names.size(); ++i) {
-      if (names[i] == name) items[i] = *next++;
+    const Branch& branch = found.mapped();
+    description->MergeFrom(branch.description);
+    if (places.keys_size() != std::ssize(branch.keys) ||
+        places.lineages_size() != std::ssize(branch.lineages)) {
+      status = FailedPrecondition(
+          "the checkpoint is of a pipeline in which other stages draw random "
+          "numbers");
+      continue;
+    }
+    for (int i = 0; i < places.keys_size(); ++i) {
+      const int index = places.keys(i);
+      old_keys[owners[index].lineage] = keys[index] = branch.keys[i];
+    }
+    for (int i = 0; i < places.lineages_size(); ++i) {
+      checkpoint.lineages[places.lineages(i)] = branch.lineages[i];
     }
   }
+  // So the parts of a fixed order stay apart, if one of them is a new source.
+  for (const int index : new_keys) {
+    const auto old = old_keys.find(owners[index].lineage);
+    if (old != old_keys.end()) keys[index] = old->second;
+  }
+  checkpoint.description = std::move(description);
   return status;
+}
+
+// Only the files that `graph` names are checked now, and the others later.
+void SortFiles(const Output& graph, Checkpoint& checkpoint) {
+  absl::flat_hash_set<std::string_view> named;
+  for (const FileNames& each : FindFileNames(graph)) {
+    for (const String& name : each.names().flat<String>()) named.insert(name);
+  }
+  std::vector<Source> all = std::exchange(checkpoint.absent_files, {});
+  all.insert(all.end(), checkpoint.named->some.begin(),
+             checkpoint.named->some.end());
+  auto present = std::make_shared<NamedFiles>();
+  absl::flat_hash_set<std::string> absent;
+  for (Source& file : all) {
+    if (named.contains(file.path)) {
+      present->some.push_back(std::move(file));
+    } else if (absent.insert(file.path).second) {
+      checkpoint.absent_files.push_back(std::move(file));
+    }
+  }
+  auto opened = std::make_shared<std::vector<Source>>(*checkpoint.sources);
+  std::erase_if(*opened,
+                [&](const Source& file) { return absent.contains(file.path); });
+  checkpoint.named = std::move(present);
+  checkpoint.sources = std::move(opened);
 }
 
 void SetAside(const std::string& name, const Branch& branch,
@@ -107,13 +190,34 @@ void SetAside(const std::string& name, const Branch& branch,
 std::map<uint64_t, const proto::Shares*> MixturesOf(
     const proto::Description& description) {
   std::map<uint64_t, const proto::Shares*> mixtures;
-  absl::flat_hash_map<std::string, int64_t> counts;
   for (const proto::Description::Stage& stage : description.stages()) {
-    if (!stage.has_shares()) continue;
-    mixtures[MixtureId(stage.branch(), counts[stage.branch()]++)] =
-        &stage.shares();
+    if (stage.has_shares()) mixtures[stage.mixture()] = &stage.shares();
   }
   return mixtures;
+}
+
+absl::StatusOr<std::optional<MixtureLedger::Change>> ChangeOf(
+    const Node& mixture, const proto::Shares& then, const proto::Shares& now) {
+  HR_ASSIGN_OR_RETURN(Shares before, DecodeShares(then));
+  HR_ASSIGN_OR_RETURN(Shares after, DecodeShares(now));
+  for (Shares* shares : {&before, &after}) {
+    std::erase_if(*shares, [](const auto& each) { return each.second == 0; });
+  }
+  if (before == after) return std::nullopt;
+  const auto has_all = [](const Shares& of, const Shares& wanted) {
+    return std::ranges::includes(of | std::views::keys,
+                                 wanted | std::views::keys);
+  };
+  MixtureLedger::Change change = {std::make_shared<Shares>(before)};
+  if (mixture.attr("stop_on_empty_dataset").b() ? !has_all(after, before)
+                                                : !has_all(before, after)) {
+    change.if_ended = FailedPrecondition(
+        mixture.Describe(),
+        " has been read to its end, if only into later stages' buffers, and so "
+        "cannot go on with other sources. Restore an earlier checkpoint, or "
+        "finish the epoch first");
+  }
+  return change;
 }
 
 // Why no mixture before this stage may change, or "".
@@ -134,100 +238,79 @@ std::string_view Obstacle(const Node& stage) {
 
 absl::StatusOr<std::shared_ptr<const proto::Branches>> ListBranches(
     const DatasetPtr& dataset) {
-  const auto branches = BranchesOf(*dataset);
-  if (std::ranges::none_of(branches, [](const auto& entry) {
-        return IsMixture(entry.first->node());
-      })) {
-    return nullptr;
-  }
-  auto listed = std::make_shared<proto::Branches>();
-  HR_RETURN_IF_ERROR(GraphWithKeys(dataset, [&](const KeyPlace& place) {
-                       const auto branch = branches.find(&place.stage);
-                       listed->add_of_keys(
-                           branch == branches.end() ? "" : branch->second);
-                       return StageKey();
-                     }).status());
-  for (const DatasetPtr& stage : StagesWithLineage(dataset)) {
-    const auto branch = branches.find(stage.get());
-    listed->add_of_lineages(branch == branches.end() ? "" : branch->second);
-  }
-  return listed;
+  if (!HasMixture(dataset)) return nullptr;
+  HR_ASSIGN_OR_RETURN(const KeyedGraph keyed, GraphForPeeking(dataset));
+  return List(dataset, keyed.owners);
 }
 
 absl::Status FitBranches(const DatasetPtr& dataset,
-                         absl::Span<Checkpoint> checkpoints) {
-  HR_ASSIGN_OR_RETURN(const auto listed, ListBranches(dataset));
-  if (listed == nullptr) return absl::OkStatus();
+                         absl::Span<Checkpoint> checkpoints,
+                         bool may_have_moved) {
+  if (!HasMixture(dataset)) return absl::OkStatus();
   HR_ASSIGN_OR_RETURN(const KeyedGraph first_pass, GraphForPeeking(dataset));
+  const std::shared_ptr<proto::Branches> listed =
+      List(dataset, first_pass.owners);
   const std::vector<Lineage::State> lineages = SaveLineages(dataset);
-  const std::set<std::string> present = AllBranches(*dataset);
   absl::Status status;
   for (Checkpoint& checkpoint : checkpoints) {
     if (checkpoint.branches == nullptr) continue;
     HR_ASSIGN_OR_RETURN(BranchMap branches, Split(checkpoint));
-    auto fitted = std::make_shared<proto::Branches>(*listed);
-    auto description = std::make_shared<proto::Description>();
-    for (const auto& [name, branch] : branches) {
-      if (present.contains(name)) {
-        description->MergeFrom(branch.description);
-      } else {
-        SetAside(name, branch, *fitted->add_absent());
-      }
-    }
-    std::erase_if(branches, [&](const auto& each) {
-      return !present.contains(each.first);
-    });
-    // The digest is of the files of other branches.
-    if (!std::ranges::equal(
-            ByBranch(*checkpoint.description) | std::views::keys, present)) {
+    const auto name_of = [](const auto& each) { return each.branch(); };
+    if (!std::ranges::equal(checkpoint.branches->present(), listed->present(),
+                            {}, name_of, name_of)) {
+      // Its digest is of the files of other branches.
       checkpoint.named =
           std::make_shared<NamedFiles>(NamedFiles{checkpoint.named->some});
+      if (!may_have_moved) SortFiles(first_pass.graph, checkpoint);
     }
     checkpoint.position.keys = first_pass.keys;
     checkpoint.lineages = lineages;
-    status.Update(Overlay(branches, &Branch::keys, listed->of_keys(),
-                          checkpoint.position.keys));
-    status.Update(Overlay(branches, &Branch::lineages, listed->of_lineages(),
-                          checkpoint.lineages));
-    checkpoint.description = std::move(description);
+    status.Update(Overlay(*listed, first_pass.owners, branches, checkpoint));
+    auto fitted = std::make_shared<proto::Branches>(*listed);
+    for (const auto& [name, branch] : branches) {
+      SetAside(name, branch, *fitted->add_absent());
+    }
     checkpoint.branches = std::move(fitted);
   }
   return status;
 }
 
-absl::StatusOr<std::map<uint64_t, MixtureLedger::SharesPtr>> ReplacedShares(
+absl::StatusOr<std::map<uint64_t, MixtureLedger::Change>> ChangesOfShares(
     const proto::Description& then, const proto::Description& now,
     const Output& graph) {
-  std::map<uint64_t, MixtureLedger::SharesPtr> replaced;
+  std::map<uint64_t, MixtureLedger::Change> changes;
+  const std::map<uint64_t, const proto::Shares*> old = MixturesOf(then);
   const std::map<uint64_t, const proto::Shares*> present = MixturesOf(now);
-  for (const auto& [id, stored] : MixturesOf(then)) {
-    if (!present.contains(id)) continue;
-    HR_ASSIGN_OR_RETURN(Shares before, DecodeShares(*stored));
-    HR_ASSIGN_OR_RETURN(Shares after, DecodeShares(*present.at(id)));
-    for (Shares* shares : {&before, &after}) {
-      std::erase_if(*shares, [](const auto& each) { return each.second == 0; });
-    }
-    if (before != after) replaced[id] = std::make_shared<Shares>(before);
-  }
-  if (replaced.empty()) return replaced;
-
-  HR_ASSIGN_OR_RETURN(const Output stamped, WithMixtureIds(graph));
-  absl::flat_hash_map<const Node*, const Node*> changed_before;
-  for (const NodePtr& node : SortedNodes({stamped.node})) {
-    const Node* changed = nullptr;
+  if (present.empty()) return changes;
+  // For each node, the changed mixtures that feed it.
+  absl::flat_hash_map<const Node*, std::set<const Node*>> changed_before;
+  for (const NodePtr& node : SortedNodes({graph.node})) {
+    std::set<const Node*> changed;
     for (const Output& input : node->inputs()) {
-      if (changed == nullptr) changed = changed_before[input.node.get()];
+      const std::set<const Node*>& earlier = changed_before[input.node.get()];
+      changed.insert(earlier.begin(), earlier.end());
     }
-    if (changed != nullptr && !Obstacle(*node).empty()) {
-      return FailedPrecondition("the weights of ", changed->Describe(),
-                                " cannot change, since ", node->Describe(), " ",
-                                Obstacle(*node));
+    for (const Node* mixture : changed) {
+      if (!Obstacle(*node).empty()) {
+        return FailedPrecondition("the weights of ", mixture->Describe(),
+                                  " cannot change, since ", node->Describe(),
+                                  " ", Obstacle(*node));
+      }
+      // Its next epoch has the new sources.
+      if (node->op().Is(kRepeats)) changes[*MixtureId(*mixture)].if_ended = {};
     }
-    const AttrValue* const id = node->attrs().Find(kMixtureAttr);
-    if (id != nullptr && replaced.contains(id->i())) changed = node.get();
-    changed_before[node.get()] = changed;
+    const std::optional<uint64_t> id = MixtureId(*node);
+    if (id && old.contains(*id) && present.contains(*id)) {
+      HR_ASSIGN_OR_RETURN(const auto change,
+                          ChangeOf(*node, *old.at(*id), *present.at(*id)));
+      if (change) {
+        changes[*id] = *change;
+        changed.insert(node.get());
+      }
+    }
+    changed_before[node.get()] = std::move(changed);
   }
-  return replaced;
+  return changes;
 }
 
 }  // namespace headrace

@@ -182,7 +182,14 @@ absl::StatusOr<Outages::Record> ReadOutages(const Stored& stored) {
   return record;
 }
 
-void WriteEras(const MixtureLedger::Record& record, Stored& out) {
+void WriteMixtures(const MixtureLedger::Record& record, Stored& out) {
+  for (const auto& [key, end] : record.ends) {
+    Stored::MixtureEnd& stored = *out.add_mixture_ends();
+    stored.set_mixture(key.first);
+    stored.set_lane(key.second);
+    stored.set_iterator(end.iterator);
+    stored.set_length(end.length);
+  }
   std::map<Shares, Stored::Era*> eras;
   for (const auto& [iterator, own] : record.past) {
     for (const auto& [end, shares] : own) {
@@ -196,8 +203,12 @@ void WriteEras(const MixtureLedger::Record& record, Stored& out) {
   }
 }
 
-absl::StatusOr<MixtureLedger::Record> ReadEras(const Stored& stored) {
+absl::StatusOr<MixtureLedger::Record> ReadMixtures(const Stored& stored) {
   MixtureLedger::Record record;
+  for (const Stored::MixtureEnd& end : stored.mixture_ends()) {
+    if (!IsCount(end.lane())) return Malformed("a bad lane");
+    record.ends[{end.mixture(), end.lane()}] = {end.iterator(), end.length()};
+  }
   for (const Stored::Era& era : stored.eras()) {
     HR_ASSIGN_OR_RETURN(Shares read, DecodeShares(era.shares()));
     const auto shares = std::make_shared<const Shares>(std::move(read));
@@ -296,12 +307,13 @@ absl::StatusOr<std::string> EncodeCheckpoint(const Checkpoint& checkpoint) {
     stored.add_outage_codes(static_cast<int>(code));
   }
   stored.set_has_all_outages(position.outages.is_whole);
-  WriteEras(position.mixtures, stored);
+  WriteMixtures(position.mixtures, stored);
   if (checkpoint.branches) *stored.mutable_branches() = *checkpoint.branches;
   stored.set_global_start(position.global_start);
   *stored.mutable_description() = *checkpoint.description;
   WriteFiles(*checkpoint.sources, *stored.mutable_files());
   WriteFiles(checkpoint.named->some, *stored.mutable_named_files());
+  WriteFiles(checkpoint.absent_files, *stored.mutable_absent_files());
   stored.set_named_sizes(checkpoint.named->sizes);
   stored.set_named_times(checkpoint.named->times);
   stored.set_global_position(checkpoint.global_position);
@@ -343,7 +355,7 @@ absl::StatusOr<Checkpoint> DecodeCheckpoint(std::string_view bytes) {
   position.had_errors = stored.had_errors();
   position.any_failed = !stored.none_failed();
   HR_ASSIGN_OR_RETURN(position.outages, ReadOutages(stored));
-  HR_ASSIGN_OR_RETURN(position.mixtures, ReadEras(stored));
+  HR_ASSIGN_OR_RETURN(position.mixtures, ReadMixtures(stored));
   if (stored.has_branches()) {
     checkpoint.branches = std::make_shared<proto::Branches>(stored.branches());
   }
@@ -356,6 +368,8 @@ absl::StatusOr<Checkpoint> DecodeCheckpoint(std::string_view bytes) {
   HR_ASSIGN_OR_RETURN(sources, ReadFiles(stored.named_files()));
   checkpoint.named = std::make_shared<NamedFiles>(NamedFiles{
       std::move(sources), stored.named_sizes(), stored.named_times()});
+  HR_ASSIGN_OR_RETURN(checkpoint.absent_files,
+                      ReadFiles(stored.absent_files()));
   checkpoint.global_position = stored.global_position();
   return checkpoint;
 }

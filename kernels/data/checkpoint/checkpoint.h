@@ -71,6 +71,7 @@ struct Checkpoint {
   std::optional<Format1> format_1 = {};
   // Null unless the pipeline has a mixture. See branches.h.
   std::shared_ptr<const proto::Branches> branches = nullptr;
+  std::vector<Source> absent_files = {};  // Named by branches that it lacks.
 };
 
 // Whether the bytes start as those of a checkpoint do.

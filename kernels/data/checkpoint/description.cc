@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
@@ -23,19 +24,39 @@
 #include "headrace/kernels/data/hash_utils.h"
 #include "headrace/kernels/data/rewrite_config.h"
 #include "headrace/kernels/data/runtime/mixtures.h"
-#include "headrace/kernels/data/runtime/stages.h"
 #include "headrace/kernels/data/sharding/elastic.h"
 #include "headrace/kernels/data/stage_hash.h"
 
 namespace headrace {
 namespace {
 
-using StageFacts = proto::Description::Stage;
+using Stage = proto::Description::Stage;
 
 constexpr size_t kMostTextBytes = 72;
-constexpr std::string_view kInputsFact = "the stages that it reads";
 // See python/headrace/_ops/control/identity.
 constexpr std::string_view kPathPart = "the path";
+
+bool HoldsDatasets(const Output& value) {
+  return value.spec().element != nullptr && !value.node->is_constant();
+}
+
+// Each after its inputs, which are in their order.
+std::vector<const Node*> StagesInOrder(const Node& last) {
+  std::vector<const Node*> stages;
+  absl::flat_hash_set<const Node*> seen = {&last};
+  for (std::vector<std::pair<const Node*, size_t>> path = {{&last, 0}};
+       !path.empty();) {
+    auto& [node, next] = path.back();
+    if (next == node->inputs().size()) {
+      if (node->op().Is(kDataset)) stages.push_back(node);
+      path.pop_back();
+    } else if (const Output& input = node->inputs()[next++];
+               HoldsDatasets(input) && seen.insert(input.node.get()).second) {
+      path.emplace_back(input.node.get(), 0);
+    }
+  }
+  return stages;
+}
 
 std::string TextOf(const Tensor& value) {
   if (IsIn(value.dtype(), kHandleTypes)) return "";
@@ -72,14 +93,16 @@ class Describer {
   absl::Status AddStage(const Node& node) {
     const std::string& branch = branches_.at(&node);
     const bool is_mixture = IsMixture(node);
-    if (is_mixture) AddSharedSources(node);
     node_ = &node;
-    const size_t number = numbers_[&node] = Begin(node.op().name, branch);
+    stage_ = description_.add_stages();
+    stage_->set_op(node.op().name);
+    stage_->set_branch(branch);
+    const size_t number = numbers_[&node] = ++counts_[branch];
     SetLocation(node.location());
-    std::vector<std::string> inputs;
+    std::vector<size_t> inputs;
     for (const Setting& setting : SettingsOf(node)) {
       if (setting.attr == nullptr && HoldsDatasets(setting.input)) {
-        AddStagesIn(*setting.input.node, branch, inputs);
+        AddStagesIn(*setting.input.node, inputs);
       } else if (is_mixture && setting.name == "weights") {
         HR_RETURN_IF_ERROR(AddWeights(setting.input));
       } else if (!is_mixture ||
@@ -87,9 +110,8 @@ class Describer {
         HR_RETURN_IF_ERROR(AddSetting(setting));
       }
     }
-    if (inputs != std::vector{absl::StrCat(number - 1)} && !inputs.empty() &&
-        !is_mixture) {
-      AddText(kInputsFact, absl::StrJoin(inputs, ", "));
+    if (inputs != std::vector{number - 1} && !inputs.empty() && !is_mixture) {
+      AddText("the stages that it reads", absl::StrJoin(inputs, ", "));
     }
     if (const std::string inner = InnerStages(node); !inner.empty()) {
       AddText("the stages within its function", inner);
@@ -112,33 +134,11 @@ class Describer {
   }
 
  private:
-  // Returns the stage's number within its branch.
-  size_t Begin(std::string_view op, const std::string& branch) {
-    stage_ = description_.add_stages();
-    stage_->set_op(op);
-    stage_->set_branch(branch);
-    return ++counts_[branch];
-  }
-
-  // Gives a stage to each source that has none of its own.
-  void AddSharedSources(const Node& mixture) {
-    const absl::Span<const AttrValue> names = mixture.attr("names").list();
-    for (size_t i = 0; i < names.size(); ++i) {
-      const Output& source = mixture.input(i);
-      const std::string branch =
-          BranchWithin(branches_.at(&mixture), names[i].s());
-      if (branches_.at(source.node.get()) == branch) continue;
-      Begin("a dataset that is read elsewhere too", branch);
-      std::vector<std::string> inputs;
-      AddStagesIn(*source.node, branch, inputs);
-      AddText(kInputsFact, absl::StrJoin(inputs, ", "));
-    }
-  }
-
   absl::Status AddWeights(const Output& weights) {
     HR_ASSIGN_OR_RETURN(const Tensor value, EvaluateGraph(weights));
     HR_ASSIGN_OR_RETURN(const Shares shares, SharesOf(*node_, value));
     *stage_->mutable_shares() = EncodeShares(shares);
+    stage_->set_mixture(MixtureId(*node_).value_or(0));
     std::vector<std::string> each;
     for (const auto& [name, share] : shares) {
       each.push_back(
@@ -162,16 +162,10 @@ class Describer {
   }
 
   // It recurses through a tensor of datasets, which is a few nodes deep.
-  void AddStagesIn(const Node& node, const std::string& seen_from,
-                   std::vector<std::string>& inputs) const {
-    if (node.op().Is(kDataset)) {
-      const std::string& branch = branches_.at(&node);
-      inputs.push_back(absl::StrCat(numbers_.at(&node)));
-      if (branch != seen_from) absl::StrAppend(&inputs.back(), " of ", branch);
-      return;
-    }
+  void AddStagesIn(const Node& node, std::vector<size_t>& inputs) const {
+    if (node.op().Is(kDataset)) return inputs.push_back(numbers_.at(&node));
     for (const Output& input : node.inputs()) {
-      if (HoldsDatasets(input)) AddStagesIn(*input.node, seen_from, inputs);
+      if (HoldsDatasets(input)) AddStagesIn(*input.node, inputs);
     }
   }
 
@@ -259,13 +253,13 @@ class Describer {
   absl::flat_hash_map<const Node*, size_t> numbers_;  // From 1 in each branch.
   absl::flat_hash_map<std::string, size_t> counts_;
   const Node* node_ = nullptr;
-  StageFacts* stage_ = nullptr;
+  Stage* stage_ = nullptr;
   std::string_view file_;
 };
 
 // Pairs the facts of one name, in their order. Either may be null.
-std::vector<std::pair<const Fact*, const Fact*>> Paired(const StageFacts& then,
-                                                        const StageFacts& now) {
+std::vector<std::pair<const Fact*, const Fact*>> Paired(const Stage& then,
+                                                        const Stage& now) {
   absl::flat_hash_map<std::string_view, std::vector<const Fact*>> unpaired;
   for (auto fact = then.facts().rbegin(); fact != then.facts().rend(); ++fact) {
     unpaired[fact->name()].push_back(&*fact);
@@ -320,7 +314,7 @@ absl::StatusOr<proto::Description> Describe(const Output& graph) {
 std::vector<std::string> StageNames(const proto::Description& description) {
   std::vector<std::string> names;
   std::string_view file;
-  for (const StageFacts& stage : description.stages()) {
+  for (const Stage& stage : description.stages()) {
     if (!stage.file().empty()) file = stage.file();
     names.push_back(stage.line() == 0 ? stage.op()
                                       : absl::StrCat(stage.op(), " (", file,
@@ -333,9 +327,9 @@ std::map<std::string, proto::Description> ByBranch(
     const proto::Description& description) {
   std::map<std::string, proto::Description> branches;
   std::string_view file;
-  for (const StageFacts& stage : description.stages()) {
+  for (const Stage& stage : description.stages()) {
     if (!stage.file().empty()) file = stage.file();
-    StageFacts& copy = *branches[stage.branch()].add_stages() = stage;
+    Stage& copy = *branches[stage.branch()].add_stages() = stage;
     copy.set_file(file);
   }
   return branches;

@@ -73,7 +73,11 @@ absl::Status CheckAllowed(const Differences& differences, Allowed allowed,
     } else if (kind == Fact::WEIGHTS) {
       remedy = ". To go on with these, restore with allow={\"weights\"}";
     } else if (const auto elastic = AsElastic(graph); elastic.ok()) {
-      if (elastic->lanes) {
+      if (elastic->lanes && !differences.first[Fact::WEIGHTS].empty()) {
+        remedy =
+            ". A new source may have moved the cut of for_rank(). Shuffle it, "
+            "or give it a file for each lane";
+      } else if (elastic->lanes) {
         remedy =
             ". On other ranks the number of lanes must stay, and by default "
             "it is world_size";
@@ -201,6 +205,7 @@ absl::StatusOr<std::string> SaveCheckpoint(Pipeline& pipeline,
   checkpoint.lineages = SaveLineages(known.dataset);
   checkpoint.description = known.description;
   checkpoint.branches = known.branches;
+  checkpoint.absent_files = known.absent_files;
   const SourceLog::Lease open =
       known.sources->Reopen(checkpoint.position.state);
   checkpoint.sources = known.sources->Sources();
@@ -224,20 +229,22 @@ absl::StatusOr<std::unique_ptr<Pipeline>> Resume(
     has_format_1 = true;
     HR_ASSIGN_OR_RETURN(has_old_draws, MigrateFormat1(dataset, all.back()));
   }
-  const absl::Status fitting = FitBranches(dataset, absl::MakeSpan(all));
+  const absl::Status fitting =
+      FitBranches(dataset, absl::MakeSpan(all), allowed.paths);
   HR_ASSIGN_OR_RETURN(Choice choice, Choose(dataset, std::move(all), allowed));
   HR_RETURN_IF_ERROR(fitting);
   const Checkpoint& first = choice.saved[0];
   HR_ASSIGN_OR_RETURN(
-      choice.position.mixtures.replaced,
-      ReplacedShares(*first.description, *choice.successor.description,
-                     choice.successor.graph));
+      choice.position.mixtures.changes,
+      ChangesOfShares(*first.description, *choice.successor.description,
+                      choice.successor.graph));
   options.position = &choice.position;
   HR_ASSIGN_OR_RETURN(std::unique_ptr<Pipeline> pipeline,
                       Pipeline::Create(dataset, options));
   Pipeline::Provenance& known = pipeline->provenance();
   known.description = choice.successor.description;
   known.branches = first.branches;
+  if (!allowed.unchecked_files) known.absent_files = first.absent_files;
   if (!allowed.paths && !allowed.unchecked_files) {
     if (!has_format_1 && !allowed.weights) known.named = first.named;
     for (const Source& source : *first.sources)

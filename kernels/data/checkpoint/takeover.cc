@@ -61,6 +61,12 @@ absl::StatusOr<PipelinePosition> TakeLanes(
     for (const auto& [iterator, eras] : each.position.mixtures.past) {
       result.mixtures.past[iterator].insert(eras.begin(), eras.end());
     }
+    for (const auto& [key, end] : each.position.mixtures.ends) {
+      const int64_t lane = key.second - 1;
+      if (lane < 0 || lane % lanes.stride == lanes.first) {
+        result.mixtures.ends.emplace(key, end);
+      }
+    }
     for (auto [number, lane] : each.lanes) {
       if (!seen.insert(number).second) {
         return FailedPrecondition("two of the states have lane ", number,

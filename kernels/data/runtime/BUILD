@@ -32,6 +32,7 @@ hr_registering_library(
         "pipeline_keys.h",
     ],
     deps = GRAPH_DEPS + [
+        ":mixtures",
         ":stages",
         "//framework:limits",
         "//framework:warnings",
@@ -108,7 +109,6 @@ hr_library(
     srcs = ["mixtures.cc"],
     hdrs = ["mixtures.h"],
     deps = GRAPH_DEPS + [
-        ":stages",
         "//framework/proto:checkpoint_proto",
     ],
 )

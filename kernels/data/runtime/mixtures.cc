@@ -2,45 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
 #include <iterator>
 #include <limits>
 #include <vector>
 
-#include "headrace/framework/random.h"
 #include "headrace/framework/tensor_util.h"
 #include "headrace/grappler/graph_utils.h"
-#include "headrace/grappler/mutable_graph_view.h"
-#include "headrace/kernels/data/runtime/stages.h"
 
 namespace headrace {
-namespace {
-
-// Depth first, with the parts of a stage in their order.
-template <typename Stage, typename NodeOf, typename Parts>
-absl::flat_hash_map<const Stage*, std::string> Walk(const Stage& last,
-                                                    NodeOf node_of,
-                                                    Parts parts_of) {
-  absl::flat_hash_map<const Stage*, std::string> branches;
-  std::vector<std::pair<const Stage*, std::string>> pending = {{&last, ""}};
-  while (!pending.empty()) {
-    const auto [stage, branch] = std::move(pending.back());
-    pending.pop_back();
-    if (!branches.emplace(stage, branch).second) continue;
-    const Node& node = node_of(*stage);
-    absl::Span<const AttrValue> names;
-    if (IsMixture(node)) names = node.attr("names").list();
-    const std::vector<const Stage*> parts = parts_of(*stage);
-    for (size_t i = parts.size(); i-- > 0;) {
-      pending.emplace_back(parts[i], i < names.size()
-                                         ? BranchWithin(branch, names[i].s())
-                                         : branch);
-    }
-  }
-  return branches;
-}
-
-}  // namespace
 
 bool IsMixture(const Node& node) { return grappler::IsOp(node, "_MixDataset"); }
 
@@ -90,64 +59,54 @@ std::string BranchWithin(std::string_view outer, std::string_view source) {
 }
 
 absl::flat_hash_map<const Node*, std::string> BranchesOf(const Output& graph) {
-  return Walk(*graph.node, std::identity(), [](const Node& node) {
-    std::vector<const Node*> parts;
-    for (const Output& input : node.inputs()) parts.push_back(input.node.get());
-    return parts;
-  });
-}
-
-absl::flat_hash_map<const DatasetBase*, std::string> BranchesOf(
-    const DatasetBase& dataset) {
-  return Walk(dataset, std::mem_fn(&DatasetBase::node),
-              [](const DatasetBase& stage) {
-                std::vector<const DatasetBase*> parts;
-                for (const DatasetPtr& part : PartsOf(stage)) {
-                  parts.push_back(part.get());
-                }
-                return parts;
-              });
-}
-
-uint64_t MixtureId(std::string_view branch, int64_t index) {
-  return MixKeys(DrawKind(branch), index);
-}
-
-absl::StatusOr<Output> WithMixtureIds(const Output& graph) {
-  const auto branches = BranchesOf(graph);
-  absl::flat_hash_map<const Node*, uint64_t> ids;
-  absl::flat_hash_map<std::string, int64_t> counts;
-  for (const Node* stage : StagesInOrder(*graph.node)) {
-    if (!IsMixture(*stage)) continue;
-    const std::string& branch = branches.at(stage);
-    ids[stage] = MixtureId(branch, counts[branch]++);
+  absl::flat_hash_map<const Node*, std::string> branches;
+  std::vector<std::pair<const Node*, std::string>> pending = {
+      {graph.node.get(), ""}};
+  while (!pending.empty()) {
+    const auto [node, branch] = std::move(pending.back());
+    pending.pop_back();
+    if (!branches.emplace(node, branch).second) continue;
+    absl::Span<const AttrValue> names;
+    if (IsMixture(*node)) names = node->attr("names").list();
+    for (size_t i = 0; i < node->inputs().size(); ++i) {
+      pending.emplace_back(
+          node->inputs()[i].node.get(),
+          i < names.size() ? BranchWithin(branch, names[i].s()) : branch);
+    }
   }
-  grappler::MutableGraphView view(graph);
-  HR_RETURN_IF_ERROR(
-      view.Sweep([&](const NodePtr& node) -> absl::StatusOr<Output> {
-        const auto id = ids.find(&view.visited_original());
-        if (id == ids.end()) return Output();
-        return grappler::WithAttr(*node, kMixtureAttr,
-                                  static_cast<int64_t>(id->second));
-      }));
-  return view.results()[0];
+  return branches;
 }
 
-MixtureLedger::Era MixtureLedger::At(uint64_t mixture, uint64_t iterator,
-                                     int64_t position) {
+std::optional<uint64_t> MixtureId(const Node& node) {
+  const AttrValue* const id = node.attrs().Find(kMixtureAttr);
+  return id == nullptr ? std::nullopt : std::optional<uint64_t>(id->i());
+}
+
+MixtureLedger::Era MixtureLedger::At(const Place& place, int64_t position) {
+  const uint64_t iterator = place.iterator;
   const MutexLock lock(mu_);
+  const auto change = record_.changes.find(place.mixture);
+  const bool is_changing = change != record_.changes.end();
+  if (is_changing) read_[iterator] = std::max(read_[iterator], position + 1);
   Era era = {.end = std::numeric_limits<int64_t>::max()};
   if (const auto own = record_.past.find(iterator); own != record_.past.end()) {
     const auto next = own->second.upper_bound(position);
     if (next != own->second.begin()) era.begin = std::prev(next)->first;
-    if (next != own->second.end())
-      return {era.begin, next->first, next->second};
+    if (next != own->second.end()) {
+      return {era.begin, is_changing ? position + 1 : next->first,
+              next->second};
+    }
   }
-  const auto replaced = record_.replaced.find(mixture);
-  if (replaced == record_.replaced.end()) return era;
+  if (!is_changing) return era;
   Era& reached = reached_[iterator];
-  reached = {era.begin, std::max(reached.end, position + 1), replaced->second};
+  reached = {era.begin, std::max(reached.end, position + 1),
+             change->second.before};
   return reached;
+}
+
+void MixtureLedger::NoteEnd(const Place& place, int64_t length) {
+  const MutexLock lock(mu_);
+  record_.ends[{place.mixture, place.lane}] = {place.iterator, length};
 }
 
 void MixtureLedger::Refuse(const absl::Status& why) {
@@ -157,16 +116,30 @@ void MixtureLedger::Refuse(const absl::Status& why) {
 
 absl::Status MixtureLedger::EndRestore() {
   const MutexLock lock(mu_);
-  for (const auto& [iterator, era] : std::exchange(reached_, {})) {
+  for (const auto& [iterator, era] : reached_) {
     record_.past[iterator][era.end] = era.shares;
   }
-  record_.replaced.clear();
+  for (auto end = record_.ends.begin(); end != record_.ends.end();) {
+    const auto change = record_.changes.find(end->first.first);
+    const auto read = read_.find(end->second.iterator);
+    if (change == record_.changes.end()) {
+      ++end;
+    } else if (read != read_.end() && read->second < end->second.length) {
+      end = record_.ends.erase(end);  // Only reading ahead had got there.
+    } else {
+      refusal_.Update(change->second.if_ended);
+      ++end;
+    }
+  }
+  reached_.clear();
+  read_.clear();
+  record_.changes.clear();
   return refusal_;
 }
 
 MixtureLedger::Record MixtureLedger::Save() const {
   const MutexLock lock(mu_);
-  return {record_.past};
+  return {record_.past, record_.ends};
 }
 
 }  // namespace headrace

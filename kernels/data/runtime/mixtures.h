@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -32,18 +33,14 @@ proto::Shares EncodeShares(const Shares& shares);
 absl::StatusOr<Shares> DecodeShares(const proto::Shares& stored);
 
 // A branch is what feeds one source of a mixture, and is named as in
-// "web/english". What is in no source has the branch "", and what is in several
-// has the first. A checkpoint compares each branch by itself.
+// "web/english". What is in no source has the branch "". A pipeline's graph has
+// each branch apart from the others, and a checkpoint compares each by itself.
 std::string BranchWithin(std::string_view outer, std::string_view source);
 absl::flat_hash_map<const Node*, std::string> BranchesOf(const Output& graph);
-absl::flat_hash_map<const DatasetBase*, std::string> BranchesOf(
-    const DatasetBase& dataset);
 
-// Identifies the mixture that is number `index` within its branch.
-uint64_t MixtureId(std::string_view branch, int64_t index);
-// The graph, with each mixture's identity in kMixtureAttr.
-absl::StatusOr<Output> WithMixtureIds(const Output& graph);
+// What identifies a mixture of a pipeline's graph, whichever sources it has.
 inline constexpr std::string_view kMixtureAttr = "_mixture";
+std::optional<uint64_t> MixtureId(const Node& node);
 
 // Remembers the shares that a pipeline's mixtures had before a restore changed
 // them. Later stages hold marks from those times, and what they read again must
@@ -52,14 +49,29 @@ class MixtureLedger {
  public:
   using SharesPtr = std::shared_ptr<const Shares>;
 
+  // One of a mixture's iterators.
+  struct Place {
+    uint64_t mixture = 0;
+    int64_t lane = 0;  // As in RandomState.
+    uint64_t iterator = 0;
+  };
+  struct End {
+    uint64_t iterator = 0;
+    int64_t length = 0;
+  };
+  struct Change {
+    SharesPtr before;  // They hold for all that the restore reads.
+    // The error if it has ended, where the new shares would have had it go on.
+    absl::Status if_ended = {};
+  };
   struct Record {
-    bool empty() const { return past.empty() && replaced.empty(); }
-
     // By iterator, and by the position at which the era ended.
     std::map<uint64_t, std::map<int64_t, SharesPtr>> past = {};
-    // By mixture: the shares that this restore replaces. They hold for all
-    // that the restore reads.
-    std::map<uint64_t, SharesPtr> replaced = {};
+    // The latest end that was met, by mixture and lane. It may have been met by
+    // reading ahead.
+    std::map<std::pair<uint64_t, int64_t>, End> ends = {};
+    // By mixture, for the restore that is to come.
+    std::map<uint64_t, Change> changes = {};
   };
   // Positions [begin, end) of an iterator have the same shares.
   struct Era {
@@ -70,8 +82,10 @@ class MixtureLedger {
 
   explicit MixtureLedger(Record record) : record_(std::move(record)) {}
 
-  // An era that a restore is still in may turn out to end later.
-  Era At(uint64_t mixture, uint64_t iterator, int64_t position);
+  // During a restore that changes the mixture, an era may turn out to end
+  // later.
+  Era At(const Place& place, int64_t position);
+  void NoteEnd(const Place& place, int64_t length);
   // Makes the restore fail, even if the error is among what it discards.
   void Refuse(const absl::Status& why);
   // From here on, mixtures have their own shares.
@@ -82,7 +96,9 @@ class MixtureLedger {
  private:
   mutable Mutex mu_;
   Record record_ ABSL_GUARDED_BY(mu_);
-  std::map<uint64_t, Era> reached_ ABSL_GUARDED_BY(mu_);  // By iterator.
+  // By iterator: how far the restore has read, and the era that it extends.
+  std::map<uint64_t, int64_t> read_ ABSL_GUARDED_BY(mu_);
+  std::map<uint64_t, Era> reached_ ABSL_GUARDED_BY(mu_);
   absl::Status refusal_ ABSL_GUARDED_BY(mu_);
 };
 

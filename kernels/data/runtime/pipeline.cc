@@ -56,11 +56,7 @@ absl::Status Pipeline::Start(const DatasetPtr& dataset, const Options& options,
   const std::vector<std::string> none;
   if (!may_fuse) request.state_passes = &none;
   if (mark_.layout_1) request.state_passes = &mark_.layout_1->passes;
-  Output written = keyed.graph;
-  if (!mark_.mixtures.empty()) {
-    HR_ASSIGN_OR_RETURN(written, WithMixtureIds(written));
-  }
-  HR_ASSIGN_OR_RETURN(Plan plan, PlanPipeline(written, request));
+  HR_ASSIGN_OR_RETURN(Plan plan, PlanPipeline(keyed.graph, request));
   is_fused_ = plan.is_fused;
   if (mark_.layout_1) {
     HR_ASSIGN_OR_RETURN(
@@ -100,11 +96,16 @@ absl::Status Pipeline::Start(const DatasetPtr& dataset, const Options& options,
   planning.reset();
   first_result_ = mark_.results;
   // New weights begin where the restore stops reading.
-  const RestoreScope restoring(/*is_exact=*/!mark_.mixtures.replaced.empty());
-  const absl::Status status = running.iterator->Restore(mark_.state);
+  const bool is_exact = !mark_.mixtures.changes.empty();
+  const RestoreScope restoring(is_exact);
+  absl::Status status = running.iterator->Restore(mark_.state);
+  // A stage that is new restores no input, though lanes may have a start. No
+  // queue is at work on them yet.
+  if (status.ok() && (is_exact || mark_.results == 0)) {
+    status = running.lanes.RestoreStarts();
+  }
   HR_RETURN_IF_ERROR(running.cancellation.Check());
   HR_RETURN_IF_ERROR(running.mixtures.EndRestore());
-  mark_.mixtures = running.mixtures.Save();
   if (const absl::Status upset = running.outages.upset(); !upset.ok()) {
     return Annotate(upset, "restoring needs results that cannot be had now: ");
   }
@@ -230,6 +231,7 @@ absl::StatusOr<PipelinePosition> Pipeline::Save(bool within_next) {
   position.results = first_result_ + delivered_;
   position.any_failed = running_->any_failed;
   position.outages = running_->outages.Save();
+  position.mixtures = running_->mixtures.Save();
   const IteratorState state =
       within_next || is_retired_ ? mark_.state : running_->iterator->Save();
   HR_RETURN_IF_ERROR(state.refusal());

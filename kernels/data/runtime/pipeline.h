@@ -45,6 +45,7 @@ class Pipeline {
     // These are found out when first needed.
     std::shared_ptr<const proto::Description> description = nullptr;
     std::shared_ptr<const proto::Branches> branches = nullptr;
+    std::vector<Source> absent_files = {};
     std::shared_ptr<const NamedFiles> named = nullptr;
     std::optional<absl::StatusOr<ElasticPipeline>> elastic = {};
   };

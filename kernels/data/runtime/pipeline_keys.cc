@@ -1,7 +1,8 @@
 // A dataset with several consumers has one key, which they take turns with. But
-// what feeds a memory cache, or is held by a function, is built apart: a cache
-// that is complete has its input built with the keys that filled it, whoever
-// else reads that input.
+// what feeds a memory cache or a source of a mixture, or is held by a function,
+// is built apart. A cache that is complete has its input built with the keys
+// that filled it, whoever else reads that input, and a source draws alike
+// whichever others there are.
 
 #include "headrace/kernels/data/runtime/pipeline_keys.h"
 
@@ -21,6 +22,7 @@
 #include "headrace/kernels/data/runtime/chosen_seeds.h"
 #include "headrace/kernels/data/runtime/demand.h"
 #include "headrace/kernels/data/runtime/key_source.h"
+#include "headrace/kernels/data/runtime/mixtures.h"
 #include "headrace/kernels/data/sharding/lanes.h"
 
 namespace headrace {
@@ -37,6 +39,10 @@ bool HasKey(const DatasetBase& stage) {
   const Node& node = stage.node();
   return Draws(node) || IsCategorical(node) ||
          (node.op().Is(kRepeats) && stage.Involves(kRandom));
+}
+
+bool HasInputsApart(const DatasetBase& stage) {
+  return KeepsDraws(stage) || IsMixture(stage.node());
 }
 
 // Hosts that divide a stage's results by position must get them in one order.
@@ -82,7 +88,8 @@ class Builder {
 
   absl::StatusOr<KeyedGraph> Run(const DatasetPtr& dataset) && {
     HR_ASSIGN_OR_RETURN(Built built, Build(DatasetBase::ToTensor(dataset), {}));
-    return KeyedGraph{std::move(built.graph), std::move(keys_)};
+    return KeyedGraph{std::move(built.graph), std::move(keys_),
+                      std::move(owners_)};
   }
 
  private:
@@ -103,7 +110,7 @@ class Builder {
 
   // It recurses only for what is built apart.
   absl::StatusOr<Built> Build(const Tensor& value, const Demand& demand) {
-    if (const int64_t depth = held_ + std::ssize(caches_);
+    if (const int64_t depth = held_ + mixed_ + std::ssize(caches_);
         Exceeds(Limit::kPipelineDepth, depth)) {
       return LimitError(
           Limit::kPipelineDepth,
@@ -111,7 +118,7 @@ class Builder {
     }
     const std::vector<DatasetPtr> stages = ArgumentsWithin(
         DatasetsIn(value),
-        [](const DatasetBase& stage) { return !KeepsDraws(stage); });
+        [](const DatasetBase& stage) { return !HasInputsApart(stage); });
     Entries entries;
     const auto ask = [&](const DatasetBase& stage, const Demand& of_it) {
       const auto [entry, is_new] = entries.try_emplace(&stage, Entry{of_it});
@@ -122,7 +129,7 @@ class Builder {
       const DatasetBase& stage = **at;
       const Demand within = Enter(stage, entries.at(&stage).demand.InAll());
       entries.at(&stage).within = within;
-      if (KeepsDraws(stage)) continue;
+      if (HasInputsApart(stage)) continue;
       for (const Tensor& argument : stage.arguments()) {
         for (const DatasetPtr& part : DatasetsIn(argument)) {
           ask(*part, DemandOn(*part, stage, within));
@@ -154,7 +161,7 @@ class Builder {
       pending.pop_back();
       auto& consumers = entries.at(stage).consumers;
       consumers.push_back(consumer);
-      if (consumers.size() == 1 && !KeepsDraws(*stage)) {
+      if (consumers.size() == 1 && !HasInputsApart(*stage)) {
         push(stage->arguments(), stage);
       }
     }
@@ -201,11 +208,19 @@ class Builder {
     std::vector<Output> inputs;
     bool is_altered = false;
     for (const Tensor& value : stage.arguments()) {
-      HR_ASSIGN_OR_RETURN(Built input, KeepsDraws(stage) && inputs.empty()
-                                           ? BuildCached(stage, entry, attrs)
-                                           : Use(value, &stage, entries));
+      const bool is_apart =
+          HasInputsApart(stage) && inputs.size() < stage.inputs().size();
+      HR_ASSIGN_OR_RETURN(Built input,
+                          !is_apart ? Use(value, &stage, entries)
+                          : KeepsDraws(stage)
+                              ? BuildCached(stage, entry, attrs)
+                              : BuildSource(stage, inputs.size(), entry));
       inputs.push_back(std::move(input.graph));
       is_altered |= input.is_altered;
+    }
+    if (IsMixture(stage.node())) {
+      const uint64_t id = MixKeys(DrawKind(branch_), mixtures_[branch_]++);
+      attrs.Set(kMixtureAttr, static_cast<int64_t>(id));
     }
     StageKey key;
     if (HasKey(stage)) {
@@ -255,6 +270,8 @@ class Builder {
     const bool is_outermost = source_ != nullptr && kept_.empty();
     if (is_outermost) {
       kept_ = DecodeKeys(cache.lineage().Get().kept).value_or(PipelineKeys());
+      // Sources that split one cache must see the same draws.
+      if (kept_.empty() && mixed_ > 0) kept_ = filling_[&cache.lineage()];
       std::ranges::reverse(kept_);
     }
     const size_t first = keys_.size();
@@ -263,8 +280,24 @@ class Builder {
         cache.arguments()[0], DemandOn(cache.input(), cache, entry.within));
     caches_.pop_back();
     if (is_outermost) kept_.clear();
+    if (is_outermost && mixed_ > 0) {
+      filling_[&cache.lineage()].assign(keys_.begin() + first, keys_.end());
+    }
     attrs.Set(kDrawsAttr, EncodeKeys(absl::MakeSpan(keys_).subspan(first)));
     return input;
+  }
+
+  absl::StatusOr<Built> BuildSource(const DatasetBase& mixture, size_t index,
+                                    const Entry& entry) {
+    const std::string& name = mixture.attr("names").list()[index].s();
+    std::string outer = std::exchange(branch_, BranchWithin(branch_, name));
+    ++mixed_;
+    absl::StatusOr<Built> source =
+        Build(mixture.arguments()[index],
+              DemandOn(*mixture.inputs()[index], mixture, entry.within));
+    --mixed_;
+    branch_ = std::move(outer);
+    return source;
   }
 
   absl::StatusOr<NodePtr> BuildHeld(const NodePtr& stage,
@@ -298,6 +331,7 @@ class Builder {
       HR_RETURN_IF_ERROR(KeySource::CheckKept(stage, key, demand));
     }
     keys_.push_back(key);
+    owners_.push_back({branch_, &stage.lineage()});
     return key;
   }
 
@@ -309,6 +343,12 @@ class Builder {
   PipelineKeys kept_;  // Those that a complete cache has left, the next last.
   std::vector<const DatasetBase*> caches_;
   int held_ = 0;
+
+  std::vector<KeyOwner> owners_;
+  std::string branch_;
+  int mixed_ = 0;  // How many mixtures that branch lies within.
+  absl::flat_hash_map<std::string, int64_t> mixtures_;  // So far, by branch.
+  absl::flat_hash_map<const Lineage*, PipelineKeys> filling_;  // By cache.
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 #ifndef HEADRACE_KERNELS_DATA_RUNTIME_PIPELINE_KEYS_H_
 #define HEADRACE_KERNELS_DATA_RUNTIME_PIPELINE_KEYS_H_
 
+#include <string>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
@@ -14,9 +15,16 @@
 
 namespace headrace {
 
+// Whose a key is.
+struct KeyOwner {
+  std::string branch;  // See mixtures.h.
+  const Lineage* lineage = nullptr;
+};
+
 struct KeyedGraph {
   Output graph;
   PipelineKeys keys;
+  std::vector<KeyOwner> owners;  // One for each key.
   std::vector<PendingEpoch> epochs = {};
 };
 
@@ -32,8 +40,9 @@ absl::StatusOr<KeyedGraph> GraphForPeeking(const DatasetPtr& dataset);
 absl::StatusOr<KeyedGraph> GraphWithKeys(const DatasetPtr& dataset,
                                          absl::Span<const StageKey> keys);
 
-// Where a key is needed. A stage needs one for each cache that it feeds and
-// each function that holds it, besides one for all other uses.
+// Where a key is needed. A stage needs one for each cache and each source of a
+// mixture that it feeds and each function that holds it, besides one for all
+// other uses.
 struct KeyPlace {
   const DatasetBase& stage;
   absl::Span<const DatasetBase* const> caches;  // The nearest is last.

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
-#include "absl/container/flat_hash_set.h"
 #include "headrace/framework/dataset_graph.h"
 #include "headrace/framework/random.h"
 
@@ -18,27 +17,6 @@ std::vector<DatasetPtr> PartsOf(const DatasetBase& dataset) {
   }
   std::ranges::move(DatasetsHeldBy(dataset.node()), std::back_inserter(parts));
   return parts;
-}
-
-bool HoldsDatasets(const Output& value) {
-  return value.spec().element != nullptr && !value.node->is_constant();
-}
-
-std::vector<const Node*> StagesInOrder(const Node& last) {
-  std::vector<const Node*> stages;
-  absl::flat_hash_set<const Node*> seen = {&last};
-  for (std::vector<std::pair<const Node*, size_t>> path = {{&last, 0}};
-       !path.empty();) {
-    auto& [node, next] = path.back();
-    if (next == node->inputs().size()) {
-      if (node->op().Is(kDataset)) stages.push_back(node);
-      path.pop_back();
-    } else if (const Output& input = node->inputs()[next++];
-               HoldsDatasets(input) && seen.insert(input.node.get()).second) {
-      path.emplace_back(input.node.get(), 0);
-    }
-  }
-  return stages;
 }
 
 std::vector<Stage> StagesOf(const DatasetPtr& dataset) {

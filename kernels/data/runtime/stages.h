@@ -25,11 +25,6 @@ struct Stage {
 // In the order of DatasetsWithin.
 std::vector<Stage> StagesOf(const DatasetPtr& dataset);
 
-// Whether the graph makes the datasets in this value.
-bool HoldsDatasets(const Output& value);
-// The stages of a graph, each after its inputs, which are in their order.
-std::vector<const Node*> StagesInOrder(const Node& last);
-
 // The datasets directly within one: its inputs, then any others.
 std::vector<DatasetPtr> PartsOf(const DatasetBase& dataset);
 

@@ -110,6 +110,8 @@ class LanesDataset::Iterator final : public DatasetIterator<LanesDataset> {
                         .ended = start.ended,
                         .start = start.state});
     }
+    if (ledger_ != nullptr)
+      ledger_->SetRestorer([this] { return OpenBegun(); });
     AddConstantParameter("lanes", std::ssize(lanes_));
     return absl::OkStatus();
   }
@@ -186,9 +188,15 @@ class LanesDataset::Iterator final : public DatasetIterator<LanesDataset> {
   // call's.
   absl::Status Restore(const IteratorState& state) override {
     HR_RETURN_IF_ERROR(IteratorBase::Restore(state));
+    if (HasEnded(state)) {
+      for (Lane& lane : lanes_) lane.ended = true;
+    }
+    return OpenBegun();
+  }
+
+  absl::Status OpenBegun() {
     for (Lane& lane : lanes_) {
-      if (lane.iterator == nullptr && !lane.ended && lane.taken > 0 &&
-          !HasEnded(state)) {
+      if (lane.iterator == nullptr && !lane.ended && lane.taken > 0) {
         HR_RETURN_IF_ERROR(Open(lane));
       }
     }

@@ -6,6 +6,7 @@
 #define HEADRACE_KERNELS_DATA_SHARDING_LANES_H_
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <utility>
@@ -49,7 +50,7 @@ struct LanePosition {
 using LanePositions = std::map<int64_t, LanePosition>;  // By lane.
 
 // Joins a pipeline to its last stage of lanes, so that each lane can be saved
-// and resumed by itself. Thread-safe.
+// and resumed by itself. Thread-safe, but for the restorer.
 class LaneLedger {
  public:
   // Where the lanes stand before the stage's first result.
@@ -58,6 +59,15 @@ class LaneLedger {
   LanePosition StartOf(int64_t lane) const;
   void NoteEnd(int64_t lane, int64_t length);
 
+  // The stage says how to take its lanes to their starts, and the pipeline has
+  // that done while nothing else uses the stage.
+  void SetRestorer(std::function<absl::Status()> restorer) {
+    if (!starts_.empty()) restorer_ = std::move(restorer);
+  }
+  absl::Status RestoreStarts() const {
+    return restorer_ ? restorer_() : absl::OkStatus();
+  }
+
   // Where the lanes stood after the stage had yielded `results`. It may have
   // run further since. `state` is that of the whole pipeline at that time.
   LanePositions After(const Lanes& lanes, int64_t results,
@@ -65,6 +75,7 @@ class LaneLedger {
 
  private:
   const LanePositions starts_;
+  std::function<absl::Status()> restorer_;
   mutable Mutex mu_;
   std::map<int64_t, int64_t> lengths_ ABSL_GUARDED_BY(mu_);
 };
