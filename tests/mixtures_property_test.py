@@ -175,8 +175,6 @@ def test_new_weights_apply_at_once_and_must_be_allowed():
 def test_a_source_that_is_left_out_keeps_its_place_and_its_draws():
     first = mixture({"a": 1, "b": 1}).pack(16).as_numpy_iterator()
     seen = take(first, 50)
-    with pytest.raises(tf.errors.FailedPreconditionError, match='"b" is needed.*leave it out of the weights'):
-        restored(mixture({"a": 1}).pack(16), first.save())
     second = restored(mixture({"a": 1}, ["a", "b"]).pack(16), first.save())
     while len(seen) < 4000:
         seen += take(second, 50)
@@ -269,6 +267,16 @@ def test_a_mixture_that_has_ended_refuses_a_new_source():
     assert sorted(seen + take(restored(mixture({"a": 1, "b": 1}).shuffle(700), early))) == all_tokens("ab")
 
 
+def test_lanes_that_were_only_read_ahead_to_their_end_take_a_new_source():
+    def job(names):
+        return mixture(dict.fromkeys(names, 1)).for_rank(0, 1, lanes=4).prefetch(1000)
+
+    iterator = job("a").as_numpy_iterator()
+    seen = take(iterator, 2)
+    take(job("ab").as_numpy_iterator())  # Time for it to read ahead.
+    assert sorted(seen + take(restored(job("ab"), iterator.save()))) == all_tokens("ab")
+
+
 def test_the_files_of_a_source_that_is_left_out_are_checked_when_it_returns(tmp_path):
     for name in ("a0", "a1", "b0", "b1"):
         (tmp_path / name).write_text("1\n" * 20)
@@ -284,3 +292,22 @@ def test_the_files_of_a_source_that_is_left_out_are_checked_when_it_returns(tmp_
     without = restored(job("a"), state).save()
     with pytest.raises(tf.errors.FailedPreconditionError, match="b1"):
         restored(job("ab"), without)
+
+
+def test_a_source_cannot_go_while_a_later_stage_holds_its_elements():
+    iterator = mixture({"a": 1, "b": 1}).pack(16, "best_fit").as_numpy_iterator()
+    take(iterator, 5)
+    with pytest.raises(tf.errors.FailedPreconditionError, match='"b" is needed.*leave it out of the weights'):
+        restored(mixture({"a": 1}).pack(16, "best_fit"), iterator.save())
+
+
+def test_once_a_source_has_gone_no_later_checkpoint_needs_it():
+    def job(names):
+        triples = {name: source(name).map(lambda tokens: tf.fill([3], tokens[0])) for name in names}
+        return Dataset.mix(triples, dict.fromkeys(names, 1)).pack(4)
+
+    before = job("ab").as_numpy_iterator()
+    take(before, 3)  # These are four whole elements.
+    after = restored(job("a"), before.save())
+    for _ in range(3):
+        assert take(restored(job("a"), after.save(), allow=()), 1) == take(after, 1)

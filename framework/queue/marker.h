@@ -27,7 +27,8 @@ class Marker {
   static constexpr int64_t kStride = 32;
 
   IteratorState state_;
-  int64_t position_ = 0;
+  // The first mark is the input's own state, so none lies before a restore.
+  int64_t position_ = -kStride;
 };
 
 // Reads an element that the input yielded before the state was saved.

@@ -6,6 +6,7 @@
 #include <string>
 #include <utility>
 
+#include "headrace/framework/platform/resource_limits.h"
 #include "headrace/kernels/data/checkpoint/format_1.h"
 #include "headrace/kernels/data/runtime/pipeline_keys.h"
 #include "headrace/kernels/data/runtime/split_check.h"
@@ -49,6 +50,7 @@ Tensor Share(const Tensor& value, int64_t rank, int64_t world_size,
 }  // namespace
 
 void BindSharding(nb::module_& module) {
+  module.def("ranks_in_job", RanksInJob);
   module.def("share", Share, nb::arg(), nb::arg(), nb::arg(), nb::arg(),
              nb::arg(), nb::arg().none(), nb::arg(), nb::arg());
   module.def("in_epoch", [](const Tensor& value, int64_t epoch) {

@@ -522,7 +522,7 @@ def unseeded_numpy():
 
 @pytest.mark.usefixtures("unseeded_numpy")
 @pytest.mark.parametrize("kind", ["image", "text", "audio", "timeseries"])
-def test_ranks_and_restarts_agree_on_a_loader_with_no_seed(tmp_path, kind):
+def test_ranks_and_restarts_agree_on_a_loader_with_no_seed(tmp_path, kind, monkeypatch):
     for level in range(40):
         (folder := tmp_path / f"{level:02}").mkdir()
         for write in write_picture, write_text, write_sound:
@@ -543,6 +543,16 @@ def test_ranks_and_restarts_agree_on_a_loader_with_no_seed(tmp_path, kind):
     np.testing.assert_array_equal(list(resumed), list(iterator))
     np.random.seed(1)
     np.testing.assert_array_equal(values(load()), values(load(seed=np.random.RandomState(1).randint(1e6))))
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    shares = [np.random.seed(rank) or values(load().for_rank(rank, 2)) for rank in range(2)]
+    assert sorted(np.ravel(shares)) == list(range(40))
+
+
+def test_a_split_with_no_seed_is_refused_among_ranks(monkeypatch):
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    with pytest.raises(ValueError, match="needs a seed"):
+        keras.utils.split_dataset(tf.data.Dataset.range(10), 0.5, shuffle=True)
+    assert len(keras.utils.split_dataset(tf.data.Dataset.range(10), 0.5, shuffle=True, seed=1)[0]) == 5
 
 
 def test_time_series_become_windows():

@@ -182,6 +182,13 @@ void NoteProgress(const ElasticPipeline& elastic, const LaneLedger& ledger,
   if (elastic.lanes && (elastic.ratio == 1 || !position.had_errors)) {
     checkpoint.lanes = ledger.After(*elastic.lanes, results, position.state);
   }
+  // A restore does not visit a lane that has not begun, and would take it for
+  // one that has ended.
+  std::erase_if(position.mixtures.ends, [&](const auto& end) {
+    const auto lane = checkpoint.lanes.find(end.first.second - 1);
+    return lane != checkpoint.lanes.end() && lane->second.taken == 0 &&
+           !lane->second.ended;
+  });
 }
 
 }  // namespace

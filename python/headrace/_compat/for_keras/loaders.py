@@ -7,12 +7,14 @@ pipeline of its own: the shares of ranks would overlap, and no checkpoint or cac
 from __future__ import annotations
 
 import inspect
+import sys
 from collections.abc import Callable
 from typing import Any
 
 import keras
 import numpy as np
 
+from headrace import _core
 from headrace._compat.for_keras.patching import around
 from headrace._framework import random_seed
 
@@ -22,13 +24,21 @@ def _is_numpy_seeded() -> bool:
     return np.random.get_bit_generator().seed_seq is None
 
 
+def _has_other_ranks() -> bool:
+    distributed = sys.modules.get("torch.distributed")
+    if distributed is not None and distributed.is_available() and distributed.is_initialized():
+        return bool(distributed.get_world_size() > 1)
+    return _core.ranks_in_job() > 1 or getattr(keras.distribution.distribution(), "_is_multi_process", False)
+
+
 def _load(original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     """Mixes the files in one way for all, and leaves the shuffle of each epoch without a seed."""
     bound = inspect.signature(original).bind(*args, **kwargs)
     given = bound.arguments
     # Keras itself refuses to split with no seed.
     is_ours = given.get("format", "tf") == "tf" and not given.get("validation_split")
-    if is_ours and given.get("seed") is None and not _is_numpy_seeded():
+    # Ranks often seed NumPy each in their own way.
+    if is_ours and given.get("seed") is None and (not _is_numpy_seeded() or _has_other_ranks()):
         given["seed"] = random_seed.NoSeed()
     return original(*bound.args, **bound.kwargs)
 
@@ -36,3 +46,14 @@ def _load(original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
 for _name in "image", "text", "audio":
     around(keras.utils, f"{_name}_dataset_from_directory")(_load)
 around(keras.utils, "timeseries_dataset_from_array")(_load)
+
+
+@around(keras.utils, "split_dataset")
+def _split_dataset(original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    given = inspect.signature(original).bind(*args, **kwargs).arguments
+    if given.get("shuffle") and given.get("seed") is None and _has_other_ranks():
+        raise ValueError(
+            "split_dataset(shuffle=True) needs a seed in a job of several ranks. Without one, each has another split, "
+            "and trains on the others' validation data."
+        )
+    return original(*args, **kwargs)
