@@ -115,7 +115,9 @@ void ElementRun::Add(Element& element) {
     for (const Tensor& component : row) {
       if (use_ == Use::kHandOver) string_bytes_ += MemorySize(component);
     }
-    return Add(RowBlock::Of(element));
+    Close();
+    ++size_;
+    return blocks_.emplace_back().Take(element);
   }
   Tensor* column = open_.data();
   for (Tensor& value : row) {

@@ -74,15 +74,13 @@ TensorShape Column::ShapeOf(int64_t row) const {
   return shape;
 }
 
-RowBlock RowBlock::Of(Element& element) {
-  RowBlock block = {.size = 1, .origins = {element.origin}};
+void RowBlock::Take(Element& element) {
+  size = 1;
+  origins.common = element.origin;
   for (Tensor& component : element.components) {
-    TensorShape shape = component.shape();
-    shape.InsertDim(0, 1);
-    block.columns.push_back({component.Reshaped(std::move(shape))});
-    component.Reset();
+    component.AddFirstDim();
+    columns.emplace_back(std::move(component));
   }
-  return block;
 }
 
 bool RowBlock::is_ragged() const {

@@ -25,8 +25,8 @@ struct RowBlock {
     Tensor splits = {};
   };
 
-  // A block of one, which takes the element's components.
-  static RowBlock Of(Element& element);
+  // Makes a block that is new one of this element, whose components it takes.
+  void Take(Element& element);
 
   bool is_ragged() const;
   // The memory that its own rows take, with strings' contents.

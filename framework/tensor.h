@@ -148,6 +148,9 @@ class Tensor {
   // The same bytes as another plain dtype; the total size must be equal.
   Tensor Reinterpreted(DataType dtype, TensorShape shape) const;
 
+  // Makes it the only row of a tensor of one more dimension.
+  void AddFirstDim() { shape_.InsertDim(0, 1); }
+
   // Whether nothing else refers to these elements, so that they may be
   // overwritten.
   bool is_exclusive() const {

@@ -101,9 +101,10 @@ class GroupByWindowDataset::Iterator final
   // The next group to be complete, or at the end of the input the lowest.
   absl::StatusOr<Groups::iterator> NextGroup() {
     while (true) {
-      HR_ASSIGN_OR_RETURN(const HeldPtr held, Hold());
-      if (held == nullptr) return groups_.begin();
-      HR_ASSIGN_OR_RETURN(const auto entry, Add(*held));
+      Held held;
+      HR_ASSIGN_OR_RETURN(const bool found, Hold(held));
+      if (!found) return groups_.begin();
+      HR_ASSIGN_OR_RETURN(const auto entry, Add(held));
       const Group& group = entry->second;
       if (std::ssize(group.elements) >= group.size) return entry;
     }
@@ -234,12 +235,13 @@ class GroupByWindowDataset::Iterator final
     std::ranges::sort(positions);
     for (const int64_t position : positions) {
       HR_RETURN_IF_ERROR(discard_up_to(position));
-      HR_ASSIGN_OR_RETURN(const HeldPtr held, Hold());
-      if (held == nullptr) {
+      Held held;
+      HR_ASSIGN_OR_RETURN(const bool found, Hold(held));
+      if (!found) {
         return FailedPrecondition(
             "the input is shorter than when the state was saved");
       }
-      HR_RETURN_IF_ERROR(Add(*held).status());
+      HR_RETURN_IF_ERROR(Add(held).status());
     }
     return discard_up_to(end);
   }

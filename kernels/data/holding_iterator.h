@@ -26,12 +26,20 @@ using HeldPtr = std::shared_ptr<Held>;
 template <typename Dataset>
 class HoldingIterator : public UnaryIterator<Dataset> {
  protected:
-  // The input's next element, or null at the end.
+  // Reads the input's next element, or returns false at the end.
+  absl::StatusOr<bool> Hold(Held& held) {
+    held.position = this->input().position();
+    held.mark = marker_.Mark(this->input());
+    absl::StatusOr<bool> found = this->input().GetNext(held.element);
+    if (found.value_or(false)) {
+      compactor_.Keep(absl::MakeSpan(held.element.components));
+    }
+    return found;
+  }
+  // The same, with null for the end.
   absl::StatusOr<HeldPtr> Hold() {
-    IteratorBase& input = this->input();
-    auto held = std::make_shared<Held>(input.position(), marker_.Mark(input));
-    HR_ASSIGN_OR_RETURN(const bool found, input.GetNext(held->element));
-    compactor_.Keep(absl::MakeSpan(held->element.components));
+    auto held = std::make_shared<Held>();
+    HR_ASSIGN_OR_RETURN(const bool found, Hold(*held));
     return found ? held : nullptr;
   }
 

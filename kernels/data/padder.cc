@@ -45,13 +45,17 @@ class RowCursor {
   explicit RowCursor(const RowBlock::Column& column)
       : values_(column.values),
         splits_(column.is_ragged() ? column.splits.flat<int64_t>().data()
-                                   : nullptr),
-        sizes_(values_.shape().dims().begin() + (splits_ == nullptr),
-               values_.shape().dims().end()) {}
+                                   : nullptr) {
+    if (splits_ != nullptr) {
+      sizes_.assign(values_.shape().dims().begin(),
+                    values_.shape().dims().end());
+    }
+  }
 
   // Valid until the next call.
   Sizes SizesOf(int64_t row) {
-    if (splits_ != nullptr) sizes_[0] = splits_[row + 1] - splits_[row];
+    if (splits_ == nullptr) return values_.shape().dims().subspan(1);
+    sizes_[0] = splits_[row + 1] - splits_[row];
     return sizes_;
   }
   template <typename T>

@@ -204,7 +204,7 @@ absl::Status ChainCaller::ApplyToElement(const Piece& in, int64_t row,
   call_.random = random_.At(out.first);
   const absl::StatusOr<bool> passes = CallStages(element_.components);
   if (!passes.ok()) return element_.origin.Blame(passes.status());
-  if (*passes) out.rows = RowBlock::Of(element_);
+  if (*passes) out.rows.Take(element_);
   return absl::OkStatus();
 }
 
