@@ -80,8 +80,12 @@ hr_py_test(
     name = "changes_test",
     srcs = [
         "changes_test.py",
+        "format_2_mixtures_test.py",
         "format_2_test.py",
         "outages_test.py",
     ],
-    data = ["testdata/format_2.json"],
+    data = [
+        "testdata/format_2.json",
+        "testdata/format_2_mixtures.json",
+    ],
 )
