@@ -77,7 +77,7 @@ class WordpieceCutter final : public Tokens {
         Add(OrUnknown(word), 0, word.size());
         return;
       }
-      if (!known && unknown_.size() > 0) {
+      if (!known && !unknown_.empty()) {
         piece_.resize(first > 0 ? suffix_indicator_.size() : 0);
         piece_ += unknown_.view();
       }
@@ -87,7 +87,7 @@ class WordpieceCutter final : public Tokens {
 
  private:
   String OrUnknown(const String& text) const {
-    return unknown_.size() == 0 ? text : unknown_;
+    return unknown_.empty() ? text : unknown_;
   }
 
   const std::string suffix_indicator_;
