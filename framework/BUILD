@@ -71,10 +71,17 @@ hr_library(
     ],
 )
 
+# What an elementwise op is written with.
 hr_library(
-    name = "loop_chain",
-    srcs = ["compiler/loop_chain.cc"],
-    hdrs = ["compiler/loop_chain.h"],
+    name = "elementwise_loop",
+    srcs = [
+        "compiler/broadcast_reader.cc",
+        "compiler/elementwise_loop.cc",
+    ],
+    hdrs = [
+        "compiler/broadcast_reader.h",
+        "compiler/elementwise_loop.h",
+    ],
     deps = [":tensor"],
 )
 
@@ -85,6 +92,9 @@ hr_registering_library(
     srcs = [
         "attr_value.cc",
         "compiler/constant_folding.cc",
+        "compiler/deferral.cc",
+        "compiler/fused_loop.cc",
+        "compiler/loop_fusion.cc",
         "compiler/program.cc",
         "compiler/program_compiler.cc",
         "function.cc",
@@ -96,10 +106,14 @@ hr_registering_library(
         "origin.cc",
         "seeds.cc",
         "shape_inference.cc",
+        "titles.cc",
     ],
     hdrs = [
         "attr_value.h",
         "compiler/constant_folding.h",
+        "compiler/deferral.h",
+        "compiler/fused_loop.h",
+        "compiler/loop_fusion.h",
         "compiler/program.h",
         "function.h",
         "node.h",
@@ -110,13 +124,14 @@ hr_registering_library(
         "origin.h",
         "seeds.h",
         "shape_inference.h",
+        "titles.h",
     ],
     implementation_deps = [
         ":limits",
-        ":loop_chain",
     ],
     deps = [
         ":base",
+        ":elementwise_loop",
         ":tensor",
     ],
 )
@@ -133,6 +148,7 @@ hr_registering_library(
         "iterator.cc",
         "iterator_state.cc",
         "lineage.cc",
+        "op_sampler.cc",
         "outages.cc",
         "random_access.cc",
         "row_block.cc",
@@ -150,6 +166,7 @@ hr_registering_library(
         "kernel_sources.h",
         "latency_stats.h",
         "lineage.h",
+        "op_sampler.h",
         "outages.h",
         "random_access.h",
         "row_block.h",

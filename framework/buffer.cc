@@ -127,8 +127,7 @@ void Buffer::Free() {
   if (size_ < kMinPooledBytes) {
     ReturnSmallBlock(this, sizeof(Buffer) + size_);
   } else {
-    ReturnBlock(reinterpret_cast<char*>(this) - kPadding,
-                kPadding + sizeof(Buffer) + size_);
+    ReturnBlock(reinterpret_cast<char*>(this) - kPadding);
   }
 }
 

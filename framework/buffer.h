@@ -39,6 +39,11 @@ class alignas(16) Buffer {
 
   // Whether it came from Holding(), so that its tensors must not be written.
   bool is_borrowed() const { return is_borrowed_; }
+  // Requires that it did.
+  const void* owner() const {
+    return reinterpret_cast<const std::shared_ptr<const void>*>(this + 1)
+        ->get();
+  }
 
   char* data() { return reinterpret_cast<char*>(this + 1); }
   size_t size() const { return size_; }

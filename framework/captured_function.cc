@@ -41,6 +41,7 @@ FunctionCaller::FunctionCaller(const CapturedFunction& function,
     : function_(function),
       random_(random),
       context_(context),
+      sampler_(context.consumer),
       frame_(*function.program_) {
   context_.slot = kFunctionSlot;
   call_.cancellation = context_.cancellation;
@@ -86,6 +87,7 @@ absl::Status FunctionCaller::Run(int64_t position, Origin& origin,
                               position * function_.position_stride_);
   }
   call_.origin = &origin;
+  call_.timer = sampler_.ForNextCall();
   const bool reaches_out = function_.Is(kBlocking | kExternal);
   if (reaches_out) {
     HR_RETURN_IF_ERROR(origin.Blame(Outages::Recurring(context_, position)));

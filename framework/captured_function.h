@@ -12,6 +12,7 @@
 #include "headrace/framework/dataset.h"
 #include "headrace/framework/element.h"
 #include "headrace/framework/iterator.h"
+#include "headrace/framework/op_sampler.h"
 
 namespace headrace {
 
@@ -64,6 +65,7 @@ class FunctionCaller {
   const RandomState random_;
   IteratorContext context_;
   CallContext call_;
+  OpSampler sampler_;
   Frame frame_;
 };
 

@@ -85,6 +85,13 @@ class DatasetBase : public HasElementSpec {
       const RandomAccessOptions& options) const;
 
   virtual Lineage& lineage() const { return *shared_lineage(); }
+  // Where all the pipelines that read this very dataset may keep its results.
+  // The first caller makes it, and it lives as long as the dataset.
+  const Variant& Shelf(Variant (*make)()) const {
+    std::call_once(shelf_once_, [&] { shelf_ = make(); });
+    return shelf_;
+  }
+
   // Whether it keeps its input's results in memory, for every later iterator.
   virtual bool IsMemoryCache() const { return false; }
 
@@ -132,6 +139,8 @@ class DatasetBase : public HasElementSpec {
   // Most datasets that functions make never need one.
   mutable std::once_flag lineage_once_;
   mutable std::shared_ptr<Lineage> lineage_;
+  mutable std::once_flag shelf_once_;
+  mutable Variant shelf_;
 };
 
 // Whether the op keeps some of its input's elements by position, as take does.

@@ -10,6 +10,7 @@
 #include "headrace/framework/model/stopwatch.h"
 #include "headrace/framework/op_kernel.h"
 #include "headrace/framework/platform/thread_pool.h"
+#include "headrace/framework/titles.h"
 
 namespace headrace {
 namespace {
@@ -58,7 +59,11 @@ absl::StatusOr<std::unique_ptr<IteratorBase>> IteratorBase::Create(
   iterator->context_ = context;
   iterator->random_ = StageRandom(node, context);
   iterator->model_node_ =
-      &context.consumer->Input(context.slot, StageName(node));
+      &context.consumer->Input(context.slot, StageName(node), [&] {
+        return HasOwnName(node)
+                   ? absl::StrCat(StageName(node), ": ", StageTitle(node))
+                   : StageTitle(node);
+      });
   if (node.op().Is(kOneToOne)) iterator->model_node_->SetRatio(1);
   iterator->dataset_ = std::move(dataset);
   HR_RETURN_IF_ERROR(iterator->Initialize());

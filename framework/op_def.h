@@ -120,6 +120,9 @@ enum OpTrait : OpTraits {
   // Each call has a fixed cost far above a small op's, so a function with it
   // always gains from runs.
   kCostlyCalls = OpTraits{1} << 36,
+  // Takes far longer than copying its output, as a decoder does, so its results
+  // may be worth keeping.
+  kWorthCaching = OpTraits{1} << 37,
 };
 
 // The traits that a function has from its nodes, and a node from its functions.

@@ -24,6 +24,16 @@ namespace headrace {
 
 class IteratorContext;
 
+// Is told of each op of a call, and of those in the functions that they call.
+class OpTimer {
+ public:
+  virtual void Begin() = 0;
+  virtual void End(std::string_view title) = 0;
+
+ protected:
+  ~OpTimer() = default;
+};
+
 // The circumstances of one function call.
 struct CallContext {
   absl::Status CheckCancelled() const {
@@ -38,6 +48,7 @@ struct CallContext {
   Origin* origin = nullptr;
   // The calling stage, for kernels that iterate over a dataset.
   const IteratorContext* stage = nullptr;
+  OpTimer* timer = nullptr;
   // A larger output is an error. Constant folding lowers this.
   size_t max_output_bytes = std::numeric_limits<size_t>::max();
 };

@@ -226,7 +226,7 @@ TEST(BlockPool, BlocksAreAlignedAndWhole) {
     void* block = TakeBlock(size);
     EXPECT_EQ(reinterpret_cast<uintptr_t>(block) % 64, 0);
     std::memset(block, 1, size);
-    ReturnBlock(block, size);
+    ReturnBlock(block);
   }
   TrimBlockPool();
 }
@@ -239,11 +239,27 @@ TEST(BlockPool, RecyclesBlocksOfNearlyEqualSize) {
   for (size_t size : {size_t{1'100'000}, size_t{9'000'000}}) {
     char* block = static_cast<char*>(TakeBlock(size));
     *block = 7;  // New pages would hold zero.
-    ReturnBlock(block, size);
+    ReturnBlock(block);
     ASSERT_EQ(TakeBlock(size + 100), block);
     EXPECT_EQ(*block, 7);
-    ReturnBlock(block, size + 100);
+    ReturnBlock(block);
   }
+}
+
+TEST(BlockPool, KeepsLittleMoreThanItHasLentAtOnce) {
+  TrimBlockPool();
+  const size_t largest = MeasureBlockPool().peak_lent + (size_t{200} << 20);
+  const size_t lent = MeasureBlockPool().lent;
+  // Each is too large for any block before it.
+  for (size_t size = 3 << 20; size < largest; size += size / 4) {
+    void* block = TakeBlock(size);
+    EXPECT_GE(MeasureBlockPool().lent, lent + size);
+    ReturnBlock(block);
+  }
+  const BlockPoolBytes bytes = MeasureBlockPool();
+  EXPECT_EQ(bytes.lent, lent);
+  EXPECT_LE(bytes.idle, bytes.peak_lent * 1.25 + (16 << 20));
+  TrimBlockPool();
 }
 
 TEST(BlockPool, NeverLendsABlockTwice) {

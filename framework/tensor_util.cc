@@ -105,6 +105,13 @@ void CopyElements(const Tensor& from, int64_t from_offset, Tensor& to,
 
 void FillElements(const Tensor& value, Tensor& to, int64_t offset,
                   int64_t count) {
+  const std::string_view bytes(value.data(), value.byte_size());
+  if (IsIn(value.dtype(), kPlainTypes) &&
+      bytes.find_first_not_of(bytes[0]) == bytes.npos) {
+    std::memset(to.mutable_data() + offset * bytes.size(), bytes[0],
+                count * bytes.size());
+    return;
+  }
   DispatchBySize(value.dtype(), [&]<typename T>() {
     std::fill_n(to.mutable_bits<T>().data() + offset, count,
                 value.bits<T>()[0]);

@@ -7,6 +7,7 @@
 #include "headrace/framework/dataset_graph.h"
 #include "headrace/framework/op.h"
 #include "headrace/framework/op_kernel.h"
+#include "headrace/framework/titles.h"
 
 namespace headrace::grappler {
 namespace {
@@ -124,10 +125,12 @@ NodeBuilder& NodeBuilder::Attr(std::string_view name, AttrValue value) {
 }
 
 NodeBuilder& NodeBuilder::NameAfter(absl::Span<const Node* const> stages) {
-  std::vector<std::string> names;
+  std::vector<std::string> names, titles;
   for (const Node* stage : stages) {
     if (HasOwnName(*stage)) names.push_back(StageName(*stage));
+    titles.push_back(StageTitle(*stage));
   }
+  Attr(kTitleAttr, absl::StrJoin(titles, " + "));
   if (names.empty()) return *this;
   return Attr("metadata", MetadataWithName(absl::StrJoin(names, "+")));
 }

@@ -93,7 +93,7 @@ class NodeBuilder {
   NodeBuilder& SetList(std::string_view argument,
                        absl::Span<const Output> values);
   NodeBuilder& Attr(std::string_view name, AttrValue value);
-  // Joins the names that users gave to these stages, if any did, with "+".
+  // Joins the titles of these stages, and any names that users gave them.
   NodeBuilder& NameAfter(absl::Span<const Node* const> stages);
   // Makes the node draw the random numbers that `node` did.
   NodeBuilder& DrawLike(const Node& node);

@@ -25,8 +25,23 @@ cc_library(
 # Highway, for the instruction sets that headrace serves.
 hr_library(
     name = "simd",
-    hdrs = ["simd_targets.h"],
+    hdrs = [
+        "simd_targets.h",
+        "transpose-inl.h",
+    ],
     deps = ["@com_google_highway//:hwy"],
+)
+
+hr_library(
+    name = "for_this_cpu",
+    srcs = ["for_this_cpu.cc"],
+    hdrs = ["for_this_cpu.h"],
+    # Highway includes the source once for each instruction set.
+    textual_hdrs = ["for_this_cpu.cc"],
+    deps = [
+        ":simd",
+        "//framework:tensor",
+    ],
 )
 
 hr_library(

@@ -89,3 +89,12 @@ hr_py_test(
         "testdata/format_2_mixtures.json",
     ],
 )
+
+hr_py_test(
+    name = "fast_paths_test",
+    srcs = [
+        "auto_cache_test.py",
+        "deferral_test.py",
+        "large_shapes_test.py",
+    ],
+)

@@ -94,8 +94,8 @@ def test_only_the_changes_that_are_named_are_allowed():
     assert restored(make(10, draws=True), state, allow={"functions"}) == [30, 40, 50]
     with pytest.raises(Refusal, match="batch_size was 2, and is now 3"):
         restored(make(10, 3), state, allow={"functions", "paths"})
-    with pytest.raises(ValueError, match="weights"):
-        restored(make(1), state, allow={"weights"})
+    with pytest.raises(ValueError, match="seeds"):
+        restored(make(1), state, allow={"seeds"})
 
 
 def test_other_stages_within_a_function_are_not_allowed():

@@ -5,6 +5,8 @@ load("//tools/pch:pch.bzl", "pch_arguments")
 COPTS = [
     "-Wall",
     "-Wno-sign-compare",
+    # A loop that may be vectorized need not be for every type.
+    "-Wno-pass-failed",
     # An element gets the same bits in a vector lane as in the scalar tail of a loop.
     "-ffp-contract=off",
     "-fno-math-errno",

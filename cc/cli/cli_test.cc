@@ -14,6 +14,7 @@ namespace headrace {
 namespace {
 
 using ::testing::AllOf;
+using ::testing::ContainsRegex;
 using ::testing::HasSubstr;
 using ::testing::MatchesRegex;
 using ::testing::StartsWith;
@@ -64,7 +65,7 @@ TEST(Explain, SaysWhatFiredAndWhatIsOff) {
   EXPECT_THAT(Command("explain -"),
               AllOf(HasSubstr("noop_elimination: 1 change"),
                     HasSubstr("SkipDataset was removed"),
-                    HasSubstr("map_fusion: nothing matches"),
+                    ContainsRegex("Nothing matches: [a-z_, ]*map_fusion"),
                     HasSubstr("Off: auto_shard")));
 }
 

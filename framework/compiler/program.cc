@@ -27,6 +27,16 @@ std::string_view BytesOf(const Tensor& tensor) {
   return {tensor.data(), tensor.byte_size()};
 }
 
+ABSL_ATTRIBUTE_NOINLINE absl::Status RunTimed(const Kernel& kernel,
+                                              std::string_view title,
+                                              KernelContext& context) {
+  OpTimer& timer = *context.call().timer;
+  timer.Begin();
+  absl::Status status = kernel(context);
+  timer.End(title);
+  return status;
+}
+
 }  // namespace
 
 Frame::Frame(const Program& program)
@@ -65,7 +75,10 @@ absl::Status Frame::Run(const CallContext& call, absl::Span<Tensor> results,
   KernelContext::Binding* binding = bindings_.data();
   for (const Program::Instruction& instruction : program_.code_) {
     KernelContext context(*binding++, call);
-    if (const absl::Status status = instruction.kernel(context);
+    if (const absl::Status status =
+            ABSL_PREDICT_TRUE(call.timer == nullptr)
+                ? instruction.kernel(context)
+                : RunTimed(instruction.kernel, instruction.title, context);
         ABSL_PREDICT_FALSE(!status.ok())) {
       return Fail(*instruction.node, status);
     }

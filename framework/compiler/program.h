@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -41,6 +42,7 @@ class Program {
     std::vector<int> outputs;
     uint64_t expiring = 0;  // As in KernelContext::Binding.
     std::vector<int> released;
+    std::string title;
   };
 
   struct Result {

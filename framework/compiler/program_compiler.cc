@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -10,10 +11,12 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/hash/hash.h"
-#include "headrace/framework/compiler/loop_chain.h"
+#include "headrace/framework/compiler/deferral.h"
+#include "headrace/framework/compiler/loop_fusion.h"
 #include "headrace/framework/compiler/program.h"
 #include "headrace/framework/errors.h"
 #include "headrace/framework/tensor_util.h"
+#include "headrace/framework/titles.h"
 
 namespace headrace {
 namespace {
@@ -29,46 +32,10 @@ std::string_view FirstBytes(const Tensor& tensor) {
   return bytes.substr(0, kEnough);
 }
 
-// Whether `operand` is sure to broadcast to `shape` by plain repetition.
-bool RepeatsOver(const Output& operand, const TensorShape& shape) {
-  const TensorShape& own = operand.shape();
-  if (own.is_scalar()) return true;
-  if (!own.is_fully_defined() || own.rank() > shape.rank()) return false;
-  absl::Span<const int64_t> dims = own.dims();
-  while (!dims.empty() && dims.front() == 1) dims.remove_prefix(1);
-  return dims == shape.dims().last(dims.size()) &&
-         (own == shape || own.num_elements() <= LoopChain::kMaxPeriod);
-}
-
-struct Chain {
-  // What goes through the steps, and then their other operands.
-  std::vector<Output> inputs;
-  std::vector<LoopChain::Step> steps;
-};
-
-struct ChainScratch : KernelScratch {
-  explicit ChainScratch(absl::Span<const LoopChain::Step> steps)
-      : chain(steps) {}
-
-  LoopChain chain;
-};
-
-Kernel ChainKernel(std::vector<LoopChain::Step> steps) {
-  return [steps = std::move(steps)](KernelContext& ctx) -> absl::Status {
-    const Tensor& in = ctx.input(0);
-    const absl::Span<const Tensor* const> operands = ctx.inputs().subspan(1);
-    // A stored graph's static shapes may be false.
-    for (const Tensor* operand : operands) {
-      if (in.size() > 0 && operand->size() != in.size() &&
-          (operand->size() == 0 || in.size() % operand->size() != 0)) {
-        return InvalidArgument("shapes ", in.shape(), " and ", operand->shape(),
-                               " contradict what was declared of them");
-      }
-    }
-    HR_ASSIGN_OR_RETURN(Tensor * out, ctx.AllocateInPlace(in.shape()));
-    ctx.scratch<ChainScratch>(steps).chain.Run(in, operands, *out);
-    return absl::OkStatus();
-  };
+std::string TitleOf(const FusedLoop& loop) {
+  std::vector<const Node*> nodes;
+  for (const FusedLoop::Step& step : loop.steps) nodes.push_back(step.node);
+  return OpsTitle(nodes);
 }
 
 }  // namespace
@@ -81,9 +48,18 @@ class ProgramCompiler {
   absl::Status Compile() {
     std::vector<const Node*> nodes = LiveNodes();
     MergeDuplicates(nodes);
+    const auto producer = [this](const Output& value) {
+      return KeyOf(value).first;
+    };
+    deferred_ = FindDeferrals(nodes, function_.results(), producer);
+    fusion_ = FuseLoops(
+        nodes, function_.results(), producer,
+        [this](const Node& node) { return !deferred_.contains(&node); });
+    std::erase_if(nodes, [this](const Node* node) {
+      return fusion_.put_off.contains(node);
+    });
     CountUses(function_.results());
-    for (const Node* node : nodes) CountUses(node->inputs());
-    for (const Node* node : nodes) JoinChain(*node);
+    for (const Node* node : nodes) CountUses(InputsOf(*node));
 
     program_.num_parameters_ = program_.num_registers_ =
         static_cast<int>(function_.parameters().size());
@@ -92,9 +68,7 @@ class ProgramCompiler {
       value.operand = i;
       if (value.uses == 0) program_.unused_parameters_.push_back(i);
     }
-    for (const Node* node : nodes) {
-      if (!put_off_.contains(node)) HR_RETURN_IF_ERROR(Emit(*node));
-    }
+    for (const Node* node : nodes) HR_RETURN_IF_ERROR(Emit(*node));
     for (const Output& result : function_.results()) {
       const int producer = ProducerOf(result);
       const Program::Operand operand = OperandOf(result);
@@ -193,35 +167,14 @@ class ProgramCompiler {
     }
   }
 
-  // A chain runs in the place of its last node. Its nodes cannot fail, so no
-  // one can tell that the others were put off.
-  void JoinChain(const Node& node) {
-    const LoopFinder* find = FindLoopFinder(node.op().name);
-    const std::optional<ElementwiseLoop> loop =
-        find == nullptr ? std::nullopt : (*find)(node);
-    // Scalars have faster ways.
-    if (!loop || node.output(0).spec.shape.is_scalar()) return;
-    const bool binary = loop->binary != nullptr;
-    std::optional<int> along;  // The input that the chain comes through.
-    bool continues = false;
-    for (int i = 0; i < (binary ? 2 : 1) && !continues; ++i) {
-      const Output& input = node.input(i);
-      if (binary && !RepeatsOver(node.input(1 - i), input.shape())) continue;
-      along = i;
-      continues = chains_.contains(KeyOf(input).first) &&
-                  values_[KeyOf(input)].uses == 1;
-    }
-    if (!along) return;
+  const FusedLoop* LoopAt(const Node& node) const {
+    const auto found = fusion_.loops.find(&node);
+    return found == fusion_.loops.end() ? nullptr : &found->second;
+  }
 
-    Chain chain = {.inputs = {node.input(*along)}};
-    if (continues) {
-      chain = std::move(chains_.extract(KeyOf(chain.inputs[0]).first).mapped());
-      put_off_.insert(KeyOf(node.input(*along)).first);
-    }
-    if (binary) chain.inputs.push_back(node.input(1 - *along));
-    chain.steps.push_back(
-        {*loop, *along == 1, chain.inputs.back().constant() != nullptr});
-    chains_[&node] = std::move(chain);
+  absl::Span<const Output> InputsOf(const Node& node) const {
+    const FusedLoop* loop = LoopAt(node);
+    return loop != nullptr ? absl::MakeConstSpan(loop->inputs) : node.inputs();
   }
 
   Program::Operand OperandOf(const Output& value) {
@@ -238,16 +191,18 @@ class ProgramCompiler {
   }
 
   absl::Status Emit(const Node& node) {
-    const auto chain = chains_.find(&node);
-    const bool fused = chain != chains_.end() && chain->second.steps.size() > 1;
+    const FusedLoop* loop = LoopAt(node);
     absl::StatusOr<Kernel> kernel =
-        fused ? ChainKernel(chain->second.steps) : MakeKernel(node);
+        loop != nullptr ? FusedKernel(*loop) : MakeKernel(node);
     if (!kernel.ok()) {
       return Annotate(kernel.status(), absl::StrCat(node.Describe(), ": "));
     }
+    if (const auto rule = deferred_.find(&node); rule != deferred_.end()) {
+      kernel = DeferringKernel(*std::move(kernel), rule->second);
+    }
     Program::Instruction instruction = {&node, *std::move(kernel)};
-    for (const Output& input :
-         fused ? absl::MakeConstSpan(chain->second.inputs) : node.inputs()) {
+    instruction.title = loop != nullptr ? TitleOf(*loop) : OpsTitle({&node});
+    for (const Output& input : InputsOf(node)) {
       const Program::Operand operand = OperandOf(input);
       const size_t index = instruction.inputs.size();
       if (operand >= 0 && --values_[KeyOf(input)].remaining_uses == 0) {
@@ -287,8 +242,8 @@ class ProgramCompiler {
   const Function& function_;
   Program& program_;
   absl::flat_hash_map<const Node*, const Node*> originals_;  // Of duplicates.
-  absl::flat_hash_map<const Node*, Chain> chains_;  // By their last nodes.
-  absl::flat_hash_set<const Node*> put_off_;  // The other nodes of chains.
+  absl::flat_hash_map<const Node*, DeferralRule> deferred_;
+  LoopFusion fusion_;
   absl::flat_hash_map<Key, Value> values_;
   std::vector<int> free_;
 };

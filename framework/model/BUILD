@@ -70,6 +70,7 @@ hr_library(
         ":solvers",
         ":tuner",
         "//framework:base",
+        "//framework/platform:block_pool",
         "//framework/platform:system",
         "//framework/platform:thread_pool",
     ],

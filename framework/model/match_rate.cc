@@ -37,7 +37,8 @@ double RunBytes(const StageSnapshot& stage) {
 
 class RateMatcher {
  public:
-  RateMatcher(Snapshot snapshot, const Budgets& budgets)
+  RateMatcher(Snapshot snapshot, const Budgets& budgets,
+              double callback_margin = 1)
       : snapshot_(std::move(snapshot)),
         budgets_(budgets),
         sections_(Sections(snapshot_)),
@@ -45,7 +46,7 @@ class RateMatcher {
         cpu_interval_(ProcessingTime(snapshot_) / budgets.cpus) {
     const bool lock_saturated = IsLockSaturated(snapshot_);
     for (const Section& section : sections_) {
-      most_.push_back(MostThreads(section, lock_saturated));
+      most_.push_back(MostThreads(section, lock_saturated, callback_margin));
     }
   }
 
@@ -82,7 +83,8 @@ class RateMatcher {
     return nanos < kMinorCallbackShare * cpu_interval_ * budgets_.cpus;
   }
 
-  double MostThreads(const Section& section, bool lock_saturated) const {
+  double MostThreads(const Section& section, bool lock_saturated,
+                     double callback_margin) const {
     if (section.parallelism < 0) return 1;
     const ParameterSnapshot& threads =
         snapshot_.parameters[section.parallelism];
@@ -95,10 +97,9 @@ class RateMatcher {
       most = std::min<double>(most, budgets_.cpus);
     }
     if (section.callback_nanos > 0) {
-      // No permit holds callbacks to the budget, so they get no margin over it.
       if (!AreCallbacksMinor()) {
-        most = std::min(
-            most, std::ceil(section.nanos / section.copies / cpu_interval_));
+        most = std::min(most, std::ceil(callback_margin * section.nanos /
+                                        section.copies / cpu_interval_));
       }
       if (lock_saturated) most = std::min<double>(most, threads.value);
     }
@@ -214,11 +215,13 @@ class RateMatcher {
 }  // namespace
 
 Snapshot MatchRate(Snapshot snapshot, const Budgets& budgets) {
-  return MatchRate(std::move(snapshot), budgets, 1);
+  return MatchRate(std::move(snapshot), budgets, 1, 1);
 }
 
-Snapshot MatchRate(Snapshot snapshot, const Budgets& budgets, double headroom) {
-  return RateMatcher(std::move(snapshot), budgets).Solve(headroom);
+Snapshot MatchRate(Snapshot snapshot, const Budgets& budgets, double headroom,
+                   double callback_margin) {
+  return RateMatcher(std::move(snapshot), budgets, callback_margin)
+      .Solve(headroom);
 }
 
 double AttainableInterval(const Snapshot& snapshot, const Budgets& budgets) {

@@ -5,6 +5,7 @@
 #include <limits>
 #include <string>
 
+#include "headrace/framework/model/stopwatch.h"
 #include "headrace/framework/platform/thread_pool.h"
 
 namespace headrace::model {
@@ -23,19 +24,42 @@ Totals TotalsOf(const Counters& counters) {
   totals.callback = counters.callback.value();
   totals.blocked = counters.blocked.value();
   totals.lock = counters.lock.value();
+  totals.descheduled = counters.descheduled.value();
+  totals.delegated = counters.delegated.value();
   return totals;
 }
 
 }  // namespace
 
 Node& Node::Input(int slot, const std::string& name) {
+  return Input(slot, name, [] { return std::string(); });
+}
+
+Node& Node::Input(int slot, const std::string& name,
+                  absl::FunctionRef<std::string()> title) {
   MutexLock lock(model_.mu_);
   Node*& input = inputs_[{slot, name}];
   if (input == nullptr) {
     input = &model_.nodes_.emplace_back(model_, name, this, slot,
                                         model_.nodes_.size());
+    input->title_ = title();
   }
   return *input;
+}
+
+double Node::InputCpuNanos() {
+  MutexLock lock(model_.mu_);
+  const Reading reading = model_.Read();
+  std::vector<bool> is_within(reading.totals.size());
+  is_within[index_] = true;
+  double nanos = 0;
+  for (size_t i = index_ + 1; i < is_within.size(); ++i) {
+    const int consumer = reading.layout.stages[i].consumer;
+    is_within[i] = consumer >= 0 && is_within[consumer];
+    if (is_within[i])
+      nanos += reading.totals[i].cpu - reading.totals[i].descheduled;
+  }
+  return nanos;
 }
 
 const Parameter& Node::AddParameter(std::string_view name, int64_t value,
@@ -93,13 +117,17 @@ Model::Model(Options options)
 
 void Model::Start() {
   MutexLock lock(mu_);
-  start_ = NowNanos();
+  // A stopwatch also brings this thread's CPU time up to date.
+  start_ = Stopwatch().start();
+  other_cpu_at_start_ = OtherThreadsCpuNanos();
   next_round_ = start_ + tuner_.period_nanos();
 }
 
 void Model::Stop() {
   MutexLock lock(mu_);
-  if (stop_ == 0) stop_ = NowNanos();
+  if (stop_ != 0) return;
+  stop_ = NowNanos();
+  other_cpu_at_stop_ = OtherThreadsCpuNanos();
 }
 
 void Model::BeginConsumerWait(int64_t now) {
@@ -115,6 +143,11 @@ void Model::EndConsumerWait(int64_t now) {
 Reading Model::Read() {
   const int64_t now = stop_ > 0 ? stop_ : NowNanos();
   Reading reading = {.nanos = start_ == 0 ? 0.0 : now - start_};
+  if (start_ != 0) {
+    reading.other_cpu_nanos = std::max<int64_t>(
+        0, (stop_ > 0 ? other_cpu_at_stop_ : OtherThreadsCpuNanos()) -
+               other_cpu_at_start_);
+  }
   for (const Parameter* parameter : parameters_) {
     reading.layout.parameters.push_back(parameter->declared_);
     reading.layout.parameters.back().value = parameter->value();
@@ -215,6 +248,7 @@ void Model::Tune(int64_t now) {
 Inspection Model::Inspect() {
   Inspection inspection = {.budgets = {budgets().cpus, memory_.budget()},
                            .peak_bytes = memory_.peak(),
+                           .blocks = MeasureBlockPool(),
                            .moments = history_.moments(),
                            .spans = history_.spans()};
   if (options_.enabled) inspection.algorithm = options_.algorithm;
@@ -227,6 +261,8 @@ Inspection Model::Inspect() {
         {node.held_bytes_.value(),
          gauges.buffered.value() / std::max<double>(1, gauges.takes.value()),
          gauges.is_inline, gauges.legacy_limit});
+    inspection.titles.push_back(node.title_);
+    inspection.op_nanos.push_back(node.ops_.Read());
     inspection.skipped_errors.push_back(node.skipped_errors_.value());
     for (const auto& [key, figure] : node.figures_) {
       inspection.figures.push_back(

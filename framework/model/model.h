@@ -4,7 +4,9 @@
 #include <atomic>
 #include <cstdint>
 #include <deque>
+#include <map>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "headrace/framework/model/history.h"
@@ -13,6 +15,7 @@
 #include "headrace/framework/model/reading.h"
 #include "headrace/framework/model/tuner.h"
 #include "headrace/framework/mutex.h"
+#include "headrace/framework/platform/block_pool.h"
 
 namespace headrace::model {
 
@@ -36,9 +39,12 @@ struct Inspection {
   std::optional<Algorithm> algorithm;   // None if tuning is off.
   std::vector<Buffers> buffers;         // By stage.
   std::vector<int64_t> skipped_errors;  // By stage.
+  std::vector<std::string> titles;  // By stage. That of an op's part may be "".
+  std::vector<std::map<std::string, int64_t>> op_nanos;  // By stage and title.
   std::vector<NamedFigure> figures;
   Budgets budgets;
   int64_t peak_bytes = 0;  // In the buffers that the engine sizes.
+  BlockPoolBytes blocks;   // Of the whole process.
   std::vector<History::Moment> moments;
   std::vector<History::Span> spans;
 };
@@ -102,6 +108,8 @@ class Model {
   Mutex mu_;
   int64_t start_ ABSL_GUARDED_BY(mu_) = 0;
   int64_t stop_ ABSL_GUARDED_BY(mu_) = 0;
+  int64_t other_cpu_at_start_ ABSL_GUARDED_BY(mu_) = 0;
+  int64_t other_cpu_at_stop_ ABSL_GUARDED_BY(mu_) = 0;
   int64_t waited_ ABSL_GUARDED_BY(mu_) = 0;
   int64_t waiting_since_ ABSL_GUARDED_BY(mu_) = 0;
   std::deque<Node> nodes_ ABSL_GUARDED_BY(mu_);  // Consumers first.

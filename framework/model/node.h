@@ -13,7 +13,10 @@
 #include <tuple>
 #include <utility>
 
+#include "absl/container/flat_hash_map.h"
+#include "absl/functional/function_ref.h"
 #include "headrace/framework/model/snapshot.h"
+#include "headrace/framework/mutex.h"
 
 namespace headrace::model {
 
@@ -31,6 +34,9 @@ struct Times {
   int64_t callback = 0;
   int64_t blocked = 0;
   int64_t lock = 0;
+  // The part of `cpu` in which the system ran something else.
+  int64_t descheduled = 0;
+  int64_t delegated = 0;  // CPU time of other processes, within `blocked`.
 };
 
 // A number that threads add to every so often, not for each element.
@@ -70,9 +76,11 @@ struct Counters {
     callback.Add(times.callback * weight);
     blocked.Add(times.blocked * weight);
     lock.Add(times.lock * weight);
+    descheduled.Add(times.descheduled * weight);
+    delegated.Add(times.delegated * weight);
   }
 
-  Counter count, cpu, callback, blocked, lock;
+  Counter count, cpu, callback, blocked, lock, descheduled, delegated;
 };
 
 // What a stage's queues tell of themselves.
@@ -88,6 +96,26 @@ struct QueueGauges {
   std::atomic<double> pending{0};  // See Totals.
   std::atomic<bool> is_inline{false};
   std::atomic<int64_t> legacy_limit{0};  // See LegacyPrefetchTuner.
+};
+
+// The CPU time of the ops in a stage's functions, by their titles.
+class OpProfile {
+ public:
+  void Add(std::string_view title, int64_t nanos) {
+    const MutexLock lock(mu_);
+    nanos_[title] += nanos;
+  }
+  std::map<std::string, int64_t> Read() const {
+    const MutexLock lock(mu_);
+    return {nanos_.begin(), nanos_.end()};
+  }
+
+  // One call in this many is timed. New callers go on from it.
+  std::atomic<int> interval{1};
+
+ private:
+  mutable Mutex mu_;
+  absl::flat_hash_map<std::string, int64_t> nanos_ ABSL_GUARDED_BY(mu_);
 };
 
 // A number that a stage reads whenever it decides how much work to start.
@@ -126,6 +154,9 @@ class Node {
 
   // The node of an input, made when it is first asked for.
   Node& Input(int slot, const std::string& name);
+  // The same. A new node calls `title` for what reports should call it.
+  Node& Input(int slot, const std::string& name,
+              absl::FunctionRef<std::string()> title);
 
   // The parameter of this name, made when it is first asked for. It is tunable
   // between `min` and `max` if `value` is -1, and otherwise constant.
@@ -153,6 +184,11 @@ class Node {
   // What a queue's workers do to the elements.
   Counters& work() { return work_; }
   QueueGauges& queue() { return queue_; }
+  OpProfile& ops() { return ops_; }
+
+  // The CPU time of all the stages before this one, so far.
+  double InputCpuNanos();
+
   // What the stage's buffers hold now.
   Counter& held_bytes() { return held_bytes_; }
   // What the tuner has set aside for them, or 0.
@@ -173,6 +209,7 @@ class Node {
   Counters calls_;
   Counters work_;
   QueueGauges queue_;
+  OpProfile ops_;
   Counter held_bytes_;
   std::atomic<int64_t> allotted_bytes_{0};
   Counter skipped_errors_;
@@ -180,6 +217,7 @@ class Node {
   std::atomic<int64_t> cycle_{0};
 
   // Guarded by the model's lock.
+  std::string title_;
   std::map<std::pair<int, std::string>, Node*> inputs_;
   // By name, whether it is tunable, and greatest value.
   std::map<std::tuple<std::string, bool, int64_t>, Parameter> parameters_;

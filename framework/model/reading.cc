@@ -47,7 +47,8 @@ Totals Totals::Plus(const Totals& other, double factor) const {
   Totals sum = *this;
   for (double Totals::* field :
        {&Totals::nanos, &Totals::elements, &Totals::cpu, &Totals::callback,
-        &Totals::blocked, &Totals::lock, &Totals::starved, &Totals::stalled,
+        &Totals::blocked, &Totals::lock, &Totals::descheduled,
+        &Totals::delegated, &Totals::starved, &Totals::stalled,
         &Totals::pending}) {
     sum.*field += factor * other.*field;
   }

@@ -22,6 +22,10 @@ struct Totals {
   double callback = 0;
   double blocked = 0;
   double lock = 0;
+  // The part of `cpu` that went to other programs. Threads are taken up by it
+  // all the same, so only reports leave it out.
+  double descheduled = 0;
+  double delegated = 0;  // See Times.
   double starved = 0;
   double stalled = 0;
   double pending = 0;  // Bytes times nanoseconds.
@@ -39,6 +43,8 @@ struct Reading {
   double delivered = 0;
   // How much of the time the consumer has spent within its requests.
   double request_nanos = 0;
+  // What threads that are not the engine's or the consumer's have computed.
+  double other_cpu_nanos = 0;
 };
 
 // The means since the start.

@@ -36,10 +36,11 @@ bool IsFigure(double value) { return value >= 0 && value <= kMaxFigure; }
 
 }  // namespace
 
+std::string AsText(const std::string& name) {
+  return IsUtf8(name) ? name : absl::CHexEscape(name);
+}
+
 proto::ModelSnapshot EncodeSnapshot(const StoredSnapshot& stored) {
-  const auto text = [](const std::string& name) {
-    return IsUtf8(name) ? name : absl::CHexEscape(name);
-  };
   proto::ModelSnapshot proto;
   proto.set_format(kSnapshotFormat);
   proto.set_consumer_nanos(stored.snapshot.consumer_nanos);
@@ -47,7 +48,7 @@ proto::ModelSnapshot EncodeSnapshot(const StoredSnapshot& stored) {
   proto.set_ram_bytes(stored.budgets.ram_bytes);
   for (const StageSnapshot& stage : stored.snapshot.stages) {
     proto::ModelSnapshot::Stage& out = *proto.add_stages();
-    out.set_name(text(stage.name));
+    out.set_name(AsText(stage.name));
     out.set_kind(static_cast<int>(stage.kind));
     out.set_consumer(stage.consumer);
     out.set_parallelism(stage.parallelism);
@@ -58,7 +59,7 @@ proto::ModelSnapshot EncodeSnapshot(const StoredSnapshot& stored) {
   }
   for (const ParameterSnapshot& parameter : stored.snapshot.parameters) {
     proto::ModelSnapshot::Parameter& out = *proto.add_parameters();
-    out.set_name(text(parameter.name));
+    out.set_name(AsText(parameter.name));
     out.set_value(parameter.value);
     out.set_min(parameter.min);
     out.set_max(parameter.max);

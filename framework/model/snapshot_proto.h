@@ -3,6 +3,7 @@
 #ifndef HEADRACE_FRAMEWORK_MODEL_SNAPSHOT_PROTO_H_
 #define HEADRACE_FRAMEWORK_MODEL_SNAPSHOT_PROTO_H_
 
+#include <string>
 #include <string_view>
 
 #include "absl/status/statusor.h"
@@ -23,6 +24,9 @@ proto::ModelSnapshot EncodeSnapshot(const StoredSnapshot& stored);
 
 // Checks everything that the solvers rely on.
 absl::StatusOr<StoredSnapshot> DecodeSnapshot(std::string_view bytes);
+
+// `name`, escaped unless it is the valid UTF-8 that a proto's string must be.
+std::string AsText(const std::string& name);
 
 }  // namespace headrace::model
 

@@ -28,7 +28,10 @@ Snapshot Solve(Algorithm algorithm, Snapshot snapshot, const Budgets& budgets);
 // It also divides the memory budget among the stages.
 Snapshot MatchRate(Snapshot snapshot, const Budgets& budgets);
 // The same with `headroom` times the threads, for costs that come in bursts.
-Snapshot MatchRate(Snapshot snapshot, const Budgets& budgets, double headroom);
+// Callbacks hold no permit, so they get at most `callback_margin` times the
+// threads that would just fill the CPU budget.
+Snapshot MatchRate(Snapshot snapshot, const Budgets& budgets, double headroom,
+                   double callback_margin);
 // The nanoseconds for one element at that rate.
 double AttainableInterval(const Snapshot& snapshot, const Budgets& budgets);
 

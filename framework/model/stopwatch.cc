@@ -1,6 +1,8 @@
 #include "headrace/framework/model/stopwatch.h"
 
 #include <algorithm>
+#include <atomic>
+#include <utility>
 
 #include "headrace/framework/platform/system.h"
 
@@ -20,7 +22,27 @@ thread_local int calls_to_measure = kCallsAfterLongOne;
 constexpr int64_t kComputingCallNanos = 1'000'000;
 thread_local bool computes = true;
 
+std::atomic<int64_t> known_cpu_nanos = 0;
+thread_local int64_t own_known_nanos = -1;
+
 }  // namespace
+
+void Stopwatch::CountDescheduled(int64_t now, ThreadTimes& times) {
+  const int64_t cpu = ThreadCpuNanos();
+  // The clock starts again in the child of a fork.
+  if (own_known_nanos >= 0)
+    known_cpu_nanos += std::max<int64_t>(0, cpu - own_known_nanos);
+  own_known_nanos = cpu;
+  const int64_t unexplained =
+      now - cpu - times.blocked_nanos - times.lock_nanos - times.foreign_nanos;
+  if (std::exchange(times.checked_at, now) != 0) {
+    times.descheduled_nanos +=
+        std::max<int64_t>(0, unexplained - times.unexplained_nanos);
+  }
+  times.unexplained_nanos = unexplained;
+}
+
+int64_t OtherThreadsCpuNanos() { return ProcessCpuNanos() - known_cpu_nanos; }
 
 void CallbackScope::Locked() {
   locked_ = NowNanos();
@@ -44,7 +66,9 @@ CallbackScope::~CallbackScope() {
   // A pipeline that the callback ran has added times that are part of these.
   // `blocking_` is about to count the whole scope as blocked.
   ThreadTimes& times = ThreadTimes::Current();
+  const int64_t delegated = times.delegated_nanos;
   times = before_;
+  times.delegated_nanos = delegated;
   times.lock_nanos += locked_ - start_;
   times.callback_nanos += cpu;
   times.foreign_nanos += delay;

@@ -3,6 +3,7 @@
 #ifndef HEADRACE_FRAMEWORK_MODEL_STOPWATCH_H_
 #define HEADRACE_FRAMEWORK_MODEL_STOPWATCH_H_
 
+#include <algorithm>
 #include <cstdint>
 
 #include "headrace/framework/model/node.h"
@@ -16,19 +17,42 @@ class Stopwatch {
   int64_t start() const { return start_; }
 
   Times Elapsed() const {
-    const int64_t wall = NowNanos() - start_;
-    const ThreadTimes& now = ThreadTimes::Current();
+    const int64_t end = NowNanos();
+    const ThreadTimes& now = TimesAt(end);
+    const int64_t wall = end - start_;
     const int64_t blocked = now.blocked_nanos - before_.blocked_nanos;
     const int64_t lock = now.lock_nanos - before_.lock_nanos;
     const int64_t foreign = now.foreign_nanos - before_.foreign_nanos;
-    return {wall, wall - blocked - lock - foreign,
-            now.callback_nanos - before_.callback_nanos, blocked, lock};
+    const int64_t cpu = wall - blocked - lock - foreign;
+    return {wall,
+            cpu,
+            now.callback_nanos - before_.callback_nanos,
+            blocked,
+            lock,
+            std::min(cpu, now.descheduled_nanos - before_.descheduled_nanos),
+            now.delegated_nanos - before_.delegated_nanos};
   }
 
  private:
-  const ThreadTimes before_ = ThreadTimes::Current();
+  // Reading the thread's CPU clock is a system call, so it is done at most this
+  // often. The system takes a CPU away for longer.
+  static constexpr int64_t kCheckNanos = 300'000;
+
+  static const ThreadTimes& TimesAt(int64_t now) {
+    ThreadTimes& times = ThreadTimes::Current();
+    if (now - times.checked_at >= kCheckNanos) CountDescheduled(now, times);
+    return times;
+  }
+  static void CountDescheduled(int64_t now, ThreadTimes& times);
+
   const int64_t start_ = NowNanos();
+  const ThreadTimes before_ = TimesAt(start_);
 };
+
+// The CPU time, so far, of the threads of the process that use no Stopwatch:
+// those of a callback's library, or of a trainer. It is too high by what the
+// others have done since their last use of one.
+int64_t OtherThreadsCpuNanos();
 
 // Keeps a scope's time, working or waiting, off the thread's stopwatches: it is
 // spent on a queue's behalf, and the queue's stage accounts for it.
@@ -61,7 +85,7 @@ class CallbackScope {
   void Locked();
 
  private:
-  const BlockingScope blocking_;
+  const BlockingScope blocking_{BlockingScope::kAtOnceIfBrief};
   const ThreadTimes before_ = ThreadTimes::Current();
   const int64_t start_ = NowNanos();
   int64_t locked_ = start_;

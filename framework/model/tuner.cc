@@ -18,6 +18,11 @@ constexpr double kSpanElements = 4;
 constexpr double kGoodShare = 0.95;
 constexpr double kWaitingShare = 0.02;
 constexpr double kMaxHeadroom = 16;
+constexpr double kMaxCallbackMargin = 3;
+
+// Other threads count if they have lately taken this share of the CPUs.
+constexpr double kOthersShare = 0.4;
+constexpr double kOthersMemoryNanos = 500e6;
 
 // Sums a queue's own totals and those of the stages that its threads call.
 Totals ReaderTotals(const Reading& reading, int queue) {
@@ -51,7 +56,10 @@ void Tuner::AdaptHeadroom(const Reading& reading, double attainable_interval) {
   if (is_first || waiting > kWaitingShare) {
     content_since_ = reading.nanos;
     const double share = delivered * attainable_interval / nanos;
-    if (is_first || share > kGoodShare) return;
+    if (is_first) return;
+    callback_margin_ =
+        std::clamp(callback_margin_ / share, 1.0, kMaxCallbackMargin);
+    if (share > kGoodShare) return;
     if (std::exchange(was_lowered_, false)) patience_nanos_ *= 8;
     headroom_ =
         std::min(kMaxHeadroom, std::clamp(1 / share, 1.5, 4.0) * headroom_);
@@ -61,6 +69,17 @@ void Tuner::AdaptHeadroom(const Reading& reading, double attainable_interval) {
     content_since_ = reading.nanos;
     was_lowered_ = true;
   }
+}
+
+bool Tuner::DoOthersCompute(const Reading& reading, const Budgets& budgets) {
+  const double nanos = reading.nanos - others_.since;
+  const double memory = std::exp(-nanos / kOthersMemoryNanos);
+  others_ = {.since = reading.nanos,
+             .total = reading.other_cpu_nanos,
+             .recent = others_.recent * memory + reading.other_cpu_nanos -
+                       others_.total,
+             .span = others_.span * memory + nanos};
+  return others_.recent > kOthersShare * budgets.cpus * others_.span;
 }
 
 Snapshot Tuner::Step(const Reading& reading, const Budgets& budgets) {
@@ -75,6 +94,7 @@ Snapshot Tuner::Step(const Reading& reading, const Budgets& budgets) {
   const auto is_width = [&](int i) {
     return now.stages[now.parameters[i].stage].parallelism == i;
   };
+  const bool others_compute = DoOthersCompute(reading, budgets);
   Snapshot bounded = now;
   for (int i : free) {
     if (!is_width(i)) continue;
@@ -82,9 +102,16 @@ Snapshot Tuner::Step(const Reading& reading, const Budgets& budgets) {
     governors_[i].Observe(ReaderTotals(reading, width.stage),
                           now.stages[width.stage].copies, width.value);
     width.max = std::clamp(governors_[i].ceiling(), width.min, width.max);
+    // A callback that seems to wait may be waiting for its library's threads.
+    // Only a trial can tell, and a small one costs least.
+    if (others_compute && now.stages[width.stage].callback_nanos > 0) {
+      width.max =
+          std::clamp(governors_[i].NextSmallStep(), width.min, width.max);
+    }
   }
   AdaptHeadroom(reading, AttainableInterval(bounded, budgets));
-  const Snapshot wanted = MatchRate(std::move(bounded), budgets, headroom_);
+  const Snapshot wanted =
+      MatchRate(std::move(bounded), budgets, headroom_, callback_margin_);
   for (int i : free) {
     ParameterSnapshot& parameter = now.parameters[i];
     const int64_t value = wanted.parameters[i].value;

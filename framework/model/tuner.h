@@ -26,6 +26,7 @@ class Tuner {
 
  private:
   void AdaptHeadroom(const Reading& reading, double attainable_interval);
+  bool DoOthersCompute(const Reading& reading, const Budgets& budgets);
 
   const Algorithm algorithm_;
   int64_t period_nanos_ = 5'000'000;
@@ -35,12 +36,25 @@ class Tuner {
   // Means promise a rate that bursts may deny. While the measured rate falls
   // short of it, every stage gets more threads than its mean load needs.
   double headroom_ = 1;
+  // A callback's thread also waits for its interpreter and for a CPU. This
+  // makes up for that, and falls again if the rate exceeds what the budget
+  // allows.
+  double callback_margin_ = 1;
   Reading span_start_;
   // How long the consumer must have gone without waiting for that to be undone.
   // It grows each time that this was a mistake.
   double patience_nanos_ = 5e9;
   double content_since_ = 0;
   bool was_lowered_ = false;
+
+  // Of Reading::other_cpu_nanos: the last total, and a sum over a span that
+  // fades.
+  struct {
+    double since = 0;
+    double total = 0;
+    double recent = 0;
+    double span = 0;
+  } others_;
 };
 
 }  // namespace headrace::model

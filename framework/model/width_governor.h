@@ -22,6 +22,11 @@ class WidthGovernor {
   void Observe(const Totals& totals, double copies, int64_t width);
   // The most that the solver should ask for.
   int64_t ceiling() const { return ceiling_; }
+  // The same where a widening is unlikely to help: at most twice the width, and
+  // only once there is a full sample to judge that by.
+  int64_t NextSmallStep() const {
+    return latest_.width == width_ && !latest_.is_partial ? 2 * width_ : width_;
+  }
   // The width to use, given the solver's.
   int64_t Decide(int64_t wanted);
 

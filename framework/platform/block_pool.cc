@@ -8,6 +8,7 @@
 #include <bit>
 #include <chrono>
 #include <cstdlib>
+#include <iterator>
 #include <list>
 #include <map>
 #include <new>
@@ -35,6 +36,11 @@ constexpr size_t kMinMappedBytes = size_t{1} << 20;
 constexpr size_t kMinHugePageBytes = size_t{4} << 20;
 constexpr size_t kMaxThreadCachedBytes = size_t{2} << 20;
 
+// A block starts with its size, since it may be larger than was asked for.
+constexpr size_t kHeaderBytes = 64;
+// What the pool may keep idle whatever the peak.
+constexpr size_t kSpareBytes = size_t{16} << 20;
+
 struct Block {
   void* memory = nullptr;
   size_t size = 0;
@@ -45,6 +51,11 @@ struct Block {
 size_t RoundUp(size_t size) {
   const size_t step = std::max<size_t>(std::bit_floor(size) / 4, 64);
   return (size + step - 1) / step * step;
+}
+
+// Without this, tensors of varied sizes would each leave an idle block behind.
+bool Serves(size_t size, size_t wanted) {
+  return size >= wanted && size - wanted <= wanted / 2;
 }
 
 void* NewBlock(size_t size) {
@@ -78,25 +89,40 @@ class SharedPool {
     return *pool;
   }
 
-  // Takes the block of this size that was returned last, if there is one.
-  void* Take(size_t size) {
+  // The memory is null if there is none to be had.
+  Block Take(size_t size) {
+    if (const Block idle = TakeIdle(size); idle.memory != nullptr) return idle;
+    for (Block excess; (excess = TakeExcess(size)).memory != nullptr;)
+      DeleteBlock(excess);
+    void* memory = NewBlock(size);
+    if (memory == nullptr) {
+      Trim(Clock::time_point::max());
+      memory = NewBlock(size);
+    }
+    if (memory == nullptr) return {};
     MutexLock lock(mu_);
-    auto found = by_size_.upper_bound(size);
-    if (found == by_size_.begin() || (--found)->first != size) return nullptr;
-    return Remove(found->second).memory;
+    Lend(size);
+    return {memory, size};
+  }
+
+  BlockPoolBytes Measure() {
+    MutexLock lock(mu_);
+    return bytes_;
   }
 
   // Destructors call this and Trim, so neither may throw.
   void Return(Block block) {
+    if (!kRecycle) return Discard(block);
     const Clock::time_point now = Clock::now();
     try {
       IdleList idle = {{block, now, {}}};
       MutexLock lock(mu_);
       idle.front().by_size = by_size_.emplace(block.size, idle.begin());
       by_age_.splice(by_age_.end(), idle);
-      idle_bytes_ += block.size;
+      bytes_.idle += block.size;
+      bytes_.lent -= block.size;
     } catch (const std::bad_alloc&) {
-      DeleteBlock(block);
+      Discard(block);
     }
     Trim(now - kMaxIdleTime);
   }
@@ -122,10 +148,40 @@ class SharedPool {
     Get().mu_.Unlock();
   }
 
+  void Lend(size_t size) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_) {
+    bytes_.lent += size;
+    bytes_.peak_lent = std::max(bytes_.peak_lent, bytes_.lent);
+  }
+
+  void Discard(Block block) {
+    DeleteBlock(block);
+    MutexLock lock(mu_);
+    bytes_.lent -= block.size;
+  }
+
+  // Of the smallest blocks that serve, the one that was returned last.
+  Block TakeIdle(size_t size) {
+    MutexLock lock(mu_);
+    const auto least = by_size_.lower_bound(size);
+    if (least == by_size_.end() || !Serves(least->first, size)) return {};
+    Lend(least->first);
+    return Remove(std::prev(by_size_.upper_bound(least->first))->second);
+  }
+
+  // The oldest idle block, if a new one of `size` would make the pool too
+  // large.
+  Block TakeExcess(size_t size) {
+    MutexLock lock(mu_);
+    const size_t peak = std::max(bytes_.peak_lent, bytes_.lent + size);
+    const bool fits =
+        bytes_.lent + size + bytes_.idle <= peak + peak / 4 + kSpareBytes;
+    return fits ? Block() : Remove(by_age_.begin());
+  }
+
   Block TakeStale(Clock::time_point cutoff) {
     MutexLock lock(mu_);
     const bool found = !by_age_.empty() && (by_age_.front().since < cutoff ||
-                                            idle_bytes_ > kMaxIdleBytes);
+                                            bytes_.idle > kMaxIdleBytes);
     return found ? Remove(by_age_.begin()) : Block();
   }
 
@@ -133,14 +189,14 @@ class SharedPool {
     const Block block = idle->block;
     by_size_.erase(idle->by_size);
     by_age_.erase(idle);
-    idle_bytes_ -= block.size;
+    bytes_.idle -= block.size;
     return block;
   }
 
   Mutex mu_;
   IdleList by_age_ ABSL_GUARDED_BY(mu_);
   SizeIndex by_size_ ABSL_GUARDED_BY(mu_);
-  size_t idle_bytes_ ABSL_GUARDED_BY(mu_) = 0;
+  BlockPoolBytes bytes_ ABSL_GUARDED_BY(mu_);
 };
 
 // Fork handlers run from the newest to the oldest. The thread pool's waits for
@@ -158,11 +214,11 @@ class ThreadCache {
     }
   }
 
-  void* Take(size_t size) {
+  Block Take(size_t size) {
     for (Block& block : blocks_) {
-      if (block.size == size) return std::exchange(block, {}).memory;
+      if (Serves(block.size, size)) return std::exchange(block, {});
     }
-    return nullptr;
+    return {};
   }
 
   // Returns the block that no longer fits, which may be empty.
@@ -187,7 +243,8 @@ constinit thread_local ThreadCache thread_cache;
 void CloseThreadCache() { thread_cache.Close(); }
 
 bool UseThreadCache(size_t size) {
-  if (size > kMaxThreadCachedBytes || thread_cache.is_closed) return false;
+  if (!kRecycle || size > kMaxThreadCachedBytes || thread_cache.is_closed)
+    return false;
   if (!thread_cache.will_close) {
     thread_cache.will_close = AtThreadExit<CloseThreadCache>();
   }
@@ -197,24 +254,22 @@ bool UseThreadCache(size_t size) {
 }  // namespace
 
 void* TakeBlock(size_t size) {
-  size = RoundUp(size);
-  if (!kRecycle) return NewBlock(size);
-  void* memory = UseThreadCache(size) ? thread_cache.Take(size) : nullptr;
-  if (memory == nullptr) memory = SharedPool::Get().Take(size);
-  if (memory == nullptr) memory = NewBlock(size);
-  if (memory == nullptr) {
-    TrimBlockPool();
-    memory = NewBlock(size);
-  }
-  return memory;
+  size = RoundUp(kHeaderBytes + size);
+  Block block = UseThreadCache(size) ? thread_cache.Take(size) : Block();
+  if (block.memory == nullptr) block = SharedPool::Get().Take(size);
+  if (block.memory == nullptr) return nullptr;
+  *static_cast<size_t*>(block.memory) = block.size;
+  return static_cast<char*>(block.memory) + kHeaderBytes;
 }
 
-void ReturnBlock(void* memory, size_t size) {
-  Block block = {memory, RoundUp(size)};
-  if (!kRecycle) return DeleteBlock(block);
+void ReturnBlock(void* memory) {
+  void* const start = static_cast<char*>(memory) - kHeaderBytes;
+  Block block = {start, *static_cast<size_t*>(start)};
   if (UseThreadCache(block.size)) block = thread_cache.Put(block);
   if (block.memory != nullptr) SharedPool::Get().Return(block);
 }
+
+BlockPoolBytes MeasureBlockPool() { return SharedPool::Get().Measure(); }
 
 void TrimBlockPool() { SharedPool::Get().Trim(Clock::time_point::max()); }
 

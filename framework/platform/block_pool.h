@@ -14,11 +14,19 @@ inline constexpr size_t kMinPooledBytes = size_t{32} << 10;
 // All of these functions are thread-safe.
 void* TakeBlock(size_t size);
 
-// `size` is what TakeBlock was asked for.
-void ReturnBlock(void* block, size_t size);
+void ReturnBlock(void* block);
 
 // Frees the blocks that wait in the shared pool.
 void TrimBlockPool();
+
+struct BlockPoolBytes {
+  size_t lent = 0;  // With the few that each thread keeps at hand.
+  size_t peak_lent = 0;
+  // Waiting in the shared pool. The pool grows only while these and the lent
+  // ones are within a quarter more than the peak, and a few megabytes.
+  size_t idle = 0;
+};
+BlockPoolBytes MeasureBlockPool();
 
 }  // namespace headrace
 

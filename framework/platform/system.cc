@@ -7,6 +7,15 @@
 #include <random>
 
 namespace headrace {
+namespace {
+
+int64_t ReadClock(clockid_t clock) {
+  timespec time;
+  clock_gettime(clock, &time);
+  return time.tv_sec * 1'000'000'000 + time.tv_nsec;
+}
+
+}  // namespace
 
 uint64_t SystemEntropy() {
   uint64_t value;
@@ -21,10 +30,7 @@ int64_t RunDelayNanos() {
   return delayed;
 }
 
-int64_t ThreadCpuNanos() {
-  timespec time;
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-  return time.tv_sec * 1'000'000'000 + time.tv_nsec;
-}
+int64_t ProcessCpuNanos() { return ReadClock(CLOCK_PROCESS_CPUTIME_ID); }
+int64_t ThreadCpuNanos() { return ReadClock(CLOCK_THREAD_CPUTIME_ID); }
 
 }  // namespace headrace

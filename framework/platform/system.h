@@ -9,7 +9,8 @@ namespace headrace {
 // forked child would repeat it.
 uint64_t SystemEntropy();
 
-// How long the calling thread has run.
+// How long all the threads of the process have run, and the calling one.
+int64_t ProcessCpuNanos();
 int64_t ThreadCpuNanos();
 
 // How long it has been ready to run but had no CPU; 0 if that is not known.

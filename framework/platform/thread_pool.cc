@@ -23,6 +23,9 @@ constexpr size_t kStackBytes = size_t{8} << 20;
 constexpr int64_t kPauseNanos = 500'000'000;
 // How long the system is left alone after it has refused a thread.
 constexpr int64_t kRetryNanos = 20'000'000;
+// A permit that is held for less than this is not worth a hand-over.
+constexpr int64_t kBriefNanos = 50'000;
+
 constexpr int64_t kAtOnce = std::numeric_limits<int64_t>::min();
 constexpr int64_t kNothingUrgent = std::numeric_limits<int64_t>::max();
 
@@ -30,6 +33,7 @@ int64_t DueTime(int order) { return NowNanos() + int64_t{1'000'000} * order; }
 
 thread_local ThreadPool* permit_source = nullptr;
 thread_local int blocking_depth = 0;
+thread_local int64_t permit_taken_at = 0;
 thread_local bool runs_stranded = false;
 
 std::atomic<ThreadPool*> shared_pool{nullptr};
@@ -250,12 +254,14 @@ void ThreadPool::Work() {
   MutexLock lock(mu_);
   do {
     --starting_;
-    while (!tasks_.empty() && resuming_ == nullptr && pauses_ == 0) {
+    while (!tasks_.empty() && resuming_ == nullptr && pauses_ == 0 &&
+           free_permits_ >= 0) {
       auto task = tasks_.extract(tasks_.begin());
       Dispatch();
       mu_.Unlock();
       if (parent_ != nullptr) parent_->AcquirePermit();
       permit_source = this;
+      permit_taken_at = NowNanos();
       task.mapped().run();
       task = {};
       permit_source = nullptr;
@@ -281,6 +287,14 @@ void ThreadPool::ReleasePermit() {
   Dispatch();
 }
 
+bool ThreadPool::Overdraw() {
+  MutexLock lock(mu_);
+  if (parent_ != nullptr || pauses_ > 0 || free_permits_ <= -permits_)
+    return false;
+  --free_permits_;
+  return true;
+}
+
 void ThreadPool::AcquirePermit() {
   Waiter self;
   self.since = NowNanos();
@@ -295,9 +309,11 @@ void ThreadPool::AcquirePermit() {
   if (parent_ != nullptr) parent_->AcquirePermit();
 }
 
-BlockingScope::BlockingScope()
+BlockingScope::BlockingScope(Resumption resumption)
     : pool_(std::exchange(permit_source, nullptr)), start_(NowNanos()) {
   ++blocking_depth;
+  resumes_at_once_ =
+      resumption == kAtOnceIfBrief && start_ - permit_taken_at < kBriefNanos;
   if (pool_ != nullptr) pool_->ReleasePermit();
 }
 
@@ -307,9 +323,10 @@ BlockingScope::~BlockingScope() {
   const int64_t end = NowNanos();
   times.blocked_nanos += end - start_;
   if (pool_ == nullptr) return;
-  pool_->AcquirePermit();
+  if (!resumes_at_once_ || !pool_->Overdraw()) pool_->AcquirePermit();
   permit_source = pool_;
-  times.foreign_nanos += NowNanos() - end;
+  permit_taken_at = NowNanos();
+  times.foreign_nanos += permit_taken_at - end;
 }
 
 int ForkCount() { return fork_count.load(std::memory_order_relaxed); }

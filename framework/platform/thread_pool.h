@@ -82,6 +82,9 @@ class ThreadPool {
   void Resume();
   void ReleasePermit();
   void AcquirePermit();
+  // Takes one at once, even if none is free. Returns false, having done
+  // nothing, if this pool is a cap or is paused.
+  bool Overdraw();
   // Hands free permits to resuming threads, then to threads for queued tasks.
   void Dispatch() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
 
@@ -112,7 +115,15 @@ class ThreadPool {
 // lock when the scope ends, since taking the permit back may wait. Scopes nest.
 class BlockingScope {
  public:
-  BlockingScope();
+  enum Resumption {
+    kInTurn,
+    // A thread that lately held its permit only for moments goes on without
+    // waiting for one. Two hand-overs would leave a CPU idle for longer than
+    // that.
+    kAtOnceIfBrief,
+  };
+
+  explicit BlockingScope(Resumption resumption = kInTurn);
   BlockingScope(const BlockingScope&) = delete;
   BlockingScope& operator=(const BlockingScope&) = delete;
   ~BlockingScope();
@@ -120,6 +131,7 @@ class BlockingScope {
  private:
   ThreadPool* pool_;
   int64_t start_;
+  bool resumes_at_once_ = false;
 };
 
 // Grows by one in the child of each fork(), where the threads that ran
@@ -140,6 +152,13 @@ struct ThreadTimes {
   // See model::CallbackScope.
   int64_t lock_nanos = 0;
   int64_t callback_nanos = 0;
+  // What other processes have computed while a callback waited for them.
+  int64_t delegated_nanos = 0;
+  // Within none of those, and yet not on a CPU. See model::Stopwatch.
+  int64_t descheduled_nanos = 0;
+  // When that was last brought up to date, and what it then rested on.
+  int64_t checked_at = 0;
+  int64_t unexplained_nanos = 0;
 };
 
 }  // namespace headrace

@@ -1,10 +1,15 @@
 #include "headrace/framework/report/analysis.h"
 
 #include <algorithm>
+#include <functional>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/strip.h"
 #include "headrace/framework/model/cost_model.h"
 #include "headrace/framework/model/snapshot_proto.h"
 #include "headrace/framework/model/solvers.h"
@@ -25,6 +30,30 @@ using report::Percent;
 // A consumer that waits less than this is the limit itself.
 constexpr double kContentConsumer = 0.05;
 
+// The model counts the time for which a thread is taken up. A report counts the
+// CPU time that the work takes, on whichever thread or process.
+model::Reading WithTrueCpuTimes(model::Reading reading) {
+  double in_callbacks = 0;
+  for (const model::Totals& totals : reading.totals) {
+    if (totals.callback > 0) in_callbacks += totals.cpu + totals.blocked;
+  }
+  // A trainer has little to compute while it waits for input. So other threads
+  // that ran then are taken to be those of the callbacks' libraries.
+  const double of_libraries =
+      reading.other_cpu_nanos *
+      std::min({reading.request_nanos, in_callbacks, reading.nanos}) /
+      std::max(1.0, reading.nanos);
+  for (model::Totals& totals : reading.totals) {
+    double elsewhere = totals.delegated;
+    if (totals.callback > 0 && in_callbacks > 0) {
+      elsewhere += of_libraries * (totals.cpu + totals.blocked) / in_callbacks;
+    }
+    totals.cpu += elsewhere - totals.descheduled;
+    totals.blocked = std::max(0.0, totals.blocked - elsewhere);
+  }
+  return reading;
+}
+
 void AddStages(const model::Inspection& inspection, const Snapshot& snapshot,
                proto::Report& report) {
   const std::vector<double> per_output = model::PerOutput(snapshot);
@@ -34,6 +63,11 @@ void AddStages(const model::Inspection& inspection, const Snapshot& snapshot,
     const model::Inspection::Buffers& buffers = inspection.buffers[i];
     proto::Report::Stage& out = *report.add_stages();
     out.set_name(model::StageTitle(snapshot, i));
+    out.set_title(model::AsText(inspection.titles[i]));
+    if (out.title().empty() && stage.name.starts_with('/') &&
+        stage.consumer >= 0) {
+      out.set_title(report.stages(stage.consumer).title() + " " + stage.name);
+    }
     out.set_consumer(stage.consumer);
     out.set_asynchronous(stage.is_async() || buffers.is_inline);
     out.set_runs_inline(buffers.is_inline);
@@ -71,6 +105,31 @@ void AddStages(const model::Inspection& inspection, const Snapshot& snapshot,
       if (parameter.tunable)
         out.add_history(i < moment.values.size() ? moment.values[i] : 0);
     }
+  }
+}
+
+void AddOps(const model::Inspection& inspection, const model::Reading& reading,
+            proto::Report& report) {
+  constexpr size_t kMaxOps = 8;
+  constexpr double kMinShare = 0.01;
+  std::vector<proto::Report::Op> ops;
+  double in_stages = 1, in_ops = 0;
+  for (int stage = 0; stage < report.stages_size(); ++stage) {
+    in_stages += std::max(0.0, reading.totals[stage].cpu);
+    for (const auto& [title, nanos] : inspection.op_nanos[stage]) {
+      proto::Report::Op& op = ops.emplace_back();
+      op.set_title(model::AsText(title));
+      op.set_stage(stage);
+      op.set_cpu_share(nanos);
+      in_ops += std::max<double>(0, nanos);
+    }
+  }
+  std::ranges::sort(ops, std::greater(), &proto::Report::Op::cpu_share);
+  ops.resize(std::min(ops.size(), kMaxOps));
+  for (proto::Report::Op& op : ops) {
+    // The two come from different samples, and timing slows the quickest ops.
+    op.set_cpu_share(op.cpu_share() / std::max(in_stages, in_ops));
+    if (op.cpu_share() >= kMinShare) *report.add_ops() = std::move(op);
   }
 }
 
@@ -112,17 +171,16 @@ class Advisor {
         sections, {}, [&](const Section& each) { return Interval(each); });
     const double cpu_interval =
         std::max(1e-3, model::ProcessingTime(snapshot_) / budgets_.cpus);
-    const bool cpu_bound = Interval(slowest) <= kSlightly * cpu_interval;
+    const bool cpu_bound =
+        std::min(Interval(slowest), 1e9 / report_.elements_per_second()) <=
+        kSlightly * cpu_interval;
     const auto& stages = report_.stages();
     const int stage = cpu_bound
                           ? std::ranges::max_element(
                                 stages, {}, &proto::Report::Stage::cpu_share) -
                                 stages.begin()
                           : slowest.costliest;
-    // A queue within an op goes by the op's name.
-    const bool is_part = snapshot_.stages[stage].name.starts_with('/');
-    report_.set_bottleneck(
-        stages[is_part ? snapshot_.stages[stage].consumer : stage].name());
+    NameBottleneck(stage);
     report_.set_attainable_per_second(
         1e9 / std::max(cpu_interval,
                        IsLockBound(slowest) ? slowest.callback_nanos : 0));
@@ -144,6 +202,7 @@ class Advisor {
       report_.set_limited_by("stage");
       AdviseOn(slowest);
     }
+    if (report_.limited_by() != "consumer") AdviseOnOps(stage);
     AdviseOnBuffers();
   }
 
@@ -154,6 +213,47 @@ class Advisor {
   template <typename... Args>
   void Advise(const absl::FormatSpec<Args...>& format, const Args&... args) {
     report_.add_advice(absl::StrFormat(format, args...));
+  }
+
+  // An unnamed queue within an op belongs to the op.
+  int OwnerOf(int stage) const {
+    const StageSnapshot& own = snapshot_.stages[stage];
+    return own.name.starts_with('/') && own.consumer >= 0 ? own.consumer
+                                                          : stage;
+  }
+
+  void NameBottleneck(int stage) {
+    report_.set_bottleneck_stage(stage);
+    const proto::Report::Stage& own = report_.stages(stage);
+    // A title starts with the name that the user gave, if any.
+    const std::string& name = report_.stages(OwnerOf(stage)).name();
+    report_.set_bottleneck(
+        own.title().empty() || own.title().starts_with(name + ": ")
+            ? name
+            : std::string(absl::StripSuffix(
+                  own.title(), " " + snapshot_.stages[stage].name)));
+  }
+
+  void AdviseOnOps(int stage) {
+    constexpr size_t kMaxNamed = 3;
+    // An op with less of the whole is not worth a change.
+    constexpr double kNotable = 0.1;
+    std::vector<std::string> named;
+    for (const proto::Report::Op& op : report_.ops()) {
+      if (OwnerOf(op.stage()) == OwnerOf(stage) && op.cpu_share() >= kNotable &&
+          named.size() < kMaxNamed) {
+        named.push_back(
+            absl::StrCat(op.title(), " (", Percent(op.cpu_share()), ")"));
+      }
+    }
+    // Fewer CPU cycles would not help a stage that mostly waits.
+    const StageSnapshot& own = snapshot_.stages[stage];
+    if (named.empty() || own.cpu_nanos < own.blocked_nanos) return;
+    Advise(
+        "Its time goes to %s. Give these less to do: crop or shrink before "
+        "them, or move them "
+        "to the accelerator.",
+        absl::StrJoin(named, "; "));
   }
 
   bool IsLockBound(const Section& section) const {
@@ -226,7 +326,7 @@ class Advisor {
       return absl::StrFormat(
           "Let %s read several at once, as an interleave with "
           "num_parallel_calls=AUTOTUNE.",
-          report_.stages(at).name());
+          report_.stages(at).title());
     }
     if (std::ranges::count(stages, stage, &StageSnapshot::consumer) == 0) {
       return "Split it into several sources under a parallel interleave, or "
@@ -248,14 +348,14 @@ class Advisor {
             "%s holds %s, which leaves little of the memory budget. Put it "
             "before the stages that make "
             "elements larger, or make it smaller.",
-            stage.name(), Bytes(stage.buffered_bytes()));
+            stage.title(), Bytes(stage.buffered_bytes()));
       } else if (std::min(stage.starved(), stage.stalled()) >
                      kContentConsumer &&
                  report_.limited_by() != "consumer") {
         Advise(
             "The buffer of %s is by turns full and empty. Pass AUTOTUNE for "
             "its size.",
-            stage.name());
+            stage.title());
       }
     }
   }
@@ -268,7 +368,7 @@ class Advisor {
 }  // namespace
 
 proto::Report Analyze(const model::Inspection& inspection) {
-  const model::Reading& reading = inspection.reading;
+  const model::Reading reading = WithTrueCpuTimes(inspection.reading);
   Snapshot snapshot = model::Overall(reading);
   proto::Report report;
   *report.mutable_snapshot() =
@@ -284,7 +384,12 @@ proto::Report Analyze(const model::Inspection& inspection) {
   report.set_cpu_budget(inspection.budgets.cpus);
   report.set_ram_budget(inspection.budgets.ram_bytes);
   report.set_peak_buffered_bytes(inspection.peak_bytes);
+  report.set_tensor_bytes(inspection.blocks.lent);
+  report.set_peak_tensor_bytes(inspection.blocks.peak_lent);
+  report.set_reusable_bytes(inspection.blocks.idle);
+  report.set_bottleneck_stage(-1);
   AddStages(inspection, snapshot, report);
+  AddOps(inspection, reading, report);
   AddHistory(inspection, report);
   report.set_elements(reading.delivered);
   if (reading.nanos <= 0) return report;

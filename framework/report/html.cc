@@ -27,7 +27,7 @@ p { margin: .2em 0 }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: .25em .7em; text-align: right; border-bottom: 1px solid var(--line); white-space: nowrap }
 :is(th, td):is(:first-child, :last-child) { text-align: left }
-td:last-child { white-space: normal; min-width: 12em }
+td:is(:first-child, :last-child) { white-space: normal; min-width: 12em }
 .wide { overflow-x: auto }
 svg { font-size: 12px; fill: currentColor }
 .box { fill: none; stroke: var(--line); stroke-width: 1.5 }
@@ -50,6 +50,20 @@ std::string Shortened(std::string text, size_t most) {
   if (text.size() <= most) return text;
   while ((text[most] & 0xc0) == 0x80) --most;
   return text.substr(0, most) + "…";
+}
+
+std::string Table(const std::vector<std::vector<std::string>>& rows) {
+  std::string html = "<div class=\"wide\"><table>\n";
+  std::string_view cell = "th";
+  for (const std::vector<std::string>& row : rows) {
+    html += "<tr>";
+    for (const std::string& text : row) {
+      absl::StrAppend(&html, "<", cell, ">", Escape(text), "</", cell, ">");
+    }
+    html += "</tr>\n";
+    cell = "td";
+  }
+  return html + "</table></div>\n";
 }
 
 // Sources at the top, and each further input in a column of its own.
@@ -91,10 +105,10 @@ std::string Drawing(const proto::Report& report) {
         R"(<text x="%d" y="50" text-anchor="end">%s CPU</text></g>)"
         "\n",
         x(i), y(i),
-        stage.name() == report.bottleneck() ? " limit"
-        : stage.asynchronous()              ? " queue"
-                                            : "",
-        kWidth, kHeight, Escape(Shortened(stage.name(), 34)), kWidth - 10,
+        i == report.bottleneck_stage() ? " limit"
+        : stage.asynchronous()         ? " queue"
+                                       : "",
+        kWidth, kHeight, Escape(Shortened(stage.title(), 40)), kWidth - 10,
         report::Count(stage.elements_per_second()),
         Escape(Shortened(report::Settings(stage), 52)),
         stage.cpu_share() * (kWidth - 90), kWidth - 10,
@@ -140,7 +154,7 @@ std::string Charts(const proto::Report& report) {
   for (const Stage& stage : report.stages()) {
     for (const proto::Report::Parameter& parameter : stage.parameters()) {
       if (parameter.history_size() != report.moments_size()) continue;
-      html += Chart(report, parameter.name() + " of " + stage.name(),
+      html += Chart(report, parameter.name() + " of " + stage.title(),
                     {parameter.history().begin(), parameter.history().end()},
                     report::Count);
     }
@@ -157,17 +171,13 @@ std::string ReportAsHtml(const proto::Report& report) {
   html += "<ul>";
   for (const std::string& advice : report.advice())
     absl::StrAppend(&html, "<li>", Escape(advice), "</li>\n");
-  html += "</ul>\n<h2>Stages</h2>\n<div class=\"wide\"><table>\n";
-  std::string_view cell = "th";
-  for (const std::vector<std::string>& row : report::StageTable(report)) {
-    html += "<tr>";
-    for (const std::string& text : row)
-      absl::StrAppend(&html, "<", cell, ">", Escape(text), "</", cell, ">");
-    html += "</tr>\n";
-    cell = "td";
+  absl::StrAppend(&html, "</ul>\n<h2>Stages</h2>\n",
+                  Table(report::StageTable(report)));
+  if (!report.ops().empty()) {
+    absl::StrAppend(&html, "<h2>Costliest ops</h2>\n",
+                    Table(report::OpTable(report)));
   }
-  return absl::StrCat(html, "</table></div>\n<h2>Tuning over time</h2>\n",
-                      Charts(report),
+  return absl::StrCat(html, "<h2>Tuning over time</h2>\n", Charts(report),
                       "\n<h2>Pipeline</h2>\n<p>Blue stages work ahead on other "
                       "threads. The orange one is the "
                       "bottleneck.</p>\n<div class=\"wide\">",

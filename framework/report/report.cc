@@ -31,10 +31,7 @@ size_t Characters(std::string_view text) {
   return std::ranges::count_if(text, [](char c) { return (c & 0xc0) != 0x80; });
 }
 
-}  // namespace
-
-std::string ReportAsText(const proto::Report& report) {
-  const std::vector<std::vector<std::string>> rows = report::StageTable(report);
+std::string Aligned(const std::vector<std::vector<std::string>>& rows) {
   std::vector<size_t> widths(rows[0].size());
   for (const std::vector<std::string>& row : rows) {
     for (size_t i = 0; i < row.size(); ++i)
@@ -51,6 +48,15 @@ std::string ReportAsText(const proto::Report& report) {
     absl::StripTrailingAsciiWhitespace(&text);
     text += '\n';
   }
+  return text;
+}
+
+}  // namespace
+
+std::string ReportAsText(const proto::Report& report) {
+  std::string text = Aligned(report::StageTable(report));
+  if (!report.ops().empty())
+    absl::StrAppend(&text, "\n", Aligned(report::OpTable(report)));
   absl::StrAppend(&text, "\n", absl::StrJoin(report::Summary(report), "\n"),
                   "\n");
   for (const std::string& advice : report.advice())

@@ -20,6 +20,12 @@ std::string Scaled(double value, double base,
                          value >= 999.5 ? std::round(value) : value, units[0]);
 }
 
+// The name that the user gave it, with which its title then starts.
+const std::string& NameOf(const proto::Report::Stage& stage) {
+  return stage.title().starts_with(stage.name() + ": ") ? stage.name()
+                                                        : stage.title();
+}
+
 }  // namespace
 
 std::string Count(double count) {
@@ -56,13 +62,22 @@ std::vector<std::vector<std::string>> StageTable(const proto::Report& report) {
   for (const proto::Report::Stage& stage : report.stages()) {
     const bool queues = stage.asynchronous();
     rows.push_back(
-        {stage.name(), Count(stage.elements_per_second()),
+        {stage.title(), Count(stage.elements_per_second()),
          unless_zero(stage.cpu_nanos()), Percent(stage.cpu_share()),
          unless_zero(stage.blocked_nanos()), unless_zero(stage.gil_nanos()),
          queues ? Percent(stage.starved()) : "-",
          queues ? Percent(stage.stalled()) : "-",
          stage.buffered_bytes() > 0 ? Bytes(stage.buffered_bytes()) : "-",
          Settings(stage)});
+  }
+  return rows;
+}
+
+std::vector<std::vector<std::string>> OpTable(const proto::Report& report) {
+  std::vector<std::vector<std::string>> rows = {{"Op", "CPU share", "Stage"}};
+  for (const proto::Report::Op& op : report.ops()) {
+    rows.push_back({op.title(), Percent(op.cpu_share()),
+                    report.stages(op.stage()).title()});
   }
   return rows;
 }
@@ -80,12 +95,12 @@ std::vector<std::string> Summary(const proto::Report& report) {
           "%s %.*f", figure.name(), value == std::floor(value) ? 0 : 3, value));
     }
     for (const auto& [source, each] : figures) {
-      lines.push_back(absl::StrCat(stage.name(), source.empty() ? "" : ", ",
+      lines.push_back(absl::StrCat(NameOf(stage), source.empty() ? "" : ", ",
                                    source, ": ", absl::StrJoin(each, ", "),
                                    "."));
     }
     if (stage.skipped_errors() == 0) continue;
-    lines.push_back(absl::StrFormat("%s skipped %.0f error%s.", stage.name(),
+    lines.push_back(absl::StrFormat("%s skipped %.0f error%s.", NameOf(stage),
                                     stage.skipped_errors(),
                                     stage.skipped_errors() == 1 ? "" : "s"));
   }
@@ -98,6 +113,11 @@ std::vector<std::string> Summary(const proto::Report& report) {
   lines.push_back(absl::StrFormat(
       "Tuned buffers held at most %s of a budget of %s.",
       Bytes(report.peak_buffered_bytes()), Bytes(report.ram_budget())));
+  lines.push_back(absl::StrFormat(
+      "All large tensors of the process took at most %s. They take %s now, and "
+      "%s more is kept for reuse.",
+      Bytes(report.peak_tensor_bytes()), Bytes(report.tensor_bytes()),
+      Bytes(report.reusable_bytes())));
   return lines;
 }
 

@@ -18,6 +18,8 @@ std::string Percent(double share);
 
 // The headings, and then a row for each stage.
 std::vector<std::vector<std::string>> StageTable(const proto::Report& report);
+// The same for the costliest ops.
+std::vector<std::vector<std::string>> OpTable(const proto::Report& report);
 // The stage's parameters and their values.
 std::string Settings(const proto::Report::Stage& stage);
 std::vector<std::string> Summary(const proto::Report& report);

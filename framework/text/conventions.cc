@@ -3,27 +3,12 @@
 #include <bit>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/str_replace.h"
 #include "headrace/framework/dataset.h"
 #include "headrace/framework/op.h"
+#include "headrace/framework/titles.h"
 
 namespace headrace::text {
 namespace {
-
-std::string SnakeName(std::string_view op) {
-  if (op.size() > 2 && op[op.size() - 2] == 'V' &&
-      absl::ascii_isdigit(op.back())) {
-    op.remove_suffix(2);
-  }
-  const std::string camel =
-      absl::StrReplaceAll(op, {{"Dataset", ""}, {"TF", "Tf"}, {"CSV", "Csv"}});
-  std::string snake;
-  for (char c : camel) {
-    if (absl::ascii_isupper(c) && !snake.empty() && snake != "_") snake += '_';
-    snake += absl::ascii_tolower(c);
-  }
-  return snake;
-}
 
 // Whether a later version of the op is registered.
 bool IsSuperseded(const OpDef& op) {

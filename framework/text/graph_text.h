@@ -20,6 +20,7 @@
 #define HEADRACE_FRAMEWORK_TEXT_GRAPH_TEXT_H_
 
 #include <cstdint>
+#include <limits>
 #include <string>
 #include <string_view>
 
@@ -40,6 +41,8 @@ struct PrintOptions {
   // A larger constant is shown by its type alone, and cannot be parsed back.
   // Nor can one that holds a callback or another value that is no array.
   int64_t max_values = 16;
+  // Likewise, a function of more lines is shown by a count of its ops.
+  int64_t max_function_lines = std::numeric_limits<int64_t>::max();
 };
 
 // Graphs that differ only in how they were written print alike.

@@ -1,6 +1,7 @@
 // PrintGraph. It does not recurse along inputs, since graphs may be very deep.
 
 #include <charconv>
+#include <map>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
@@ -9,6 +10,7 @@
 #include "absl/strings/str_join.h"
 #include "headrace/framework/dataset.h"
 #include "headrace/framework/function.h"
+#include "headrace/framework/node_attrs.h"
 #include "headrace/framework/tensor_util.h"
 #include "headrace/framework/text/conventions.h"
 #include "headrace/framework/text/graph_text.h"
@@ -77,6 +79,35 @@ bool IsImplied(const OpDef& op, std::string_view attr) {
     return arg.type_attr == attr || arg.type_list_attr == attr ||
            arg.number_attr == attr;
   });
+}
+
+void CountOps(const Function& function,
+              std::map<std::string, int64_t>& counts) {
+  for (const NodePtr& node : function.body()) {
+    if (!node->is_constant()) ++counts[ShortName(node->op())];
+    for (const FunctionPtr& inner : FunctionsIn(node->attrs()))
+      CountOps(*inner, counts);
+  }
+}
+
+// Stands for a body that is too long to show.
+std::string Outline(const Function& function) {
+  constexpr size_t kMaxNamed = 6;
+  std::map<std::string, int64_t> counts;
+  CountOps(function, counts);
+  std::vector<std::pair<std::string, int64_t>> ops(counts.begin(),
+                                                   counts.end());
+  std::ranges::sort(
+      ops, {}, [](const auto& op) { return std::pair(-op.second, op.first); });
+  int64_t total = 0;
+  std::string commonest;
+  for (size_t i = 0; i < ops.size(); ++i) {
+    total += ops[i].second;
+    if (i < kMaxNamed)
+      absl::StrAppend(&commonest, ", ", ops[i].second, " ", ops[i].first);
+  }
+  return absl::StrCat("<", Quote(function.name()), ": ", total, " ops",
+                      commonest, ops.size() > kMaxNamed ? ", ...>" : ">");
 }
 
 // Prints one function, or the main graph.
@@ -326,7 +357,9 @@ class Printer {
       }
       parameters.push_back(std::move(name));
     }
-    const std::string body = inner.Print(function.ToArgs());
+    std::string body = inner.Print(function.ToArgs());
+    if (std::ranges::count(body, '\n') >= options_.max_function_lines)
+      body = Outline(function);
     const bool broken = body.find('\n') != std::string::npos;
     return absl::StrCat("fn(", absl::StrJoin(parameters, ", "), ") {",
                         broken ? inner.Break(0) : " ", body,

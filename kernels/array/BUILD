@@ -6,18 +6,34 @@ hr_library(
     name = "strided_copy",
     srcs = [
         "channel_copy.cc",
+        "plane_transpose.cc",
         "strided_copy.cc",
     ],
     hdrs = [
         "channel_copy.h",
+        "plane_transpose.h",
         "run_copier.h",
         "strided_copy.h",
     ],
-    # Highway includes it once for each instruction set.
-    textual_hdrs = ["channel_copy.cc"],
+    # Highway includes these once for each instruction set.
+    textual_hdrs = [
+        "channel_copy.cc",
+        "plane_transpose.cc",
+    ],
     deps = [
         "//framework:tensor",
+        "//kernels:for_this_cpu",
         "//kernels:simd",
+    ],
+)
+
+hr_library(
+    name = "parts",
+    srcs = ["parts.cc"],
+    hdrs = ["parts.h"],
+    deps = [
+        ":strided_copy",
+        "//framework:op",
     ],
 )
 
@@ -25,6 +41,7 @@ hr_registering_library(
     name = "array",
     srcs = [
         "batching_rules.cc",
+        "deferral_rules.cc",
         "fill_ops.cc",
         "gather_ops.cc",
         "identity_ops.cc",
@@ -44,6 +61,7 @@ hr_registering_library(
         "shape_util.h",
     ],
     deps = [
+        ":parts",
         ":strided_copy",
         "//framework:op",
         "//framework/batching",

@@ -68,10 +68,12 @@ void CopyPixels(const char* source, char* target, CopyAxis pixels,
 
 void CopyAnyPixels(int64_t width, const char* from, char* to, CopyAxis pixels,
                    CopyAxis channels) {
-  const auto copy = width == 1 ? (channels.size == 3 ? CopyPixels<uint8_t, 3>
-                                                     : CopyPixels<uint8_t, 4>)
-                               : (channels.size == 3 ? CopyPixels<uint32_t, 3>
-                                                     : CopyPixels<uint32_t, 4>);
+  const bool three = channels.size == 3;
+  const auto copy =
+      width == 1 ? (three ? CopyPixels<uint8_t, 3> : CopyPixels<uint8_t, 4>)
+      : width == 2
+          ? (three ? CopyPixels<uint16_t, 3> : CopyPixels<uint16_t, 4>)
+          : (three ? CopyPixels<uint32_t, 3> : CopyPixels<uint32_t, 4>);
   copy(from, to, pixels, channels);
 }
 
@@ -89,8 +91,7 @@ bool CanCopyChannels(int64_t width, CopyAxis pixels, CopyAxis channels) {
                             std::abs(channels.from_stride) == 1;
   const bool writes_pixels =
       pixels.to_stride == channels.size && channels.to_stride == 1;
-  return (width == 1 || width == 4) &&
-         (channels.size == 3 || channels.size == 4) &&
+  return width <= 4 && (channels.size == 3 || channels.size == 4) &&
          pixels.size >= HWY_STATIC_DISPATCH(kMinPixels) &&
          (reads_pixels ? writes_pixels || pixels.to_stride == 1
                        : writes_pixels && pixels.from_stride == 1);

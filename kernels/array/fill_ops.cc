@@ -99,8 +99,14 @@ absl::Status Range(KernelContext& ctx) {
     const Wide start = ctx.input(0).scalar<T>();
     const Wide delta = ctx.input(2).scalar<T>();
     const absl::Span<T> values = output->mutable_flat<T>();
-    for (int64_t i = 0; i < values.size(); ++i) {
-      values[i] = static_cast<T>(start + static_cast<Wide>(i) * delta);
+    if constexpr (std::is_integral_v<T>) {
+      auto next = static_cast<std::make_unsigned_t<T>>(start);
+      for (T& value : values)
+        value = static_cast<T>(std::exchange(next, next + delta));
+    } else {
+      for (int64_t i = 0; i < values.size(); ++i) {
+        values[i] = static_cast<T>(start + static_cast<Wide>(i) * delta);
+      }
     }
     return absl::OkStatus();
   });
@@ -135,13 +141,21 @@ absl::Status OneHot(KernelContext& ctx, int64_t axis) {
   const Tensor& indices = ctx.input(0);
   const int64_t depth = IndexAt(ctx.input(1), 0);
   const int64_t inner = axis == -1 ? 1 : SizeOf(indices, axis);
-  return Dispatch<kIntegerTypes>(indices.dtype(), [&]<typename Index>() {
-    for (int64_t i = 0; i < indices.size(); ++i) {
-      const int64_t index = indices.flat<Index>()[i];
-      if (index < 0 || index >= depth) continue;
-      const int64_t place = (i / inner * depth + index) * inner + i % inner;
-      FillElements(ctx.input(2), *output, place, 1);
-    }
+  constexpr TypeSet kTypes =
+      kIndexTypes | TypesOf(DataType::kUint8, DataType::kInt8);
+  return Dispatch<kTypes>(indices.dtype(), [&]<typename Index>() {
+    const absl::Span<const Index> all = indices.flat<Index>();
+    DispatchBySize(output->dtype(), [&]<typename T>() {
+      const T on = ctx.input(2).bits<T>()[0];
+      T* block = output->mutable_bits<T>().data();
+      for (size_t first = 0; first < all.size();
+           first += inner, block += depth * inner) {
+        for (int64_t i = 0; i < inner; ++i) {
+          const int64_t index = all[first + i];
+          if (index >= 0 && index < depth) block[index * inner + i] = on;
+        }
+      }
+    });
     return absl::OkStatus();
   });
 }

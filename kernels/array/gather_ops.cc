@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <optional>
+#include <type_traits>
 #include <utility>
 
 #include "headrace/framework/op.h"
@@ -13,6 +14,7 @@
 #include "headrace/kernels/array/nd_index.h"
 #include "headrace/kernels/array/run_copier.h"
 #include "headrace/kernels/array/shape_util.h"
+#include "headrace/kernels/for_this_cpu.h"
 
 namespace headrace {
 namespace {
@@ -57,8 +59,21 @@ absl::Status GatherShape(InferenceContext& c) {
   return absl::OkStatus();
 }
 
+// A negative index counts as a very large one.
+template <typename Index>
+HR_LOOP uint64_t LargestIndex(absl::Span<const Index> indices) {
+  std::make_unsigned_t<Index> largest = 0;
+  for (const Index index : indices)
+    largest = std::max<decltype(largest)>(largest, index);
+  return static_cast<Index>(largest);
+}
+
 template <typename Index>
 absl::Status CheckIndices(absl::Span<const Index> indices, int64_t limit) {
+  if (ForThisCpu<&LargestIndex<Index>>()(indices) <
+      static_cast<uint64_t>(limit)) {
+    return absl::OkStatus();
+  }
   const auto is_outside = [limit](int64_t i) { return i < 0 || i >= limit; };
   const auto found = std::ranges::find_if(indices, is_outside);
   if (found == indices.end()) return absl::OkStatus();
@@ -112,13 +127,40 @@ HR_REGISTER_OP(
                  KernelContext& ctx) { return gather(ctx, batch_dims); };
     });
 
+// Copies the slices up to the first whose index is outside, and counts them.
+template <typename Index>
+int64_t GatherValidSlices(const Tensor& params, const Tensor& indices,
+                          int64_t run, Tensor& output) {
+  const absl::Span<const int64_t> limits =
+      params.shape().dims().first(indices.dim(-1));
+  const int64_t rows = output.size() / run;
+  const Index* index = indices.flat<Index>().data();
+  const char* const from = params.data();
+  char* const to = output.mutable_data();
+  return WithRunCopier(params.dtype(), run, [=](auto copy) mutable {
+    for (int64_t row = 0; row < rows; ++row) {
+      int64_t position = 0;
+      for (const int64_t limit : limits) {
+        if (*index < 0 || *index >= limit) return row;
+        position = position * limit + *index++;
+      }
+      copy(from + position * copy.bytes, to + row * copy.bytes);
+    }
+    return rows;
+  });
+}
+
 absl::Status GatherNd(KernelContext& ctx) {
   HR_ASSIGN_OR_RETURN(Tensor * output, ctx.AllocateInferred());
   if (output->size() == 0) return absl::OkStatus();
   const Tensor& params = ctx.input(0);
   const Tensor& indices = ctx.input(1);
   const int64_t run = SizeOf(params, indices.dim(-1));
-  for (int64_t row = 0, rows = output->size() / run; row < rows; ++row) {
+  const auto gather = indices.dtype() == DataType::kInt32
+                          ? GatherValidSlices<int32_t>
+                          : GatherValidSlices<int64_t>;
+  for (int64_t row = gather(params, indices, run, *output);
+       row < output->size() / run; ++row) {
     absl::StatusOr<int64_t> position = NdPosition(indices, row, params.shape());
     if (position.ok()) {
       CopyElements(params, *position * run, *output, row * run, run);

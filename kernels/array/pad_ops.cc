@@ -113,21 +113,16 @@ void PadWith(const Tensor& input, const Tensor& paddings, Tensor& output,
 // then partly overwritten, than border by border.
 constexpr size_t kMaxPrefilledBytes = size_t{32} << 10;
 
-// `value` is a plain scalar.
-void Fill(const Tensor& value, Tensor& output) {
-  const std::string_view bytes(value.data(), value.byte_size());
-  if (bytes.find_first_not_of(bytes[0]) == bytes.npos) {
-    std::memset(output.mutable_data(), bytes[0], output.byte_size());
-  } else {
-    FillElements(value, output, 0, output.size());
-  }
-}
-
 absl::Status PadWithValue(KernelContext& ctx, const Tensor& value) {
-  HR_ASSIGN_OR_RETURN(Tensor * output, ctx.AllocateInferred());
+  HR_ASSIGN_OR_RETURN(KernelContext::Shapes shapes, ctx.InferShapes());
+  if (shapes[0] == ctx.input(0).shape()) {
+    ctx.set_output(0, ctx.input(0));
+    return absl::OkStatus();
+  }
+  HR_ASSIGN_OR_RETURN(Tensor * output, ctx.Allocate(0, std::move(shapes[0])));
   if (output->size() > 0 && output->byte_size() <= kMaxPrefilledBytes &&
       IsIn(value.dtype(), kPlainTypes)) {
-    Fill(value, *output);
+    FillElements(value, *output, 0, output->size());
     CopyAxes axes;
     PlaceInput(ctx.input(0), ctx.input(1), *output, axes);
     return absl::OkStatus();

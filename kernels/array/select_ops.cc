@@ -2,8 +2,12 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
+#include <type_traits>
 #include <utility>
 
+#include "headrace/framework/compiler/broadcast_reader.h"
+#include "headrace/framework/compiler/elementwise_loop.h"
 #include "headrace/framework/op.h"
 #include "headrace/framework/op_kernel.h"
 #include "headrace/framework/shape_inference.h"
@@ -11,31 +15,41 @@
 #include "headrace/framework/type_dispatch.h"
 #include "headrace/kernels/array/shape_util.h"
 #include "headrace/kernels/array/strided_copy.h"
+#include "headrace/kernels/for_this_cpu.h"
 
 namespace headrace {
 namespace {
 
-// An operand whose step is 0 is one value. With the steps as constants, the
-// loop becomes vector blends.
-template <typename T, int kThenStep, int kElseStep>
-void SelectEach(const bool* condition, const T* then, const T* otherwise,
-                absl::Span<T> out) {
-  for (size_t i = 0; i < out.size(); ++i) {
-    const T a = then[i * kThenStep];
-    const T b = otherwise[i * kElseStep];
-    out[i] = condition[i] ? a : b;
+template <typename T>
+HR_LOOP void SelectEach(const void* condition, const void* then,
+                        const void* otherwise, void* out, int64_t size) {
+  const auto select = [=](int64_t i) {
+    // Reading both lets the loop become vector blends.
+    const T a = static_cast<const T*>(then)[i];
+    const T b = static_cast<const T*>(otherwise)[i];
+    static_cast<T*>(out)[i] =
+        static_cast<const uint8_t*>(condition)[i] != 0 ? a : b;
+  };
+  if constexpr (std::is_integral_v<T>) {
+    ForEachIndex(size, select);
+  } else {
+    for (int64_t i = 0; i < size; ++i) select(i);
   }
 }
 
-// `operand` if it has one element or as many as `output`; otherwise `spread`,
-// which is made its broadcast.
-absl::StatusOr<const Tensor*> Spread(const Tensor& operand,
-                                     const Tensor& output, Tensor& spread) {
-  if (operand.size() == 1 || operand.size() == output.size()) return &operand;
-  HR_RETURN_IF_ERROR(spread.Reallocate(operand.dtype(), output.shape()));
-  CopyBroadcast(operand, spread);
-  return &spread;
+ElementwiseLoop SelectLoop(DataType dtype) {
+  return DispatchBySize(dtype, []<typename T>() {
+    return ElementwiseLoop{
+        .ternary = ForThisCpu<&SelectEach<T>, std::is_integral_v<T>>()};
+  });
 }
+
+[[maybe_unused]] const bool kSelectIsFused =
+    RegisterLoop("SelectV2", [](const Node& node) {
+      const DataType dtype = node.input(1).dtype();
+      return IsIn(dtype, kPlainTypes) ? std::optional(SelectLoop(dtype))
+                                      : std::nullopt;
+    });
 
 absl::Status Select(KernelContext& ctx, const Tensor& condition,
                     Tensor& output) {
@@ -43,18 +57,16 @@ absl::Status Select(KernelContext& ctx, const Tensor& condition,
     CopyBroadcast(ctx.input(condition.scalar<bool>() ? 1 : 2), output);
     return absl::OkStatus();
   }
-  Tensor spread[3];
-  HR_ASSIGN_OR_RETURN(const Tensor* c, Spread(condition, output, spread[0]));
-  HR_ASSIGN_OR_RETURN(const Tensor* t, Spread(ctx.input(1), output, spread[1]));
-  HR_ASSIGN_OR_RETURN(const Tensor* e, Spread(ctx.input(2), output, spread[2]));
-  DispatchBySize(output.dtype(), [&]<typename T>() {
-    const auto select =
-        t->size() == 1
-            ? (e->size() == 1 ? SelectEach<T, 0, 0> : SelectEach<T, 0, 1>)
-            : (e->size() == 1 ? SelectEach<T, 1, 0> : SelectEach<T, 1, 1>);
-    select(c->flat<bool>().data(), t->bits<T>().data(), e->bits<T>().data(),
-           output.mutable_bits<T>());
-  });
+  if (output.size() == 0) return absl::OkStatus();
+  BroadcastReader flags(condition, output.shape());
+  BroadcastReader then(ctx.input(1), output.shape());
+  BroadcastReader otherwise(ctx.input(2), output.shape());
+  const auto select = SelectLoop(output.dtype()).ternary;
+  for (int64_t done = 0; done < output.size(); done += kTileSize) {
+    const int64_t count = std::min(kTileSize, output.size() - done);
+    select(flags.Next(count), then.Next(count), otherwise.Next(count),
+           output.mutable_data() + done * DataTypeSize(output.dtype()), count);
+  }
   return absl::OkStatus();
 }
 
@@ -101,9 +113,20 @@ absl::Status WhereTrue(KernelContext& ctx, const Tensor& mask) {
       ctx.Allocate<int64_t>(0, {std::ranges::count(flags, true), rank}));
   int64_t* out = indices.data();
   int64_t* const end = out + indices.size();
+  // These two have no branch on the flags, which are often unpredictable.
   if (rank == 1) {
-    // Without a branch on the flags, which are often unpredictable.
     for (int64_t i = 0; out != end; out += flags[i++]) *out = i;
+    return absl::OkStatus();
+  }
+  if (rank == 2) {
+    const int64_t width = mask.dim(1);
+    for (int64_t row = 0; out != end; ++row) {
+      for (int64_t i = 0; i < width && out != end;
+           out += 2 * flags[row * width + i++]) {
+        out[0] = row;
+        out[1] = i;
+      }
+    }
     return absl::OkStatus();
   }
   TensorShape::Dims place(rank, 0);

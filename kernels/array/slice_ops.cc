@@ -11,6 +11,7 @@
 #include "headrace/framework/shape_inference.h"
 #include "headrace/framework/tensor_util.h"
 #include "headrace/kernels/array/batching_rules.h"
+#include "headrace/kernels/array/parts.h"
 #include "headrace/kernels/array/shape_util.h"
 #include "headrace/kernels/array/strided_copy.h"
 
@@ -31,11 +32,12 @@ struct Layout {
   CopyAxes axes;
   int64_t offset = 0;
   bool is_view = false;
+  Intervals intervals = {};
 };
 
 Layout LayOut(const TensorShape& input, const Intervals& intervals,
               TensorShape shape) {
-  Layout layout = {.shape = std::move(shape)};
+  Layout layout = {.shape = std::move(shape), .intervals = intervals};
   if (layout.shape.num_elements() == 0) return layout;
   layout.axes.resize(input.rank());
   layout.is_view = true;
@@ -54,8 +56,21 @@ Layout LayOut(const TensorShape& input, const Intervals& intervals,
   return layout;
 }
 
+// Requires steps of 1.
+absl::Status CutDeferred(KernelContext& ctx, const Layout& layout) {
+  Box box;
+  for (const Interval& interval : layout.intervals) {
+    box.begin.push_back(interval.begin);
+    box.shape.AddDim(interval.size);
+  }
+  HR_ASSIGN_OR_RETURN(const Tensor part, PartOf(ctx.input(0), box, ctx.call()));
+  ctx.set_output(0, part.Reshaped(layout.shape));
+  return absl::OkStatus();
+}
+
 absl::Status Cut(KernelContext& ctx, const Layout& layout) {
   const Tensor& input = ctx.input(0);
+  if (Deferred::Of(input) != nullptr) return CutDeferred(ctx, layout);
   if (layout.is_view) {
     ctx.set_output(0, input.View(layout.offset, layout.shape));
     return absl::OkStatus();
@@ -231,6 +246,15 @@ HR_REGISTER_OP(
       };
     });
 
+[[maybe_unused]] const bool kStridedSliceCrops = RegisterDeferral(
+    "StridedSlice", [](const Node& node) -> std::optional<DeferralRule> {
+      const Tensor* steps = node.input(3).constant();
+      if (steps == nullptr ||
+          std::ranges::count(IndexVector(*steps), 1) != steps->size())
+        return {};
+      return DeferralRule{DeferralRule::Role::kCrops};
+    });
+
 absl::Status SliceShape(InferenceContext& c) {
   HR_ASSIGN_OR_RETURN(const TensorShape begins, c.WithRank(1, 1));
   HR_ASSIGN_OR_RETURN(const TensorShape lengths, c.WithRank(2, 1));
@@ -270,6 +294,7 @@ absl::Status SliceShape(InferenceContext& c) {
 
 HR_REGISTER_OP("Slice(input: T, begin: Index, size: Index) -> (output: T)")
     .Attr("Index: index")
+    .With(Crops)
     .Shape(SliceShape)
     .Batching(batching::Slice)
     .Compute([](KernelContext& ctx) -> absl::Status {

@@ -2,20 +2,70 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
+#include <type_traits>
 #include <utility>
 
 #include "absl/functional/function_ref.h"
 #include "headrace/kernels/array/channel_copy.h"
+#include "headrace/kernels/array/plane_transpose.h"
 #include "headrace/kernels/array/run_copier.h"
+#include "headrace/kernels/for_this_cpu.h"
 
 namespace headrace {
 namespace {
+
+// Copies one of every kStep elements, as for a channel or a box's corner.
+template <typename T, int kStep>
+HR_LOOP void PickEach(const char* from, char* to, int64_t size) {
+  ForEachIndex(size, [=](int64_t i) {
+    constexpr int64_t kBytes = sizeof(T);
+    T value;
+    std::memcpy(&value, from + i * kStep * kBytes, kBytes);
+    std::memcpy(to + i * kBytes, &value, kBytes);
+  });
+}
+
+template <typename T>
+HR_LOOP void FillLine(const char* from, char* to, int64_t size) {
+  T value;
+  std::memcpy(&value, from, sizeof(T));
+  if constexpr (sizeof(T) == 1) {
+    std::memset(to, value, size);
+  } else {
+    ForEachIndex(size, [=](int64_t i) {
+      std::memcpy(to + i * sizeof(T), &value, sizeof(T));
+    });
+  }
+}
+
+// Returns false, having done nothing, unless the line is one of those.
+template <typename T>
+bool PickLine(const char* from, char* to, CopyAxis axis) {
+  constexpr int64_t kBytes = sizeof(T);
+  constexpr int64_t kMinSize = 32;
+  if (axis.size < kMinSize || axis.to_stride != kBytes) return false;
+  const auto pick =
+      axis.from_stride == 0            ? ForThisCpu<&FillLine<T>>()
+      : axis.from_stride == -kBytes    ? ForThisCpu<&PickEach<T, -1>>()
+      : axis.from_stride == 2 * kBytes ? ForThisCpu<&PickEach<T, 2>>()
+      : axis.from_stride == 3 * kBytes ? ForThisCpu<&PickEach<T, 3>>()
+      : axis.from_stride == 4 * kBytes ? ForThisCpu<&PickEach<T, 4>>()
+                                       : nullptr;
+  if (pick != nullptr) pick(from, to, axis.size);
+  return pick != nullptr;
+}
 
 // Here and in CopyPlane, strides count bytes and each step copies one run. The
 // first two cases let the compiler see the strides, and so vectorize.
 template <typename Copier>
 void CopyLine(Copier copy, const char* __restrict from, char* __restrict to,
               CopyAxis axis) {
+  if constexpr (std::is_same_v<Copier, FixedCopier<1>>) {
+    if (PickLine<uint8_t>(from, to, axis)) return;
+  } else if constexpr (std::is_same_v<Copier, FixedCopier<4>>) {
+    if (PickLine<uint32_t>(from, to, axis)) return;
+  }
   const int64_t bytes = copy.bytes;
   if (axis.to_stride == bytes && axis.from_stride == 0) {
     for (int64_t i = 0; i < axis.size; ++i) copy(from, to + i * bytes);
@@ -100,18 +150,20 @@ void CountBytes(absl::Span<CopyAxis> axes, int64_t width) {
   }
 }
 
-// Returns false, having done nothing, unless the innermost plane is a line of
-// pixels.
-bool CopyAsPixels(int64_t width, const char* from, char* to, CopyAxes axes) {
+// Returns false, having done nothing, unless the innermost plane has a vector
+// loop.
+bool CopyByVectors(int64_t width, const char* from, char* to, CopyAxes axes) {
   MoveClosestInward(axes);
-  CopyAxis pixels = axes.end()[-2];
-  CopyAxis channels = axes.end()[-1];
-  if (pixels.size < channels.size) std::swap(pixels, channels);
-  if (!CanCopyChannels(width, pixels, channels)) return false;
+  CopyAxis outer = axes.end()[-2];
+  CopyAxis inner = axes.end()[-1];
+  const bool transposes = CanTransposePlane(width, outer, inner);
+  if (!transposes && outer.size < inner.size) std::swap(outer, inner);
+  if (!transposes && !CanCopyChannels(width, outer, inner)) return false;
   axes.resize(axes.size() - 2);
   CountBytes(absl::MakeSpan(axes), width);
   ForEachPlace(from, to, axes, [&](const char* source, char* target) {
-    CopyChannels(width, source, target, pixels, channels);
+    (transposes ? TransposePlane : CopyChannels)(width, source, target, outer,
+                                                 inner);
   });
   return true;
 }
@@ -125,7 +177,7 @@ void CopyStrided(const Tensor& from, int64_t from_offset, Tensor& to,
   const char* source = from.data() + from_offset * width;
   char* target = to.mutable_data() + to_offset * width;
   CopyAxes loops = Simplify(axes);
-  if (loops.size() >= 2 && CopyAsPixels(width, source, target, loops)) return;
+  if (loops.size() >= 2 && CopyByVectors(width, source, target, loops)) return;
 
   int64_t run = 1;
   if (!loops.empty() && loops.back().from_stride == 1 &&

@@ -30,6 +30,9 @@ using KeyOf = std::conditional_t<
 template <typename T>
 void NumberValues(absl::Span<const T> values, absl::Span<int64_t> numbers) {
   absl::flat_hash_map<KeyOf<T>, int64_t> seen;
+  // A table that is mostly empty has few collisions.
+  constexpr size_t kMostReserved = 1 << 13;
+  seen.reserve(std::min(values.size(), kMostReserved));
   int64_t next = 0;
   for (size_t i = 0; i < values.size(); ++i) {
     const auto key = static_cast<KeyOf<T>>(values[i]);

@@ -27,6 +27,13 @@ hr_library(
 )
 
 hr_library(
+    name = "result_store",
+    srcs = ["result_store.cc"],
+    hdrs = ["result_store.h"],
+    deps = DATASET_DEPS,
+)
+
+hr_library(
     name = "rewrite_config",
     srcs = ["rewrite_config.cc"],
     hdrs = ["rewrite_config.h"],
@@ -127,7 +134,6 @@ hr_registering_library(
         "element_specs.cc",
         "held_dataset.cc",
         "padder.cc",
-        "result_store.cc",
         "row_iterator.cc",
         "stage_chain.cc",
     ],
@@ -138,7 +144,6 @@ hr_registering_library(
         "holding_iterator.h",
         "keys.h",
         "padder.h",
-        "result_store.h",
         "row_iterator.h",
         "stage_chain.h",
     ],
@@ -155,6 +160,7 @@ hr_registering_library(
     name = "ops",
     srcs = [
         "assert_cardinality_dataset_op.cc",
+        "auto_cache_dataset_op.cc",
         "batch_by_size_dataset_op.cc",
         "batch_dataset_op.cc",
         "cache_dataset_op.cc",
@@ -216,12 +222,15 @@ hr_registering_library(
     implementation_deps = ["//framework:limits"],
     deps = DATASET_DEPS + [
         ":op_util",
+        ":result_store",
         ":stage_util",
         "//framework:warnings",
+        "//framework/io:file_system",
         "//framework/platform:thread_pool",
         "//kernels/data/checkpoint:sources",
         "//kernels/data/runtime:keys",
         "//kernels/data/runtime:mixtures",
+        "//kernels/data/runtime:shelf",
         "//kernels/data/sharding:global_order",
         "//kernels/data/stored",
         "//kernels/parsing",

@@ -15,6 +15,7 @@
 #include "headrace/framework/model/model.h"
 #include "headrace/framework/mutex.h"
 #include "headrace/framework/tensor_util.h"
+#include "headrace/framework/titles.h"
 #include "headrace/kernels/data/batch_util.h"
 #include "headrace/kernels/data/function_stage.h"
 #include "headrace/kernels/data/stream.h"
@@ -156,7 +157,8 @@ class ParallelBatchDataset final : public BatchingDataset {
       }
       OrderedQueue::Options options = ParallelCalls(
           function.value_or(CapturedFunction()), *this,
-          model_node().Input(0, QueueName()), dataset().parallelism_);
+          model_node().Input(0, QueueName(), [this] { return QueueTitle(); }),
+          dataset().parallelism_);
       options.make_transform = [this,
                                 &function](const IteratorContext& context) {
         return std::make_unique<PlacingTransform>(
@@ -170,6 +172,14 @@ class ParallelBatchDataset final : public BatchingDataset {
       if (!dataset().function_) return "/copy";
       const AttrValue* name = dataset().node().attrs().Find(kMapNameAttr);
       return name != nullptr ? name->s() : "/map";
+    }
+
+    std::string QueueTitle() const {
+      const AttrValue* title = dataset().node().attrs().Find(kMapTitleAttr);
+      if (title == nullptr) return "";
+      const std::string name = QueueName();
+      const bool is_named = !name.starts_with('/');
+      return is_named ? name + ": " + title->s() : title->s();
     }
 
     absl::StatusOr<bool> Next(Element& batch) override {

@@ -161,7 +161,7 @@ void StageChain::NoteRun(int64_t rows, uint64_t bytes) const {
 
 ChainCaller::ChainCaller(const StageChain& chain, const RandomState& random,
                          const IteratorContext& context)
-    : chain_(chain), random_(random) {
+    : chain_(chain), random_(random), sampler_(context.consumer) {
   call_.cancellation = context.cancellation;
   for (const StageChain::Stage& stage : chain.stages_) {
     element_frames_.emplace_back(**stage.on_element->Compiled());
@@ -174,6 +174,7 @@ void ChainCaller::ApplyToRun(Backlog& run) {
   std::vector<Piece>& pieces = run.pieces();
   inputs_.clear();
   inputs_.swap(pieces);
+  call_.timer = sampler_.ForNextCall();
   const uint64_t allocated = Buffer::AllocatedByThisThread();
   const auto keep = [&](Piece& piece) {
     for (RowBlock::Column& column : piece.rows.columns) {

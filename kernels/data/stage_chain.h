@@ -14,6 +14,7 @@
 #include "headrace/framework/compactor.h"
 #include "headrace/framework/compiler/program.h"
 #include "headrace/framework/dataset_op.h"
+#include "headrace/framework/op_sampler.h"
 #include "headrace/framework/ordered_queue.h"
 
 namespace headrace {
@@ -96,6 +97,7 @@ class ChainCaller final : public RunTransform {
 
   const StageChain& chain_;
   const RandomState random_;
+  OpSampler sampler_;
   CallContext call_;
   std::deque<Frame> element_frames_;
   std::deque<Frame> run_frames_;

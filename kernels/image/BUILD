@@ -112,6 +112,7 @@ hr_registering_library(
         ":codecs",
         ":loops",
         "//framework:op",
+        "//kernels/array:parts",
         "//kernels/math:cast",
         "//kernels/random:draws",
     ],

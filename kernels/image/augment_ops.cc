@@ -9,6 +9,7 @@
 #include "headrace/framework/op_kernel.h"
 #include "headrace/framework/shape_inference.h"
 #include "headrace/framework/tensor_util.h"
+#include "headrace/kernels/array/parts.h"
 #include "headrace/kernels/image/draws.h"
 #include "headrace/kernels/image/mirror.h"
 
@@ -171,6 +172,14 @@ absl::Status RandomCrop(KernelContext& ctx, Draws draws) {
     }
     if (sizes[axis] != value.dim(axis)) last_cropped = axis;
   }
+  if (Deferred::Of(value) != nullptr) {
+    Box box = {TensorShape::Dims(rank, 0), TensorShape(sizes)};
+    for (int axis = 0; axis <= last_cropped; ++axis) {
+      box.begin[axis] = DrawOffset(draws, value.dim(axis) - sizes[axis] + 1);
+    }
+    HR_ASSIGN_OR_RETURN(ctx.output(0), PartOf(value, box, ctx.call()));
+    return absl::OkStatus();
+  }
   if (last_cropped < 0) {
     ctx.set_output(0, value);
     return absl::OkStatus();
@@ -200,6 +209,7 @@ absl::StatusOr<Kernel> MakeRandomCrop(const Node& node) {
 HR_REGISTER_OP("_RandomCrop(value: T, size: Index) -> (output: T)")
     .Attr("Index: index")
     .With(Seeded)
+    .With(Crops)
     .Shape(RandomCropShape)
     .Factory(MakeRandomCrop);
 
@@ -207,6 +217,7 @@ HR_REGISTER_OP(
     "_StatelessRandomCrop(value: T, size: Index, seed: Tseed) -> (output: T)")
     .Attr("Index: index")
     .With(Stateless)
+    .With(Crops)
     .Shape(RandomCropShape)
     .Factory(MakeRandomCrop);
 

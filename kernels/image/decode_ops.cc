@@ -89,7 +89,8 @@ HR_REGISTER_OP(
     .With(OrientationAttr);
 
 void PngOp(OpBuilder& op) {
-  op.Attr("channels: int = 0")
+  op.Traits(kWorthCaching)
+      .Attr("channels: int = 0")
       .Attr("dtype: {uint8, uint16} = uint8")
       .Shape(StillShape)
       .Factory(Decoding(Decode));
@@ -101,6 +102,7 @@ HR_REGISTER_OP("_DecodePng(contents: string) -> (image: dtype)")
     .With(PaletteAttr);
 
 HR_REGISTER_OP("DecodeGif(contents: string) -> (image: uint8)")
+    .Traits(kWorthCaching)
     .Shape(AnimationShape)
     .Factory(Decoding(Decode,
                       {.frames = Frames::kAll, .options = {.channels = 3}}));
@@ -111,7 +113,8 @@ HR_REGISTER_OP("DecodeBmp(contents: string) -> (image: uint8)")
     .Factory(Decoding(Decode, {.formats = SetOf(Format::kBmp, Format::kWebp)}));
 
 void WebpOp(OpBuilder& op) {
-  op.Attr("channels: int = 0")
+  op.Traits(kWorthCaching)
+      .Attr("channels: int = 0")
       .Attr("dtype: {uint8} = uint8")
       .Shape(AnimationShape)
       .Factory(Decoding(Decode, {.frames = Frames::kAll}));
@@ -122,7 +125,8 @@ HR_REGISTER_OP("_DecodeWebP(contents: string) -> (image: dtype)")
     .With(OrientationAttr);
 
 void ImageOp(OpBuilder& op) {
-  op.Attr("channels: int = 0")
+  op.Traits(kWorthCaching)
+      .Attr("channels: int = 0")
       .Attr("dtype: {uint8, uint16, float32} = uint8")
       .Attr("expand_animations: bool = true")
       .Shape([](InferenceContext& c) {

@@ -246,7 +246,8 @@ absl::StatusOr<TensorShape> FrameShape(InferenceContext& c) {
 }
 
 void JpegAttrs(OpBuilder& op) {
-  op.Attr("channels: int = 0")
+  op.Traits(kWorthCaching)
+      .Attr("channels: int = 0")
       .Attr("ratio: int = 1")
       .Attr("fancy_upscaling: bool = true")
       .Attr("try_recover_truncated: bool = false")

@@ -4,13 +4,17 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <functional>
 #include <limits>
 #include <numbers>
+#include <optional>
+#include <utility>
 #include <vector>
 
 #include "headrace/framework/op.h"
 #include "headrace/framework/op_kernel.h"
 #include "headrace/framework/shape_inference.h"
+#include "headrace/kernels/array/parts.h"
 #include "headrace/kernels/image/batch.h"
 #include "headrace/kernels/image/resample.h"
 
@@ -35,6 +39,26 @@ struct Grid {
 int64_t ClampIndex(float position, int64_t size) {
   return std::clamp<int64_t>(static_cast<int64_t>(position), 0, size - 1);
 }
+
+// The rows or columns of the result that are computed.
+struct Extent {
+  template <typename T>
+  absl::Span<const T> Of(const std::vector<T>& all) const {
+    return absl::MakeConstSpan(all).subspan(first, count);
+  }
+
+  int64_t size = 0;  // Of the whole result.
+  int64_t first = 0;
+  int64_t count = 0;
+};
+
+struct Window {
+  Extent rows;
+  Extent columns;
+};
+
+// Fills output 0, which is not empty, with that window of each image.
+using Resizer = std::function<absl::Status(KernelContext&, const Window&)>;
 
 // Calls `resize(in, out)` for each image, with a pointer to bytes or to floats.
 template <typename Resize>
@@ -73,24 +97,29 @@ void ComputeBlends(Grid grid, int64_t in, int64_t out,
   }
 }
 
-absl::Status ResizeBilinear(KernelContext& ctx, Grid grid) {
-  HR_ASSIGN_OR_RETURN(Tensor * resized, AllocateResampled(ctx));
-  if (resized->size() == 0) return absl::OkStatus();
+absl::Status ResizeBilinear(KernelContext& ctx, const Window& window,
+                            Grid grid) {
   const Tensor& images = ctx.input(0);
-  const BatchSize in(images), out(*resized);
-  if (images.shape() == resized->shape()) {
+  const BatchSize in(images);
+  const auto [rows, columns] = window;
+  if (in.height == rows.size && in.width == columns.size) {
     // Blending would turn infinities into NaN.
     return ForEachImage(ctx, [&](const auto* from, float* to) {
-      std::copy_n(from, in.image_samples(), to);
+      for (int64_t y = window.rows.first;
+           y < window.rows.first + window.rows.count; ++y) {
+        to = std::copy_n(
+            from + (y * in.width + window.columns.first) * in.channels,
+            window.columns.count * in.channels, to);
+      }
     });
   }
   BilinearScratch& scratch = ctx.scratch<BilinearScratch>();
-  ComputeBlends(grid, in.width, out.width, scratch.blends);
-  scratch.resampler.SetColumns(scratch.blends, in.width, in.channels,
-                               images.dtype() == DataType::kUint8);
-  ComputeBlends(grid, in.height, out.height, scratch.blends);
+  ComputeBlends(grid, in.width, columns.size, scratch.blends);
+  scratch.resampler.SetColumns(columns.Of(scratch.blends), in.width,
+                               in.channels, images.dtype() == DataType::kUint8);
+  ComputeBlends(grid, in.height, rows.size, scratch.blends);
   return ForEachImage(ctx, [&](const auto* from, float* to) {
-    scratch.resampler.Run(from, scratch.blends, to);
+    scratch.resampler.Run(from, window.rows.Of(scratch.blends), to);
   });
 }
 
@@ -121,20 +150,19 @@ void GatherPixels(const char* row, absl::Span<const int64_t> columns,
    ... || gather(pixel_bytes));
 }
 
-absl::Status ResizeNearest(KernelContext& ctx, Grid grid) {
-  HR_ASSIGN_OR_RETURN(Tensor * resized, AllocateResampled(ctx));
-  if (resized->size() == 0) return absl::OkStatus();
+absl::Status ResizeNearest(KernelContext& ctx, const Window& window,
+                           Grid grid) {
   const Tensor& images = ctx.input(0);
-  const BatchSize in(images), out(*resized);
-  const auto rows = NearestIndices(grid, in.height, out.height);
-  const auto columns = NearestIndices(grid, in.width, out.width);
+  const BatchSize in(images), out(ctx.output(0));
+  const auto rows = NearestIndices(grid, in.height, window.rows.size);
+  const auto columns = NearestIndices(grid, in.width, window.columns.size);
   const size_t pixel_bytes = in.channels * DataTypeSize(images.dtype());
-  char* to = resized->mutable_data();
+  char* to = ctx.output(0).mutable_data();
   for (int64_t i = 0; i < in.count; ++i) {
-    for (int64_t y : rows) {
+    for (int64_t y : window.rows.Of(rows)) {
       GatherPixels<1, 3, 4, 12>(
-          images.data() + (i * in.height + y) * in.width * pixel_bytes, columns,
-          pixel_bytes, to);
+          images.data() + (i * in.height + y) * in.width * pixel_bytes,
+          window.columns.Of(columns), pixel_bytes, to);
       to += out.width * pixel_bytes;
     }
   }
@@ -143,13 +171,18 @@ absl::Status ResizeNearest(KernelContext& ctx, Grid grid) {
 
 // `make_filter(axis, in, out)` gives the filter for rows (0) or columns (1).
 absl::Status ResizeByFilters(
-    KernelContext& ctx,
+    KernelContext& ctx, const Window& window,
     absl::FunctionRef<Filter(int, int64_t, int64_t)> make_filter) {
-  HR_ASSIGN_OR_RETURN(Tensor * resized, AllocateResampled(ctx));
-  if (resized->size() == 0) return absl::OkStatus();
-  const BatchSize in(ctx.input(0)), out(*resized);
-  const Filter rows = make_filter(0, in.height, out.height);
-  const Filter columns = make_filter(1, in.width, out.width);
+  const auto filter_for = [&](int axis, int64_t in, Extent extent) {
+    Filter filter = make_filter(axis, in, extent.size);
+    filter.spans.resize(extent.first + extent.count);
+    filter.spans.erase(filter.spans.begin(),
+                       filter.spans.begin() + extent.first);
+    return filter;
+  };
+  const BatchSize in(ctx.input(0));
+  const Filter rows = filter_for(0, in.height, window.rows);
+  const Filter columns = filter_for(1, in.width, window.columns);
   return ForEachImage(ctx, [&](const auto* from, float* to) {
     ApplyFilters(from, in.width, in.channels, rows, columns, to);
   });
@@ -213,8 +246,8 @@ Filter AreaFilter(Grid grid, int64_t in, int64_t out) {
 }
 
 template <Filter (*kMakeFilter)(Grid, int64_t, int64_t)>
-absl::Status ResizeWith(KernelContext& ctx, Grid grid) {
-  return ResizeByFilters(ctx, [grid](int, int64_t in, int64_t out) {
+absl::Status ResizeWith(KernelContext& ctx, const Window& window, Grid grid) {
+  return ResizeByFilters(ctx, window, [grid](int, int64_t in, int64_t out) {
     return kMakeFilter(grid, in, out);
   });
 }
@@ -278,51 +311,100 @@ Filter SampledFilter(const SamplingKernel& kernel, bool antialias, float scale,
   return filter;
 }
 
-absl::StatusOr<Kernel> MakeScaleAndTranslate(const Node& node) {
+absl::Status CheckScales(const InferenceContext& c) {
+  const Tensor* scale = c.input_constant(2);
+  const Tensor* translation = c.input_constant(3);
+  if (scale == nullptr || translation == nullptr) return absl::OkStatus();
+  if (scale->size() != 2 || translation->size() != 2) {
+    return InvalidArgument("scale and translation must have shape [2], not ",
+                           scale->shape(), " and ", translation->shape());
+  }
+  const absl::Span<const float> scales = scale->flat<float>();
+  if (scales[0] > 0 && scales[1] > 0) return absl::OkStatus();
+  return InvalidArgument("the scales must be positive, not ", scales[0],
+                         " and ", scales[1]);
+}
+
+absl::StatusOr<Resizer> ScaleAndTranslate(const Node& node) {
   const std::string& name = node.attr("kernel_type").s();
   const SamplingKernel* kernel =
       std::ranges::find(kSamplingKernels, name, &SamplingKernel::name);
   if (kernel == std::end(kSamplingKernels)) {
     return InvalidArgument("unknown kernel_type \"", name, "\"");
   }
-  return [kernel, antialias = node.attr("antialias").b()](KernelContext& ctx) {
+  return [kernel, antialias = node.attr("antialias").b()](
+             KernelContext& ctx, const Window& window) {
     const auto scale = ctx.input(2).flat<float>();
     const auto translation = ctx.input(3).flat<float>();
-    if (scale.size() != 2 || translation.size() != 2) {
-      return InvalidArgument("scale and translation must have shape [2], not ",
-                             ctx.input(2).shape(), " and ",
-                             ctx.input(3).shape());
-    }
-    if (!(scale[0] > 0 && scale[1] > 0)) {
-      return InvalidArgument("the scales must be positive, not ", scale[0],
-                             " and ", scale[1]);
-    }
-    return ResizeByFilters(ctx, [&](int axis, int64_t in, int64_t out) {
+    return ResizeByFilters(ctx, window, [&](int axis, int64_t in, int64_t out) {
       return SampledFilter(*kernel, antialias, scale[axis], translation[axis],
                            in, out);
     });
   };
 }
 
-KernelFactory OnGrid(absl::Status (*resize)(KernelContext&, Grid)) {
-  return [resize](const Node& node) -> absl::StatusOr<Kernel> {
-    const AttrValue* half_pixel = node.attrs().Find("half_pixel_centers");
-    const Grid grid = {node.attr("align_corners").b(),
-                       half_pixel != nullptr && half_pixel->b()};
-    if (grid.align_corners && grid.half_pixel_centers) {
-      return InvalidArgument(
-          "align_corners and half_pixel_centers cannot both be true");
-    }
-    return [resize, grid](KernelContext& ctx) { return resize(ctx, grid); };
+template <absl::Status (*kResize)(KernelContext&, const Window&, Grid)>
+absl::StatusOr<Resizer> OnGrid(const Node& node) {
+  const AttrValue* half_pixel = node.attrs().Find("half_pixel_centers");
+  const Grid grid = {node.attr("align_corners").b(),
+                     half_pixel != nullptr && half_pixel->b()};
+  if (grid.align_corners && grid.half_pixel_centers) {
+    return InvalidArgument(
+        "align_corners and half_pixel_centers cannot both be true");
+  }
+  return [grid](KernelContext& ctx, const Window& window) {
+    return kResize(ctx, window, grid);
   };
 }
 
+absl::Status ResizeWhole(const Resizer& resize, KernelContext& ctx) {
+  HR_ASSIGN_OR_RETURN(const Tensor* resized, AllocateResampled(ctx));
+  if (resized->size() == 0) return absl::OkStatus();
+  const int64_t height = resized->dim(1), width = resized->dim(2);
+  return resize(ctx, {{height, 0, height}, {width, 0, width}});
+}
+
+// It computes the window for all images and channels, and then drops any
+// others.
+absl::Status ResizePart(const Resizer& resize, KernelContext& ctx, Box box) {
+  HR_ASSIGN_OR_RETURN(KernelContext::Shapes shapes, ctx.InferShapes());
+  const auto narrow = [&](int axis) {
+    const Extent extent = {shapes[0].dim(axis),
+                           std::exchange(box.begin[axis], 0),
+                           box.shape.dim(axis)};
+    shapes[0].set_dim(axis, extent.count);
+    return extent;
+  };
+  const Window window = {narrow(1), narrow(2)};
+  HR_ASSIGN_OR_RETURN(Tensor * resized, ctx.Allocate(0, shapes[0]));
+  HR_RETURN_IF_ERROR(resize(ctx, window));
+  HR_ASSIGN_OR_RETURN(*resized, PartOf(*resized, box, ctx.call()));
+  return absl::OkStatus();
+}
+
+absl::Status ResizedShape(InferenceContext& c) {
+  HR_ASSIGN_OR_RETURN(TensorShape shape, WithImageSize(c, 1));
+  c.set_output(0, std::move(shape));
+  return c.num_inputs() > 2 ? CheckScales(c) : absl::OkStatus();
+}
+
+template <absl::StatusOr<Resizer> (*kMake)(const Node&)>
 void Resizing(OpBuilder& op) {
-  op.Attr("T: real").Shape([](InferenceContext& c) {
-    HR_ASSIGN_OR_RETURN(TensorShape shape, WithImageSize(c, 1));
-    c.set_output(0, std::move(shape));
-    return absl::OkStatus();
+  op.Attr("T: real").Traits(kWorthCaching).Shape(ResizedShape);
+  op.Factory([](const Node& node) -> absl::StatusOr<Kernel> {
+    HR_ASSIGN_OR_RETURN(const Resizer resize, kMake(node));
+    return [resize](KernelContext& ctx) { return ResizeWhole(resize, ctx); };
   });
+  RegisterDeferral(
+      op.def().name, [](const Node& node) -> std::optional<DeferralRule> {
+        const absl::StatusOr<Resizer> resize = kMake(node);
+        if (!resize.ok()) return {};
+        return DeferralRule{
+            DeferralRule::Role::kSaves, /*inputs=*/0,
+            [resize = *resize](KernelContext& ctx, const Box& box) {
+              return ResizePart(resize, ctx, box);
+            }};
+      });
 }
 
 void GridAttrs(OpBuilder& op) {
@@ -332,35 +414,30 @@ void GridAttrs(OpBuilder& op) {
 
 HR_REGISTER_OP(
     "ResizeBilinear(images: T, size: int32) -> (resized_images: float32)")
-    .With(Resizing)
     .With(GridAttrs)
-    .Factory(OnGrid(ResizeBilinear));
+    .With(Resizing<OnGrid<ResizeBilinear>>);
 
 HR_REGISTER_OP(
     "ResizeNearestNeighbor(images: T, size: int32) -> (resized_images: T)")
-    .With(Resizing)
     .With(GridAttrs)
-    .Factory(OnGrid(ResizeNearest));
+    .With(Resizing<OnGrid<ResizeNearest>>);
 
 HR_REGISTER_OP(
     "ResizeBicubic(images: T, size: int32) -> (resized_images: float32)")
-    .With(Resizing)
     .With(GridAttrs)
-    .Factory(OnGrid(ResizeWith<BicubicFilter>));
+    .With(Resizing<OnGrid<ResizeWith<BicubicFilter>>>);
 
 HR_REGISTER_OP(
     "ResizeArea(images: T, size: int32) -> (resized_images: float32)")
-    .With(Resizing)
     .Attr("align_corners: bool = false")
-    .Factory(OnGrid(ResizeWith<AreaFilter>));
+    .With(Resizing<OnGrid<ResizeWith<AreaFilter>>>);
 
 HR_REGISTER_OP(
     "ScaleAndTranslate(images: T, size: int32, scale: float32, "
     "translation: float32) -> (resized_images: float32)")
-    .With(Resizing)
     .Attr("kernel_type: string = 'lanczos3'")
     .Attr("antialias: bool = true")
-    .Factory(MakeScaleAndTranslate);
+    .With(Resizing<ScaleAndTranslate>);
 
 }  // namespace
 }  // namespace headrace::image

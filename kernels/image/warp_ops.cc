@@ -173,7 +173,10 @@ class Sampler {
 struct ProjectiveTransform {
   absl::Status operator()(KernelContext& ctx) const {
     HR_ASSIGN_OR_RETURN(Tensor * out, AllocateResampled(ctx));
-    const DataType dtype = math::ComputeDataType(out->dtype());
+    // Bytes are blended as floats in any case, and those have a vector loop.
+    const DataType dtype = bilinear && out->dtype() == DataType::kUint8
+                               ? DataType::kFloat32
+                               : math::ComputeDataType(out->dtype());
     HR_ASSIGN_OR_RETURN(const Tensor in, math::Cast(ctx.input(0), dtype));
     return math::ComputeAs(dtype, *out, [&](Tensor& result) {
       constexpr TypeSet kTypes =
@@ -188,8 +191,9 @@ struct ProjectiveTransform {
   absl::Status Run(KernelContext& ctx, const Tensor& images,
                    Tensor& result) const {
     const BatchSize in(images), out(result);
-    const float constant =
-        ctx.num_inputs() > 3 ? ctx.input(3).scalar<float>() : 0;
+    float constant = ctx.num_inputs() > 3 ? ctx.input(3).scalar<float>() : 0;
+    if (ctx.input(0).dtype() == DataType::kUint8)
+      constant = math::Convert<uint8_t>(constant);
     const std::vector<T> outside(in.channels, math::Convert<T>(constant));
     const auto transforms = ctx.input(1).flat<float>();
     T* row = result.mutable_flat<T>().data();

@@ -15,15 +15,16 @@ hr_library(
     name = "elementwise",
     srcs = ["elementwise.cc"],
     hdrs = ["elementwise.h"],
-    implementation_deps = ["//framework:loop_chain"],
-    deps = ["//framework:op"],
+    deps = [
+        "//framework:op",
+        "//kernels:for_this_cpu",
+    ],
 )
 
 hr_registering_library(
     name = "cast",
     srcs = ["cast.cc"],
     hdrs = ["cast.h"],
-    implementation_deps = ["//framework:loop_chain"],
     deps = [
         ":elementwise",
         ":simd_loops",
@@ -50,6 +51,35 @@ hr_registering_library(
     ],
 )
 
+# The loops along axes.
+hr_library(
+    name = "axis_loops",
+    srcs = [
+        "axis_folds.cc",
+        "extrema.cc",
+        "largest.cc",
+        "matrix_product.cc",
+    ],
+    hdrs = [
+        "axis_folds.h",
+        "extrema.h",
+        "fold.h",
+        "largest.h",
+        "matrix_product.h",
+    ],
+    textual_hdrs = [
+        "largest.cc",
+        "matrix_product.cc",
+    ],
+    deps = [
+        ":arithmetic",
+        ":cast",
+        "//framework:op",
+        "//kernels:for_this_cpu",
+        "//kernels:simd",
+    ],
+)
+
 hr_registering_library(
     name = "math",
     srcs = [
@@ -67,18 +97,16 @@ hr_registering_library(
         "unary_ops.cc",
         "window.cc",
     ],
-    hdrs = [
-        "fold.h",
-        "matrix_product.h",
-        "window.h",
-    ],
+    hdrs = ["window.h"],
     deps = [
         ":arithmetic",
+        ":axis_loops",
         ":batching_rules",
         ":cast",
         ":elementwise",
         ":simd_loops",
         "//framework:op",
+        "//kernels/array:strided_copy",
         "@eigen",
     ],
 )
@@ -86,22 +114,29 @@ hr_registering_library(
 hr_test(
     name = "math_ops_test",
     srcs = [
-        "chain_test.cc",
+        "fusion_test.cc",
         "math_ops_test.cc",
     ],
     deps = [
+        ":cast",
         ":math",
         "//framework/testing:op_testing",
+        "//kernels/array",
     ],
 )
 
 hr_test(
     name = "simd_loops_test",
-    srcs = ["simd_loops_test.cc"],
+    srcs = [
+        "axis_loops_test.cc",
+        "simd_loops_test.cc",
+    ],
     deps = [
         ":arithmetic",
+        ":axis_loops",
         ":cast",
         ":simd_loops",
+        "//framework/testing:op_testing",
         "//kernels:simd",
     ],
 )

@@ -25,22 +25,38 @@ bool IsMinusOne(T y) {
   return std::is_signed_v<T> && y == T(-1);
 }
 
-// Rounds integers toward zero.
+// Rounds toward zero. No vector unit divides integers, but a float with eight
+// bits to spare gives the exact quotient.
+template <std::integral T>
+T Quotient(T x, T y) {
+  if (IsMinusOne(y)) return Negate()(x);
+  using Float = std::conditional_t<sizeof(T) <= 2, float, double>;
+  return sizeof(T) == 8
+             ? x / y
+             : static_cast<T>(static_cast<Float>(x) / static_cast<Float>(y));
+}
+
+template <std::integral T>
+T Remainder(T x, T y) {
+  return Subtract()(x, Multiply()(Quotient(x, y), y));
+}
+
 struct Divide : Division {
   static constexpr BinaryLoop kFloatLoop = DivideFloats;
   template <typename T>
   T operator()(T x, T y) const {
     if constexpr (std::is_integral_v<T>) {
-      if (IsMinusOne(y)) return Negate()(x);
+      return Quotient(x, y);
+    } else {
+      return x / y;
     }
-    return x / y;
   }
 };
 
 struct TruncateDivide : Division {
   template <std::integral T>
   T operator()(T x, T y) const {
-    return Divide()(x, y);
+    return Quotient(x, y);
   }
   template <std::floating_point T>
   T operator()(T x, T y) const {
@@ -52,7 +68,7 @@ struct TruncateDivide : Division {
 struct TruncateModulo : Division {
   template <std::integral T>
   T operator()(T x, T y) const {
-    return IsMinusOne(y) ? 0 : x % y;
+    return Remainder(x, y);
   }
   template <std::floating_point T>
   T operator()(T x, T y) const {
@@ -63,8 +79,7 @@ struct TruncateModulo : Division {
 struct FloorDivide : Division {
   template <std::integral T>
   T operator()(T x, T y) const {
-    if (IsMinusOne(y)) return Negate()(x);
-    return x / y - (x % y != 0 && (x < 0) != (y < 0));
+    return Quotient(x, y) - (Remainder(x, y) != 0 && (x < 0) != (y < 0));
   }
   template <std::floating_point T>
   T operator()(T x, T y) const {

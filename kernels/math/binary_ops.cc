@@ -13,9 +13,8 @@
 namespace headrace::math {
 namespace {
 
-bool RaiseFloats(const void* x, const void* y, void* out, int64_t size);
-
 struct Power {
+  static constexpr bool kCostly = true;
   static constexpr std::string_view kError =
       "an integer cannot be raised to a negative power";
   static bool Accepts(auto y) { return y >= 0; }
@@ -34,16 +33,6 @@ struct Power {
     return result;
   }
 };
-
-// Most powers are squares, which need no branch for each element.
-bool RaiseFloats(const void* x, const void* y, void* out, int64_t size) {
-  int others = 0;
-  for (int64_t i = 0; i < size; ++i) {
-    others |= static_cast<const float*>(y)[i] != 2;
-  }
-  return others == 0 ? MultiplyFloats(x, x, out, size)
-                     : MapBinary<Power, float>(x, y, out, size);
-}
 
 struct SquaredDifference {
   template <typename T>
@@ -79,6 +68,7 @@ struct XOverY {
 };
 
 struct XLogY {
+  static constexpr bool kCostly = true;
   template <typename T>
   T operator()(T x, T y) const {
     return x == T(0) ? T(0) : x * std::log(y);
@@ -86,6 +76,7 @@ struct XLogY {
 };
 
 struct XLog1pY {
+  static constexpr bool kCostly = true;
   template <typename T>
   T operator()(T x, T y) const {
     return x == T(0) ? T(0) : x * std::log1p(y);
@@ -93,10 +84,12 @@ struct XLog1pY {
 };
 
 struct Atan2 {
+  static constexpr bool kCostly = true;
   auto operator()(auto y, auto x) const { return std::atan2(y, x); }
 };
 
 struct NextAfter {
+  static constexpr bool kCostly = true;
   auto operator()(auto x, auto y) const { return std::nextafter(x, y); }
 };
 

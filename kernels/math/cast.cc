@@ -1,8 +1,10 @@
 #include "headrace/kernels/math/cast.h"
 
+#include <algorithm>
 #include <optional>
 
-#include "headrace/framework/compiler/loop_chain.h"
+#include "headrace/framework/compiler/broadcast_reader.h"
+#include "headrace/framework/compiler/elementwise_loop.h"
 #include "headrace/framework/shape_inference.h"
 #include "headrace/kernels/math/elementwise.h"
 #include "headrace/kernels/math/simd_loops.h"
@@ -11,14 +13,15 @@ namespace headrace::math {
 namespace {
 
 template <typename From, typename To>
-void ConvertAll(const void* x, void* out, int64_t size) {
+HR_LOOP void ConvertAll(const void* x, void* out, int64_t size) {
   for (int64_t i = 0; i < size; ++i) {
     static_cast<To*>(out)[i] = Convert<To>(static_cast<const From*>(x)[i]);
   }
 }
 
+// The loops that are written by hand.
 template <typename From, typename To>
-constexpr UnaryLoop kCastLoop = ConvertAll<From, To>;
+constexpr UnaryLoop kCastLoop = nullptr;
 template <>
 constexpr UnaryLoop kCastLoop<uint8_t, float> = BytesToFloats;
 template <>
@@ -30,11 +33,46 @@ constexpr UnaryLoop kCastLoop<float, Float16> = FloatsToFloat16s;
 template <>
 constexpr UnaryLoop kCastLoop<Float16, float> = Float16sToFloats;
 
+template <typename From, typename To>
+UnaryLoop CastLoop();
+
+// A 16-bit float is converted through float in any case.
+template <typename From, typename To>
+void ConvertThroughFloat(const void* x, void* out, int64_t size) {
+  const UnaryLoop widen = CastLoop<From, float>(),
+                  narrow = CastLoop<float, To>();
+  alignas(64) float tile[kTileSize];
+  for (int64_t done = 0; done < size; done += kTileSize) {
+    const int64_t count = std::min(kTileSize, size - done);
+    widen(static_cast<const From*>(x) + done, tile, count);
+    narrow(tile, static_cast<To*>(out) + done, count);
+  }
+}
+
+template <typename From, typename To>
+UnaryLoop CastLoop() {
+  constexpr TypeSet kBoth = TypesOf(kDataTypeOf<From>, kDataTypeOf<To>);
+  // Scans and sounds come as 16-bit integers, and spectra need complex numbers.
+  constexpr bool kIsCommon =
+      IsIn(kDataTypeOf<From>,
+           kVectorTypes | TypesOf(DataType::kInt16, DataType::kUint16)) &&
+      IsIn(kDataTypeOf<To>, kVectorTypes | TypesOf(DataType::kComplex64));
+  if constexpr (kCastLoop<From, To> != nullptr) {
+    return kCastLoop<From, To>;
+  } else if constexpr ((kBoth & kHalfTypes) != 0 &&
+                       !IsIn(DataType::kFloat32, kBoth) &&
+                       !std::is_same_v<From, To>) {
+    return ConvertThroughFloat<From, To>;
+  } else {
+    return ForThisCpu<&ConvertAll<From, To>, kIsCommon>();
+  }
+}
+
 absl::StatusOr<UnaryLoop> FindCastLoop(DataType from, DataType to) {
   UnaryLoop loop = nullptr;
   const absl::Status status = Dispatch<kPlainTypes>(from, [&]<typename From>() {
     return Dispatch<kPlainTypes>(to, [&]<typename To>() {
-      loop = kCastLoop<From, To>;
+      loop = CastLoop<From, To>();
       return absl::OkStatus();
     });
   });
@@ -74,7 +112,7 @@ absl::StatusOr<Kernel> MakeCast(const Node& node) {
   return UnaryKernel(loop);
 }
 
-std::optional<ElementwiseLoop> ChainedCast(const Node& node) {
+std::optional<ElementwiseLoop> CastLoopOf(const Node& node) {
   const DataType from = node.attr("SrcT").type();
   const DataType to = node.attr("DstT").type();
   const absl::StatusOr<UnaryLoop> loop = FindCastLoop(from, to);
@@ -82,7 +120,7 @@ std::optional<ElementwiseLoop> ChainedCast(const Node& node) {
   return ElementwiseLoop{.unary = *loop};
 }
 
-[[maybe_unused]] const bool kCastIsChained = RegisterLoop("Cast", ChainedCast);
+[[maybe_unused]] const bool kCastIsFused = RegisterLoop("Cast", CastLoopOf);
 
 HR_REGISTER_OP("Cast(x: SrcT) -> (y: DstT)")
     .Attr("Truncate: bool = false")

@@ -39,9 +39,19 @@ absl::Status EqualityShape(InferenceContext& c) {
   return absl::OkStatus();
 }
 
+bool BroadcastsOrFails(const Node& node) {
+  return node.attr("incompatible_shape_error").b() ||
+         node.input(0).shape().is_scalar() || node.input(1).shape().is_scalar();
+}
+
 template <typename Compare>
 void Equality(OpBuilder& op) {
   constexpr TypeSet kTypes = kPlainTypes | TypesOf(DataType::kString);
+  RegisterLoop(op.def().name, [](const Node& node) {
+    return BroadcastsOrFails(node)
+               ? FindBinaryLoop(node, FindBinary<Compare, kTypes>)
+               : std::nullopt;
+  });
   op.Attr(TypeAttr(kTypes))
       .Attr("incompatible_shape_error: bool = true")
       .Traits(kElementwise)
@@ -50,11 +60,7 @@ void Equality(OpBuilder& op) {
         HR_ASSIGN_OR_RETURN(const BinaryFunction function,
                             FindBinary<Compare, kTypes>(node.input(0).dtype()));
         Kernel kernel = BinaryKernel(function);
-        if (node.attr("incompatible_shape_error").b() ||
-            node.input(0).shape().is_scalar() ||
-            node.input(1).shape().is_scalar()) {
-          return kernel;
-        }
+        if (BroadcastsOrFails(node)) return kernel;
         return [kernel = std::move(kernel)](KernelContext& ctx) {
           if (BroadcastShapes(ctx.input(0).shape(), ctx.input(1).shape())
                   .ok()) {

@@ -5,14 +5,17 @@
 #define HEADRACE_KERNELS_MATH_ELEMENTWISE_H_
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <type_traits>
 
 #include "absl/status/statusor.h"
+#include "headrace/framework/compiler/elementwise_loop.h"
 #include "headrace/framework/op.h"
 #include "headrace/framework/op_kernel.h"
 #include "headrace/framework/type_dispatch.h"
+#include "headrace/kernels/for_this_cpu.h"
 
 namespace headrace::math {
 
@@ -32,6 +35,7 @@ struct BinaryFunction {
   bool (*on_scalars)(const Tensor& x, const Tensor& y, Tensor& out) = nullptr;
   // Why these returned false.
   std::string_view error = "";
+  bool is_costly = false;  // As in ElementwiseLoop.
 };
 
 // Fills `out`, whose shape the operands broadcast to. It may be one of them.
@@ -44,8 +48,13 @@ Kernel BinaryKernel(BinaryFunction function);
 // Declares the attribute T, traits, shape and kernel of an elementwise op.
 using UnaryFinder = absl::StatusOr<UnaryLoop> (*)(DataType);
 using BinaryFinder = absl::StatusOr<BinaryFunction> (*)(DataType);
-void DefineUnary(OpBuilder& op, TypeSet types, UnaryFinder find);
+void DefineUnary(OpBuilder& op, TypeSet types, UnaryFinder find,
+                 bool is_costly = false);
 void DefineBinary(OpBuilder& op, TypeSet types, BinaryFinder find);
+
+// The loop of a node that can be fused.
+std::optional<ElementwiseLoop> FindBinaryLoop(const Node& node,
+                                              BinaryFinder find);
 
 // The declaration of an attribute T that allows `types`.
 std::string TypeAttr(TypeSet types);
@@ -54,6 +63,23 @@ std::string TypeAttr(TypeSet types);
 //
 //   static constexpr UnaryLoop or BinaryLoop kFloatLoop   replaces float's loop
 //   static bool Accepts(T y), with kError                 limits integer `y`
+//   static constexpr bool kCostly                         calls a library
+
+template <typename F>
+inline constexpr bool kIsCostly = requires { requires F::kCostly; };
+
+template <typename F, typename T>
+inline constexpr bool kVectorizes =
+    !kIsCostly<F> && IsIn(kDataTypeOf<T>, kVectorTypes);
+
+template <typename F, typename T, typename Body>
+HR_LOOP void ForEachElement(int64_t size, Body body) {
+  if constexpr (kVectorizes<F, T>) {
+    ForEachIndex(size, body);
+  } else {
+    for (int64_t i = 0; i < size; ++i) body(i);
+  }
+}
 
 // A 16-bit float is computed in float, and then stored as it came.
 template <typename T, typename Result>
@@ -61,12 +87,12 @@ using Stored =
     std::conditional_t<std::is_same_v<Result, ComputeType<T>>, T, Result>;
 
 template <typename F, typename T>
-void MapUnary(const void* x, void* out, int64_t size) {
+HR_LOOP void MapUnary(const void* x, void* out, int64_t size) {
   using Out = Stored<T, std::invoke_result_t<F, ComputeType<T>>>;
-  for (int64_t i = 0; i < size; ++i) {
+  ForEachElement<F, T>(size, [=](int64_t i) {
     const ComputeType<T> value = static_cast<const T*>(x)[i];
     static_cast<Out*>(out)[i] = Out(F()(value));
-  }
+  });
 }
 
 template <typename F, typename T>
@@ -74,16 +100,20 @@ using BinaryResult =
     Stored<T, std::invoke_result_t<F, ComputeType<T>, ComputeType<T>>>;
 
 template <typename F, typename T>
-bool MapBinary(const void* x, const void* y, void* out, int64_t size) {
+HR_LOOP bool MapBinary(const void* x, const void* y, void* out, int64_t size) {
   using Out = BinaryResult<F, T>;
-  for (int64_t i = 0; i < size; ++i) {
+  if constexpr (std::is_integral_v<T> && requires { F::kError; }) {
+    T refused = 0;
+    for (int64_t i = 0; i < size; ++i) {
+      refused |= !F::Accepts(static_cast<const T*>(y)[i]);
+    }
+    if (refused != 0) return false;
+  }
+  ForEachElement<F, T>(size, [=](int64_t i) {
     const ComputeType<T>& a = static_cast<const T*>(x)[i];
     const ComputeType<T>& b = static_cast<const T*>(y)[i];
-    if constexpr (std::is_integral_v<T> && requires { F::kError; }) {
-      if (!F::Accepts(b)) return false;
-    }
     static_cast<Out*>(out)[i] = Out(F()(a, b));
-  }
+  });
   return true;
 }
 
@@ -100,9 +130,9 @@ Loop LoopOf() {
   if constexpr (std::is_same_v<T, float> && requires { F::kFloatLoop; }) {
     return F::kFloatLoop;
   } else if constexpr (std::is_same_v<Loop, UnaryLoop>) {
-    return MapUnary<F, T>;
+    return ForThisCpu<&MapUnary<F, T>, kVectorizes<F, T>>();
   } else {
-    return MapBinary<F, T>;
+    return ForThisCpu<&MapBinary<F, T>, kVectorizes<F, T>>();
   }
 }
 
@@ -120,7 +150,7 @@ template <typename F, TypeSet kTypes>
 absl::StatusOr<BinaryFunction> FindBinary(DataType dtype) {
   constexpr TypeSet kCommonScalars =
       kIndexTypes | TypesOf(DataType::kFloat32, DataType::kBool);
-  BinaryFunction function;
+  BinaryFunction function = {.is_costly = kIsCostly<F>};
   if constexpr (requires { F::kError; }) function.error = F::kError;
   HR_RETURN_IF_ERROR(Dispatch<kTypes>(dtype, [&]<typename T>() {
     function.loop = LoopOf<BinaryLoop, F, T>();
@@ -135,7 +165,7 @@ absl::StatusOr<BinaryFunction> FindBinary(DataType dtype) {
 // For OpBuilder::With.
 template <typename F, TypeSet kTypes>
 void Unary(OpBuilder& op) {
-  DefineUnary(op, kTypes, FindUnary<F, kTypes>);
+  DefineUnary(op, kTypes, FindUnary<F, kTypes>, kIsCostly<F>);
 }
 template <typename F, TypeSet kTypes>
 void Binary(OpBuilder& op) {

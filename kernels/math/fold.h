@@ -10,6 +10,7 @@
 
 #include "absl/status/statusor.h"
 #include "headrace/framework/tensor.h"
+#include "headrace/framework/tensor_util.h"
 #include "headrace/kernels/math/arithmetic.h"
 
 namespace headrace::math {
@@ -56,7 +57,8 @@ constexpr T Identity(Fold fold) {
 // Sets every element of a tensor of numbers to the identity.
 inline absl::Status FillIdentity(Fold fold, Tensor& out) {
   return Dispatch<kNumberTypes>(out.dtype(), [&]<typename T>() {
-    std::ranges::fill(out.mutable_flat<T>(), T(Identity<ComputeType<T>>(fold)));
+    FillElements(Tensor::Scalar(T(Identity<ComputeType<T>>(fold))), out, 0,
+                 out.size());
     return absl::OkStatus();
   });
 }

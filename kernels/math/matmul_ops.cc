@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "headrace/framework/shape_inference.h"
+#include "headrace/kernels/array/strided_copy.h"
 #include "headrace/kernels/math/cast.h"
 #include "headrace/kernels/math/matrix_product.h"
 
@@ -14,7 +15,7 @@ constexpr TypeSet kProductTypes =
     kWideFloatTypes | kComplexTypes | TypesOf(DataType::kInt64);
 
 // Rows that are multiplied between two checks for cancellation.
-constexpr int64_t kRowsPerStep = 256;
+constexpr int64_t kRowsPerStep = 768;
 
 // The attributes that turn each operand over, and whether they also conjugate.
 struct Flags {
@@ -56,14 +57,11 @@ absl::StatusOr<Tensor> Operand(const Tensor& input, bool flip, bool conjugate) {
   shape.set_dim(-2, columns);
   shape.set_dim(-1, rows);
   HR_ASSIGN_OR_RETURN(Tensor out, Tensor::Allocate(x.dtype(), shape));
-  T* next = out.mutable_flat<T>().data();
-  for (int64_t first = 0; first < x.size(); first += rows * columns) {
-    for (int64_t j = 0; j < columns; ++j) {
-      for (int64_t i = 0; i < rows; ++i) {
-        *next++ = x.flat<T>()[first + i * columns + j];
-      }
-    }
-  }
+  const int64_t each = rows * columns;
+  if (each == 0) return out;
+  CopyStrided(
+      x, 0, out, 0,
+      {{x.size() / each, each, each}, {columns, 1, rows}, {rows, columns, 1}});
   if constexpr (IsIn(kDataTypeOf<T>, kComplexTypes)) {
     if (conjugate) {
       for (T& value : out.mutable_flat<T>()) value = std::conj(value);
@@ -88,6 +86,14 @@ const T* MatrixAt(const Tensor& operand, const Tensor& out, int64_t index) {
 template <typename T>
 absl::Status MultiplyAll(const KernelContext& ctx, const Flags& flags,
                          Tensor& out) {
+  // One row times a turned matrix is that matrix times a column.
+  if (const Tensor &row = ctx.input(0), &matrix = ctx.input(1);
+      std::is_floating_point_v<T> && matrix.dtype() == out.dtype() &&
+      out.rank() == 2 && out.dim(0) == 1 && ctx.attr(flags.flip_b).b()) {
+    MultiplyMatrices(matrix.flat<T>().data(), row.flat<T>().data(),
+                     out.mutable_flat<T>().data(), out.size(), row.size(), 1);
+    return absl::OkStatus();
+  }
   HR_ASSIGN_OR_RETURN(
       const Tensor a,
       Operand<T>(ctx.input(0), ctx.attr(flags.flip_a).b(), flags.conjugate));

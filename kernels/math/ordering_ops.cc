@@ -6,18 +6,19 @@
 #include <limits>
 #include <numeric>
 #include <optional>
+#include <utility>
 
 #include "headrace/framework/batching/rules.h"
 #include "headrace/framework/shape_inference.h"
 #include "headrace/framework/tensor_util.h"
 #include "headrace/kernels/math/batching_rules.h"
 #include "headrace/kernels/math/cast.h"
+#include "headrace/kernels/math/extrema.h"
 #include "headrace/kernels/math/fold.h"
+#include "headrace/kernels/math/largest.h"
 
 namespace headrace::math {
 namespace {
-
-constexpr TypeSet kComparedTypes = kRealTypes & ~kHalfTypes;
 
 absl::Status ArgExtremumShape(InferenceContext& c) {
   HR_RETURN_IF_ERROR(c.WithRank(1, 0).status());
@@ -34,26 +35,6 @@ absl::Status ArgExtremumShape(InferenceContext& c) {
   return absl::OkStatus();
 }
 
-// The first of several equal elements wins, and NaN never does.
-template <Fold kFold, typename T>
-void FindExtrema(const T* x, AxisView view, int64_t* out) {
-  for (int64_t block = 0; block < view.outer; ++block) {
-    for (int64_t j = 0; j < view.inner; ++j) {
-      const T* line = x + block * view.size * view.inner + j;
-      T best = Identity<T>(kFold);
-      int64_t found = 0;
-      for (int64_t i = 0; i < view.size; ++i) {
-        const T value = line[i * view.inner];
-        if (kFold == Fold::kMaximum ? value > best : value < best) {
-          best = value;
-          found = i;
-        }
-      }
-      *out++ = found;
-    }
-  }
-}
-
 template <Fold kFold>
 absl::Status ArgExtremum(KernelContext& ctx) {
   HR_ASSIGN_OR_RETURN(Tensor * out, ctx.AllocateInferred());
@@ -68,11 +49,8 @@ absl::Status ArgExtremum(KernelContext& ctx) {
                                       ? DataType::kUint8
                                       : ComputeDataType(input.dtype())));
   return ComputeAs(DataType::kInt64, *out, [&](Tensor& indices) {
-    return Dispatch<kComparedTypes>(x.dtype(), [&]<typename T>() {
-      FindExtrema<kFold>(x.flat<T>().data(), AxisView::Of(x.shape(), axis),
-                         indices.mutable_flat<int64_t>().data());
-      return absl::OkStatus();
-    });
+    return FindExtrema(kFold, x, AxisView::Of(x.shape(), axis),
+                       indices.mutable_flat<int64_t>().data());
   });
 }
 
@@ -140,32 +118,69 @@ void OrderLargest(const int64_t* keys, int64_t k, absl::Span<int64_t> order) {
   const auto before = [keys](int64_t a, int64_t b) {
     return keys[a] != keys[b] ? keys[a] > keys[b] : a < b;
   };
+  // A heap of few turns most others away with one comparison.
+  constexpr int64_t kFew = 16;
+  if (k <= std::ssize(order) / kFew) {
+    return std::partial_sort(order.begin(), order.begin() + k, order.end(),
+                             before);
+  }
   std::nth_element(order.begin(), order.begin() + k, order.end(), before);
   std::sort(order.begin(), order.begin() + k, before);
+}
+
+absl::Status FindAnyLargest(const KernelContext& ctx, Tensor& indices) {
+  const int64_t width = ctx.input(0).dim(-1), k = indices.dim(-1);
+  HR_ASSIGN_OR_RETURN(const Tensor keys, OrderKeys(ctx.input(0)));
+  HR_ASSIGN_OR_RETURN(Tensor scratch,
+                      Tensor::Allocate(DataType::kInt64, {width}));
+  const absl::Span<int64_t> order = scratch.mutable_flat<int64_t>();
+  for (int64_t row = 0; row < keys.size() / width; ++row) {
+    HR_RETURN_IF_ERROR(ctx.call().CheckCancelled());
+    OrderLargest(&keys.flat<int64_t>()[row * width], k, order);
+    std::copy_n(order.begin(), k, &indices.mutable_flat<int64_t>()[row * k]);
+  }
+  return absl::OkStatus();
+}
+
+// For elements that a T holds exactly.
+template <typename T>
+absl::Status FindNarrowLargest(const KernelContext& ctx, Tensor& indices) {
+  HR_ASSIGN_OR_RETURN(const Tensor x, Cast(ctx.input(0), kDataTypeOf<T>));
+  const int64_t width = x.dim(-1), k = indices.dim(-1);
+  LargestFinder finder;
+  for (int64_t row = 0; row < x.size() / width; ++row) {
+    HR_RETURN_IF_ERROR(ctx.call().CheckCancelled());
+    finder.Find(x.flat<T>().subspan(row * width, width),
+                indices.mutable_flat<int32_t>().subspan(row * k, k));
+  }
+  return absl::OkStatus();
 }
 
 // The result is always sorted, which `sorted = false` allows too.
 absl::Status TopK(KernelContext& ctx) {
   HR_ASSIGN_OR_RETURN(Tensor * values, ctx.AllocateInferred());
   const Tensor& x = ctx.input(0);
-  return ComputeAs(
-      DataType::kInt64, ctx.output(1), [&](Tensor& indices) -> absl::Status {
-        const int64_t width = x.dim(-1);
-        const int64_t k = values->dim(-1);
-        HR_ASSIGN_OR_RETURN(const Tensor keys, OrderKeys(x));
-        HR_ASSIGN_OR_RETURN(Tensor scratch,
-                            Tensor::Allocate(DataType::kInt64, {width}));
-        const absl::Span<int64_t> order = scratch.mutable_flat<int64_t>();
-        for (int64_t row = 0; row < x.size() / width; ++row) {
-          HR_RETURN_IF_ERROR(ctx.call().CheckCancelled());
-          OrderLargest(&keys.flat<int64_t>()[row * width], k, order);
-          for (int64_t i = 0; i < k; ++i) {
-            indices.mutable_flat<int64_t>()[row * k + i] = order[i];
-            CopyElements(x, row * width + order[i], *values, row * k + i, 1);
-          }
-        }
-        return absl::OkStatus();
-      });
+  const bool is_narrow = DataTypeSize(x.dtype()) <= 4 &&
+                         x.dtype() != DataType::kUint32 &&
+                         std::in_range<int32_t>(x.dim(-1));
+  const auto find = !is_narrow                     ? FindAnyLargest
+                    : IsIn(x.dtype(), kFloatTypes) ? FindNarrowLargest<float>
+                                                   : FindNarrowLargest<int32_t>;
+  return ComputeAs(is_narrow ? DataType::kInt32 : DataType::kInt64,
+                   ctx.output(1), [&](Tensor& indices) -> absl::Status {
+                     HR_RETURN_IF_ERROR(find(ctx, indices));
+                     const int64_t width = x.dim(-1), k = indices.dim(-1);
+                     DispatchBySize(x.dtype(), [&]<typename T>() {
+                       const T* row = x.bits<T>().data();
+                       T* const out = values->mutable_bits<T>().data();
+                       for (int64_t first = 0; first < indices.size();
+                            first += k, row += width) {
+                         for (int64_t i = first; i < first + k; ++i)
+                           out[i] = row[IndexAt(indices, i)];
+                       }
+                     });
+                     return absl::OkStatus();
+                   });
 }
 
 HR_REGISTER_OP("TopKV2(input: T, k: Tk) -> (values: T, indices: index_type)")

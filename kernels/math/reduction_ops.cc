@@ -1,13 +1,14 @@
-// Reductions and running totals. The order in which a result's terms are
-// combined does not depend on the leading axes, so batching keeps its bits.
+// Reductions and running totals.
 
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <optional>
 #include <type_traits>
 
 #include "headrace/framework/shape_inference.h"
 #include "headrace/framework/tensor_util.h"
+#include "headrace/kernels/math/axis_folds.h"
 #include "headrace/kernels/math/batching_rules.h"
 #include "headrace/kernels/math/cast.h"
 #include "headrace/kernels/math/fold.h"
@@ -56,71 +57,30 @@ absl::Status ReductionShape(InferenceContext& c) {
   return absl::OkStatus();
 }
 
-// The widest type of T's kind. A sum kept in it loses nothing that T can show.
-template <typename T>
-using Widest = std::conditional_t<
-    std::is_integral_v<T>,
-    std::conditional_t<std::is_signed_v<T>, int64_t, uint64_t>,
-    std::conditional_t<std::is_floating_point_v<T>, double, Complex128>>;
-
-// Independent partial results let the compiler use vectors.
-template <typename F, typename Total, typename T>
-Total FoldRun(const T* x, int64_t size) {
-  constexpr int kLanes = 16;
-  Total total = x[0];
-  int64_t i = 1;
-  if (size >= 2 * kLanes) {
-    std::array<Total, kLanes> lanes;
-    std::copy_n(x + i, kLanes, lanes.begin());
-    for (i += kLanes; i + kLanes <= size; i += kLanes) {
-      for (int j = 0; j < kLanes; ++j) {
-        lanes[j] = F()(lanes[j], Total(x[i + j]));
-      }
-    }
-    for (const Total lane : lanes) total = F()(total, lane);
-  }
-#pragma clang loop vectorize(disable) unroll(disable)
-  for (; i < size; ++i) total = F()(total, Total(x[i]));
-  return total;
+absl::StatusOr<Tensor> FoldOnce(Fold kind, const Tensor& x, AxisView view) {
+  HR_ASSIGN_OR_RETURN(const AxisFold fold, FindAxisFold(kind, x.dtype()));
+  HR_ASSIGN_OR_RETURN(
+      Tensor out, Tensor::Allocate(fold.total_type, {view.outer * view.inner}));
+  fold.totals(x.data(), view, out.mutable_data());
+  return out;
 }
 
-template <typename F, typename Total, typename T>
-void FoldAxis(const T* x, AxisView view, Total* __restrict out) {
-  for (int64_t block = 0; block < view.outer; ++block) {
-    if (view.inner == 1) {
-      *out = FoldRun<F, Total>(x, view.size);
-    } else {
-      std::copy_n(x, view.inner, out);
-      for (int64_t i = 1; i < view.size; ++i) {
-        const T* row = x + i * view.inner;
-        for (int64_t j = 0; j < view.inner; ++j) {
-          out[j] = F()(out[j], Total(row[j]));
-        }
-      }
-    }
-    x += view.size * view.inner;
-    out += view.inner;
+// The loop for a reduction of the last axis alone, if it is one and has one.
+std::optional<ElementwiseLoop> FindRowLoop(Fold kind, DataType dtype, int rank,
+                                           const Tensor* axes) {
+  if (axes == nullptr || axes->size() != 1 || rank < 1 ||
+      IsIn(dtype, kHalfTypes) ||
+      (IndexAt(*axes, 0) != -1 && IndexAt(*axes, 0) != rank - 1)) {
+    return {};
   }
-}
-
-// Sums and products come back in the widest dtype of their kind.
-template <Fold kFold>
-absl::StatusOr<Tensor> FoldOnce(const Tensor& x, AxisView view) {
-  return DispatchFold<kFold>(
-      x.dtype(), [&]<typename F, typename T>() -> absl::StatusOr<Tensor> {
-        constexpr bool kGrows = kFold == Fold::kSum || kFold == Fold::kProduct;
-        using Total = std::conditional_t<kGrows, Widest<T>, T>;
-        HR_ASSIGN_OR_RETURN(
-            Tensor out,
-            Tensor::Allocate(kDataTypeOf<Total>, {view.outer * view.inner}));
-        FoldAxis<F>(x.flat<T>().data(), view, out.mutable_flat<Total>().data());
-        return out;
-      });
+  const absl::StatusOr<AxisFold> fold =
+      FindAxisFold(kind, dtype == DataType::kBool ? DataType::kUint8 : dtype);
+  if (!fold.ok()) return {};
+  return ElementwiseLoop{.fold = fold->rows};
 }
 
 // Folds each run of neighboring axes in one pass. Input 0 is not empty.
-template <Fold kFold>
-absl::StatusOr<Tensor> FoldAxes(const KernelContext& ctx) {
+absl::StatusOr<Tensor> FoldAxes(Fold fold, const KernelContext& ctx) {
   const Tensor& input = ctx.input(0);
   HR_ASSIGN_OR_RETURN(const AxisSet axes, ReadAxes(ctx.input(1), input.rank()));
   HR_ASSIGN_OR_RETURN(Tensor x,
@@ -136,7 +96,7 @@ absl::StatusOr<Tensor> FoldAxes(const KernelContext& ctx) {
     }
     if (run > 1) {
       HR_ASSIGN_OR_RETURN(
-          x, FoldOnce<kFold>(x, {x.size() / run / inner, run, inner}));
+          x, FoldOnce(fold, x, {x.size() / run / inner, run, inner}));
       run = 1;
     }
     if (axis >= 0) inner *= input.dim(axis);
@@ -147,8 +107,13 @@ absl::StatusOr<Tensor> FoldAxes(const KernelContext& ctx) {
 template <Fold kFold>
 absl::Status Reduce(KernelContext& ctx) {
   HR_ASSIGN_OR_RETURN(Tensor * out, ctx.AllocateInferred());
-  if (ctx.input(0).size() != 0) {
-    HR_ASSIGN_OR_RETURN(const Tensor totals, FoldAxes<kFold>(ctx));
+  if (const Tensor& x = ctx.input(0); x.size() != 0) {
+    if (const auto loop =
+            FindRowLoop(kFold, x.dtype(), x.rank(), &ctx.input(1))) {
+      loop->fold(x.data(), out->mutable_data(), out->size(), x.dim(-1));
+      return absl::OkStatus();
+    }
+    HR_ASSIGN_OR_RETURN(const Tensor totals, FoldAxes(kFold, ctx));
     return CastInto(totals, *out);
   }
   if (out->dtype() != DataType::kBool) return FillIdentity(kFold, *out);
@@ -165,7 +130,7 @@ absl::Status Mean(KernelContext& ctx) {
       return absl::OkStatus();
     });
   }
-  HR_ASSIGN_OR_RETURN(Tensor sums, FoldAxes<Fold::kSum>(ctx));
+  HR_ASSIGN_OR_RETURN(Tensor sums, FoldAxes(Fold::kSum, ctx));
   const int64_t count = ctx.input(0).size() / out->size();
   if (count > 1) {
     constexpr TypeSet kWidestTypes =
@@ -182,42 +147,40 @@ absl::Status Mean(KernelContext& ctx) {
 void Reduction(OpBuilder& op) {
   op.Attr("keep_dims: bool = false")
       .Attr("Tidx: index = int32")
-      .Shape(ReductionShape);
+      .Shape(ReductionShape)
+      .Batching(batching::Reduce);
+}
+
+template <Fold kFold>
+void Folding(OpBuilder& op) {
+  op.With(Reduction).Compute(Reduce<kFold>);
+  RegisterLoop(op.def().name, [](const Node& node) {
+    const Output& x = node.input(0);
+    return FindRowLoop(kFold, x.dtype(), x.shape().rank(),
+                       node.input(1).constant());
+  });
 }
 
 HR_REGISTER_OP("Sum(input: T, reduction_indices: Tidx) -> (output: T)")
     .Attr("T: number")
-    .With(Reduction)
-    .Batching(batching::Reduce)
-    .Compute(Reduce<Fold::kSum>);
+    .With(Folding<Fold::kSum>);
 HR_REGISTER_OP("Prod(input: T, reduction_indices: Tidx) -> (output: T)")
     .Attr("T: number")
-    .With(Reduction)
-    .Batching(batching::Reduce)
-    .Compute(Reduce<Fold::kProduct>);
+    .With(Folding<Fold::kProduct>);
 HR_REGISTER_OP("Mean(input: T, reduction_indices: Tidx) -> (output: T)")
     .Attr("T: number")
     .With(Reduction)
-    .Batching(batching::Reduce)
     .Compute(Mean);
 HR_REGISTER_OP("Min(input: T, reduction_indices: Tidx) -> (output: T)")
     .Attr("T: real")
-    .With(Reduction)
-    .Batching(batching::Reduce)
-    .Compute(Reduce<Fold::kMinimum>);
+    .With(Folding<Fold::kMinimum>);
 HR_REGISTER_OP("Max(input: T, reduction_indices: Tidx) -> (output: T)")
     .Attr("T: real")
-    .With(Reduction)
-    .Batching(batching::Reduce)
-    .Compute(Reduce<Fold::kMaximum>);
+    .With(Folding<Fold::kMaximum>);
 HR_REGISTER_OP("All(input: bool, reduction_indices: Tidx) -> (output: bool)")
-    .With(Reduction)
-    .Batching(batching::Reduce)
-    .Compute(Reduce<Fold::kMinimum>);
+    .With(Folding<Fold::kMinimum>);
 HR_REGISTER_OP("Any(input: bool, reduction_indices: Tidx) -> (output: bool)")
-    .With(Reduction)
-    .Batching(batching::Reduce)
-    .Compute(Reduce<Fold::kMaximum>);
+    .With(Folding<Fold::kMaximum>);
 
 absl::Status ScanShape(InferenceContext& c) {
   HR_RETURN_IF_ERROR(c.WithRank(1, 0).status());
@@ -239,15 +202,28 @@ absl::Status ScanAxis(const KernelContext& ctx, const Tensor& x, T identity,
   const bool reverse = ctx.attr("reverse").b();
   const T* in = x.flat<T>().data();
   T* totals = out.mutable_flat<T>().data();
-  for (int64_t line = 0; line < view.outer * view.inner; ++line) {
-    const int64_t first =
-        line / view.inner * view.size * view.inner + line % view.inner;
-    T total = identity;
-    for (int64_t i = 0; i < view.size; ++i) {
-      const int64_t at = first + (reverse ? view.size - 1 - i : i) * view.inner;
-      const T next = F()(total, in[at]);
-      totals[at] = exclusive ? total : next;
-      total = next;
+  const int64_t step = reverse ? -view.inner : view.inner;
+  for (int64_t block = 0; block < view.outer; ++block) {
+    int64_t at =
+        (block * view.size + (reverse ? view.size - 1 : 0)) * view.inner;
+    if (view.inner == 1) {
+      T total = identity;
+      for (int64_t i = 0; i < view.size; ++i, at += step) {
+        const T next = F()(total, in[at]);
+        totals[at] = exclusive ? total : next;
+        total = next;
+      }
+      continue;
+    }
+    for (int64_t j = at; j < at + view.inner; ++j) {
+      totals[j] = exclusive ? identity : F()(identity, in[j]);
+    }
+    for (int64_t i = 1; i < view.size; ++i, at += step) {
+      const T* const terms = in + (exclusive ? at : at + step);
+      const T* const before = totals + at;
+      T* const row = totals + at + step;
+      for (int64_t j = 0; j < view.inner; ++j)
+        row[j] = F()(before[j], terms[j]);
     }
   }
   return absl::OkStatus();

@@ -5,8 +5,11 @@
 #include <limits>
 #include <optional>
 
+#include "headrace/framework/compiler/broadcast_reader.h"
 #include "headrace/framework/shape_inference.h"
 #include "headrace/framework/tensor_util.h"
+#include "headrace/kernels/for_this_cpu.h"
+#include "headrace/kernels/math/axis_folds.h"
 #include "headrace/kernels/math/cast.h"
 #include "headrace/kernels/math/fold.h"
 
@@ -22,25 +25,48 @@ absl::StatusOr<int64_t> Count(const InferenceContext& c, int index) {
       "the number of segments or bins must not be negative, got ", *count);
 }
 
-// Folds each row of `data` into the row of `out` that its id names. A row with
-// a negative id is dropped.
-absl::Status FoldRows(Fold fold, const Tensor& data, const Tensor& ids,
-                      Tensor& out) {
-  if (data.size() == 0) return absl::OkStatus();
-  HR_ASSIGN_OR_RETURN(const BinaryLoop loop, FindFoldLoop(fold, data.dtype()));
-  const int64_t width = data.size() / ids.size();
-  const int64_t bytes = width * DataTypeSize(data.dtype());
-  for (int64_t i = 0; i < ids.size(); ++i) {
-    const int64_t id = IndexAt(ids, i);
-    if (id < 0) continue;
-    if (id >= out.dim(0)) {
-      return InvalidArgument("segment id ", id, " is not in [0, ", out.dim(0),
-                             ")");
+// Calls `fold(row, id)` for each row of the data whose id is not negative.
+template <typename FoldRow>
+absl::Status ForEachId(const Tensor& ids, int64_t segments, FoldRow fold) {
+  return Dispatch<kIndexTypes>(ids.dtype(), [&]<typename Index>() {
+    const absl::Span<const Index> all = ids.flat<Index>();
+    for (size_t i = 0; i < all.size(); ++i) {
+      const int64_t id = all[i];
+      if (id >= segments) {
+        return InvalidArgument("segment id ", id, " is not in [0, ", segments,
+                               ")");
+      }
+      if (id >= 0) fold(i, id);
     }
-    char* total = out.mutable_data() + id * bytes;
-    loop(total, data.data() + i * bytes, total, width);
+    return absl::OkStatus();
+  });
+}
+
+// Folds each row of `data` into the row of `out` that its id names.
+template <Fold kFold>
+absl::Status FoldRows(const Tensor& data, const Tensor& ids, Tensor& out) {
+  if (data.size() == 0) return absl::OkStatus();
+  const int64_t width = data.size() / ids.size();
+  // A call for each row would cost more than its few numbers.
+  constexpr int64_t kNarrow = 4;
+  if (width <= kNarrow && !IsIn(data.dtype(), kHalfTypes)) {
+    return DispatchFold<kFold>(data.dtype(), [&]<typename F, typename T>() {
+      const T* const rows = data.flat<T>().data();
+      T* const totals = out.mutable_flat<T>().data();
+      return ForEachId(ids, out.dim(0), [=](int64_t row, int64_t id) {
+        for (int64_t j = 0; j < kNarrow && j < width; ++j) {
+          totals[id * width + j] =
+              F()(totals[id * width + j], rows[row * width + j]);
+        }
+      });
+    });
   }
-  return absl::OkStatus();
+  HR_ASSIGN_OR_RETURN(const BinaryLoop loop, FindFoldLoop(kFold, data.dtype()));
+  const int64_t bytes = width * DataTypeSize(data.dtype());
+  return ForEachId(ids, out.dim(0), [&](int64_t row, int64_t id) {
+    char* total = out.mutable_data() + id * bytes;
+    loop(total, data.data() + row * bytes, total, width);
+  });
 }
 
 absl::Status UnsortedSegmentShape(InferenceContext& c) {
@@ -77,7 +103,7 @@ template <Fold kFold>
 absl::Status UnsortedSegment(KernelContext& ctx) {
   HR_ASSIGN_OR_RETURN(Tensor * out, ctx.AllocateInferred());
   HR_RETURN_IF_ERROR(FillFiniteIdentity(kFold, *out));
-  return FoldRows(kFold, ctx.input(0), ctx.input(1), *out);
+  return FoldRows<kFold>(ctx.input(0), ctx.input(1), *out);
 }
 
 absl::Status SegmentShape(InferenceContext& c) {
@@ -105,6 +131,25 @@ absl::StatusOr<int64_t> CountSortedSegments(const Tensor& ids) {
   return ids.size() == 0 ? 0 : last + 1;
 }
 
+// Folds each segment as a reduction would. `out` has the values of empty ones.
+absl::Status FoldLongSegments(Fold kind, const Tensor& data, const Tensor& ids,
+                              Tensor& out) {
+  HR_ASSIGN_OR_RETURN(const AxisFold fold, FindAxisFold(kind, data.dtype()));
+  HR_ASSIGN_OR_RETURN(Tensor totals,
+                      Tensor::Allocate(fold.total_type, out.shape()));
+  HR_RETURN_IF_ERROR(CastInto(out, totals));
+  const int64_t width = data.size() / ids.size();
+  for (int64_t first = 0, end = 0; first < ids.size(); first = end) {
+    const int64_t id = IndexAt(ids, first);
+    while (end < ids.size() && IndexAt(ids, end) == id) ++end;
+    fold.totals(
+        data.data() + first * width * DataTypeSize(data.dtype()),
+        {1, end - first, width},
+        totals.mutable_data() + id * width * DataTypeSize(fold.total_type));
+  }
+  return CastInto(totals, out);
+}
+
 // An empty segment gives 1 for a product, and otherwise 0.
 template <Fold kFold>
 absl::Status Segment(KernelContext& ctx) {
@@ -117,6 +162,12 @@ absl::Status Segment(KernelContext& ctx) {
   HR_ASSIGN_OR_RETURN(Tensor * out, ctx.Allocate(0, std::move(shape)));
   HR_RETURN_IF_ERROR(
       FillIdentity(kFold == Fold::kProduct ? kFold : Fold::kSum, *out));
+  constexpr int64_t kLongSegment = 32;
+  // A product that is taken in another order may overflow.
+  if (kFold != Fold::kProduct && data.size() != 0 &&
+      count <= ids.size() / kLongSegment && !IsIn(data.dtype(), kHalfTypes)) {
+    return FoldLongSegments(kFold, data, ids, *out);
+  }
   if (data.size() != 0 &&
       (kFold == Fold::kMinimum || kFold == Fold::kMaximum)) {
     // Any row of a segment will do as the start of its extremum.
@@ -126,7 +177,7 @@ absl::Status Segment(KernelContext& ctx) {
       CopyElements(data, i * width, *out, IndexAt(ids, i) * width, width);
     }
   }
-  return FoldRows(kFold, data, ids, *out);
+  return FoldRows<kFold>(data, ids, *out);
 }
 
 // Registers the sorted and the unsorted op.
@@ -182,17 +233,25 @@ absl::Status CountValues(KernelContext& ctx, bool binary) {
   HR_RETURN_IF_ERROR(FillIdentity(Fold::kSum, *out));
   return Dispatch<kIndexTypes | kWideFloatTypes>(
       out->dtype(), [&]<typename T>() {
-        for (int64_t i = 0; i < values.size(); ++i) {
-          const int64_t value = IndexAt(values, i);
-          if (value < 0) {
-            return InvalidArgument("cannot count the negative value ", value);
+        const T* const given =
+            weights.size() == 0 ? nullptr : weights.flat<T>().data();
+        return Dispatch<kIndexTypes>(values.dtype(), [&]<typename Index>() {
+          const absl::Span<const Index> all = values.flat<Index>();
+          T* row = out->mutable_flat<T>().data();
+          for (size_t first = 0; first < all.size();
+               first += width, row += bins) {
+            for (size_t i = first, end = first + width; i < end; ++i) {
+              if (all[i] < 0)
+                return InvalidArgument("cannot count the negative value ",
+                                       all[i]);
+              if (all[i] >= bins) continue;
+              row[all[i]] = binary ? 1
+                                   : Add()(row[all[i]],
+                                           given == nullptr ? T(1) : given[i]);
+            }
           }
-          if (value >= bins) continue;
-          T& count = out->mutable_flat<T>()[i / width * bins + value];
-          const T weight = weights.size() == 0 ? 1 : weights.flat<T>()[i];
-          count = binary ? 1 : Add()(count, weight);
-        }
-        return absl::OkStatus();
+          return absl::OkStatus();
+        });
       });
 }
 
@@ -221,6 +280,25 @@ absl::Status HistogramShape(InferenceContext& c) {
   return absl::OkStatus();
 }
 
+struct Bins {
+  double low;
+  double step;
+  double last;
+};
+
+// Returns false if a value is NaN.
+template <typename T>
+HR_LOOP bool FindBins(Bins bins, const T* values, int64_t size, int32_t* out) {
+  int has_nan = 0;
+  for (int64_t i = 0; i < size; ++i) {
+    const double place =
+        (static_cast<double>(values[i]) - bins.low) / bins.step;
+    has_nan |= std::isnan(place);
+    out[i] = static_cast<int32_t>(std::min(bins.last, std::max(0.0, place)));
+  }
+  return has_nan == 0;
+}
+
 // Values outside the range count toward the bin at that end.
 absl::Status Histogram(KernelContext& ctx) {
   HR_ASSIGN_OR_RETURN(Tensor * out, ctx.AllocateInferred());
@@ -238,10 +316,16 @@ absl::Status Histogram(KernelContext& ctx) {
     const absl::Span<int64_t> counts = result.mutable_flat<int64_t>();
     std::ranges::fill(counts, 0);
     return Dispatch<kRealTypes>(ctx.input(0).dtype(), [&]<typename T>() {
-      for (const double value : ctx.input(0).flat<T>()) {
-        if (std::isnan(value)) return InvalidArgument("a value is NaN");
-        ++counts[static_cast<size_t>(
-            std::clamp((value - low) / step, 0.0, last))];
+      const auto find =
+          ForThisCpu<&FindBins<T>, IsIn(kDataTypeOf<T>, kVectorTypes)>();
+      const absl::Span<const T> values = ctx.input(0).flat<T>();
+      int32_t found[kTileSize];
+      for (size_t first = 0; first < values.size(); first += kTileSize) {
+        const absl::Span<const T> tile = values.subspan(first, kTileSize);
+        if (!find({low, step, last}, tile.data(), tile.size(), found)) {
+          return InvalidArgument("a value is NaN");
+        }
+        for (size_t i = 0; i < tile.size(); ++i) ++counts[found[i]];
       }
       return absl::OkStatus();
     });

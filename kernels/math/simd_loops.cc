@@ -58,8 +58,9 @@ HWY_INLINE void Zip(const void* left, const void* right, void* output,
                kFloats, out + i);
   }
   if (const size_t rest = size - i; rest != 0) {
-    hn::StoreN(function(hn::LoadN(kFloats, x + i, rest),
-                        hn::LoadN(kFloats, y + i, rest)),
+    const Floats spare = hn::Set(kFloats, 2);  // Easy for every function.
+    hn::StoreN(function(hn::LoadNOr(spare, kFloats, x + i, rest),
+                        hn::LoadNOr(spare, kFloats, y + i, rest)),
                kFloats, out + i, rest);
   }
 }
@@ -77,23 +78,43 @@ HWY_INLINE Floats Within(float low, float high, Floats x, Floats approximation,
   return hn::IfThenElse(inside, approximation, hn::Load(kFloats, lanes));
 }
 
-// Computes kRows rows of up to one vector of columns, in registers.
-template <int kRows>
-HWY_INLINE void MultiplyBlock(const float* a, const float* b, float* out,
-                              int64_t depth, int64_t columns, size_t width) {
-  Floats sums[kRows];
-  for (Floats& sum : sums) sum = hn::Zero(kFloats);
-  for (int64_t k = 0; k < depth; ++k) {
-    const Floats row = width == hn::Lanes(kFloats)
-                           ? hn::LoadU(kFloats, b + k * columns)
-                           : hn::LoadN(kFloats, b + k * columns, width);
-    for (int i = 0; i < kRows; ++i) {
-      sums[i] = hn::MulAdd(hn::Set(kFloats, a[i * depth + k]), row, sums[i]);
-    }
-  }
-  for (int i = 0; i < kRows; ++i) {
-    hn::StoreN(sums[i], kFloats, out + i * columns, width);
-  }
+// The logarithm is taken in double, since the exponent magnifies its error.
+HWY_NOINLINE Floats Power(Floats x, Floats y) {
+  const hn::Half<FloatTag> half;
+  const hn::Rebind<double, decltype(half)> doubles;
+  const Floats zero = hn::Zero(kFloats), size = hn::Abs(x);
+  const auto is_whole = hn::Eq(hn::Trunc(y), y);
+  const auto is_zero = hn::Eq(x, zero);
+  const auto is_plain =
+      hn::And(hn::And(hn::IsFinite(x), hn::IsFinite(y)),
+              hn::Or(hn::Or(hn::Gt(x, zero), hn::And(is_zero, hn::Gt(y, zero))),
+                     hn::And(hn::Lt(x, zero), is_whole)));
+  const auto raise = [&](auto base, auto exponent) HWY_ATTR {
+    // Beyond this bound a float is zero or infinite.
+    const auto bound = hn::Set(doubles, 200);
+    const auto log = hn::Mul(hn::Log(doubles, hn::PromoteTo(doubles, base)),
+                             hn::PromoteTo(doubles, exponent));
+    return hn::DemoteTo(
+        half, hn::Exp(doubles, hn::Clamp(log, hn::Neg(bound), bound)));
+  };
+  const Floats base =
+      hn::IfThenElse(hn::AndNot(is_zero, is_plain), size, hn::Set(kFloats, 1));
+  const Floats exponent = hn::IfThenElseZero(is_plain, y);
+  Floats result = hn::IfThenZeroElse(
+      is_zero,
+      hn::Combine(
+          kFloats,
+          raise(hn::UpperHalf(half, base), hn::UpperHalf(half, exponent)),
+          raise(hn::LowerHalf(half, base), hn::LowerHalf(half, exponent))));
+  const Floats halved = hn::Mul(y, hn::Set(kFloats, 0.5f));
+  const auto is_odd = hn::And(is_whole, hn::Ne(hn::Trunc(halved), halved));
+  result = hn::IfThenElse(is_odd, hn::CopySign(result, x), result);
+  if (HWY_LIKELY(hn::AllTrue(kFloats, is_plain))) return result;
+  HWY_ALIGN float xs[hn::MaxLanes(kFloats)], ys[hn::MaxLanes(kFloats)];
+  hn::Store(x, kFloats, xs);
+  hn::Store(y, kFloats, ys);
+  for (size_t i = 0; i < hn::Lanes(kFloats); ++i) xs[i] = powf(xs[i], ys[i]);
+  return hn::IfThenElse(is_plain, result, hn::Load(kFloats, xs));
 }
 
 // Computes kVectors vectors of SumFloatTaps from element `first`, in registers.
@@ -158,10 +179,43 @@ void MaximumFloats(const void* x, const void* y, void* out, int64_t size) {
   });
 }
 
+void RaiseFloats(const void* x, const void* y, void* out, int64_t size) {
+  Zip(x, y, out, size, [](Floats a, Floats b) HWY_ATTR {
+    const auto squares = hn::Eq(b, hn::Set(kFloats, 2));
+    const auto cubes = hn::Eq(b, hn::Set(kFloats, 3));
+    const auto roots = hn::And(hn::Eq(b, hn::Set(kFloats, 0.5f)),
+                               hn::Ge(a, hn::Zero(kFloats)));
+    Floats easy = hn::Mul(a, a);
+    easy = hn::IfThenElse(cubes, hn::Mul(easy, a), easy);
+    if (!hn::AllFalse(kFloats, roots))
+      easy = hn::IfThenElse(roots, hn::Sqrt(hn::Abs(a)), easy);
+    const auto is_easy = hn::Or(hn::Or(squares, cubes), roots);
+    return hn::AllTrue(kFloats, is_easy)
+               ? easy
+               : hn::IfThenElse(is_easy, easy, Power(a, b));
+  });
+}
+
 void ExpFloats(const void* x, void* out, int64_t size) {
   Map(kFloats, kFloats, x, out, size, [](Floats a) HWY_ATTR {
-    return Within(-80, 80, a, hn::Exp(kFloats, a), expf);
+    // Masks and bell curves have many of these.
+    const auto vanishes = hn::Lt(a, hn::Set(kFloats, -105));
+    a = hn::IfThenZeroElse(vanishes, a);
+    return hn::IfThenZeroElse(vanishes,
+                              Within(-80, 80, a, hn::Exp(kFloats, a), expf));
   });
+}
+
+void ExpDoubles(const void* x, void* out, int64_t size) {
+  const hn::ScalableTag<double> doubles;
+  const int64_t lanes = hn::Lanes(doubles);
+  for (int64_t i = 0; i < size; i += lanes) {
+    const size_t count = std::min(lanes, size - i);
+    const auto powers =
+        hn::LoadN(doubles, static_cast<const double*>(x) + i, count);
+    hn::StoreN(hn::Exp(doubles, powers), doubles, static_cast<double*>(out) + i,
+               count);
+  }
 }
 
 void LogFloats(const void* x, void* out, int64_t size) {
@@ -190,14 +244,18 @@ void CosFloats(const void* x, void* out, int64_t size) {
 
 void TanhFloats(const void* x, void* out, int64_t size) {
   Map(kFloats, kFloats, x, out, size, [](Floats a) HWY_ATTR {
-    return Within(-40, 40, a, hn::Tanh(kFloats, a), tanhf);
+    const auto is_large = hn::Gt(hn::Abs(a), hn::Set(kFloats, 10));
+    const Floats within = hn::IfThenElse(hn::IsNaN(a), a, hn::Tanh(kFloats, a));
+    return hn::IfThenElse(is_large, hn::CopySign(hn::Set(kFloats, 1), a),
+                          within);
   });
 }
 
 void SigmoidFloats(const void* x, void* out, int64_t size) {
   Map(kFloats, kFloats, x, out, size, [](Floats a) HWY_ATTR {
     const Floats one = hn::Set(kFloats, 1);
-    const Floats b = hn::Neg(a);
+    const Floats b = hn::IfThenElse(hn::Gt(a, hn::Set(kFloats, 80)),
+                                    hn::Set(kFloats, -80), hn::Neg(a));
     return hn::Div(one,
                    hn::Add(one, Within(-80, 80, b, hn::Exp(kFloats, b), expf)));
   });
@@ -276,26 +334,6 @@ void Float16sToFloats(const void* x, void* out, int64_t size) {
   });
 }
 
-void MultiplyFloatMatrices(const float* a, const float* b, float* out,
-                           int64_t rows, int64_t depth, int64_t columns) {
-  constexpr int kBlockRows = 8;
-  const int64_t lanes = hn::Lanes(kFloats);
-  for (int64_t i = 0; i < rows;) {
-    const bool whole_block = rows - i >= kBlockRows;
-    for (int64_t j = 0; j < columns; j += lanes) {
-      const size_t width = std::min(lanes, columns - j);
-      float* block = out + i * columns + j;
-      if (whole_block) {
-        MultiplyBlock<kBlockRows>(a + i * depth, b + j, block, depth, columns,
-                                  width);
-      } else {
-        MultiplyBlock<1>(a + i * depth, b + j, block, depth, columns, width);
-      }
-    }
-    i += whole_block ? kBlockRows : 1;
-  }
-}
-
 void SumFloatTaps(const float* in, absl::Span<const int64_t> taps,
                   const float* weights, int64_t period, float* out,
                   int64_t size) {
@@ -336,7 +374,9 @@ HR_DISPATCH_BINARY(MultiplyFloats)
 HR_DISPATCH_BINARY(DivideFloats)
 HR_DISPATCH_BINARY(MinimumFloats)
 HR_DISPATCH_BINARY(MaximumFloats)
+HR_DISPATCH_BINARY(RaiseFloats)
 HR_DISPATCH_UNARY(ExpFloats)
+HR_DISPATCH_UNARY(ExpDoubles)
 HR_DISPATCH_UNARY(LogFloats)
 HR_DISPATCH_UNARY(Log1pFloats)
 HR_DISPATCH_UNARY(SinFloats)
@@ -352,12 +392,6 @@ HR_DISPATCH_UNARY(FloatsToBytes)
 HR_DISPATCH_UNARY(FloatsToBFloat16s)
 HR_DISPATCH_UNARY(FloatsToFloat16s)
 HR_DISPATCH_UNARY(Float16sToFloats)
-
-HWY_EXPORT(MultiplyFloatMatrices);
-void MultiplyFloatMatrices(const float* a, const float* b, float* out,
-                           int64_t rows, int64_t depth, int64_t columns) {
-  HWY_DYNAMIC_DISPATCH(MultiplyFloatMatrices)(a, b, out, rows, depth, columns);
-}
 
 HWY_EXPORT(SumFloatTaps);
 void SumFloatTaps(const float* in, absl::Span<const int64_t> taps,

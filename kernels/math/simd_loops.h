@@ -18,6 +18,9 @@ bool DivideFloats(const void* x, const void* y, void* out, int64_t size);
 bool MinimumFloats(const void* x, const void* y, void* out, int64_t size);
 bool MaximumFloats(const void* x, const void* y, void* out, int64_t size);
 
+// Within one unit in the last place.
+bool RaiseFloats(const void* x, const void* y, void* out, int64_t size);
+
 // Within four units in the last place of the exact result.
 void ExpFloats(const void* x, void* out, int64_t size);
 void LogFloats(const void* x, void* out, int64_t size);
@@ -26,6 +29,9 @@ void SinFloats(const void* x, void* out, int64_t size);
 void CosFloats(const void* x, void* out, int64_t size);
 void TanhFloats(const void* x, void* out, int64_t size);
 void SigmoidFloats(const void* x, void* out, int64_t size);
+
+// Of doubles in [-700, 700], within one unit.
+void ExpDoubles(const void* x, void* out, int64_t size);
 
 // Exact. Halves round to the even neighbor.
 void FloorFloats(const void* x, void* out, int64_t size);
@@ -41,11 +47,6 @@ void FloatsToBytes(const void* x, void* out, int64_t size);
 void FloatsToBFloat16s(const void* x, void* out, int64_t size);
 void FloatsToFloat16s(const void* x, void* out, int64_t size);
 void Float16sToFloats(const void* x, void* out, int64_t size);
-
-// out[rows, columns] = a[rows, depth] * b[depth, columns], all row-major. Each
-// element is summed in order of depth, wherever it lies.
-void MultiplyFloatMatrices(const float* a, const float* b, float* out,
-                           int64_t rows, int64_t depth, int64_t columns);
 
 // The most floats that one vector holds.
 inline constexpr int64_t kMaxLanes = 16;

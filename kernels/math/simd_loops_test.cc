@@ -73,6 +73,21 @@ TEST_P(SimdLoops, ArithmeticMatchesPlainLoop) {
   ExpectBinary<Maximum>();
 }
 
+TEST_P(SimdLoops, PowersAreWithinOneUnit) {
+  const std::vector<float> x = Samples(4001, 1);
+  std::vector<float> y = Samples(4001, 2), out(x.size());
+  for (size_t i = 0; i < y.size(); i += 3) y[i] = std::round(y[i]);
+  RaiseFloats(x.data(), y.data(), out.data(), x.size());
+  for (size_t i = 0; i < x.size(); ++i) {
+    float alone;
+    RaiseFloats(&x[i], &y[i], &alone, 1);
+    const float want = powf(x[i], y[i]);
+    ASSERT_EQ(Distance(out[i], alone), 0) << x[i] << " " << y[i];
+    ASSERT_LE(Distance(out[i], want), 1) << x[i] << " " << y[i];
+    ASSERT_TRUE(std::isnan(want) || std::signbit(want) == std::signbit(alone));
+  }
+}
+
 // Also checks that an element alone gets the bits it gets among others.
 template <typename Out = float>
 void ExpectUnary(UnaryLoop loop, auto plain, int tolerance) {
@@ -95,6 +110,14 @@ TEST_P(SimdLoops, FunctionsAreWithinFourUnits) {
   ExpectUnary(CosFloats, cosf, 4);
   ExpectUnary(TanhFloats, tanhf, 4);
   ExpectUnary(SigmoidFloats, [](float x) { return 1 / (1 + expf(-x)); }, 4);
+}
+
+TEST_P(SimdLoops, ExponentialsOfDoublesMatchTheLibrary) {
+  std::vector<double> x(999), out(x.size());
+  for (size_t i = 0; i < x.size(); ++i) x[i] = -0.7 * i;
+  ExpDoubles(x.data(), out.data(), x.size());
+  for (size_t i = 0; i < x.size(); ++i)
+    ASSERT_DOUBLE_EQ(out[i], std::exp(x[i]));
 }
 
 TEST_P(SimdLoops, RoundingAndCastsAreExact) {
@@ -121,21 +144,6 @@ std::vector<float> SmallIntegers(int size) {
   std::vector<float> values(size);
   for (int i = 0; i < size; ++i) values[i] = i * i % 11 - 5;
   return values;
-}
-
-TEST_P(SimdLoops, MultipliesMatrices) {
-  constexpr int kRows = 11, kDepth = 5, kColumns = 19;
-  const std::vector<float> a = SmallIntegers(kRows * kDepth);
-  const std::vector<float> b = SmallIntegers(kDepth * kColumns);
-  std::vector<float> want(kRows * kColumns), got(want.size());
-  for (size_t i = 0; i < want.size(); ++i) {
-    for (int k = 0; k < kDepth; ++k) {
-      want[i] += a[i / kColumns * kDepth + k] * b[k * kColumns + i % kColumns];
-    }
-  }
-  MultiplyFloatMatrices(a.data(), b.data(), got.data(), kRows, kDepth,
-                        kColumns);
-  EXPECT_EQ(got, want);
 }
 
 TEST_P(SimdLoops, MagnitudeMatchesPlainLoop) {

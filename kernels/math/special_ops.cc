@@ -14,6 +14,8 @@ namespace special = Eigen::numext;
 // Each function is compiled once, for double.
 template <auto kFunction>
 struct InDouble {
+  static constexpr bool kCostly = true;
+
   template <typename T>
   T operator()(T x, auto... y) const {
     return static_cast<T>(kFunction(x, y...));

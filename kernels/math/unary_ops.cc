@@ -14,8 +14,8 @@ namespace headrace::math {
 namespace {
 
 // Registers the op `name`, which computes the expression in `x`, a T.
-#define HR_UNARY_OP(name, input, output, types, ...)          \
-  struct name##Function {                                     \
+#define HR_UNARY_OP(name, input, output, types, traits, ...)  \
+  struct name##Function : traits {                            \
     template <typename T>                                     \
     T operator()(T x) const {                                 \
       return __VA_ARGS__;                                     \
@@ -23,20 +23,22 @@ namespace {
   };                                                          \
   HR_REGISTER_OP(#name "(" #input ": T) -> (" #output ": T)") \
       .With(Unary<name##Function, types>)
-#define HR_FUNCTION(name, types, ...) \
-  HR_UNARY_OP(name, x, y, types, __VA_ARGS__)
-// The same, with a vector loop for float.
-#define HR_SIMD_FUNCTION(name, types, loop, ...)  \
-  struct name##Function {                         \
-    static constexpr UnaryLoop kFloatLoop = loop; \
-    template <typename T>                         \
-    T operator()(T x) const {                     \
-      return __VA_ARGS__;                         \
-    }                                             \
-  };                                              \
-  HR_REGISTER_OP(#name "(x: T) -> (y: T)").With(Unary<name##Function, types>)
-#define HR_ACTIVATION(name, types, ...) \
-  HR_UNARY_OP(name, features, activations, types, __VA_ARGS__)
+
+#define HR_FUNCTION(name, ...) HR_UNARY_OP(name, x, y, __VA_ARGS__)
+#define HR_ACTIVATION(name, ...) \
+  HR_UNARY_OP(name, features, activations, __VA_ARGS__)
+
+struct Plain {};
+struct Costly {
+  static constexpr bool kCostly = true;
+};
+// The same two, with a vector loop for float.
+template <UnaryLoop kLoop>
+struct PlainBy {
+  static constexpr UnaryLoop kFloatLoop = kLoop;
+};
+template <UnaryLoop kLoop>
+struct CostlyBy : Costly, PlainBy<kLoop> {};
 
 template <typename T>
 T Sign(T x) {
@@ -86,44 +88,44 @@ std::complex<T> Log1p(std::complex<T> x) {
 
 HR_REGISTER_OP("Neg(x: T) -> (y: T)")
     .With(Unary<Negate, kSignedTypes | kInexactTypes>);
-HR_FUNCTION(Abs, kRealTypes, Abs(x));
-HR_FUNCTION(Sign, kSignedTypes | kInexactTypes, Sign(x));
-HR_FUNCTION(Square, kNumberTypes, Multiply()(x, x));
-HR_SIMD_FUNCTION(Round, kRealTypes, RoundFloats, Round(x));
-HR_SIMD_FUNCTION(Rint, kFloatTypes, RoundFloats, std::rint(x));
-HR_SIMD_FUNCTION(Floor, kFloatTypes, FloorFloats, std::floor(x));
-HR_SIMD_FUNCTION(Ceil, kFloatTypes, CeilFloats, std::ceil(x));
-HR_FUNCTION(Reciprocal, kInexactTypes, T(1) / x);
-HR_FUNCTION(Sqrt, kInexactTypes, std::sqrt(x));
-HR_FUNCTION(Rsqrt, kInexactTypes, T(1) / std::sqrt(x));
-HR_SIMD_FUNCTION(Exp, kInexactTypes, ExpFloats, std::exp(x));
-HR_SIMD_FUNCTION(Log, kInexactTypes, LogFloats, std::log(x));
-HR_SIMD_FUNCTION(Log1p, kInexactTypes, Log1pFloats, Log1p(x));
-HR_FUNCTION(Expm1, kInexactTypes, Expm1(x));
-HR_SIMD_FUNCTION(Sin, kInexactTypes, SinFloats, std::sin(x));
-HR_SIMD_FUNCTION(Cos, kInexactTypes, CosFloats, std::cos(x));
-HR_FUNCTION(Tan, kInexactTypes, std::tan(x));
-HR_FUNCTION(Asin, kInexactTypes, std::asin(x));
-HR_FUNCTION(Acos, kInexactTypes, std::acos(x));
-HR_FUNCTION(Atan, kInexactTypes, std::atan(x));
-HR_FUNCTION(Sinh, kInexactTypes, std::sinh(x));
-HR_FUNCTION(Cosh, kInexactTypes, std::cosh(x));
-HR_SIMD_FUNCTION(Tanh, kInexactTypes, TanhFloats, std::tanh(x));
-HR_FUNCTION(Asinh, kInexactTypes, std::asinh(x));
-HR_FUNCTION(Acosh, kInexactTypes, std::acosh(x));
-HR_FUNCTION(Atanh, kInexactTypes, std::atanh(x));
-HR_SIMD_FUNCTION(Sigmoid, kInexactTypes, SigmoidFloats,
-                 T(1) / (T(1) + std::exp(-x)));
-HR_FUNCTION(Erf, kFloatTypes, std::erf(x));
-HR_FUNCTION(Erfc, kFloatTypes, std::erfc(x));
-HR_UNARY_OP(Conj, input, output, kComplexTypes, std::conj(x));
+HR_FUNCTION(Abs, kRealTypes, Plain, Abs(x));
+HR_FUNCTION(Sign, kSignedTypes | kInexactTypes, Plain, Sign(x));
+HR_FUNCTION(Square, kNumberTypes, Plain, Multiply()(x, x));
+HR_FUNCTION(Round, kRealTypes, PlainBy<RoundFloats>, Round(x));
+HR_FUNCTION(Rint, kFloatTypes, PlainBy<RoundFloats>, std::rint(x));
+HR_FUNCTION(Floor, kFloatTypes, PlainBy<FloorFloats>, std::floor(x));
+HR_FUNCTION(Ceil, kFloatTypes, PlainBy<CeilFloats>, std::ceil(x));
+HR_FUNCTION(Reciprocal, kInexactTypes, Plain, T(1) / x);
+HR_FUNCTION(Sqrt, kInexactTypes, Plain, std::sqrt(x));
+HR_FUNCTION(Rsqrt, kInexactTypes, Plain, T(1) / std::sqrt(x));
+HR_FUNCTION(Exp, kInexactTypes, CostlyBy<ExpFloats>, std::exp(x));
+HR_FUNCTION(Log, kInexactTypes, CostlyBy<LogFloats>, std::log(x));
+HR_FUNCTION(Log1p, kInexactTypes, CostlyBy<Log1pFloats>, Log1p(x));
+HR_FUNCTION(Expm1, kInexactTypes, Costly, Expm1(x));
+HR_FUNCTION(Sin, kInexactTypes, CostlyBy<SinFloats>, std::sin(x));
+HR_FUNCTION(Cos, kInexactTypes, CostlyBy<CosFloats>, std::cos(x));
+HR_FUNCTION(Tan, kInexactTypes, Costly, std::tan(x));
+HR_FUNCTION(Asin, kInexactTypes, Costly, std::asin(x));
+HR_FUNCTION(Acos, kInexactTypes, Costly, std::acos(x));
+HR_FUNCTION(Atan, kInexactTypes, Costly, std::atan(x));
+HR_FUNCTION(Sinh, kInexactTypes, Costly, std::sinh(x));
+HR_FUNCTION(Cosh, kInexactTypes, Costly, std::cosh(x));
+HR_FUNCTION(Tanh, kInexactTypes, CostlyBy<TanhFloats>, std::tanh(x));
+HR_FUNCTION(Asinh, kInexactTypes, Costly, std::asinh(x));
+HR_FUNCTION(Acosh, kInexactTypes, Costly, std::acosh(x));
+HR_FUNCTION(Atanh, kInexactTypes, Costly, std::atanh(x));
+HR_FUNCTION(Sigmoid, kInexactTypes, CostlyBy<SigmoidFloats>,
+            T(1) / (T(1) + std::exp(-x)));
+HR_FUNCTION(Erf, kFloatTypes, Costly, std::erf(x));
+HR_FUNCTION(Erfc, kFloatTypes, Costly, std::erfc(x));
+HR_UNARY_OP(Conj, input, output, kComplexTypes, Plain, std::conj(x));
 
-HR_ACTIVATION(Relu, kRealTypes, Maximum()(x, T(0)));
-HR_ACTIVATION(Relu6, kRealTypes, Minimum()(Maximum()(x, T(0)), T(6)));
-HR_ACTIVATION(Elu, kFloatTypes, x < 0 ? std::expm1(x) : x);
-HR_ACTIVATION(Softplus, kFloatTypes,
+HR_ACTIVATION(Relu, kRealTypes, Plain, Maximum()(x, T(0)));
+HR_ACTIVATION(Relu6, kRealTypes, Plain, Minimum()(Maximum()(x, T(0)), T(6)));
+HR_ACTIVATION(Elu, kFloatTypes, Costly, x < 0 ? std::expm1(x) : x);
+HR_ACTIVATION(Softplus, kFloatTypes, Costly,
               Maximum()(x, T(0)) + std::log1p(std::exp(-std::abs(x))));
-HR_ACTIVATION(Softsign, kFloatTypes, x / (1 + std::abs(x)));
+HR_ACTIVATION(Softsign, kFloatTypes, Plain, x / (1 + std::abs(x)));
 
 struct IsNan {
   bool operator()(auto x) const { return std::isnan(x); }

@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <bit>
+#include <charconv>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -380,6 +382,24 @@ TEST(ParseTensor, SurvivesDamage) {
     Fuzz(TensorProto(dtype, {2, 1}, values),
          [&](const std::string& input) { return ParseTensor(input, dtype); });
   }
+}
+
+TEST(ShortDecimals, MatchTheLibraryOrAreLeftToIt) {
+  std::mt19937 random;
+  int taken = 0;
+  for (int trial = 0; trial < 100'000; ++trial) {
+    std::string text(random() % 11, ' ');
+    for (char& c : text) c = "01234567890123456789..-e"[random() % 24];
+    float got = 0, want = 0;
+    if (!ParseShortDecimal(text, got)) continue;
+    ++taken;
+    ASSERT_EQ(std::from_chars(text.data(), text.data() + text.size(), want).ptr,
+              text.data() + text.size())
+        << text;
+    ASSERT_EQ(std::bit_cast<uint32_t>(got), std::bit_cast<uint32_t>(want))
+        << text;
+  }
+  EXPECT_GT(taken, 20'000);
 }
 
 }  // namespace

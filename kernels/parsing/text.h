@@ -8,6 +8,7 @@
 #include <charconv>
 #include <cstdint>
 #include <cstring>
+#include <iterator>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -54,10 +55,39 @@ inline std::string Quoted(std::string_view text) {
                       text.size() > kLimit ? "\"..." : "\"");
 }
 
+// Reads a decimal of up to seven digits, such as "-12.5". Its digits and its
+// power of ten are then exact floats, so their quotient is rounded correctly.
+inline bool ParseShortDecimal(std::string_view text, float& value) {
+  constexpr float kPowers[] = {1, 1e1f, 1e2f, 1e3f, 1e4f, 1e5f, 1e6f, 1e7f};
+  const bool is_negative = text.starts_with('-');
+  text.remove_prefix(is_negative);
+  if (text.size() > std::size(kPowers)) return false;
+  int32_t digits = 0;
+  size_t point = text.size();
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (text[i] >= '0' && text[i] <= '9') {
+      digits = 10 * digits + (text[i] - '0');
+    } else if (text[i] == '.' && point == text.size()) {
+      point = i;
+    } else {
+      return false;
+    }
+  }
+  const bool has_point = point < text.size();
+  const size_t count = text.size() - has_point;
+  if (count == 0 || count >= std::size(kPowers)) return false;
+  value = static_cast<float>(digits) / kPowers[has_point ? count - point : 0];
+  if (is_negative) value = -value;
+  return true;
+}
+
 // Reads all of `text` but the white space around it. An integer must fit; a
 // float that does not becomes infinite.
 template <typename T>
 bool ParseNumber(std::string_view text, T& value) {
+  if constexpr (std::is_same_v<T, float>) {
+    if (ParseShortDecimal(text, value)) return true;
+  }
   // This is faster, but takes no white space, plus sign or hexadecimal.
   const char* end = text.data() + text.size();
   const auto [stop, error] = std::from_chars(text.data(), end, value);

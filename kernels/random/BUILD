@@ -61,6 +61,8 @@ hr_registering_library(
         ":philox_loops",
         ":uniform_loops",
         "//framework:op",
+        "//kernels:for_this_cpu",
+        "//kernels/array:strided_copy",
         "//kernels/math:cast",
         "//kernels/math:simd_loops",
     ],

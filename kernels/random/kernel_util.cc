@@ -6,6 +6,7 @@
 
 #include "headrace/framework/type_dispatch.h"
 #include "headrace/kernels/math/cast.h"
+#include "headrace/kernels/math/simd_loops.h"
 
 namespace headrace::sampling {
 namespace {
@@ -17,9 +18,18 @@ void AccumulateWeights(absl::Span<const double> logits,
   for (const double logit : logits) {
     if (std::isfinite(logit)) largest = std::max(largest, logit);
   }
+  // No draw can tell a smaller weight from none.
+  constexpr double kLeastLogit = -700;
+  for (size_t i = 0; i < logits.size(); ++i) {
+    sums[i] = std::isfinite(logits[i])
+                  ? std::max(logits[i] - largest, kLeastLogit)
+                  : kLeastLogit;
+  }
+  math::ExpDoubles(sums.data(), sums.data(), std::ssize(sums));
   double sum = 0;
   for (size_t i = 0; i < logits.size(); ++i) {
-    if (std::isfinite(logits[i])) sum += std::exp(logits[i] - largest);
+    if (std::isfinite(logits[i]) && logits[i] - largest >= kLeastLogit)
+      sum += sums[i];
     sums[i] = sum;
   }
 }

@@ -5,6 +5,7 @@
 #include <limits>
 #include <numbers>
 
+#include "headrace/kernels/for_this_cpu.h"
 #include "headrace/kernels/math/simd_loops.h"
 
 namespace headrace::sampling {
@@ -43,6 +44,28 @@ double RejectFromExponential(RandomStream& stream, double low, double high) {
   }
 }
 
+// One word gives a pair: 40 bits for the radius, which reach past seven
+// standard deviations, and 24 for the angle. Returns the stream after them.
+HR_LOOP RandomStream DrawPolar(RandomStream stream, int64_t pairs, float* radii,
+                               float* angles) {
+  for (int64_t i = 0; i < pairs; ++i) {
+    const uint64_t word = stream.Next();
+    radii[i] = static_cast<int64_t>((word >> 24) + 1) * 0x1p-40f;
+    angles[i] = static_cast<int32_t>(word & 0xffffff) * 0x1p-23f *
+                std::numbers::pi_v<float>;
+  }
+  return stream;
+}
+
+HR_LOOP void JoinPolar(const float* logs, const float* cosines,
+                       const float* sines, int64_t pairs, float* out) {
+  ForEachIndex(pairs, [=](int64_t i) {
+    const float radius = std::sqrt(-2 * logs[i]);
+    out[2 * i] = radius * cosines[i];
+    out[2 * i + 1] = radius * sines[i];
+  });
+}
+
 }  // namespace
 
 // Marsaglia's polar method.
@@ -57,31 +80,22 @@ std::array<double, 2> NormalPair(RandomStream& stream) {
   }
 }
 
-// Box and Muller's method, which has no branches. One word gives a pair: 40
-// bits for the radius, which reach past seven standard deviations, and 24 for
-// the angle.
+// Box and Muller's method, which has no branches.
 void FillNormal(RandomStream& stream, absl::Span<float> out) {
-  constexpr size_t kPairs = 128;
-  float radii[kPairs];
-  float sines[kPairs];
-  float cosines[kPairs];
+  constexpr size_t kPairs = 256;
+  alignas(64) float radii[kPairs];
+  alignas(64) float sines[kPairs];
+  alignas(64) float cosines[kPairs];
+  alignas(64) float values[2 * kPairs];
   for (size_t first = 0; first < out.size(); first += 2 * kPairs) {
     const absl::Span<float> block = out.subspan(first, 2 * kPairs);
-    const size_t pairs = (block.size() + 1) / 2;
-    for (size_t i = 0; i < pairs; ++i) {
-      const uint64_t word = stream.Next();
-      radii[i] = static_cast<int64_t>((word >> 24) + 1) * 0x1p-40f;
-      sines[i] = static_cast<int32_t>(word & 0xffffff) * 0x1p-23f *
-                 std::numbers::pi_v<float>;
-    }
+    const int64_t pairs = (std::ssize(block) + 1) / 2;
+    stream = ForThisCpu<&DrawPolar>()(stream, pairs, radii, sines);
     math::LogFloats(radii, radii, pairs);
     math::CosFloats(sines, cosines, pairs);
     math::SinFloats(sines, sines, pairs);
-    for (size_t i = 0; i < pairs; ++i) {
-      const float radius = std::sqrt(-2 * radii[i]);
-      block[2 * i] = radius * cosines[i];
-      if (2 * i + 1 < block.size()) block[2 * i + 1] = radius * sines[i];
-    }
+    ForThisCpu<&JoinPolar>()(radii, cosines, sines, pairs, values);
+    std::copy_n(values, block.size(), block.begin());
   }
 }
 

@@ -5,6 +5,7 @@
 
 #include "headrace/framework/tensor_util.h"
 #include "headrace/framework/type_dispatch.h"
+#include "headrace/kernels/array/run_copier.h"
 #include "headrace/kernels/math/cast.h"
 #include "headrace/kernels/random/kernel_util.h"
 #include "headrace/kernels/random/samplers.h"
@@ -141,12 +142,16 @@ absl::Status Shuffle(KernelContext& ctx, RandomStream stream) {
     return absl::OkStatus();
   }
   HR_ASSIGN_OR_RETURN(Tensor * out, ctx.Allocate(0, value.shape()));
-  const int64_t width = value.size() / value.dim(0);
-  for (int64_t i = 0; i < value.dim(0); ++i) {
-    const int64_t j = stream.NextBelow(i + 1);
-    if (j != i) CopyElements(*out, j * width, *out, i * width, width);
-    CopyElements(value, i * width, *out, j * width, width);
-  }
+  const int64_t rows = value.dim(0);
+  WithRunCopier(value.dtype(), value.size() / rows, [&](auto copy) {
+    const char* const from = value.data();
+    char* const to = out->mutable_data();
+    for (int64_t i = 0; i < rows; ++i) {
+      const int64_t j = stream.NextBelow(i + 1);
+      if (j != i) copy(to + j * copy.bytes, to + i * copy.bytes);
+      copy(from + i * copy.bytes, to + j * copy.bytes);
+    }
+  });
   return absl::OkStatus();
 }
 

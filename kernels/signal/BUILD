@@ -6,16 +6,34 @@ hr_library(
     name = "fourier",
     srcs = ["fourier.cc"],
     hdrs = ["fourier.h"],
-    deps = ["@eigen"],
+    deps = [
+        ":vector_fourier",
+        "@eigen",
+    ],
 )
 
 hr_library(
-    name = "frame_fourier",
-    srcs = ["frame_fourier.cc"],
-    hdrs = ["frame_fourier.h"],
-    # Highway includes the source once for each instruction set.
-    textual_hdrs = ["frame_fourier.cc"],
-    deps = ["//kernels:simd"],
+    name = "vector_fourier",
+    srcs = [
+        "butterflies.cc",
+        "frame_fourier.cc",
+        "split_fourier.cc",
+    ],
+    hdrs = [
+        "butterflies.h",
+        "butterflies-inl.h",
+        "frame_fourier.h",
+        "split_fourier.h",
+    ],
+    # Highway includes these once for each instruction set.
+    textual_hdrs = [
+        "frame_fourier.cc",
+        "split_fourier.cc",
+    ],
+    deps = [
+        "//framework:elementwise_loop",
+        "//kernels:simd",
+    ],
 )
 
 hr_library(
@@ -69,9 +87,9 @@ hr_registering_library(
     ],
     deps = [
         ":fourier",
-        ":frame_fourier",
         ":resampler",
         ":sound_files",
+        ":vector_fourier",
         "//framework:op",
     ],
 )
@@ -82,8 +100,8 @@ hr_test(
     linkopts = ["-pthread"],
     deps = [
         ":fourier",
-        ":frame_fourier",
         ":signal",
+        ":vector_fourier",
         "//framework/testing:op_testing",
         "//kernels:simd",
     ],

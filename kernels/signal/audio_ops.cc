@@ -102,6 +102,7 @@ absl::Status Resample(KernelContext& ctx) {
 HR_REGISTER_OP(
     "_ResampleAudio(audio: float32, rate_in: Tin, rate_out: Tout) -> "
     "(output: float32)")
+    .Traits(kWorthCaching)
     .Attr("Tin: index")
     .Attr("Tout: index")
     .Shape(ResampleShape)
@@ -181,6 +182,7 @@ absl::Status DecodeAudio(KernelContext& ctx) {
 // Without the attributes, the rate and the channels are the file's.
 HR_REGISTER_OP(
     "_DecodeAudio(contents: string) -> (audio: float32, rate: int32)")
+    .Traits(kWorthCaching)
     .Attr("sample_rate: int?")
     .Attr("channels: int?")
     .Shape(DecodeAudioShape)

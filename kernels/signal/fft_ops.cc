@@ -128,20 +128,24 @@ absl::Status Transform(KernelContext& ctx) {
 HR_REGISTER_OP("FFT(input: Tcomplex) -> (output: Tcomplex)")
     .Attr("Tcomplex: complex = complex64")
     .Shape(ComplexShape)
+    .Traits(kWorthCaching)
     .Compute(Transform<Kind::kForward>);
 HR_REGISTER_OP("IFFT(input: Tcomplex) -> (output: Tcomplex)")
     .Attr("Tcomplex: complex = complex64")
     .Shape(ComplexShape)
+    .Traits(kWorthCaching)
     .Compute(Transform<Kind::kInverse>);
 HR_REGISTER_OP("RFFT(input: Treal, fft_length: int32) -> (output: Tcomplex)")
     .Attr("Treal: {float32, float64} = float32")
     .Attr("Tcomplex: complex = complex64")
     .Shape(RealShape<Kind::kFromReal>)
+    .Traits(kWorthCaching)
     .Compute(Transform<Kind::kFromReal>);
 HR_REGISTER_OP("IRFFT(input: Tcomplex, fft_length: int32) -> (output: Treal)")
     .Attr("Treal: {float32, float64} = float32")
     .Attr("Tcomplex: complex = complex64")
     .Shape(RealShape<Kind::kToReal>)
+    .Traits(kWorthCaching)
     .Compute(Transform<Kind::kToReal>);
 
 }  // namespace

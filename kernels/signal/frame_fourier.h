@@ -3,7 +3,9 @@
 
 #include <complex>
 #include <cstdint>
-#include <vector>
+
+#include "headrace/framework/compiler/broadcast_reader.h"
+#include "headrace/kernels/signal/butterflies.h"
 
 namespace headrace::spectral {
 
@@ -12,12 +14,12 @@ namespace headrace::spectral {
 // serves one thread.
 class FrameFourier {
  public:
-  // Even lengths from 4 to 4096 with no prime factor above 5.
+  // Even lengths from 4 to 4096 with no prime factor above 7.
   static bool Supports(int64_t length);
 
-  explicit FrameFourier(int length);
+  explicit FrameFourier(int length) : plan_(length / 2) {}
 
-  int length() const { return places_.size(); }
+  int length() const { return 2 * plan_.points(); }
 
   // Writes length / 2 + 1 bins for each of `count` rows of `width` samples. A
   // row is cut to the length, or padded with zeros.
@@ -25,12 +27,8 @@ class FrameFourier {
                std::complex<float>* spectra);
 
  private:
-  // Where each sample goes, so that the butterflies can work in place.
-  std::vector<int> places_;
-  std::vector<int> radices_;  // Of each pass of butterflies.
-  // exp(-2 pi i k / length) for k below the length.
-  std::vector<std::complex<float>> roots_;
-  std::vector<float> work_;
+  Butterflies plan_;
+  TileMemory work_;
 };
 
 }  // namespace headrace::spectral

@@ -43,6 +43,42 @@ TEST(Fourier, MatchesTheDefinitionAndInverts) {
   }
 }
 
+// The plans for double are Eigen's.
+void ExpectFloatsMatchDoubles(int length) {
+  const std::vector<double> parts = Signal<double>(2 * length);
+  std::vector<std::complex<double>> wide(length), want(length);
+  for (int i = 0; i < length; ++i) wide[i] = {parts[2 * i], parts[2 * i + 1]};
+  const std::vector<std::complex<float>> signal(wide.begin(), wide.end());
+  std::vector<std::complex<float>> got(length), again(length);
+  Fourier<double>(length).Forward(wide.data(), want.data());
+  Fourier<float> fast(length);
+  fast.Forward(signal.data(), got.data());
+  fast.Inverse(got.data(), again.data());
+  const std::vector<float> real = Signal<float>(length);
+  std::vector<float> real_again(length);
+  std::vector<std::complex<float>> bins(length / 2 + 1);
+  fast.Forward(real.data(), bins.data());
+  fast.Inverse(bins.data(), real_again.data());
+  for (int k = 0; k < length; ++k) {
+    ASSERT_LT(std::abs(std::complex<double>(got[k]) - want[k]),
+              3e-6 * std::sqrt(length))
+        << length;
+    ASSERT_LT(std::abs(again[k] - signal[k]), 3e-6) << length;
+    ASSERT_NEAR(real_again[k], real[k], 3e-6) << length;
+  }
+}
+
+TEST(Fourier, FloatsMatchDoublesOnEveryCpu) {
+  for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
+    hwy::SetSupportedTargetsForTest(target);
+    for (const int length :
+         {1, 15, 16, 18, 25, 37, 224, 243, 441, 512, 750, 1009, 16000}) {
+      ExpectFloatsMatchDoubles(length);
+    }
+  }
+  hwy::SetSupportedTargetsForTest(0);
+}
+
 void ExpectFramesMatch(int length, int width) {
   constexpr int kFrames = 19;
   const int bins = length / 2 + 1;
@@ -69,7 +105,7 @@ TEST(FrameFourier, MatchesFourierInEveryLane) {
     ExpectFramesMatch(4, 4);
     ExpectFramesMatch(16, 21);
     ExpectFramesMatch(512, 400);
-    for (const int length : {6, 10, 90, 400, 480}) {
+    for (const int length : {6, 10, 28, 90, 400, 480}) {
       ExpectFramesMatch(length, length - 1);
     }
   }

@@ -133,9 +133,14 @@ absl::Status EncodeWavShape(InferenceContext& c) {
 }
 
 int16_t Quantize(float value) {
-  if (std::isnan(value)) return 0;
-  return std::clamp(std::round(value * kFullScale), -kFullScale,
-                    kFullScale - 1);
+  const float scaled =
+      std::isnan(value)
+          ? 0
+          : std::clamp(value * kFullScale, -kFullScale, kFullScale - 1);
+  // Rounds as std::round does, which is a call that keeps the loop scalar.
+  const auto whole = static_cast<int32_t>(scaled);
+  return static_cast<int16_t>(
+      whole + static_cast<int32_t>(2 * (scaled - static_cast<float>(whole))));
 }
 
 absl::Status EncodeWav(KernelContext& ctx) {

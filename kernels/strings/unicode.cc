@@ -197,7 +197,8 @@ int32_t CharacterReader::Next() {
 void AppendCharacter(int32_t c, Encoding encoding, std::string& out) {
   if (encoding == Encoding::kUtf8) {
     utf8proc_uint8_t bytes[4];
-    out.append(bytes, bytes + utf8proc_encode_char(c, bytes));
+    const utf8proc_ssize_t size = utf8proc_encode_char(c, bytes);
+    for (int i = 0; i < size; ++i) out.push_back(static_cast<char>(bytes[i]));
   } else if (encoding == Encoding::kUtf32BigEndian) {
     AppendBigEndian(c, 4, out);
   } else if (c < 0x10000) {

@@ -15,6 +15,7 @@
 
 #include "absl/base/attributes.h"
 #include "headrace/framework/compactor.h"
+#include "headrace/framework/platform/thread_pool.h"
 #include "headrace/framework/report/report.h"
 #include "headrace/kernels/data/checkpoint/resume.h"
 #include "headrace/kernels/data/runtime/pipeline.h"
@@ -303,6 +304,9 @@ void BindData(nb::module_& module) {
         const std::string bytes = ValueOrRaise(FormatReport(report, format));
         return nb::bytes(bytes.data(), bytes.size());
       });
+  module.def("count_delegated_cpu", [](int64_t nanos) {
+    ThreadTimes::Current().delegated_nanos += nanos;
+  });
   module.def("metadata_with_name", [](const std::string& name) {
     const std::string bytes = MetadataWithName(name);
     return nb::bytes(bytes.data(), bytes.size());

@@ -55,10 +55,11 @@ def _against_tf_data(results: Section) -> str:
         "headrace, MiB",
         "First batch, s",
     ]
-    mean = statistics.geometric_mean(result["ratio"] for result in results.values())
-    return (
-        f"{_table(head, (row(*item) for item in results.items()))}\n\nThe geometric mean of the ratios is {mean:.1f}."
+    ratios = [result["ratio"] for result in results.values()]
+    summary = (
+        f"The median of the ratios is {_ratio(statistics.median(ratios))}, and the worst is {_ratio(min(ratios))}."
     )
+    return f"{_table(head, (row(*item) for item in results.items()))}\n\n{summary}"
 
 
 def _against_loaders(results: Section) -> str:

@@ -8,6 +8,7 @@ import pickle
 import random
 import subprocess
 import sys
+import time
 
 import numpy as np
 import psutil
@@ -35,6 +36,17 @@ def test_workers_take_and_return_arrays_and_end_with_the_dataset():
     assert os.getpid() not in pids and len(pids) <= 2
     gc.collect()
     assert not any(map(psutil.pid_exists, pids))
+
+
+def test_the_report_counts_the_workers_cpu_time():
+    def spin(x):
+        end = time.process_time() + 0.02
+        while time.process_time() < end:
+            pass
+        return x
+
+    list(iterator := Dataset.range(20).map_in_processes(spin, NUMBER, 2).as_numpy_iterator())
+    assert max(stage.cpu_nanos for stage in iterator.report().stages) >= 18e6
 
 
 def test_random_draws_depend_only_on_the_position():

@@ -259,6 +259,13 @@ def test_it_shuffles_divides_and_resumes(root):
     assert sorted(int(row["id"]) for share in shares for row in share) == sorted(one)
 
 
+@pytest.mark.parametrize("wanted", [True, False])
+def test_try_autocache(root, wanted):
+    dataset = tfds.load("numbers", data_dir=root, split="train", read_config=tfds.ReadConfig(try_autocache=wanted))
+    pictures = dataset.map(lambda row: tf.image.resize(tf.fill([9, 9, 1], row["id"]), [2, 2]))
+    assert ("_auto_cache(" in pictures.explain()) == wanted
+
+
 def test_names_find_the_config_and_the_newest_version(root, monkeypatch):
     monkeypatch.setenv("TFDS_DATA_DIR", str(root))
     assert tfds.builder("numbers").info.full_name == "numbers/small/2.0.0"

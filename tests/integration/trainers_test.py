@@ -54,6 +54,17 @@ def test_ranks_and_workers_have_each_example_once_in_every_epoch(workers):
     assert pairs(loaders[0]) == epochs[0][:24]
 
 
+def test_a_torch_dataset_reports_its_latest_pass():
+    share = augmented().as_torch_dataset()
+    with pytest.raises(RuntimeError, match="has not read"):
+        share.report()
+    assert len(list(DataLoader(share, batch_size=None))) == share.report().elements == 12
+    next(begun := iter(share))
+    assert share.report().elements == 1
+    del begun
+    assert share.report().elements == 1
+
+
 def test_spawned_workers_get_a_pickle():
     share = Dataset.from_indexable(range(10)).global_shuffle().batch(2).as_torch_dataset()
     loader = DataLoader(share, batch_size=None, num_workers=1, multiprocessing_context="spawn")
@@ -235,7 +246,8 @@ shuffled = rows.shuffle(250, 1).batch(32).as_keras_dataset()
 history = model.fit(shuffled, validation_data=unknown_length, epochs=5, verbose=0).history
 assert int(model.optimizer.iterations.numpy()) == 40
 assert history["val_loss"][-1] < 1e-3, history
-np.testing.assert_allclose(model.predict(rows.batch(32).as_keras_dataset(), verbose=0), y, atol=0.05)
+np.testing.assert_allclose(model.predict(ordered := rows.batch(32).as_keras_dataset(), verbose=0), y, atol=0.05)
+assert ordered.report().elements == 8
 """
     run(code, KERAS_BACKEND=backend)
 

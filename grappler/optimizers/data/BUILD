@@ -16,6 +16,7 @@ hr_library(
 hr_registering_library(
     name = "passes",
     srcs = [
+        "auto_cache.cc",
         "autotune_buffer_sizes.cc",
         "batch_vectorization.cc",
         "decode_and_crop_fusion.cc",
@@ -29,6 +30,7 @@ hr_registering_library(
         "map_and_filter_fusion.cc",
         "map_fusion.cc",
         "map_vectorization.cc",
+        "narrow_copies.cc",
         "noop_elimination.cc",
         "parallel_batch.cc",
         "parallelization.cc",

@@ -122,6 +122,7 @@ TEST(MapFusion, Guards) {
         "parallel_map(fn(x, y) { Add(x, y) }, {7})",
         R"(parallel_map(fn(x) { Neg(x) }, deterministic="false"))",
         "parallel_map(fn(x) { Neg(x) }, use_unbounded_threadpool=true)",
+        "parallel_map(fn(x) { Callback(x) })",
         "take(3) | parallel_map(fn(x) { Neg(x) })"}) {
     ExpectUnchanged("map_fusion", first + second);
   }
@@ -216,6 +217,20 @@ TEST(DecodeAndCropFusion, DecodesOnlyTheCrop) {
         "y = DecodeJpeg(x); Touch(x); Slice(y, [0, 0, 0], [3, 4, 3])"}) {
     ExpectUnchanged("decode_and_crop_fusion", map(body));
   }
+}
+
+TEST(NarrowCopies, MovesTheNarrowerType) {
+  const auto map = [](std::string_view body) {
+    return absl::StrCat("range(12) | batch(4) | map(fn(x) { ", body, " })");
+  };
+  ExpectRewrite("narrow_copies", map("Cast(ReverseV2(x, [0]), DstT=uint8)"),
+                map("ReverseV2(Cast(x, DstT=uint8), [0])"));
+  ExpectRewrite("narrow_copies",
+                map("ReverseV2(Cast(Less(x, 2), DstT=float32), [0])"),
+                map("Cast(ReverseV2(Less(x, 2), [0]), DstT=float32)"));
+  ExpectUnchanged("narrow_copies", map("ReverseV2(Cast(x, DstT=uint8), [0])"));
+  ExpectUnchanged("narrow_copies",
+                  map("y = ReverseV2(x, [0]); y, Cast(y, DstT=uint8)"));
 }
 
 TEST(ReducedJpegDecoding, TakesImagesThatAreOnlyResized) {

@@ -2,6 +2,7 @@
 // the batch. That op assembles batches as the plain one does, after errors too.
 
 #include "headrace/framework/dataset_graph.h"
+#include "headrace/framework/titles.h"
 #include "headrace/grappler/asynchrony.h"
 #include "headrace/grappler/optimizers/data/pass.h"
 
@@ -25,12 +26,17 @@ absl::Status FuseAll(Rewriter& rewriter) {
     }
     NodeBuilder fused(ops::kMapAndBatch);
     fused.Like(*batch).Like(map).DrawLike(map);
+    fused.Attr(kTitleAttr, StageTitle(*batch))
+        .Attr(kMapTitleAttr, StageTitle(map));
     if (HasOwnName(map) || HasOwnName(*batch)) {
-      fused.Attr("metadata", batch->attr("metadata"))
-          .Attr(kMapNameAttr, StageName(map));
+      fused.Attr("metadata", batch->attr("metadata"));
     }
+    if (HasOwnName(map)) fused.Attr(kMapNameAttr, StageName(map));
     if (!parallel) fused.Set("num_parallel_calls", 1);
-    if (!parallel && !may_start_thread) fused.Attr(kSynchronousAttr, true);
+    if (!parallel && !may_start_thread) {
+      fused.Attr(kSynchronousAttr, true)
+          .Attr(kTitleAttr, StageTitle(map) + " + " + StageTitle(*batch));
+    }
     return fused.Build();
   });
 }

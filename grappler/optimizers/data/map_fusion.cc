@@ -31,6 +31,9 @@ std::string_view Obstacle(const Node& first, const Node& second,
   if (f.Is(kBlocking) && g.Is(kBlocking)) {
     return "two callbacks gain nothing, and a report should tell them apart";
   }
+  if (first.op().Is(kAsync) && f.Is(kBlocking) != g.Is(kBlocking)) {
+    return "a callback may need many threads, and the other function few";
+  }
   if (IsUnordered(first) != IsUnordered(second)) {
     return "only one of the maps is deterministic";
   }

@@ -13,6 +13,8 @@ namespace {
 
 constexpr std::string_view kOrder[] = {
     "auto_shard",
+    // While the stages are as they were written, and so have their shelves.
+    "auto_cache",
     "noop_elimination",
     "disable_intra_op_parallelism",
     "use_private_thread_pool",
@@ -40,6 +42,7 @@ constexpr std::string_view kOrder[] = {
     "enable_gradient_descent",
     "make_deterministic",
     "unused_feature_elimination",
+    "narrow_copies",
     "decode_and_crop_fusion",
     "reduced_jpeg_decoding",
     // Last, since the nodes that it adds would block every fusion.
@@ -155,9 +158,10 @@ class MetaOptimizer {
         !graph.is_function() && std::ranges::any_of(steps_, [](const Step& s) {
           return s.pass->name == "map_parallelization" && !s.skipped;
         });
-    Rewriter rewriter(graph,
-                      {&step.settings, config_.deadline, config_.take_notes,
-                       &step.report, parallelizes_maps, reads_by_index});
+    Rewriter rewriter(
+        graph,
+        {&step.settings, config_.deadline, config_.take_notes, &step.report,
+         parallelizes_maps, reads_by_index, &config_.shelf_of});
     HR_RETURN_IF_ERROR(rewriter.CheckDeadline());
     absl::Status status = step.pass->run(rewriter);
     if (absl::IsAborted(status)) {

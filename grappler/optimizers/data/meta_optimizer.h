@@ -21,6 +21,7 @@ struct OptimizerConfig {
   Deadline deadline = Deadline::max();
   bool rewrite_functions = true;
   bool take_notes = false;
+  ShelfFinder shelf_of = nullptr;
 };
 
 struct Optimized {

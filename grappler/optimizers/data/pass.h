@@ -18,6 +18,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -35,6 +36,9 @@ namespace headrace::grappler {
 
 using Deadline = std::chrono::steady_clock::time_point;
 using PassSettings = std::map<std::string, std::string, std::less<>>;
+
+// The DatasetBase::Shelf of the dataset that a node was made from, or null.
+using ShelfFinder = std::function<Variant(const Node&)>;
 
 // What one pass did, over the main graph and all functions.
 struct PassReport {
@@ -58,6 +62,7 @@ class Rewriter {
     // Whether anything in it reads a dataset by index. Sweeps then leave alone
     // the stages that it reads, but for those that are kOneToOne.
     bool reads_by_index = false;
+    const ShelfFinder* shelf_of = nullptr;
   };
 
   Rewriter(MutableGraphView& graph, const Environment& environment)
@@ -83,6 +88,11 @@ class Rewriter {
   // Whether a later pass makes the maps without side effects parallel, so that
   // it is better to keep side effects out of them.
   bool parallelizes_maps() const { return environment_.parallelizes_maps; }
+
+  Variant ShelfOf(const Node& node) const {
+    const ShelfFinder* find = environment_.shelf_of;
+    return find != nullptr && *find != nullptr ? (*find)(node) : nullptr;
+  }
 
   // The pass's setting `key`. One without a fallback is required.
   absl::StatusOr<int64_t> IntSetting(

@@ -1,11 +1,14 @@
 #include "headrace/kernels/data/checkpoint/source.h"
 
+#include <algorithm>
 #include <chrono>
 #include <filesystem>
+#include <memory>
 #include <system_error>
 #include <thread>
 #include <vector>
 
+#include "absl/container/fixed_array.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
@@ -61,11 +64,6 @@ uint64_t TargetOf(std::string_view path) {
     return 0;
   }
   return HashOf(real.native()) | 1;
-}
-
-absl::StatusOr<uint64_t> ContentsOf(std::string_view path) {
-  HR_ASSIGN_OR_RETURN(const String bytes, ReadWholeFile(path));
-  return HashOf(bytes.view()) | 1;
 }
 
 absl::StatusOr<std::optional<SourceState>> Look(std::string_view path) {
@@ -168,6 +166,21 @@ absl::StatusOr<std::string> ChangeOf(const Source& source, bool moved) {
   const std::string change = ChangeOfFile(then, now, moved);
   return change.empty() ? ""
                         : absl::StrCat("the file ", source.path, " ", change);
+}
+
+absl::StatusOr<uint64_t> ContentsOf(std::string_view path) {
+  HR_ASSIGN_OR_RETURN(const std::unique_ptr<ReadableFile> file,
+                      OpenForReading(path));
+  // A file of one block has that block's hash, which stored states hold.
+  absl::FixedArray<char> block(
+      std::clamp<int64_t>(file->size(), 0, kMostHashedBytes) + 1);
+  uint64_t hash = 0;
+  for (uint64_t offset = 0;; offset += block.size()) {
+    HR_ASSIGN_OR_RETURN(const size_t count,
+                        file->Read(offset, absl::MakeSpan(block)));
+    hash = XXH3_64bits_withSeed(block.data(), count, hash);
+    if (count < block.size()) return hash | 1;
+  }
 }
 
 uint64_t StampOf(const SourceState& state, bool is_pattern) {

@@ -49,6 +49,9 @@ absl::StatusOr<SourceState> LookAgain(std::string_view path, bool is_pattern,
 // `moved`, only the size counts.
 absl::StatusOr<std::string> ChangeOf(const Source& source, bool moved);
 
+// A hash of all the bytes of a file that has an end. It is never 0.
+absl::StatusOr<uint64_t> ContentsOf(std::string_view path);
+
 // A hash of the state, for where there may be millions.
 uint64_t StampOf(const SourceState& state, bool is_pattern);
 

@@ -33,18 +33,28 @@ void SourceRecord::Note(SourceLog* log, const Source& source) {
 
 void SourceRecord::Tell(SourceLog* log) const {
   if (log == nullptr) return;
-  std::vector<Source> sources;  // A copy, since the log may wait.
-  {
-    const MutexLock lock(mu_);
-    for (const auto& [name, entry] : entries_) {
-      sources.push_back({name.first, name.second, entry.state});
-    }
+  for (const Source& source : Noted()) Note(log, source);
+}
+
+std::vector<Source> SourceRecord::Noted() const {
+  std::vector<Source> sources;
+  const MutexLock lock(mu_);
+  for (const auto& [name, entry] : entries_) {
+    sources.push_back({name.first, name.second, entry.state});
   }
-  for (const Source& source : sources) Note(log, source);
+  return sources;
+}
+
+void SourceRecord::Stop() {
+  is_stopped_ = true;
+  const MutexLock lock(mu_);
+  entries_.clear();
+  listed_.reset();
 }
 
 bool SourceRecord::Wants(std::string_view path, bool is_open) const {
   if (outer_ != nullptr && outer_->Wants(path, is_open)) return true;
+  if (is_stopped_) return false;
   if (purpose_ == kCheckpoint) return is_open || files_read_ < kMostFilesRead;
   const MutexLock lock(mu_);
   return !entries_.contains({std::string(path), false});
@@ -104,6 +114,7 @@ void SourceRecord::Add(Source source, const Lease& open) {
     source.state = state.value_or(std::nullopt);
   }
   if (outer_ != nullptr) outer_->Add(source, open);
+  if (is_stopped_) return;
   const Kind kind = source.is_pattern ? kPattern
                     : open != nullptr ? kOpened
                                       : kRead;

@@ -45,6 +45,10 @@ class SourceRecord final : public SourceLog {
   static void Note(SourceLog* log, const Source& source);
   // Notes all that this one has.
   void Tell(SourceLog* log) const;
+  // Those, without looking at any.
+  std::vector<Source> Noted() const;
+  // From now on it only tells the outer one.
+  void Stop();
 
   // Makes the files in which `state` has a position count as open, for as long
   // as the result lives.
@@ -82,6 +86,7 @@ class SourceRecord final : public SourceLog {
   const Purpose purpose_;
   SourceRecord* const outer_;
   std::atomic<int> files_read_ = 0;
+  std::atomic<bool> is_stopped_ = false;
   mutable Mutex mu_;
   std::map<Name, Entry> entries_ ABSL_GUARDED_BY(mu_);
   int64_t clock_ ABSL_GUARDED_BY(mu_) = 0;

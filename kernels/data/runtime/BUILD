@@ -91,6 +91,7 @@ hr_library(
     deps = GRAPH_DEPS + [
         ":keys",
         ":plan",
+        ":shelf",
         "//framework:warnings",
         "//framework/platform:fork_delay",
         "//framework/platform:thread_pool",
@@ -110,5 +111,16 @@ hr_library(
     hdrs = ["mixtures.h"],
     deps = GRAPH_DEPS + [
         "//framework/proto:checkpoint_proto",
+    ],
+)
+
+hr_library(
+    name = "shelf",
+    srcs = ["shelf.cc"],
+    hdrs = ["shelf.h"],
+    deps = GRAPH_DEPS + [
+        "//framework/io:file_system",
+        "//kernels/data:result_store",
+        "//kernels/data/checkpoint:sources",
     ],
 )

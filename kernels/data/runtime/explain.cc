@@ -16,10 +16,14 @@
 namespace headrace {
 namespace {
 
+constexpr size_t kMaxNotes = 6;  // Of each pass.
+
 std::string Indented(const Output& graph) {
-  return "  " + absl::StrReplaceAll(
-                    PrintGraph(graph, {.multiline = true, .max_values = 8}),
-                    {{"\n", "\n  "}});
+  return "  " +
+         absl::StrReplaceAll(PrintGraph(graph, {.multiline = true,
+                                                .max_values = 8,
+                                                .max_function_lines = 12}),
+                             {{"\n", "\n  "}});
 }
 
 // Users' text stays text: no quote ends the label, and Graphviz expands neither
@@ -74,16 +78,25 @@ absl::StatusOr<std::string> Explain(const Output& dataset) {
   std::string text =
       absl::StrCat("As written:\n", Indented(dataset), "\n\nAs it runs:\n",
                    Indented(plan.graph), "\n\nPasses:\n");
+  std::vector<std::string_view> idle;
   for (const grappler::PassReport& report : plan.reports) {
-    absl::StrAppendFormat(
-        &text, "  %s: %s, %.3f ms\n", report.name,
-        report.changes == 0
-            ? (report.notes.empty() ? "nothing matches" : "no change")
-        : report.changes == 1 ? "1 change"
+    if (report.changes == 0 && report.notes.empty()) {
+      idle.push_back(report.name);
+      continue;
+    }
+    absl::StrAppendFormat(&text, "  %s: %s, %.3f ms\n", report.name,
+                          report.changes == 0 ? "no change"
+                          : report.changes == 1
+                              ? "1 change"
                               : absl::StrCat(report.changes, " changes"),
-        report.nanos / 1e6);
-    for (const std::string& note : report.notes)
-      absl::StrAppend(&text, "    ", note, "\n");
+                          report.nanos / 1e6);
+    const size_t shown = std::min(report.notes.size(), kMaxNotes);
+    for (size_t i = 0; i < shown; ++i)
+      absl::StrAppend(&text, "    ", report.notes[i], "\n");
+    if (shown < report.notes.size()) {
+      absl::StrAppend(&text, "    and ", report.notes.size() - shown,
+                      " more\n");
+    }
   }
   std::vector<std::string_view> off;
   for (const grappler::Pass* pass : grappler::OrderedPasses()) {
@@ -92,7 +105,8 @@ absl::StatusOr<std::string> Explain(const Output& dataset) {
       off.push_back(pass->name);
     }
   }
-  return absl::StrCat(text, "\nOff: ", absl::StrJoin(off, ", "), "\n");
+  return absl::StrCat(text, "\nNothing matches: ", absl::StrJoin(idle, ", "),
+                      "\nOff: ", absl::StrJoin(off, ", "), "\n");
 }
 
 absl::StatusOr<std::string> ExplainAsGraphviz(const Output& dataset) {

@@ -16,6 +16,7 @@
 #include "headrace/kernels/data/checkpoint/format_1_layout.h"
 #include "headrace/kernels/data/runtime/pipeline_keys.h"
 #include "headrace/kernels/data/runtime/plan.h"
+#include "headrace/kernels/data/runtime/shelf.h"
 
 namespace headrace {
 namespace {
@@ -53,6 +54,12 @@ absl::Status Pipeline::Start(const DatasetPtr& dataset, const Options& options,
   epochs_ = std::move(keyed.epochs);
   PlanRequest request = {.rewrite = options.rewrite,
                          .global_start = mark_.global_start};
+  request.shelf_of = [&keyed](const Node& node) {
+    const auto found = keyed.datasets.find(&node);
+    return found == keyed.datasets.end()
+               ? nullptr
+               : found->second->Shelf(ResultShelf::New);
+  };
   const std::vector<std::string> none;
   if (!may_fuse) request.state_passes = &none;
   if (mark_.layout_1) request.state_passes = &mark_.layout_1->passes;

@@ -89,7 +89,7 @@ class Builder {
   absl::StatusOr<KeyedGraph> Run(const DatasetPtr& dataset) && {
     HR_ASSIGN_OR_RETURN(Built built, Build(DatasetBase::ToTensor(dataset), {}));
     return KeyedGraph{std::move(built.graph), std::move(keys_),
-                      std::move(owners_)};
+                      std::move(owners_), std::move(datasets_)};
   }
 
  private:
@@ -246,6 +246,7 @@ class Builder {
     if (is_altered && node->op().Is(kCaches) && !stage.IsMemoryCache()) {
       HR_ASSIGN_OR_RETURN(node, IdentifyAnew(*node));
     }
+    if (!stage.Involves(kRandom)) datasets_[node] = &stage;
     return Built{{std::move(node)}, is_altered};
   }
 
@@ -345,6 +346,7 @@ class Builder {
   int held_ = 0;
 
   std::vector<KeyOwner> owners_;
+  absl::flat_hash_map<NodePtr, const DatasetBase*> datasets_;
   std::string branch_;
   int mixed_ = 0;  // How many mixtures that branch lies within.
   absl::flat_hash_map<std::string, int64_t> mixtures_;  // So far, by branch.

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
@@ -25,6 +26,8 @@ struct KeyedGraph {
   Output graph;
   PipelineKeys keys;
   std::vector<KeyOwner> owners;  // One for each key.
+  // The dataset that each node of a stage without draws was made from.
+  absl::flat_hash_map<NodePtr, const DatasetBase*> datasets = {};
   std::vector<PendingEpoch> epochs = {};
 };
 

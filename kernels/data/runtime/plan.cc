@@ -82,7 +82,11 @@ absl::StatusOr<Plan> PlanPipeline(const Output& graph,
   HR_ASSIGN_OR_RETURN(const proto::Options options, grappler::OptionsOf(graph));
   grappler::OptimizerConfig config = ConfigFromOptions(options);
   config.take_notes = request.take_notes;
+  config.shelf_of = request.shelf_of;
   if (!request.rewrite) config.optimizers.clear();
+  // Other pipelines share what it keeps, so that must be what was written.
+  if (!ChoicesThatChangeOutput(options).empty())
+    std::erase(config.optimizers, "auto_cache");
   if (request.state_passes != nullptr) {
     std::erase_if(config.optimizers, ShapesState);
     std::ranges::copy(*request.state_passes,

@@ -21,6 +21,7 @@ struct PlanRequest {
   const std::vector<std::string>* state_passes = nullptr;
   bool take_notes = false;
   int64_t global_start = 0;  // See sharding/global_order.h.
+  grappler::ShelfFinder shelf_of = nullptr;
 };
 
 struct Plan {

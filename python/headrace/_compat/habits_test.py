@@ -92,7 +92,7 @@ def test_a_generator_that_is_cut_short_is_closed_at_the_end(after):
     whole = after(Dataset.from_generator(numbers, output_signature=tf.TensorSpec([], tf.int32)))
     iterator = iter(whole.prefetch(1).take(3))
     assert list(map(int, iterator)) == [0, 1, 2] and closed.wait(60)
-    assert list(iterator) == [] and "Take" in str(iterator.report())
+    assert list(iterator) == [] and "take at habits_test.py" in str(iterator.report())
     with pytest.raises(tf.errors.FailedPreconditionError, match="generator"):
         iterator.save()
     assert listed(whole) == list(range(1000))

@@ -31,6 +31,16 @@ class StageReport:
     # What it tells about its data, such as the "fill" of packed rows. A mixture has such figures for each source.
     figures: dict[str, float] = dataclasses.field(default_factory=dict)
     sources: dict[str, dict[str, float]] = dataclasses.field(default_factory=dict)
+    title: str = ""  # Its `name=` if any, its method and function, and the file and line that made it.
+
+
+@dataclasses.dataclass(frozen=True)
+class OpReport:
+    """One op of a function, or several that run as one."""
+
+    title: str  # Their names, and the file and lines that made them.
+    stage: int  # Its index in the report's stages.
+    cpu_share: float  # Of the whole pipeline's CPU time.
 
 
 def _stage(figures: dict[str, Any]) -> StageReport:
@@ -55,11 +65,13 @@ class Report:
         self.elements: int = round(figures["elements"])
         self.elements_per_second: float = figures["elements_per_second"]
         self.stages = [_stage(stage) for stage in figures["stages"]]
+        self.ops = [OpReport(**op) for op in figures["ops"]]  # The costliest first.
         self.bottleneck: str | None = figures["bottleneck"] or None
         self.limited_by: str | None = figures["limited_by"] or None
         self.attainable_per_second: float = figures["attainable_per_second"]
         self.consumer_waiting: float = figures["consumer_waiting"]
         self.peak_buffered_bytes: int = round(figures["peak_buffered_bytes"])
+        self.peak_tensor_bytes: int = round(figures["peak_tensor_bytes"])  # Of the whole process.
         self.skipped_errors: int = sum(stage.skipped_errors for stage in self.stages)
         self.algorithm: str = figures["algorithm"]
         self.advice: list[str] = figures["advice"]
@@ -68,7 +80,7 @@ class Report:
         return self.to_text()
 
     def to_text(self) -> str:
-        """A table of the stages, then the bottleneck and the advice."""
+        """Tables of the stages and the costliest ops, then the bottleneck and the advice."""
         return self._native.format("text").decode()
 
     def to_json(self) -> str:

@@ -1,4 +1,7 @@
+import concurrent.futures
+import hashlib
 import json
+import os
 import subprocess
 import sys
 import threading
@@ -102,3 +105,66 @@ def test_skipped_errors_are_counted():
     report = iterator.report()
     assert report.skipped_errors == 3
     assert "lenient skipped 3 errors." in str(report)
+
+
+def sharpen(x):
+    values = tf.cast(tf.range(200_000 + x), tf.float32)
+    return tf.reduce_max(tf.sort(tf.sin(values)))
+
+
+def test_stages_and_ops_are_named_by_the_users_lines():
+    line = sys._getframe().f_lineno + 1
+    dataset = tf.data.Dataset.range(99).map(lambda x: x + 1).map(sharpen).batch(2)
+    report, here = report_after(dataset, 10), f"at report_test.py:{line}"
+    assert report.bottleneck == f"map(<lambda>) {here} + map(sharpen) {here}"
+    assert {f"range {here}", f"batch {here}"} <= {each.title for each in report.stages}
+    assert report.ops[0].title == f"TopK at report_test.py:{sharpen.__code__.co_firstlineno + 2}"
+    assert report.ops[0].cpu_share > 0.5
+    assert report.ops[0].title in report.advice[1]
+    assert "Dataset" not in str(report) + report.to_html()
+
+
+def test_ops_within_branches_count_for_themselves():
+    dataset = tf.data.Dataset.range(20).map(lambda x: tf.cond(x >= 0, lambda: sharpen(x), lambda: 0.0))
+    assert report_after(dataset, 20).ops[0].title.startswith("TopK")
+
+
+def counted_cpu(report):
+    return sum(each.cpu_nanos * each.elements for each in report.stages) / 1e9
+
+
+def test_time_on_no_cpu_is_no_cpu_time():
+    program = """if True:
+        import os, subprocess, sys, time
+        os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+        from headrace._data.report_test import counted_cpu, report_after, sharpen, tf
+        dataset = tf.data.Dataset.range(30).map(sharpen)
+        busy = "import time\\nend = time.time() + 60\\nwhile time.time() < end: pass"
+        rivals = [subprocess.Popen([sys.executable, "-c", busy]) for _ in range(2)]
+        start = time.process_time()
+        report = report_after(dataset, 30)
+        print(counted_cpu(report) / (time.process_time() - start))
+        for rival in rivals:
+            rival.kill()
+    """
+    assert 0.5 < float(subprocess.check_output([sys.executable, "-c", program])) < 1.2
+
+
+def test_a_librarys_threads_count():
+    block = bytes(8 << 20)
+    with concurrent.futures.ThreadPoolExecutor(len(os.sched_getaffinity(0))) as library:
+        work = calling(lambda: library.submit(hashlib.sha256, block).result())
+        start = time.process_time()
+        report = report_after(tf.data.Dataset.range(100).map(work, AUTOTUNE, name="hash"), 100)
+    assert 0.6 < counted_cpu(report) / (time.process_time() - start) < 1.2
+
+
+def test_a_large_function_is_explained_in_a_line():
+    def long(x):
+        for step in range(200):
+            x = tf.abs(x) * x + step
+        return x
+
+    text = tf.data.Dataset.range(9).map(long).explain()
+    assert '<"long": 600 ops, 200 Abs, 200 AddV2, 200 Mul>' in text
+    assert text.count("\n") < 40

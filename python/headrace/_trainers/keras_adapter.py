@@ -20,9 +20,11 @@ from keras.src.trainers import data_adapters
 from keras.src.trainers.data_adapters import data_adapter, data_adapter_utils
 
 from headrace._data.dataset import Dataset
+from headrace._data.report import Report
 from headrace._framework import nest
 from headrace._framework.specs import TensorSpec
 from headrace._trainers.devices import require_dense
+from headrace._trainers.latest_pass import LatestPass
 from headrace._trainers.narrowing import NarrowingCheck
 
 _INPUT = "headrace dataset"
@@ -40,6 +42,11 @@ class KerasDataset:
         self._dataset, self._seed = dataset, None if seed is None else operator.index(seed)
         # By the process's place. A share counts its epochs, also from one call of fit to the next.
         self._shares: dict[tuple[int, int], Dataset] = {}
+        self._latest = LatestPass()
+
+    def report(self) -> Report:
+        """Where the time of the latest epoch went. See NumpyIterator.report."""
+        return self._latest.report()
 
     def _share(self) -> Dataset:
         place = _place(keras.distribution.distribution())
@@ -60,7 +67,7 @@ class KerasDataset:
             _warn_unused("shuffle=True", "Shuffle it with shuffle(), and pass shuffle=False")
         if arguments.get("batch_size") is not None:
             _warn_unused(f"batch_size={arguments['batch_size']}", "Its elements are the batches")
-        return Adapter(self._share(), arguments.get("class_weight"))
+        return Adapter(self._share(), arguments.get("class_weight"), self._latest)
 
 
 def _place(distribution: Any) -> tuple[int, int]:
@@ -115,8 +122,8 @@ def _range_check(element_spec: Any) -> Callable[[list[Any]], None] | None:
 class Adapter(data_adapter.DataAdapter):
     batch_size = has_partial_batch = partial_batch_size = None
 
-    def __init__(self, dataset: Dataset, class_weight: Mapping[Any, Any] | None) -> None:
-        self._dataset = dataset
+    def __init__(self, dataset: Dataset, class_weight: Mapping[Any, Any] | None, latest: LatestPass) -> None:
+        self._dataset, self._latest = dataset, latest
         self._weights = _ClassWeights(class_weight, dataset.element_spec) if class_weight else None
         self._is_shared = _place(keras.distribution.distribution())[1] > 1
         self._check = _range_check(dataset.element_spec)
@@ -129,7 +136,7 @@ class Adapter(data_adapter.DataAdapter):
     def __iter__(self) -> Iterator[Any]:
         # A generator, since Keras asks for iterators that it never reads, and making one would count as an epoch.
         sizes: set[int] = set()
-        for batch in self._dataset.as_numpy_iterator():
+        for batch in self._latest.follow(self._dataset.as_numpy_iterator()):
             if self._is_shared and len(sizes) < 2:
                 sizes.add(len(nest.general.flatten(batch)[0]))
                 if len(sizes) == 2:

@@ -11,8 +11,10 @@ import torch
 
 from headrace._data import sharding
 from headrace._data.dataset import Dataset
+from headrace._data.report import Report
 from headrace._framework import nest
 from headrace._trainers.devices import require_dense
+from headrace._trainers.latest_pass import LatestPass
 from headrace._trainers.torch_transfer import to_torch
 
 _MAX_WORKERS = 1024
@@ -39,7 +41,7 @@ class TorchDataset(torch.utils.data.IterableDataset):
         require_dense(dataset.element_spec)
         self._dataset, self._seed, self._num_workers = dataset, operator.index(seed), max(num_workers, 1)
         self._rank, self._world_size = _place(rank, world_size)
-        self._lanes = lanes
+        self._lanes, self._latest = lanes, LatestPass()
         # By worker and number of workers. They are kept for their caches.
         self._shares: dict[tuple[int, int], Dataset] = {}
         self._share(0, self._num_workers)  # Refusals and warnings come at the user's line, and not from each worker.
@@ -53,7 +55,7 @@ class TorchDataset(torch.utils.data.IterableDataset):
     def __setstate__(self, state: dict[str, Any]) -> None:
         # A spawned worker gets the shared memory itself. Any other pickle or deep copy has the numbers in private
         # memory, where what its forked workers count would be lost.
-        self.__dict__.update(state)
+        self.__dict__.update(state, _latest=LatestPass())
         self._epochs.share_memory_()
 
     def __copy__(self) -> Self:
@@ -72,6 +74,10 @@ class TorchDataset(torch.utils.data.IterableDataset):
         if operator.index(epoch) < 0:
             raise ValueError(f"epoch must be at least 0, not {epoch}")
         self._next_epochs[:] = epoch
+
+    def report(self) -> Report:
+        """Where the time of this process's latest pass went. See NumpyIterator.report."""
+        return self._latest.report()
 
     def _share(self, worker: int, workers: int) -> Dataset:
         if (worker, workers) not in self._shares:
@@ -115,8 +121,11 @@ class _Pass:
         dataset, (worker, workers) = self._dataset, self._worker
         if form == 1:
             count, index = dataset._world_size * workers, dataset._rank + dataset._world_size * worker
-            return sharding.format_1_share(dataset._dataset, count, index).as_numpy_iterator()
-        return sharding.in_epoch(dataset._share(worker, workers), self._epoch).as_numpy_iterator()
+            elements = sharding.format_1_share(dataset._dataset, count, index).as_numpy_iterator()
+        else:
+            elements = sharding.in_epoch(dataset._share(worker, workers), self._epoch).as_numpy_iterator()
+        dataset._latest.watch(elements, owner=self)
+        return elements
 
     def __iter__(self) -> Self:
         return self

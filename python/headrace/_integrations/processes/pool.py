@@ -19,6 +19,7 @@ import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from headrace import _core
 from headrace._framework import errors
 from headrace._integrations.processes.channel import Channel
 
@@ -107,11 +108,12 @@ class Pool:
                 if is_new:
                     worker.channel.send(self._code)
                 worker.channel.send((seed, arguments))
-                result, error = worker.channel.receive(copy=False)
+                result, error, cpu_nanos = worker.channel.receive(copy=False)
             except ConnectionError:
                 message = f"The worker process {worker.process.pid} {_how_it_ended(worker.process)}"
                 raise errors.AbortedError(None, None, message) from None
             in_step = True
+            _core.count_delegated_cpu(cpu_nanos)
             if error is not None:
                 raise error
             return keep(result)

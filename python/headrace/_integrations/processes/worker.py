@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import pickle
+import time
 import traceback
 from typing import Any
 
@@ -22,7 +23,10 @@ def _portable(error: Exception) -> Exception:
 
 
 def serve(socket_descriptor: int, memory_descriptor: int) -> None:
-    """Takes a pickled function, then answers each (seed, arguments) with (result, error) until its parent goes."""
+    """Takes a pickled function, then answers each (seed, arguments) with (result, error, CPU nanoseconds).
+
+    It ends when its parent goes.
+    """
     channel = Channel(socket_descriptor, memory_descriptor)
     with contextlib.suppress(ConnectionError):
         code = channel.receive(copy=True)
@@ -30,10 +34,11 @@ def serve(socket_descriptor: int, memory_descriptor: int) -> None:
         while True:
             seed, arguments = channel.receive(copy=True)
             reply: tuple[Any, Exception | None]
+            started = time.process_time_ns()
             try:
                 if function is None:
                     function, code = Seeded(code), None
                 reply = function(seed, arguments), None
             except Exception as error:
                 reply = None, _portable(error)
-            channel.send(reply)
+            channel.send((*reply, time.process_time_ns() - started))

@@ -29,7 +29,7 @@ _CYCLE_LENGTH = 16
 
 @dataclasses.dataclass(eq=False)
 class ReadConfig:
-    """How files are read. `try_autocache` has no effect: nothing is cached unless you call `cache()`."""
+    """How files are read. `try_autocache=False` turns off the pass `auto_cache`, for the whole pipeline."""
 
     options: Options | None = None
     try_autocache: bool = True
@@ -112,6 +112,10 @@ def _records(info: DatasetInfo, split: Any, shuffle_files: bool, config: ReadCon
     dataset = dataset.interleave(read, *lengths, config.num_parallel_calls_for_interleave_files)
     if config.assert_cardinality and not config.input_context and not config.repeat_filenames:
         dataset = dataset.apply(transformations.assert_cardinality(sum(file.take for file in files)))
+    if not config.try_autocache:
+        uncached = Options()
+        uncached.experimental_optimization.auto_cache = False
+        dataset = dataset.with_options(uncached)
     return dataset.with_options(config.options or Options())
 
 
