@@ -25,8 +25,8 @@ Value Settle(const Value& value) {
     return InvalidArgument("expected a dataset, not ", graph.spec().ToString());
   }
   if (IsTracing() || graph.constant() != nullptr) return graph;
-  HR_ASSIGN_OR_RETURN(Tensor dataset, EvaluateGraph(graph));
-  return dataset;
+  HR_ASSIGN_OR_RETURN(const std::vector<Tensor> made, Evaluate({graph}));
+  return made[0];
 }
 
 Dataset Selected(const Value& selection, Lineage::Selection kind) {
@@ -89,42 +89,6 @@ std::map<std::string, LatencyHistogram> Iterator::Latencies() const {
 
 Dataset::Dataset(const Value& value) : value_(Settle(value)) {}
 
-Dataset Dataset::Range(const Value& start, const Value& stop,
-                       const Value& step) {
-  return Dataset(Apply("RangeDataset", {start, stop, step}));
-}
-
-Dataset Dataset::FromTensors(const Values& components) {
-  return Dataset(Apply("TensorDataset", components));
-}
-
-Dataset Dataset::FromTensorSlices(const Values& components) {
-  return Dataset(Apply("TensorSliceDataset", components));
-}
-
-Dataset Dataset::ListFiles(const std::string& pattern) {
-  const auto match = [&]() -> Value {
-    HR_ASSIGN_OR_RETURN(const Output graph,
-                        Apply("MatchingFiles", {pattern}).graph());
-    HR_ASSIGN_OR_RETURN(Tensor files, EvaluateGraph(graph));
-    if (files.size() == 0) return InvalidArgument("no files match ", pattern);
-    return files;
-  };
-  return Dataset(Apply("TensorSliceDataset", {match()}, {{"is_files", true}}));
-}
-
-Dataset Dataset::TFRecords(const Value& files, const std::string& compression) {
-  return Dataset(Apply("TFRecordDataset", {files, compression, kAutoTune}));
-}
-
-Dataset Dataset::TextLines(const Value& files, const std::string& compression) {
-  return Dataset(Apply("TextLineDataset", {files, compression, kAutoTune}));
-}
-
-Dataset Dataset::Zip(const std::vector<Dataset>& datasets) {
-  return Dataset(Apply("ZipDataset", Values(datasets.begin(), datasets.end())));
-}
-
 Dataset Dataset::FromGraphDef(std::string_view bytes) {
   absl::StatusOr<Output> graph = ImportGraph(bytes);
   return Dataset(graph.ok() ? Value(*graph) : Value(graph.status()));
@@ -134,7 +98,7 @@ Dataset Dataset::WithFunction(std::string_view op, std::string_view attr,
                               const Fn& function, const Values& rest) const {
   if (!status().ok()) return *this;
   const absl::StatusOr<Function::Closure> closure =
-      Trace(*value_.graph()->spec().element, function.body_);
+      function.Trace(*value_.graph()->spec().element);
   if (!closure.ok()) return Dataset(closure.status());
   Values inputs = {value_};
   inputs.insert(inputs.end(), closure->captures.begin(),
@@ -154,6 +118,23 @@ Dataset Dataset::Filter(const Fn& predicate) const {
   return WithFunction("FilterDataset", "predicate", predicate, {});
 }
 
+Dataset Dataset::TakeWhile(const Fn& predicate) const {
+  return WithFunction("TakeWhileDataset", "predicate", predicate, {});
+}
+
+Dataset Dataset::Unique() const {
+  return Dataset(Apply("UniqueDataset", {value_}));
+}
+
+Dataset Dataset::IgnoreErrors(bool log_warning) const {
+  return Dataset(
+      Apply("IgnoreErrorsDataset", {value_}, {{"log_warning", log_warning}}));
+}
+
+Dataset Dataset::AssertCardinality(const Value& count) const {
+  return Dataset(Apply("AssertCardinalityDataset", {value_, count}));
+}
+
 Dataset Dataset::FlatMap(const Fn& function) const {
   return WithFunction("FlatMapDataset", "f", function, {});
 }
@@ -168,10 +149,6 @@ Dataset Dataset::Interleave(const Fn& function, int64_t cycle_length,
   return WithFunction(
       "ParallelInterleaveDatasetV4", "f", function,
       {cycle_length, block_length, kAutoTune, kAutoTune, *parallelism});
-}
-
-Dataset Dataset::Batch(const Value& size, bool drop_remainder) const {
-  return Dataset(Apply("BatchDatasetV2", {value_, size, drop_remainder}));
 }
 
 Dataset Dataset::Shuffle(const Value& buffer_size, std::optional<int64_t> seed,
@@ -231,6 +208,11 @@ Dataset Dataset::Prefetch(const Value& buffer_size) const {
 Dataset Dataset::WithOptions(const Options& options) const {
   return Dataset(Apply("OptionsDataset", {value_},
                        {{"serialized_options", options.SerializeAsString()}}));
+}
+
+absl::StatusOr<ElementSpec> Dataset::Spec() const {
+  HR_ASSIGN_OR_RETURN(const Output graph, value_.graph());
+  return *graph.spec().element;
 }
 
 absl::StatusOr<DatasetPtr> Dataset::Get() const {

@@ -7,7 +7,8 @@
 //           .Batch(64)
 //           .MakeIterator();
 //
-// The methods do what those of the same names do in Python.
+// The methods do what those of the same names do in Python, unless a comment
+// says otherwise.
 
 #ifndef HEADRACE_CC_DATASET_H_
 #define HEADRACE_CC_DATASET_H_
@@ -73,6 +74,44 @@ struct JsonColumn {
   std::optional<Tensor> fallback = std::nullopt;
 };
 
+struct PaddingOptions {
+  // One for each component, where kUnknownDim stands for the largest size in
+  // the batch. By default they are the components' own.
+  std::vector<TensorShape> shapes = {};
+  // A scalar for each component; by default zeros.
+  Values values = {};
+  bool drop_remainder = false;
+};
+
+struct BucketOptions {
+  PaddingOptions padding = {};
+  // Pads open sizes to the bucket's longest length. The last bucket is an
+  // error.
+  bool pad_to_boundary = false;
+};
+
+struct SampleOptions {
+  std::optional<int64_t> seed = std::nullopt;
+  bool stop_on_empty_dataset = false;
+  bool rerandomize_each_iteration = false;
+};
+
+struct CsvColumn {
+  DataType dtype;
+  // A scalar in place of an empty field, which is otherwise an error.
+  std::optional<Tensor> fallback = std::nullopt;
+};
+
+struct CsvOptions {
+  bool header = false;
+  std::string delimiter = ",";
+  bool use_quotes = true;
+  std::string na_value = "";
+  // The numbers of the columns to read, in rising order; by default all.
+  std::vector<int64_t> select = {};
+  std::string compression = "";
+};
+
 // A running pipeline. One caller at a time, except for Cancel.
 class Iterator {
  public:
@@ -133,17 +172,33 @@ class Dataset {
   static Dataset Range(const Value& stop) { return Range(0, stop); }
   static Dataset Range(const Value& start, const Value& stop,
                        const Value& step = 1);
+  static Dataset Counter(int64_t start = 0, int64_t step = 1);
+  // Endless int64 numbers below 2^32.
+  static Dataset Random(std::optional<int64_t> seed = {},
+                        bool rerandomize_each_iteration = false);
   static Dataset FromTensors(const Values& components);
   static Dataset FromTensorSlices(const Values& components);
-  // The files that match, in the order of their names. It is an error if none
-  // do.
+  // The files that match, in the order of their names. Python's list_files
+  // shuffles them; here, call Shuffle. It is an error if none match.
   static Dataset ListFiles(const std::string& pattern);
-  // `files` is one name or a Value::Strings. `compression` is "", "ZLIB",
-  // "GZIP", "XZ", "BZIP2" or "ZSTD".
+  // `files` is one name or a Value::Strings, and no folder. `compression` is
+  // "", "ZLIB", "GZIP", "XZ", "BZIP2" or "ZSTD".
   static Dataset TFRecords(const Value& files,
                            const std::string& compression = "");
   static Dataset TextLines(const Value& files,
                            const std::string& compression = "");
+  static Dataset FixedLengthRecords(const Value& files, int64_t record_bytes,
+                                    int64_t header_bytes = 0,
+                                    int64_t footer_bytes = 0,
+                                    const std::string& compression = "");
+  static Dataset Csv(const Value& files, const std::vector<CsvColumn>& columns,
+                     const CsvOptions& options = {});
+  // A string for each field: a suffix such as "jpg;png", "__key__" or
+  // "__url__". A sample that lacks one is an error, unless it is among the
+  // `defaults`.
+  static Dataset WebDataset(
+      const Value& files, const std::vector<std::string>& fields,
+      const std::map<std::string, std::string>& defaults = {});
   // A component for each column. A file's first bytes show its compression.
   static Dataset JsonLines(const Value& files,
                            const std::vector<JsonColumn>& columns);
@@ -152,6 +207,14 @@ class Dataset {
   static Dataset Tokens(const Value& files, int64_t length, int64_t overlap = 0,
                         std::optional<DataType> dtype = {});
   static Dataset Zip(const std::vector<Dataset>& datasets);
+  // `choices` has int64 indices into `datasets`.
+  static Dataset ChooseFrom(const std::vector<Dataset>& datasets,
+                            const Dataset& choices,
+                            bool stop_on_empty_dataset = true);
+  // Without weights, all are equally likely.
+  static Dataset SampleFrom(const std::vector<Dataset>& datasets,
+                            std::vector<double> weights = {},
+                            const SampleOptions& options = {});
   static Dataset Mix(const std::map<std::string, Dataset>& sources,
                      const std::map<std::string, double>& weights,
                      const MixOptions& options = {});
@@ -167,11 +230,54 @@ class Dataset {
   Dataset Map(const Fn& function,
               std::optional<int64_t> parallelism = {}) const;
   Dataset Filter(const Fn& predicate) const;
+  Dataset TakeWhile(const Fn& predicate) const;
+  Dataset Unique() const;
+  Dataset IgnoreErrors(bool log_warning = false) const;
+  Dataset AssertCardinality(const Value& count) const;
+  Dataset Concatenate(const Dataset& other) const;
+  // The index is the first component.
+  Dataset Enumerate(int64_t start = 0) const;
+  // The class is the first component. Without `initial`, the input's
+  // distribution is estimated from the elements so far.
+  Dataset RejectionResample(const Fn& class_of,
+                            const std::vector<double>& target,
+                            const std::vector<double>& initial = {},
+                            std::optional<int64_t> seed = {}) const;
+  // `step` takes the state and then an element. It returns the next state and
+  // then the element to yield.
+  Dataset Scan(const Values& initial_state, const Fn& step) const;
+  // Each component of a window is a dataset. By default they do not overlap.
+  Dataset Window(int64_t size, std::optional<int64_t> shift = {},
+                 int64_t stride = 1, bool drop_remainder = false) const;
+  // `reduce` takes an int64 key and a Dataset, and returns a Dataset.
+  // `window_size` takes the key.
+  Dataset GroupByWindow(const Fn& key, const Fn& reduce,
+                        const Fn& window_size) const;
+  // `init` takes the key, `step` is as for Reduce, and `finalize` takes the
+  // state.
+  Dataset GroupByReducer(const Fn& key, const Fn& init, const Fn& step,
+                         const Fn& finalize) const;
   Dataset FlatMap(const Fn& function) const;
   Dataset Interleave(const Fn& function, int64_t cycle_length = kAutoTune,
                      int64_t block_length = 1,
                      std::optional<int64_t> parallelism = {}) const;
   Dataset Batch(const Value& size, bool drop_remainder = false) const;
+  Dataset PaddedBatch(const Value& size,
+                      const PaddingOptions& options = {}) const;
+  // A component whose shape is not fully known becomes a ragged one; see
+  // ragged.h.
+  Dataset RaggedBatch(const Value& size, bool drop_remainder = false) const;
+  // Stacks single tensors. A batch's components are indices, values and a
+  // shape.
+  Dataset SparseBatch(const Value& size, const TensorShape& row_shape) const;
+  Dataset Unbatch() const;
+  // A Value::Ints of sizes is used in a cycle.
+  Dataset Rebatch(const Value& size, bool drop_remainder = false) const;
+  // There is one more batch size than there are boundaries.
+  Dataset BucketBySequenceLength(const Fn& length,
+                                 const std::vector<int64_t>& boundaries,
+                                 const std::vector<int64_t>& batch_sizes,
+                                 const BucketOptions& options = {}) const;
   // `padding` is as in PackOptions.
   Dataset BatchBySize(const Fn& size, const Value& max_size,
                       const Values& padding = {},
@@ -201,7 +307,15 @@ class Dataset {
                    const std::string& compression = "AUTO") const;
   Dataset WithOptions(const Options& options) const;
 
+  // Outside a function, Evaluate gives the tensors of these three. `step` takes
+  // the state and then an element, and returns the next state.
+  Values Reduce(const Values& initial_state, const Fn& step) const;
+  Values GetSingleElement() const;
+  Values At(const Value& index) const;
+
   absl::Status status() const { return value_.status(); }
+  // The dtype and the static shape of each component.
+  absl::StatusOr<ElementSpec> Spec() const;
 
   // These are not for a dataset that depends on a function's parameters.
   absl::StatusOr<Iterator> MakeIterator() const;
@@ -218,8 +332,6 @@ class Dataset {
   // Applies `op` to this dataset, the function's captures and `rest`.
   Dataset WithFunction(std::string_view op, std::string_view attr,
                        const Fn& function, const Values& rest) const;
-  // Adds each element's size to it, as a last component.
-  Dataset WithSizes(const Fn& size) const;
   absl::StatusOr<Output> Graph() const;
 
   Value value_;

@@ -2,9 +2,11 @@
 #include <string_view>
 #include <vector>
 
+#include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "headrace/cc/dataset.h"
 #include "headrace/cc/ops.h"
+#include "headrace/cc/testing.h"
 #include "headrace/framework/io/zstd_encoder.h"
 #include "headrace/kernels/data/dataset_testing.h"
 
@@ -13,15 +15,40 @@ namespace {
 
 using namespace std::string_literals;
 
-std::string Results(const Dataset& dataset) {
-  const absl::StatusOr<DatasetPtr> made = dataset.Get();
-  if (!made.ok()) return made.status().ToString();
-  return absl::StrJoin(CheckedResults(*made), " ");
+TEST(Sources, CsvAndFixedLengthRecords) {
+  const std::string table =
+      File("table.csv", "n;skip;word\n1;x;a\n;y;\n2;z;b\n");
+  const CsvOptions options = {
+      .header = true, .delimiter = ";", .select = {0, 2}};
+  EXPECT_EQ(
+      Results(Dataset::Csv(
+          table, {{DataType::kInt32, Tensor::Scalar(7)}, {DataType::kString}},
+          options)),
+      R"((1,"a") !INVALID_ARGUMENT (2,"b"))");
+  EXPECT_EQ(
+      Results(Dataset::FixedLengthRecords(File("fixed", "Habcd.."), 2, 1, 2)),
+      R"("ab" "cd")");
 }
 
-std::string File(std::string_view name, std::string_view contents) {
-  const std::string quoted = QuotedTempFile(name, contents);
-  return quoted.substr(1, quoted.size() - 2);
+TEST(Sources, WebDataset) {
+  const auto member = [](std::string header, char content) {
+    header.resize(1024);
+    header.replace(124, 11, "00000000001");
+    header.replace(148, 9, "        0");
+    int sum = 0;
+    for (const char byte : header) sum += byte;
+    header.replace(148, 7, absl::StrFormat("%06o", sum) + '\0');
+    header[512] = content;
+    return header;
+  };
+  const std::string shard =
+      File("shard.tar", member("a.txt", '1') + member("a.cls", '2') +
+                            member("b.txt", '3') + std::string(1024, 0));
+  EXPECT_EQ(Results(Dataset::WebDataset(shard, {"txt", "cls", "__key__"},
+                                        {{"cls", "?"}})),
+            R"(("1","2","a") ("3","?","b"))");
+  EXPECT_FALSE(
+      Dataset::WebDataset(shard, {"txt"}, {{"cls", "?"}}).status().ok());
 }
 
 TEST(Sources, JsonLines) {

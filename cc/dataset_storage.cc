@@ -44,16 +44,14 @@ absl::Status Dataset::Save(const std::string& path,
                            const SaveOptions& options) const {
   Dataset source = *this;
   if (options.shard) {
-    Fn numbered = *options.shard;
-    numbered.body_ = [&](absl::Span<const Value> element) -> Values {
-      Values values = options.shard->body_(element);
+    source = Map([&](const Values& element) -> Values {
+      Values values = (*options.shard)(element);
       if (values.size() != 1) {
         return {InvalidArgument("the shard function must have one result")};
       }
       values.insert(values.end(), element.begin(), element.end());
       return values;
-    };
-    source = Map(numbered);
+    });
   }
   HR_ASSIGN_OR_RETURN(DatasetPtr dataset, source.Get());
   return Run("_SaveDataset",

@@ -8,6 +8,7 @@
 
 #include "absl/strings/str_join.h"
 #include "headrace/cc/ops.h"
+#include "headrace/cc/testing.h"
 #include "headrace/framework/tensor_util.h"
 #include "headrace/kernels/data/dataset_testing.h"
 
@@ -16,12 +17,6 @@ namespace {
 
 using ::testing::HasSubstr;
 constexpr auto kInvalid = absl::StatusCode::kInvalidArgument;
-
-std::string Results(const Dataset& dataset) {
-  const absl::StatusOr<DatasetPtr> made = dataset.Get();
-  if (!made.ok()) return made.status().ToString();
-  return absl::StrJoin(CheckedResults(*made), " ");
-}
 
 absl::Status FirstStatus(const Dataset& dataset) {
   HR_ASSIGN_OR_RETURN(Iterator iterator, dataset.MakeIterator());

@@ -1,6 +1,15 @@
 #include "headrace/cc/fn.h"
 
+#include <utility>
+
+#include "headrace/cc/internal/tracing.h"
+
 namespace headrace::data {
+
+absl::StatusOr<Function::Closure> Fn::Trace(
+    const ElementSpec& parameters, std::vector<Output> captures) const {
+  return data::Trace(parameters, body_, std::move(captures));
+}
 
 Values Fn::AsScalars(absl::Span<const Value> element,
                      absl::Span<const DataType> types) {

@@ -13,15 +13,20 @@
 #include "headrace/cc/lambda.h"
 #include "headrace/cc/value.h"
 #include "headrace/framework/errors.h"
+#include "headrace/framework/function.h"
 
 namespace headrace::data {
+
+class Dataset;
 
 // The function of a stage. A callable with one parameter for each component of
 // an element converts to it, and its types say which of two kinds it is:
 //
 //   [](Value x) { return x * 2; }
 //
-// is called once, to compose ops. It returns a Value, Values or a Dataset.
+// is called once, to compose ops. It returns a Value, Values or a Dataset. A
+// parameter may be a Dataset, as for a window. One parameter of type Values
+// takes all the components.
 //
 //   [](int64_t x) { return x * 2; }
 //
@@ -36,12 +41,28 @@ class Fn {
   Fn(Callable callable, LambdaOptions options = {})  // NOLINT
       : body_(Adapt(std::function(std::move(callable)), std::move(options))) {}
 
- private:
-  friend class Dataset;
+  // Composes its ops here, on these arguments.
+  Values operator()(const Values& arguments) const { return body_(arguments); }
+  // For an op of raw_ops.h that takes a function and its captures. `captures`
+  // are as for Function::Close.
+  absl::StatusOr<Function::Closure> Trace(
+      const ElementSpec& parameters, std::vector<Output> captures = {}) const;
 
+ private:
   using Body = std::function<Values(absl::Span<const Value>)>;
 
-  explicit Fn(std::in_place_t, Body body) : body_(std::move(body)) {}
+  template <typename T>
+  static constexpr bool kIsGraph = std::is_same_v<std::decay_t<T>, Value> ||
+                                   std::is_same_v<std::decay_t<T>, Dataset>;
+
+  template <typename Result>
+  static Values AsValues(const Result& result) {
+    if constexpr (std::is_same_v<Result, Values>) {
+      return result;
+    } else {
+      return {Value(result)};
+    }
+  }
 
   template <typename T>
   using Stored = std::conditional_t<std::is_convertible_v<T, std::string_view>,
@@ -56,7 +77,17 @@ class Fn {
     return result;
   }
 
+  template <typename Result, typename Parameter>
+    requires std::is_same_v<std::decay_t<Parameter>, Values>
+  static Body Adapt(std::function<Result(Parameter)> function,
+                    const LambdaOptions&) {
+    return [function = std::move(function)](absl::Span<const Value> element) {
+      return AsValues(function(Values(element.begin(), element.end())));
+    };
+  }
+
   template <typename Result, typename... Parameters>
+    requires(!(std::is_same_v<std::decay_t<Parameters>, Values> || ...))
   static Body Adapt(std::function<Result(Parameters...)> function,
                     LambdaOptions options) {
     return [function = std::move(function), options = std::move(options)](
@@ -67,7 +98,7 @@ class Fn {
                                 element.size())};
       }
       constexpr auto kIndices = std::index_sequence_for<Parameters...>();
-      if constexpr ((std::is_same_v<std::decay_t<Parameters>, Value> && ...)) {
+      if constexpr ((kIsGraph<Parameters> && ...)) {
         return Compose(function, element, kIndices);
       } else {
         using Scalar = decltype(Fallible(std::declval<Result>()))::value_type;
@@ -83,11 +114,7 @@ class Fn {
   static Values Compose(const std::function<Result(Parameters...)>& function,
                         absl::Span<const Value> element,
                         std::index_sequence<kIndex...>) {
-    if constexpr (std::is_same_v<Result, Values>) {
-      return function(element[kIndex]...);
-    } else {
-      return {Value(function(element[kIndex]...))};
-    }
+    return AsValues(function(std::decay_t<Parameters>(element[kIndex])...));
   }
 
   template <typename Result, typename... Parameters, size_t... kIndex>

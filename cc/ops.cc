@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "headrace/cc/internal/composing.h"
 #include "headrace/cc/internal/seeds.h"
 #include "headrace/framework/errors.h"
 
@@ -24,7 +25,10 @@ Values ParseExample(const Value& serialized,
   for (const Feature& feature : features) {
     keys.emplace_back(feature.key);
     shapes.emplace_back(feature.shape);
-    inputs.push_back(Empty(feature.dtype));  // No default.
+    const bool is_open =
+        feature.shape.rank() > 0 && feature.shape.dim(0) == kUnknownDim;
+    // An empty default makes the feature a required one.
+    inputs.push_back(is_open ? Zero(feature.dtype) : Empty(feature.dtype));
   }
   inputs[0] = serialized;
   inputs[3] = Tensor::Vector<String>(keys);

@@ -1,5 +1,4 @@
-// The ops of the commonest pipelines, under short names. Apply reaches all
-// others.
+// The steps of the commonest pipelines. raw_ops.h has every op.
 
 #ifndef HEADRACE_CC_OPS_H_
 #define HEADRACE_CC_OPS_H_
@@ -14,7 +13,9 @@
 
 namespace headrace::data {
 
-// A feature that every Example must have, with this many values.
+// A feature that every Example must have, with this many values. If the first
+// size is kUnknownDim, it has any number of rows, which a batch pads with
+// zeros.
 struct Feature {
   std::string key;
   DataType dtype;  // float32, int64 or string.

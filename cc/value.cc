@@ -5,7 +5,9 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "headrace/cc/internal/tracing.h"
+#include "headrace/framework/compiler/program.h"
 #include "headrace/framework/op.h"
+#include "headrace/framework/random.h"
 #include "headrace/framework/tensor_util.h"
 #include "headrace/framework/text/conventions.h"
 #include "headrace/kernels/math/cast.h"
@@ -73,6 +75,15 @@ Value Value::Strings(absl::Span<const std::string> strings) {
       std::vector<String>(strings.begin(), strings.end()));
 }
 
+Value Value::As(DataType dtype) const {
+  if (numbers_.dtype() != DataType::kInvalid && IsIn(dtype, kNumberTypes)) {
+    HR_ASSIGN_OR_RETURN(Output typed, Typed(numbers_, dtype));
+    return typed;
+  }
+  if (!output_.ok() || output_->dtype() == dtype) return *this;
+  return Apply("Cast", {*this}, {{"DstT", dtype}});
+}
+
 Value Value::output(int index) const {
   if (!output_.ok()) return *this;
   const NodePtr& node = output_->node;
@@ -129,6 +140,18 @@ Value Apply(std::string_view op, const Values& inputs, AttrMap attrs,
   if (node->num_outputs() > 0) return Output{std::move(node)};
   if (IsTracing()) return true;
   return InvalidArgument(op, " has no output, so it runs only in a function");
+}
+
+absl::StatusOr<std::vector<Tensor>> Evaluate(const Values& values) {
+  std::vector<Output> outputs;
+  for (const Value& value : values) {
+    HR_ASSIGN_OR_RETURN(outputs.emplace_back(), value.graph());
+  }
+  HR_ASSIGN_OR_RETURN(
+      const FunctionPtr function,
+      Function::Create({.name = "main", .results = std::move(outputs)}));
+  return CallFunction(*function, {},
+                      {.random = RandomState{DrawEntropy()}.At(0)});
 }
 
 #define HR_DEFINE_OPERATOR(symbol, op)                    \

@@ -49,6 +49,10 @@ class Value {
   static Value Floats(absl::Span<const double> numbers);
   static Value Strings(absl::Span<const std::string> strings);
 
+  // A number gets this dtype, which must hold it if it is an integer type. Any
+  // other value is cast.
+  Value As(DataType dtype) const;
+
   // Another output of the same node.
   Value output(int index) const;
 
@@ -99,6 +103,9 @@ using Values = std::vector<Value>;
 // gives `true`.
 Value Apply(std::string_view op, const Values& inputs, AttrMap attrs = {},
             std::vector<int> arg_sizes = {});
+
+// Computes values that depend on no function's parameters, each op once.
+absl::StatusOr<std::vector<Tensor>> Evaluate(const Values& values);
 
 }  // namespace headrace::data
 

@@ -3,19 +3,33 @@
 #ifndef HEADRACE_CC_INTERNAL_TRACING_H_
 #define HEADRACE_CC_INTERNAL_TRACING_H_
 
+#include <vector>
+
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
+#include "headrace/cc/fn.h"
 #include "headrace/cc/value.h"
 #include "headrace/framework/function.h"
 
 namespace headrace::data {
 
 // Calls `body` once, on parameters of these specs, and returns the function
-// that it wrote.
+// that it wrote. `captures` are as for Function::Close.
 absl::StatusOr<Function::Closure> Trace(
     const ElementSpec& parameters,
-    absl::FunctionRef<Values(absl::Span<const Value>)> body);
+    absl::FunctionRef<Values(absl::Span<const Value>)> body,
+    std::vector<Output> captures = {});
+
+// The same for a function whose first parameters and first results are a state.
+// It is traced until the shapes in `state` cover those that it returns.
+absl::StatusOr<Function::Closure> TraceStep(ElementSpec& state,
+                                            const ElementSpec& element,
+                                            const Fn& step);
+
+Values CapturesOf(const Function::Closure& closure);
+absl::StatusOr<ElementSpec> SpecsOf(const Values& values);
+std::vector<DataType> TypesIn(const ElementSpec& specs);
 
 // Whether this thread is within Trace. If not, the next two do nothing.
 bool IsTracing();

@@ -7,12 +7,20 @@ hr_binary(
     deps = ["//:headrace"],
 )
 
+hr_binary(
+    name = "packed_patches",
+    srcs = ["packed_patches.cc"],
+    data = glob(["photos/*.jpg"]),
+    deps = ["//:headrace"],
+)
+
 hr_py_test(
     name = "images_test",
     srcs = ["images_test.py"],
     data = [
         "images.py",
         ":images",
+        ":packed_patches",
     ],
 )
 

@@ -42,3 +42,10 @@ def test_names_a_damaged_photo(tmp_path):
 def test_refuses_a_folder_without_images(tmp_path):
     assert "has no JPEGs or TFRecords" in run(HERE / "images", tmp_path).stderr
     assert "No such file" in run(HERE / "images", tmp_path / "missing").stderr
+
+
+def test_packed_patches_resume():
+    result = run(HERE / "packed_patches")
+    lines = result.stdout.splitlines()
+    assert lines and lines[0].startswith("step 0: [4,256,768]"), result.stderr
+    assert lines[3:5] == lines[6:] and lines[3][8:] != lines[4][8:]

@@ -1,0 +1,5 @@
+#include <iostream>
+
+#include "headrace/cc/generator/wrappers.h"
+
+int main() { std::cout << headrace::data::RawOpsHeader(); }
