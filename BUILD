@@ -1,6 +1,8 @@
 exports_files([
     "LICENSE",
     "docs/compatibility.md",
+    "docs/cpp_reference.md",
+    "docs/reference.md",
 ])
 
 # The C++ library. docs/cpp.md says which of its headers are public.

@@ -18,3 +18,14 @@ hr_py_test(
         "//:docs/compatibility.md",
     ],
 )
+
+hr_py_test(
+    name = "reference_test",
+    srcs = ["reference_test.py"],
+    data = [
+        "reference.py",
+        "//:docs/cpp_reference.md",
+        "//:docs/reference.md",
+        "//cc:headers",
+    ],
+)

@@ -21,7 +21,7 @@ constexpr std::string_view kHead = R"(<!doctype html>
 <title>headrace report</title>
 <style>
 :root { color-scheme: light dark; --line: #8886; --ink: #2b6cb0; --alarm: #dd6b20 }
-body { font: 15px/1.5 system-ui, sans-serif; max-width: 72em; margin: 2em auto; padding: 0 1em }
+body { font: 15px/1.5 system-ui, sans-serif; max-width: 84em; margin: 2em auto; padding: 0 1em }
 h2 { font-size: 1.15em; margin-top: 1.6em }
 p { margin: .2em 0 }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums }

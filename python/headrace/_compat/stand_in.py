@@ -52,6 +52,12 @@ def stand_in() -> None:
 
     Raises:
         RuntimeError: if one of the real libraries is loaded already.
+
+    Example:
+        tf.stand_in()
+        import tensorflow
+
+        assert tensorflow.data.Dataset is tf.data.Dataset
     """
     if is_active():
         return

@@ -176,6 +176,10 @@ def batch_by_size(
     `size_func` gives an element's size. A batch's rows times its largest size is at most `max_size`, and a larger
     element is an error. A batch that is not full is made anyway once it has waited for `max_wait` others. Padding
     is as for `padded_batch`.
+
+    Example:
+        batches = tf.data.Dataset.range(1, 9).map(tf.range).batch_by_size(tf.size, max_size=16)
+        assert all(batch.size <= 16 for batch in batches.as_numpy_iterator())
     """
     spec = self.element_spec
     shapes, values = padded_shape_vectors(spec, padded_shapes), padding_scalars(spec, padding_values)

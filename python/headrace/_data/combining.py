@@ -145,6 +145,11 @@ def mix(
         size: Gives an element's size, such as its number of tokens. By default the shares are of elements.
         when_ended: What happens when a source ends. With "continue" the others go on, with "stop" the mixture
             ends, and with "repeat" the source begins again.
+
+    Example:
+        sources = {"zeros": tf.data.Dataset.range(1), "ones": tf.data.Dataset.range(1, 2)}
+        mixture = tf.data.Dataset.mix(sources, {"zeros": 3, "ones": 1}, when_ended="repeat")
+        assert sum(mixture.take(8).as_numpy_iterator()) == 2
     """
     for each in datasets, weights:
         if not (isinstance(each, Mapping) and all(isinstance(key, str) for key in each)):

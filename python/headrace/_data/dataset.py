@@ -203,6 +203,10 @@ class Dataset(DatasetBase):
         """Yields all elements in a random order, with no buffer. The stages before it must support random access.
 
         Uncompressed TFRecord files are indexed when first read. `index_directory` keeps the indexes for later runs.
+
+        Example:
+            order = tf.data.Dataset.range(5).global_shuffle(seed=1)
+            assert sorted(order.as_numpy_iterator()) == [0, 1, 2, 3, 4]
         """
         return make(
             "GlobalShuffleDataset",

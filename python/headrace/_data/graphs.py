@@ -47,6 +47,10 @@ def from_graph_def(graph_def: bytes, element_spec: Any = None) -> Dataset:
 
     A graph does not record how its elements nest, so they are single tensors or flat tuples, with
     a dict's values in the order of its keys. `element_spec` gives them their structure back.
+
+    Example:
+        graph = tf.data.experimental.to_graph_def(tf.data.Dataset.range(4))
+        assert len(tf.data.experimental.from_graph_def(graph)) == 4
     """
     variant = _core.load_graph(_bytes(graph_def))
     components = variant.spec.element or []
@@ -67,12 +71,22 @@ def to_graph_def(dataset: Dataset) -> bytes:
 def optimize_graph_def(
     graph_def: bytes, optimizers: Iterable[str] | None = None, configs: Iterable[str] | None = None
 ) -> bytes:
-    """Runs just the named passes on a serialized pipeline. `configs` are "pass:key:value"."""
+    """Runs just the named passes on a serialized pipeline. `configs` are "pass:key:value".
+
+    Example:
+        graph = tf.data.experimental.to_graph_def(tf.data.Dataset.range(4).skip(0))
+        assert len(tf.data.experimental.optimize_graph_def(graph, ["noop_elimination"])) < len(graph)
+    """
     return _core.optimize_graph(_bytes(graph_def), _strings(optimizers, "optimizers"), _strings(configs, "configs"))
 
 
 def auto_shard(dataset: Dataset, num_workers: int, index: int, num_replicas: int = 0) -> Dataset:
-    """The share of worker `index`, by the dataset's `experimental_distribute.auto_shard_policy`."""
+    """The share of worker `index`, by the dataset's `experimental_distribute.auto_shard_policy`.
+
+    Example:
+        share = tf.data.experimental.auto_shard(tf.data.Dataset.range(4), num_workers=2, index=1)
+        assert list(share.as_numpy_iterator()) == [1, 3]
+    """
     return dataset if is_divided(dataset, num_workers, index) else by_policy(dataset, num_workers, index, num_replicas)
 
 
@@ -94,7 +108,11 @@ def fingerprint(self: Dataset) -> Tensor:
 
 
 def explain(self: Dataset, format: str = "text") -> str:
-    """The pipeline as written and as it will run, with what each pass did. "dot" gives it for Graphviz."""
+    """The pipeline as written and as it will run, with what each pass did. "dot" gives it for Graphviz.
+
+    Example:
+        print(tf.data.Dataset.range(9).map(lambda x: x + 1).batch(3).explain())
+    """
     if format not in ("text", "dot"):
         raise ValueError(f"format must be 'text' or 'dot', not {format!r}")
     return _core.explain(_value(self), format == "dot")

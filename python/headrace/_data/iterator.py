@@ -117,6 +117,12 @@ class RunningIterator(_core.Iterator):
         `allow` names the changes to go on across: "paths" for files that moved or were copied, "functions" for
         other code or other data in it, and "weights" for a mixture's weights and sources. With `check_files=False`
         the files are not looked at.
+
+        Example:
+            first, second = (tf.data.Dataset.range(5).as_numpy_iterator() for _ in range(2))
+            next(first)
+            second.restore(first.save())
+            assert next(second) == 1
         """
         allowed = allowed_changes(allow)
         states = []
@@ -151,7 +157,13 @@ class RunningIterator(_core.Iterator):
         self.restore(states, allow=allow, check_files=check_files)
 
     def report(self) -> Report:
-        """Where the time has gone so far: each stage's figures, the bottleneck and advice."""
+        """Where the time has gone so far: each stage's figures, the bottleneck and advice.
+
+        Example:
+            batches = tf.data.Dataset.range(1000).batch(10).as_numpy_iterator()
+            list(batches)
+            print(batches.report(), batches.tuned_values())
+        """
         return Report(self._report())
 
     def tuned_values(self) -> dict[str, int]:

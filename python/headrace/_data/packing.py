@@ -42,6 +42,10 @@ def pack(
         open_rows: How many rows a fit chooses among; by default 64. More leave less padding.
         padding_values: As for `padded_batch`.
         drop_remainder: Whether "split" drops a last row that is not full.
+
+    Example:
+        rows = tf.data.Dataset.range(2, 4).map(lambda n: tf.fill([n], n)).pack(4)
+        assert next(rows.as_numpy_iterator())["tokens"].tolist() == [2, 2, 3, 3]
     """
     if isinstance(self.element_spec, TensorSpec):
         self = self.map(lambda tokens: {"tokens": tokens})

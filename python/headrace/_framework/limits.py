@@ -11,7 +11,11 @@ def get_limits() -> dict[str, int]:
 
 
 def set_limits(**limits: int) -> None:
-    """Changes the named limits, as in `set_limits(line_bytes=2**30)`: all of them, or after an error none."""
+    """Changes the named limits, as in `set_limits(line_bytes=2**30)`: all of them, or after an error none.
+
+    Example:
+        tf.config.set_limits(line_bytes=2 * tf.config.get_limits()["line_bytes"])
+    """
     before = _core.limits()
     try:
         for name, value in limits.items():

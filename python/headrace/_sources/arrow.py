@@ -175,13 +175,21 @@ class ParquetDataset(_FileDataset):
 
     All files are cast to the types of the first, or of `schema`, which is needed within a traced function. A value
     that this would change is an error, except that a float type in `schema` rounds fractions.
+
+    Example:
+        rows = tf.data.ParquetDataset("tables/*.parquet", ["tokens", "meta.score"], defaults={"meta.score": 0.0})
     """
 
     _KIND = ParquetFile
 
 
 class ArrowDataset(_FileDataset):
-    """The rows of Arrow (Feather 2) files and streams. The arguments are those of ParquetDataset."""
+    """The rows of Arrow (Feather 2) files and streams. The arguments are those of ParquetDataset.
+
+    Example:
+        def texts(folder):
+            return tf.data.ArrowDataset(folder, ["text"])
+    """
 
     _KIND = IpcFile
 
@@ -208,6 +216,11 @@ class _Table:
 def from_arrow(
     table: Any, columns: Any = None, defaults: Any = None, name: str | None = None, *, ragged: Any = None
 ) -> Dataset:
-    """The rows of anything that `pyarrow.table` takes. The other arguments are those of ParquetDataset."""
+    """The rows of anything that `pyarrow.table` takes. The other arguments are those of ParquetDataset.
+
+    Example:
+        rows = tf.data.Dataset.from_arrow({"id": [1, 2], "text": ["a", "b"]}, columns=["id"])
+        assert next(rows.as_numpy_iterator()) == {"id": 1}
+    """
     source = _Table(arrow_tables.as_table(table), columns, defaults, ragged)
     return _make("_ArrowTableDataset", source.columns.spec, source, source, name=name)

@@ -166,6 +166,11 @@ class ImageFolderDataset(LabelledImages):
     named need have no folder. An image is [height, width, `channels`] of `dtype`, turned upright unless
     `apply_exif_orientation` is False. With `decode=False` it is the bytes of its file. Hidden files are left out, and a
     warning names whatever else is.
+
+    Example:
+        photos = tf.data.ImageFolderDataset("photos")
+        image, label = next(photos.as_numpy_iterator())
+        assert photos.class_names[label] == "cat"
     """
 
     def __init__(
@@ -202,6 +207,9 @@ class ImageFolderDataset(LabelledImages):
         An image's side depends only on `validation`, `seed` and its path within its class's folder, less the suffix. So
         it is the same in every process, and stays when other files come or go. `group` maps that path, with the suffix,
         to a key such as a patient's; images with equal keys are on one side.
+
+        Example:
+            training, validation = tf.data.ImageFolderDataset("photos").split(validation=0.5)
         """
         if not 0 < validation < 1:
             raise ValueError(f"validation must be a fraction between 0 and 1, not {validation!r}")

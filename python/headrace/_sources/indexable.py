@@ -81,6 +81,10 @@ def from_indexable(
 
     Without `output_signature`, the first item gives the structure, dtypes and ranks. One item is read at a time,
     unless the source is `thread_safe`. With `num_processes` and `seed`, copies of it work as in `map_in_processes`.
+
+    Example:
+        rows = tf.data.Dataset.from_indexable([{"id": 1}, {"id": 2}]).global_shuffle()
+        assert len(rows) == 2
     """
     if not (hasattr(source, "__len__") and hasattr(source, "__getitem__")):
         raise TypeError(f"A {type(source).__name__} lacks __len__ or __getitem__. Use Dataset.from_generator for it")

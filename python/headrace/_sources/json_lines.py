@@ -40,6 +40,9 @@ class JsonLinesDataset(VariantDataset):
 
     The types are those of the first lines, or of `schema`, which is as for `io.parse_json` and is needed within a
     traced function. A value that its type would change is an error, except that a float type rounds fractions.
+
+    Example:
+        chats = tf.data.JsonLinesDataset("chats/*.jsonl.gz", ["messages"])
     """
 
     def __init__(

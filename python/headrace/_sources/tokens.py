@@ -25,6 +25,9 @@ class TokenDataset(VariantDataset):
 
     Each row shares `overlap` ids with the one before. No row spans two files, and the ids at the end of a file that do
     not fill one are left out. `dtype` is the type of the ids in a file that has neither a header nor an index.
+
+    Example:
+        rows = tf.data.TokenDataset("tokens/*.npy", length=129, overlap=1)
     """
 
     def __init__(

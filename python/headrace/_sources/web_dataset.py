@@ -29,6 +29,9 @@ class WebDataset(VariantDataset):
     `fields` lists the suffixes to read, or maps keys to them. "jpg;png" is the first of those that a sample has,
     "__key__" its name and "__url__" its shard. By default they are "__key__" and those of the very first sample.
     A sample that lacks a field is an error, unless `defaults` has a string for that key.
+
+    Example:
+        samples = tf.data.WebDataset("shards/train-{000..003}.tar", {"image": "jpg;png", "label": "cls"})
     """
 
     def __init__(

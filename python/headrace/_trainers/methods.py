@@ -14,6 +14,10 @@ def as_jax_iterator(self: Dataset, device: Any = None, buffer_size: int = 2, res
 
     If the sharding spans processes, each one's element is its part of a global array. `state_dict()` needs
     `resumable`, which saves the position before each element. A 64-bit value that JAX would wrap is a ValueError.
+
+    Example:
+        for batch in tf.data.Dataset.range(8).batch(4).as_jax_iterator():
+            assert batch.shape == (4,)
     """
     extras.require("jax", "jax", "as_jax_iterator")
     from headrace._trainers.jax_transfer import range_check, transfer_to
@@ -24,7 +28,12 @@ def as_jax_iterator(self: Dataset, device: Any = None, buffer_size: int = 2, res
 def as_torch_iterator(
     self: Dataset, device: Any = None, buffer_size: int = 2, resumable: bool = False
 ) -> DeviceIterator:
-    """An iterator over PyTorch tensors on a device. See `as_jax_iterator`. It does not divide the dataset."""
+    """An iterator over PyTorch tensors on a device. See `as_jax_iterator`. It does not divide the dataset.
+
+    Example:
+        for batch in tf.data.Dataset.range(8).batch(4).as_torch_iterator("cpu"):
+            assert batch.shape == (4,)
+    """
     extras.require("torch", "torch", "as_torch_iterator")
     from headrace._trainers.torch_transfer import transfer_to
 
@@ -44,6 +53,10 @@ def as_torch_dataset(
 
     The rank is by default that of `torch.distributed` now. `lanes` and `seed` are as for `for_rank`, with each
     worker counting as a rank. `num_workers` is the loader's; it serves only to make len() exact.
+
+    Example:
+        share = tf.data.Dataset.range(16).batch(4).as_torch_dataset(rank=0, world_size=2)
+        assert len(list(share)) == 2
     """
     extras.require("torch", "torch", "as_torch_dataset")
     from headrace._trainers.torch_dataset import TorchDataset
@@ -56,6 +69,10 @@ def as_keras_dataset(self: Dataset, *, seed: int | None = None) -> Any:
 
     Under a distribution with several processes, each gets its share as from `for_rank`. `seed` decides the draws of the
     ops that have none. By default it is 0 there, and otherwise they differ from run to run.
+
+    Example:
+        def train(model, batches):
+            model.fit(batches.as_keras_dataset(), epochs=3, shuffle=False)
     """
     extras.require("keras", "keras", "as_keras_dataset")
     from headrace._trainers.keras_adapter import KerasDataset

@@ -26,6 +26,10 @@ def map_in_processes(
     Each worker process has a copy of it. Before each call, the worker seeds the global generators of `random`,
     NumPy and PyTorch, and those that the function holds, from `seed` and the element's position. So the output does
     not depend on which worker ran.
+
+    Example:
+        squares = tf.data.Dataset.range(3).map_in_processes(lambda x: x * x, tf.TensorSpec([], tf.int64), 2)
+        assert list(squares.as_numpy_iterator()) == [0, 1, 4]
     """
     if num_processes is None:
         raise TypeError("num_processes must be a number")

@@ -36,6 +36,10 @@ def distribute(
     The input is cut into `num_splits`, which workers take as they become free. Each split is shuffled and batched
     on its own. With `num_trainers`, the result is a list of that many datasets, which share the splits and divide
     the workers. `seed` decides the draws of unseeded ops. `actor_options` are Ray's, such as `resources`.
+
+    Example:
+        def on_the_cluster(batches):
+            return batches.distribute(num_workers=8, cpus_per_worker=4).prefetch(2)
     """
     counts = {
         "num_workers": num_workers,

@@ -20,6 +20,9 @@ def parse_json(
     `schema` maps the names that are wanted to dtypes, TensorSpecs or RaggedTensorSpecs; "a.b" is the key b of the
     object a. Each list on the way to a value is a dimension. A null or an absent key is an error unless `defaults` has
     a value for its name, and so is a value that its type would change.
+
+    Example:
+        assert tf.io.parse_json('{"meta": {"n": 7}}', {"meta.n": tf.int32})["meta"]["n"] == 7
     """
     texts = convert_to_tensor(serialized, dtypes.string)
     if texts.shape.rank not in (0, 1):

@@ -22,6 +22,9 @@ def decode(
 
     Full scale is 1. With a `sample_rate` the audio is resampled to it. With `channels`, one channel is the mean of all
     that the file has, and several are copies of its only one. A file that is damaged or cut short is an error.
+
+    Example:
+        audio, rate = tf.audio.decode(tf.io.read_file("speech/0.flac"), sample_rate=16000, channels=1)
     """
     return Sound(*apply("_DecodeAudio", contents, sample_rate=sample_rate, channels=channels))
 
@@ -31,5 +34,8 @@ def resample(audio: Any, rate_in: Any, rate_out: Any, name: str | None = None) -
 
     The result has ceil(samples * rate_out / rate_in) samples, and no delay. Frequencies up to 90% of half the lower
     rate are kept, and those above that half are removed.
+
+    Example:
+        assert tf.audio.resample(tf.zeros([480]), 48000, 16000).shape == [160]
     """
     return apply("_ResampleAudio", audio, rate_in, rate_out)

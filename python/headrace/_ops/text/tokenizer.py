@@ -39,6 +39,10 @@ class Tokenizer:
     Args:
         source: A file, a model's folder, or a name on the Hugging Face Hub such as "openai-community/gpt2".
         revision: For a name on the Hub, a branch, tag or commit.
+
+    Example:
+        tokenizer = tf.text.Tokenizer("tokenizer.json")
+        assert tokenizer.detokenize(tokenizer.tokenize("Hello")) == "Hello"
     """
 
     def __init__(self, source: Any, revision: str | None = None) -> None:
@@ -100,5 +104,9 @@ class Tokenizer:
             train_on: The roles to learn. The mask covers their content and what follows it in the template.
             start_ids: Ids to put before the conversation.
             end_ids: Ids to put after each message of a role in `train_on`, and to learn.
+
+        Example:
+            messages = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]
+            chat = tf.text.Tokenizer("tokenizer.json").tokenize_chat(messages, "{role}: {content}")
         """
         return chat.tokenize(self.tokenize, messages, template, train_on, start_ids, end_ids)
