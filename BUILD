@@ -5,15 +5,40 @@ exports_files([
     "docs/reference.md",
 ])
 
-# The C++ library. docs/cpp.md says which of its headers are public.
+# The C++ library, with every op. docs/cpp.md says which of its headers are public.
 cc_library(
     name = "headrace",
+    visibility = ["//visibility:public"],
+    deps = [
+        ":core",
+        "//kernels",
+    ],
+)
+
+# The same, without the families of ops below and the libraries that they need.
+cc_library(
+    name = "core",
     visibility = ["//visibility:public"],
     deps = [
         "//cc",
         "//kernels/data:rewrite_utils",
     ],
 )
+
+[cc_library(
+    name = family,
+    visibility = ["//visibility:public"],
+    deps = [":core"] + kernels,
+) for family, kernels in {
+    "image": ["//kernels/image"],
+    "json": [
+        "//kernels/data/readers:json_lines",
+        "//kernels/json",
+    ],
+    "lookup": ["//kernels/lookup"],
+    "signal": ["//kernels/signal"],
+    "strings": ["//kernels/strings"],
+}.items()]
 
 # Dependencies run one way:
 #

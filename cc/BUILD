@@ -59,7 +59,7 @@ hr_registering_library(
         "//framework/proto:graph_def",
         "//framework/report",
         "//framework/text",
-        "//kernels",
+        "//kernels:core",
         "//kernels/data:hash_utils",
         "//kernels/data/checkpoint:resume",
         "//kernels/data/readers",

@@ -6,19 +6,28 @@ package(default_visibility = ["//:above_kernels"])
 cc_library(
     name = "kernels",
     deps = [
-        "//kernels/array",
-        "//kernels/control",
-        "//kernels/data",
+        ":core",
+        "//kernels/data/readers:json_lines",
         "//kernels/image",
         "//kernels/json",
         "//kernels/lookup",
+        "//kernels/signal",
+        "//kernels/strings",
+    ],
+)
+
+# The ops that passes and the C++ builder may put into any pipeline.
+cc_library(
+    name = "core",
+    deps = [
+        "//kernels/array",
+        "//kernels/control",
+        "//kernels/data",
         "//kernels/math",
         "//kernels/parsing",
         "//kernels/ragged",
         "//kernels/random",
-        "//kernels/signal",
         "//kernels/sparse",
-        "//kernels/strings",
     ],
 )
 

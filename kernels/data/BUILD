@@ -77,7 +77,6 @@ cc_library(
     deps = [
         ":ops",
         "//kernels/data/readers",
-        "//kernels/data/readers:json_lines",
         "//kernels/data/readers:tokens",
         "//kernels/data/readers:web_dataset",
         "//kernels/data/sharding",

@@ -19,3 +19,9 @@ cc_binary(
         "@headrace",
     ],
 )
+
+cc_binary(
+    name = "core_main",
+    srcs = ["core_main.cc"],
+    deps = ["@headrace//:core"],
+)
