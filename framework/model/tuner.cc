@@ -1,6 +1,7 @@
 #include "headrace/framework/model/tuner.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 namespace headrace::model {

@@ -20,6 +20,7 @@ from headrace._framework.tensor import Tensor
 from headrace._ops.ragged.ragged_tensor import RaggedTensor
 from headrace._ops.sparse.sparse_tensor import SparseTensor
 from headrace._trainers import keras_adapter
+from headrace._trainers.latest_pass import LatestPass
 
 
 def _recognize(module: Any, name: str, kind: type) -> None:
@@ -39,7 +40,7 @@ def _get_data_adapter(original: Callable[..., Any], x: Any, *args: Any, **kwargs
     """Keras weighs the classes and divides the batches. Our adapter reads the result, and checks 64-bit values."""
     adapter = original(x, *args, **kwargs)
     if isinstance(x, Dataset) and all(isinstance(spec, TensorSpec) for spec in nest.general.flatten(x.element_spec)):
-        return keras_adapter.Adapter(adapter.get_tf_dataset(), None)
+        return keras_adapter.Adapter(adapter.get_tf_dataset(), None, LatestPass())
     return adapter
 
 
