@@ -122,6 +122,8 @@ class SharedClientLocation(FsspecLocation):
     """One client serves all threads. It is made once for each process and for each value of the user's settings."""
 
     protocols: ClassVar[tuple[str, ...]]
+    # How the environment variables start from which a new client takes its server and its credentials.
+    variables: ClassVar[tuple[str, ...]] = ()
 
     @abc.abstractmethod
     def _make_client(self) -> Any: ...
@@ -130,7 +132,8 @@ class SharedClientLocation(FsspecLocation):
         return (os.getpid(),)
 
     def _connect(self) -> Any:
-        key = (type(self), os.getpid(), repr(stores.settings(*self.protocols)))
+        environment = tuple((name, os.environ.get(name)) for name in os.environ if name.startswith(self.variables))
+        key = (type(self), os.getpid(), repr(stores.settings(*self.protocols)), environment)
         if key not in _clients:
             with waiting.exclusively(key):
                 if key not in _clients:

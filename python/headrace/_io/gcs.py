@@ -43,6 +43,7 @@ async def _send(
 
 class GcsLocation(any_store.SharedClientLocation):
     protocols = ("gs", "gcs")
+    variables = ("GOOGLE_", "STORAGE_EMULATOR_HOST")
 
     def __init__(self, url: str) -> None:
         super().__init__(url)

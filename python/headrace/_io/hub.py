@@ -22,6 +22,7 @@ def _blob_of(response: Any) -> str:
 
 class HubLocation(any_store.SharedClientLocation):
     protocols = ("hf",)
+    variables = ("HF_",)
     is_object_store = True
 
     def __init__(self, url: str) -> None:

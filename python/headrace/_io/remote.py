@@ -157,18 +157,20 @@ class Upload:
     def __init__(self, url: bytes) -> None:
         self._location = _locate(url)
         self._process = os.getpid()
+        self._ending = "has ended, or is another process's"
         retry = functools.partial(_retry, self._location)
         self._uploader: stores.Uploader | None = _retry(self._location, lambda: self._location.uploader(retry))
 
     @contextlib.contextmanager
     def _taken(self) -> Iterator[stores.Uploader]:
         if self._uploader is None or self._process != os.getpid():
-            message = f"{self._location.url}: the upload has ended, or is another process's"
+            message = f"{self._location.url}: the upload {self._ending}"
             raise errors.FailedPreconditionError(None, None, message)
         uploader, self._uploader = self._uploader, None
         try:
             yield uploader
-        except BaseException:
+        except BaseException as error:
+            self._ending = f"failed before: {error}"  # The error of close() takes the place of this one.
             uploader.abandon()  # Dropping it would not do, since the traceback holds it.
             raise
 

@@ -52,6 +52,7 @@ def _status(error: BaseException) -> int | None:
 
 class S3Location(any_store.SharedClientLocation):
     protocols = ("s3", "s3a")
+    variables = ("AWS_",)
 
     def __init__(self, url: str) -> None:
         super().__init__(url)

@@ -77,7 +77,7 @@ def distribute(
     budget = Options()
     budget.autotune.cpu_budget = budget.threading.private_threadpool_size = cpus_per_worker
     seed = int.from_bytes(os.urandom(8)) if seed is None else operator.index(seed) % 2**64
-    importers = [finder for finder in sys.meta_path if type(finder).__module__.startswith("headrace.")]
+    importers = [finder for finder in sys.meta_path if type(finder).__module__ == "headrace._compat.stand_in"]
     job = pickle.dumps(actors.Job(importers, self.with_options(budget), num_splits, seed))
     options = {**(actor_options or {}), "num_cpus": cpus_per_worker}
 
