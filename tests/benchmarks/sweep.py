@@ -50,13 +50,14 @@ def serve(library: str, seconds: float) -> None:
     tf.config.threading.set_intra_op_parallelism_threads(1)
     tf.config.threading.set_inter_op_parallelism_threads(1)
     by_name = {case.name: case for case in cases(tf)}
-    idle = {
-        s: seconds_each(tf, Case("", lambda x: -x, (1,), s), 5 * seconds) for s in {c.stride for c in by_name.values()}
-    }
+    idle: dict[int, list[float]] = {case.stride: [] for case in by_name.values()}
     print(json.dumps(list(by_name)), flush=True)
-    for line in sys.stdin:
+    for number, line in enumerate(sys.stdin):
         case = by_name[json.loads(line)]
-        print(max(LEAST_SECONDS, seconds_each(tf, case, seconds) - idle[case.stride]), flush=True)
+        # One measurement at a busy moment would be taken off every case.
+        if len(idle[case.stride]) < 3 or number % 20 == 0:
+            idle[case.stride].append(seconds_each(tf, Case("", lambda x: -x, (1,), case.stride), seconds))
+        print(max(LEAST_SECONDS, seconds_each(tf, case, seconds) - min(idle[case.stride])), flush=True)
 
 
 class Side:
