@@ -124,6 +124,91 @@ def test_layers_stay_paired_however_they_were_used_before(augment):
         assert distinct(pairs[:16, 0]) == 16
 
 
+HISTORIES = {
+    "traced": lambda layer: pictures().map(layer),
+    "retraced": lambda layer: pictures().scan([0.0], lambda state, x: (tf.concat([state, [0.0]], 0), layer(x))),
+    "looked at": lambda layer: [len(dataset := pictures().map(layer).take(2)), dataset.options()],
+    "read": lambda layer: values(pictures().map(lambda x: layer(layer(x)))),
+}
+JOINS = {
+    "zip": lambda a, b: Dataset.zip(pictures().map(a), pictures().map(b)),
+    "zip, built backwards": lambda a, b: Dataset.zip(*[pictures().map(b), pictures().map(a)][::-1]),
+    "zip of longer ones": lambda a, b: Dataset.zip(
+        pictures().map(a).map(a).shuffle(6, seed=1).cache(), pictures().map(lambda x: b(b(x))).shuffle(6, seed=1)
+    ),
+    "chain": lambda a, b: pictures().map(lambda x: (a(x), x)).prefetch(1).map(lambda x, y: (x, b(y))),
+    "inner": lambda a, b: Dataset.range(2).flat_map(lambda _: Dataset.zip(pictures(3).map(a), pictures(3).map(b))),
+    "shares": lambda a, b: Dataset.zip(pictures(12).map(a), pictures(12).map(b)).for_rank(1, 2),
+    "pickle": lambda a, b: pickle.loads(pickle.dumps(Dataset.zip(pictures().map(a), pictures().map(b)))),
+}
+
+
+@pytest.mark.parametrize("join", JOINS)
+@pytest.mark.parametrize("history", HISTORIES)
+def test_layers_in_separate_functions_are_paired_however_one_was_used(history, join):
+    first, second = (layers.RandomBrightness(0.1, seed=1) for _ in range(2))
+    drawn = []
+    for used in first, second, second:
+        HISTORIES[history](used)
+        drawn.append(values(JOINS[join](first, second)))
+    pairs = np.concatenate(drawn)
+    np.testing.assert_array_equal(pairs[:, 0], pairs[:, 1])
+    assert distinct(pairs[:, 0]) == 18
+
+
+@pytest.mark.parametrize("history", ["traced", "retraced", "looked at"])
+@pytest.mark.parametrize("seed", [None, 1])
+def test_separate_pipelines_are_paired_unless_one_layer_has_run_more(history, seed):
+    first, second = (keras.utils.set_random_seed(1) or layers.RandomRotation(0.4, seed=seed) for _ in range(2))
+    other = layers.RandomContrast(0.0, seed=seed)
+    drawn = []
+    for _ in range(2):
+        HISTORIES[history](first)
+        images, masks = pictures().map(lambda x: (first(x), other(other(x)))), pictures().map(second)
+        drawn.append(values(masks))
+        np.testing.assert_array_equal(values(images)[:, 0], drawn[-1])
+    assert distinct(*drawn) == 12
+
+
+@pytest.mark.parametrize("join", [lambda a, b: Dataset.zip(a, pictures().map(b)), Dataset.map])
+def test_it_is_too_late_to_pair_a_dataset_that_has_been_read(join):
+    first, second = (layers.RandomFlip(seed=1) for _ in range(2))
+    joined = join(images := pictures().map(first), second)
+    values(images)
+    with pytest.raises(tf.errors.FailedPreconditionError, match=r"Two RandomFlips with one seed .*keras_test\.py"):
+        values(joined)
+    assert len(values(images.concatenate(pictures().map(second)))) == 12
+
+
+def test_a_layer_in_two_maps_of_a_pipeline_draws_twice():
+    seeds = keras.random.SeedGenerator(1)
+
+    def draw(*earlier):
+        return *earlier, keras.random.uniform([], seed=seeds)
+
+    drawn = values(Dataset.range(8).map(draw).map(draw).map(draw))[:, 1:]
+    assert len(set(drawn.flat)) == 24
+    totals = [Dataset.range(8).reduce(0.0, lambda total, _: total + draw()[0]) for _ in range(2)]
+    assert totals[0] != totals[1]
+
+
+def test_a_pipeline_of_a_later_round_is_the_one_that_was_written():
+    layer, calls = layers.RandomBrightness(0.1, seed=1), []
+
+    def augment(number, x):
+        calls.append(offset)
+        return number + offset, layer(x)
+
+    values(pictures().map(layer))
+    offset = 100
+    order = pictures(20).enumerate().map(augment).shuffle(20, reshuffle_each_iteration=False).cache()
+    offset = 0
+    parts = [{int(number): x.numpy().tobytes() for number, x in part} for part in (order, order.take(5), order.skip(5))]
+    assert calls == [100]
+    assert parts[0] == parts[1] | parts[2]
+    assert sorted(parts[0]) == list(range(100, 120))
+
+
 def test_a_shared_layer_does_not_follow_one_of_another_class():
     shared, idle = layers.RandomRotation(0.4, seed=1), layers.RandomBrightness(0.0, seed=1)
     assert distinct(values(pictures().map(shared)), values(pictures().map(lambda x: shared(idle(x))))) == 12

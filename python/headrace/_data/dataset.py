@@ -24,7 +24,7 @@ from headrace._data import (
 )
 from headrace._data.base import AUTOTUNE, INFINITE_CARDINALITY, DatasetBase, deterministic_attr, make, require_dataset
 from headrace._framework import context, dtypes, random_seed
-from headrace._framework.ops import apply, value_of
+from headrace._framework.ops import apply, as_written, value_of
 from headrace._framework.specs import TensorSpec
 from headrace._framework.tensor import Tensor
 
@@ -34,7 +34,8 @@ if TYPE_CHECKING:
 
 def _checked(selection: Dataset, is_take: bool) -> Dataset:
     """Warns if a take and a skip now split one dataset that reshuffles."""
-    if context.executing_eagerly() and (leak := _core.note_selection(value_of(selection._variant_tensor), is_take)):
+    variant = as_written(selection._variant_tensor)
+    if context.executing_eagerly() and (leak := _core.note_selection(value_of(variant), is_take)):
         context.warn(leak)
     return selection
 
@@ -258,7 +259,7 @@ class Dataset(DatasetBase):
 
     def cardinality(self) -> Tensor:
         """The number of elements, INFINITE_CARDINALITY or UNKNOWN_CARDINALITY. Reads no data."""
-        size: Tensor = apply("DatasetCardinality", self._variant_tensor)
+        size: Tensor = apply("DatasetCardinality", as_written(self._variant_tensor))
         return size
 
     def __len__(self) -> int:

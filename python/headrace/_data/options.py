@@ -304,4 +304,4 @@ def options(self: Dataset) -> Options:
     """The options of this dataset and of all that it reads, merged. They cannot be changed."""
     import json
 
-    return Options._load(json.loads(_core.read_options(ops.output_of(self._variant_tensor))))
+    return Options._load(json.loads(_core.read_options(ops.output_of(ops.as_written(self._variant_tensor)))))

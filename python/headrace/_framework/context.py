@@ -13,6 +13,7 @@ from types import FrameType
 from typing import Any
 
 from headrace import _core
+from headrace._framework.tape import Blank, Tape
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
@@ -21,12 +22,14 @@ class Trace:
     """The recording of one function."""
 
     def __init__(self) -> None:
-        self.first_sequence = _core.next_sequence()
+        self.tape: Tape = Tape() if _local.trace is None else _local.trace.tape
+        self.first_sequence = self.tape.call(lambda: Blank(_core.next_sequence()))
         self.effects: list[_core.Node] = []
         # Those of the values that it has made constants of, or that the traces around it have. See _core.anchors.
         self.anchors: list[object] = [] if _local.trace is None else _local.trace.anchors
         self.reads: dict[Any, Any] = {} if _local.trace is None else _local.trace.reads  # Likewise. See reads.py.
-        # Likewise: counts that must follow the path that an element takes, such as those of a Keras layer's draws.
+        self.draws: list[Any] = [] if _local.trace is None else _local.trace.draws  # Likewise. See rounds.py.
+        # Likewise: how often each generator has drawn on the path that an element takes.
         self.counts: dict[Any, int] = {} if _local.trace is None else _local.trace.counts
         self._counts_before = dict(self.counts)
         self.op_seeds = itertools.count()  # See random_seed.py.
@@ -86,9 +89,11 @@ def recording(trace: Trace | None) -> Iterator[None]:
 
 def constant_of(value: _core.Value) -> _core.Output:
     """The value within the function that is being traced."""
-    if _local.trace is not None:
-        _local.trace.anchors += _core.anchors(value)
-    return _core.constant(value)
+    if _local.trace is None:
+        return _core.constant(value)
+    _local.trace.anchors += _core.anchors(value)
+    output: _core.Output = _local.trace.tape.call(_core.constant, value)
+    return output
 
 
 def is_own_file(path: str) -> bool:

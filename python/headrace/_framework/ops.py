@@ -8,13 +8,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from headrace import _core
-from headrace._framework import context, dtypes, random_seed, reads
+from headrace._framework import context, dtypes, random_seed, reads, rounds
 from headrace._framework.composite import CompositeTensor
 from headrace._framework.convert import convert_to_tensor, convert_together, first_tensor, with_whole_sizes
 from headrace._framework.tensor import Tensor
 from headrace._framework.tensor_shape import TensorShape
 
 _SIZE_TYPES = 1 << dtypes.int32.as_datatype_enum | 1 << dtypes.int64.as_datatype_enum
+_VARIANT = dtypes.variant.as_datatype_enum
 
 
 @dataclasses.dataclass(frozen=True)
@@ -23,6 +24,7 @@ class FunctionAttr:
 
     native: _core.Function
     reads: reads.Reads
+    drawing: rounds.DrawingFunction | None
 
 
 class Op:
@@ -34,6 +36,7 @@ class Op:
         self.inputs = self.native.inputs
         self.outputs = self.native.outputs
         self.attrs = self.native.attrs
+        self.only_builds = [(fixed, is_list) for _, fixed, _, is_list in self.outputs] == [(_VARIANT, False)]
         self._size_dtypes = [self._size_dtype(fixed, type_attr) for _, fixed, type_attr, _ in self.inputs]
 
     def _size_dtype(self, fixed: int, type_attr: str) -> dtypes.DType | None:
@@ -108,7 +111,7 @@ def value_of(tensor: Tensor) -> _core.Value:
     if isinstance(handle, _core.Value):
         if tensor._reads:
             reads.check(tensor._reads)
-        return handle
+        return handle if tensor._step is None else tensor._step.results()[0][0]
     if handle.constant is not None:
         return handle.constant
     raise TypeError(
@@ -117,12 +120,17 @@ def value_of(tensor: Tensor) -> _core.Value:
     )
 
 
+def as_written(tensor: Tensor) -> Tensor:
+    """The tensor for a look at its dataset that does not count as a use, and may not run it. See rounds.py."""
+    return tensor if tensor._step is None else Tensor(tensor._handle)._with_reads(tensor._reads)
+
+
 def output_of(tensor: Tensor) -> _core.Output:
     handle = tensor._handle
     if isinstance(handle, _core.Value):
         if tensor._reads and (trace := context.current_trace()) is not None:
             trace.reads.update(tensor._reads)
-        return context.constant_of(handle)
+        return context.constant_of(handle if tensor._step is None else tensor._step.results()[0][0])
     if tensor._trace is not None and not tensor._trace.open_scopes and handle.constant is None:
         raise TypeError(
             f"{tensor!r} was made in a branch, a loop or a function that has ended, and cannot be used outside it. "
@@ -146,6 +154,14 @@ def _pass_on_reads(inputs: Sequence[Tensor], attrs: dict[str, Any], results: Seq
                 tensor._reads = noted
 
 
+def _step_for(op: Op, inputs: Sequence[Tensor], attrs: dict[str, Any], arguments: Any) -> rounds.Step | None:
+    functions = {name: each.drawing for name, each in attrs.items() if isinstance(each, FunctionAttr) and each.drawing}
+    if not functions and not any(tensor._step for tensor in inputs):
+        return None
+    values = [value_of(as_written(tensor)) for tensor in inputs]
+    return rounds.Step(op, [tensor._step or value for tensor, value in zip(inputs, values)], functions, arguments)
+
+
 def apply(op_name: str, /, *inputs: Any, **attrs: Any) -> Any:
     """Applies an op to one value for each of its input arguments; a list argument takes a list.
 
@@ -163,18 +179,24 @@ def apply(op_name: str, /, *inputs: Any, **attrs: Any) -> Any:
     sizes = [len(group) for group in groups]
     arguments = sizes, op.convert_attrs(attrs), context.user_location()
     handles: Any
+    step = None
     if (trace := context.current_trace()) is None:
         position = random_seed.next_eager_position() if op.native.is_random else 0
-        handles = op.native.execute(list(map(value_of, flat)), *arguments, position)
+        if op.native.is_elementwise or (step := _step_for(op, flat, attrs, (*arguments, position))) is None:
+            handles = op.native.execute(list(map(value_of, flat)), *arguments, position)
+        else:
+            handles = step.as_written() if op.only_builds else step.results()
     else:
-        handles, effect = op.native.trace(list(map(output_of, flat)), *arguments)
+        handles, effect = trace.tape.call(op.native.trace, list(map(output_of, flat)), *arguments)
         if effect is not None:
             trace.effects.append(effect)
 
-    results = [
+    results: list[Any] = [
         [Tensor(handle, trace) for handle in group] if arg[3] else Tensor(group[0], trace)
         for arg, group in zip(op.outputs, handles)
     ]
     if trace is None and not op.native.is_elementwise:
         _pass_on_reads(flat, attrs, results)
+    if step is not None and op.only_builds:
+        results[0]._step = step
     return results[0] if len(results) == 1 else tuple(results) or None

@@ -16,6 +16,8 @@ _MODULUS = 2**63 - 1
 _TENSORFLOW_MODULUS = 2**31 - 1
 # Keys count down from here, so that none is likely to equal a seed that a user passes. framework/seeds.cc knows it.
 _FIRST_KEY = 2**62
+# Has no factor in common with the modulus, and is so large that the draws of small seeds stay apart.
+_STRIDE = 0x1E3779B97F4A7C15
 
 _global_seed: int | None = None
 _op_keys = itertools.count(_FIRST_KEY, -1)
@@ -95,9 +97,14 @@ def named_seed_attrs(name: Hashable) -> dict[str, int]:
     return attrs if _global_seed is None else _named_attrs.setdefault(name, attrs)
 
 
-def counted_seed_attrs(seed: int, count: int) -> dict[str, int]:
-    """The attributes of the op with this number among those that share a seed. They are state, like derived seeds."""
-    return {"seed": seed % _MODULUS + 1, "seed2": _FIRST_KEY - count}
+def generator_seed_attrs(seed: int) -> dict[str, int]:
+    """The attributes of the first op that draws from a generator. They are state, like derived seeds."""
+    return {"seed": seed % _MODULUS + 1, "seed2": _FIRST_KEY}
+
+
+def numbered(first_seed: int, number: int) -> int:
+    """The attribute `seed` of a later op that draws from a generator. It is never 0."""
+    return (first_seed - 1 + number * _STRIDE) % _MODULUS + 1
 
 
 def next_eager_position() -> int:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from headrace import _core
-from headrace._framework import dtypes, reads, unsupported
+from headrace._framework import dtypes, reads, rounds, unsupported
 from headrace._framework.context import Trace, current_trace
 from headrace._framework.hooks import Hook
 from headrace._framework.operators import Operators
@@ -36,6 +36,7 @@ class Tensor(Operators, _core.Buffer):
     op = unsupported.Attribute("tf.Tensor")
     ref = unsupported.Attribute("tf.Tensor")
     device = backing_device = "/job:localhost/replica:0/task:0/device:CPU:0"
+    _step: rounds.Step | None = None  # What makes the dataset that it holds, if the handle's draws are provisional.
 
     def __init__(self, handle: _core.Value | _core.Output, trace: Trace | None = None) -> None:
         self._handle = handle
@@ -195,7 +196,9 @@ class Tensor(Operators, _core.Buffer):
         return f"<tf.Tensor: shape={self.shape}, dtype={self.dtype.name}, numpy={self._shown()}>"
 
     def __copy__(self) -> Tensor:
-        return Tensor(self._handle, self._trace)._anchored()._with_reads(self._reads)
+        copy = Tensor(self._handle, self._trace)._anchored()._with_reads(self._reads)
+        copy._step = self._step
+        return copy
 
     def __deepcopy__(self, memo: Any) -> Tensor:
         return self.__copy__()
@@ -204,10 +207,10 @@ class Tensor(Operators, _core.Buffer):
         from headrace._framework.convert import convert_to_tensor
 
         if isinstance(self._handle, _core.Value) and self.dtype in (dtypes.variant, dtypes.resource):
+            from headrace._framework.ops import value_of
             from headrace._framework.pickling import reduce_handle
 
-            reads.check(self._reads)
-            return reduce_handle(self._handle)
+            return reduce_handle(value_of(self))
         return convert_to_tensor, (self._value("pickled"), self.dtype)
 
 

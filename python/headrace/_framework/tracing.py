@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from headrace import _core
-from headrace._framework import context, ops, structure
+from headrace._framework import context, ops, rounds, structure
 from headrace._framework.tensor import Tensor
 
 
@@ -38,7 +38,7 @@ class FunctionTrace(context.Trace):
 
     def add_parameters(self, spec: Any) -> Any:
         """Appends parameters for a nest of specs, and returns the nest of values that stand for them."""
-        parameters = [_core.parameter(native) for native in structure.native_specs(spec)]
+        parameters = [self.tape.call(_core.parameter, native) for native in structure.native_specs(spec)]
         self._parameters += parameters
         with self.recording():
             return structure.decode(spec, [Tensor(parameter, self) for parameter in parameters])
@@ -50,15 +50,17 @@ class FunctionTrace(context.Trace):
         """
         with self.recording():
             outputs = list(map(ops.output_of, results))
-        function, captured = _core.close_function(
+        function, captured = self.tape.call(
+            _core.close_function,
             self._name,
-            self._parameters,
+            list(self._parameters),
             outputs,
-            self.effects,
+            list(self.effects),
             self.first_sequence,
             list(map(ops.output_of, captures)),
         )
-        return Closure(ops.FunctionAttr(function, self.reads), list(map(Tensor, captured)), self.anchors)
+        drawing = rounds.DrawingFunction(function, self.tape, self.draws, self.counts) if self.counts else None
+        return Closure(ops.FunctionAttr(function, self.reads, drawing), list(map(Tensor, captured)), self.anchors)
 
 
 def name_of(function: Callable[..., Any]) -> str:

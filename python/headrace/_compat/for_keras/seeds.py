@@ -14,41 +14,21 @@ from keras.src.backend.common.symbolic_scope import in_symbolic_scope
 from keras.src.random import seed_generator
 
 from headrace._compat.for_keras.patching import around, outside_trace, while_tracing
-from headrace._framework import context, random_seed
+from headrace._framework import random_seed, rounds
 from headrace._framework.ops import apply
 
 _KIND = zlib.crc32(b"keras")  # Makes the draws independent of other ops' with the same seed.
 _SEED_RANGE = np.array([0, 2**62])
-_layer_class = contextvars.ContextVar("layer_class", default="")
+_layer_class = contextvars.ContextVar("layer_class", default="SeedGenerator")
 
 
 class _DefaultSeed(int):
     """What Keras has drawn for want of a seed. Another process has another, so it may not become part of a graph."""
 
 
-class _Draws:
-    """Numbers the draws of one generator. They run on from one function to the next, so two maps give two views."""
-
-    def __init__(self, seed: int) -> None:
-        self.seed = seed
-        self._counts: dict[Any, int] = {}  # Those of the latest function that drew.
-        self._start = self._reached = 0
-
-    def next_number(self) -> int:
-        trace = context.current_trace()
-        assert trace is not None
-        # Within a function, layers of one class and seed start level, wherever else one of them has been used.
-        peers = _layer_class.get(), self.seed
-        if trace.counts is not self._counts:
-            self._reached = max(self._reached, self._start + self._counts.get(self, 0))
-            self._counts, self._start = trace.counts, trace.counts.get(peers, self._reached)
-        self._counts.setdefault(peers, self._start)
-        self._counts[self] = self._counts.get(self, 0) + 1
-        return self._start + self._counts[self] - 1
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        reached = max(self._reached, self._start + self._counts.get(self, 0))
-        return _Draws, (self.seed,), {"_reached": reached}
+def _generator(seed: int) -> rounds.Generator:
+    """A seed that Keras drew is no match for one that the user gave."""
+    return rounds.Generator((isinstance(seed, _DefaultSeed), int(seed)))
 
 
 @contextlib.contextmanager
@@ -70,7 +50,7 @@ def _make_default_seed(original: Callable[[], int]) -> int:
 def _initialize(original: Callable[..., None], self: Any, seed: Any = None, *args: Any, **kwargs: Any) -> None:
     given = seed_generator.make_default_seed() if seed is None else seed
     outside_trace(original, self, given, *args, **kwargs)
-    self._draws = _Draws(given if isinstance(given, _DefaultSeed) else self._initial_seed)
+    self._draws = _generator(given if isinstance(given, _DefaultSeed) else self._initial_seed)
     if seed is None:
         self._initial_seed = None
 
@@ -80,11 +60,12 @@ def _next(original: Callable[..., Any], self: Any, ordered: bool = True) -> Any:
     if in_symbolic_scope():  # Only shapes are wanted, so this call must not count.
         return apply("RandomUniformInt", [2], *_SEED_RANGE)
     if not hasattr(self, "_draws"):  # It was made before the stand-in.
-        self._draws = _Draws(_DefaultSeed(id(self)) if self._initial_seed is None else self._initial_seed)
-    seed, number = self._draws.seed, self._draws.next_number()
-    if isinstance(seed, _DefaultSeed):  # Two are equal if set_random_seed was called before each.
-        attrs = random_seed.named_seed_attrs((_layer_class.get(), seed, number))
+        self._draws = _generator(_DefaultSeed(id(self)) if self._initial_seed is None else self._initial_seed)
+    (is_default, seed), user = self._draws.seed, _layer_class.get()
+    if is_default:  # Two are equal if set_random_seed was called before each.
+        attrs = random_seed.named_seed_attrs((user, seed))
+        attrs = rounds.next_attrs(self._draws, user, attrs) if attrs["seed"] else attrs
         return apply("RandomUniformInt", [2], *_SEED_RANGE, **attrs)
-    attrs = random_seed.counted_seed_attrs(seed, number)
-    # A checkpoint brings counted seeds along. By the constant it still refuses a layer with another seed.
+    attrs = rounds.next_attrs(self._draws, user, random_seed.generator_seed_attrs(seed))
+    # A checkpoint brings these attributes along. By the constant it still refuses a layer with another seed.
     return apply("RandomUniformInt", [2], *_SEED_RANGE, _kind=_KIND, **attrs) ^ (seed % 2**62)

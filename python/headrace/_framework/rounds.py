@@ -1,0 +1,159 @@
+"""Numbers the draws of generators that have a state, such as those of Keras's layers.
+
+Two generators with one seed must draw alike, and no generator may repeat itself. Tracing cannot settle that, since it
+does not show which functions will be in one pipeline, or will run at all. So the numbers are given when a pipeline is
+first used: its generators with one seed enter a round that none of them has been in, and each counts its draws in that
+round from 0. Functions and datasets that were made with other numbers are made again, once, before anything has run.
+"""
+
+from __future__ import annotations
+
+import collections
+import dataclasses
+import itertools
+import threading
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import Any
+
+from headrace import _core
+from headrace._framework import context, errors, random_seed
+from headrace._framework.tape import Blank, Tape
+
+_numbering = threading.RLock()
+
+
+@dataclasses.dataclass(eq=False)
+class Generator:
+    seed: Hashable
+    next_round: int = 0
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Draw:
+    generator: Generator
+    user: str  # What kind of thing draws, such as a layer's class.
+    index: int  # Among the generator's draws on the way through the function.
+    first_seed: int
+    blank: Blank
+
+    def seed(self, round_: int, start: int) -> int:
+        return random_seed.numbered(self.first_seed, round_ << 32 | start + self.index)
+
+
+def next_attrs(generator: Generator, user: str, attrs: Mapping[str, int]) -> dict[str, int]:
+    """The attributes of the op that makes a generator's next draw in this trace, from those for its very first."""
+    trace = context.current_trace()
+    assert trace is not None
+    index = trace.counts.get(generator, 0)
+    trace.counts[generator] = index + 1
+    blank = Blank(random_seed.numbered(attrs["seed"], index))
+    trace.draws.append(Draw(generator, user, index, attrs["seed"], blank))
+    return {**attrs, "seed": blank}
+
+
+class DrawingFunction:
+    """A traced function in which generators draw."""
+
+    def __init__(
+        self, native: _core.Function, tape: Tape, draws: Iterable[Draw], counts: Mapping[Generator, int]
+    ) -> None:
+        self.native, self._tape, self.counts = native, tape, dict(counts)
+        self.draws = [draw for draw in draws if draw.generator in counts]
+        # Once it is numbered: each generator's round, and how many of its draws in that come before this function's.
+        self.places: dict[Generator, tuple[int, int]] = {}
+
+    def numbered(self) -> _core.Function:
+        seeds = [(draw.blank, draw.seed(*self.places[draw.generator])) for draw in self.draws]
+        return self.native if all(old == new for old, new in seeds) else self._tape.replay(self.native, seeds)
+
+
+class Step:
+    """An op applied outside any trace, with a DrawingFunction of its own or in its inputs.
+
+    `inputs` are values, or steps that make them. `arguments` are the others of `_core.Op.execute`.
+    """
+
+    def __init__(
+        self,
+        op: Any,
+        inputs: Sequence[_core.Value | Step],
+        functions: Mapping[str, DrawingFunction],
+        arguments: tuple[list[int], dict[str, Any], str, int],
+    ) -> None:
+        self._op, self._inputs, self._own, self._arguments = op, inputs, functions, arguments
+        self._steps = [each for each in inputs if isinstance(each, Step)]
+        self._sides: list[list[DrawingFunction]] = [*(step._functions for step in self._steps), [*functions.values()]]
+        self._functions: list[DrawingFunction] = list(dict.fromkeys(itertools.chain(*self._sides)))  # Sources first.
+        self._written: Any = None
+        self._results: Any = None
+
+    def as_written(self) -> Any:
+        """The results of an op that only builds a dataset. They serve to build on, and must not be run."""
+        if self._written is None:
+            inputs = [each.as_written()[0][0] if isinstance(each, Step) else each for each in self._inputs]
+            self._written = self._op.native.execute(inputs, *self._arguments)
+        return self._written
+
+    def results(self) -> Any:
+        """The op's results with all draws numbered. Datasets that are made from one step share what it gives."""
+        with _numbering:
+            pending = self._pending()
+            for step in pending:
+                step._check_pairs()
+            _number([function for function in self._functions if not function.places])
+            for step in pending:
+                step._results = step._execute()
+        return self._results
+
+    def _pending(self) -> list[Step]:
+        """The steps up to this one that have no results yet, each after its inputs."""
+        ordered: dict[Step, None] = {}
+        stack = [self] if self._results is None else []
+        while stack:
+            if missing := [step for step in stack[-1]._steps if step._results is None and step not in ordered]:
+                stack += missing
+            else:
+                ordered[stack.pop()] = None
+        return list(ordered)
+
+    def _execute(self) -> Any:
+        sizes, attrs, *rest = self._arguments
+        functions = {name: function.numbered() for name, function in self._own.items()}
+        is_same = all(step._results is step._written for step in self._steps)
+        if self._written is not None and is_same and all(attrs[name] is each for name, each in functions.items()):
+            return self._written
+        inputs = [each._results[0][0] if isinstance(each, Step) else each for each in self._inputs]
+        return self._op.native.execute(inputs, sizes, attrs | functions, *rest)
+
+    def _check_pairs(self) -> None:
+        """A function that has run keeps its numbers, so it is too late to pair it with one of another round."""
+        if not self._own and self._op.name != "ZipDataset":
+            return
+        rounds: dict[Generator, set[int | None]] = collections.defaultdict(set)
+        for function in self._functions:
+            for generator in function.counts:
+                rounds[generator].add(function.places[generator][0] if function.places else None)
+        sides = [{(draw.generator, draw.user) for each in side for draw in each.draws} for side in self._sides]
+        for left, right in itertools.combinations(sides, 2):
+            for (one, user), (other, others_user) in itertools.product(left, right):
+                if (one.seed, user) == (other.seed, others_user) and rounds[one].isdisjoint(rounds[other]):
+                    raise errors.FailedPreconditionError(
+                        None,
+                        None,
+                        f"Two {user}s with one seed meet at {self._arguments[2]}, but cannot draw alike: a dataset "
+                        "with one of them has been read without the other. Call map again for this pipeline, or "
+                        "give them different seeds if they are not meant to be a pair.",
+                    )
+
+
+def _number(functions: Sequence[DrawingFunction]) -> None:
+    rounds: dict[Hashable, int] = collections.defaultdict(int)
+    for function in functions:
+        for generator in function.counts:
+            rounds[generator.seed] = max(rounds[generator.seed], generator.next_round)
+    drawn: collections.Counter[Generator] = collections.Counter()
+    for function in functions:
+        for generator, count in function.counts.items():
+            function.places[generator] = rounds[generator.seed], drawn[generator]
+            generator.next_round = rounds[generator.seed] + 1
+            drawn[generator] += count
