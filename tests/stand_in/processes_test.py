@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import cloudpickle
+import pytest
 import tensorflow as tf
 import torch.utils.data
 
@@ -24,6 +25,39 @@ def check(rows):
 
 def test_spawned_dataloader_workers():
     check(torch.utils.data.DataLoader(Squares(), num_workers=1, multiprocessing_context="spawn"))
+
+
+def with_variable():
+    offset = tf.Variable(1.0, name="offset")
+    return lambda x: x + offset, lambda: offset.assign(2.0)
+
+
+def with_weight():
+    dense = tf.keras.layers.Dense(1, kernel_initializer="ones", bias_initializer="ones")
+    return dense, lambda: dense.bias.assign([2.0])
+
+
+def with_statistics():
+    normalize = tf.keras.layers.Normalization()
+    normalize.adapt(tf.constant([[-2.0], [0.0]]))
+    return normalize, lambda: normalize.adapt(tf.constant([[5.0], [7.0]]))
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.parametrize(
+    ("start", "make"),
+    [("fork", with_variable), ("fork", with_weight), ("fork", with_statistics), ("spawn", with_weight)],
+)
+def test_a_persistent_worker_refuses_to_run_with_an_old_value(start, make):
+    function, change = make()
+    dataset = tf.data.Dataset.from_tensor_slices([[[0.0]], [[1.0]]]).map(function).as_torch_dataset()
+    loader = torch.utils.data.DataLoader(
+        dataset, None, num_workers=1, persistent_workers=True, multiprocessing_context=start
+    )
+    assert [x.item() for _ in range(2) for x in loader] == [1, 2, 1, 2]
+    change()
+    with pytest.raises(RuntimeError, match="has changed since a function of this dataset read it"):
+        next(iter(loader))
 
 
 def test_headraces_own_workers():

@@ -59,10 +59,10 @@ def _check_not_tracing() -> None:
         )
 
 
-def _check_reads(noted: reads.Reads, other_check: Callable[[], None] | None) -> None:
+def _check_reads(check_reads: Callable[[], None], other_check: Callable[[], None] | None) -> None:
     if other_check:
         other_check()
-    reads.check(noted)
+    check_reads()
 
 
 def allowed_changes(allow: Collection[str]) -> set[str]:
@@ -96,7 +96,7 @@ class RunningIterator(_core.Iterator):
         value = ops.value_of(dataset._variant_tensor)
         self._anchors = _core.anchors(value)
         if noted := dataset._variant_tensor._reads:
-            check = functools.partial(_check_reads, noted, check)
+            check = functools.partial(_check_reads, reads.watch(noted), check)
         super().__init__(value, pack, as_numpy, check)
 
     def __iter__(self) -> Self:

@@ -127,9 +127,9 @@ def as_written(tensor: Tensor) -> Tensor:
 
 def output_of(tensor: Tensor) -> _core.Output:
     handle = tensor._handle
+    if tensor._reads and (trace := context.current_trace()) is not None:
+        trace.reads.update(tensor._reads)
     if isinstance(handle, _core.Value):
-        if tensor._reads and (trace := context.current_trace()) is not None:
-            trace.reads.update(tensor._reads)
         return context.constant_of(handle if tensor._step is None else tensor._step.results()[0][0])
     if tensor._trace is not None and not tensor._trace.open_scopes and handle.constant is None:
         raise TypeError(
@@ -142,7 +142,7 @@ def output_of(tensor: Tensor) -> _core.Output:
 
 def _pass_on_reads(inputs: Sequence[Tensor], attrs: dict[str, Any], results: Sequence[Any]) -> None:
     """Gives the datasets among an op's results the reads of its inputs and functions."""
-    noted: dict[Any, reads.Read] = {}
+    noted: dict[reads.Read, None] = {}
     for tensor in inputs:
         noted.update(tensor._reads)
     for value in attrs.values():

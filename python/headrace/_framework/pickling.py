@@ -7,7 +7,7 @@ import pickle
 from typing import Any
 
 from headrace import _core
-from headrace._framework import extras, moved
+from headrace._framework import extras, moved, reads
 from headrace._framework.convert import from_value
 from headrace._framework.hooks import Hook
 from headrace._framework.tensor import Tensor
@@ -21,10 +21,10 @@ def dump_code(value: Any, purpose: str) -> bytes:
     return pickled
 
 
-def reduce_handle(value: _core.Value) -> tuple[Any, ...]:
+def reduce_handle(value: _core.Value, noted: reads.Reads) -> tuple[Any, ...]:
     graph, callbacks = _core.pack(value)
     code = dump_code(callbacks, "Pickling a dataset that calls Python") if any(callbacks) else pickle.dumps(callbacks)
-    return load_handle, (graph, code)
+    return load_handle, (graph, code, *noted)
 
 
 def _load_callback(run: Any, identity: Any, takes_numpy: bool) -> _core.Value:
@@ -35,6 +35,6 @@ def _load_callback(run: Any, identity: Any, takes_numpy: bool) -> _core.Value:
 
 
 # Pickles refer to this function by name.
-def load_handle(graph: bytes, code: bytes) -> Tensor:
+def load_handle(graph: bytes, code: bytes, *noted: reads.Read) -> Tensor:
     callbacks = [arguments and _load_callback(*arguments) for arguments in moved.Unpickler(io.BytesIO(code)).load()]
-    return from_value(_core.unpack(graph, callbacks))
+    return from_value(_core.unpack(graph, callbacks))._with_reads(dict.fromkeys(noted))

@@ -210,7 +210,7 @@ class Tensor(Operators, _core.Buffer):
             from headrace._framework.ops import value_of
             from headrace._framework.pickling import reduce_handle
 
-            return reduce_handle(value_of(self))
+            return reduce_handle(value_of(self), self._reads)
         return convert_to_tensor, (self._value("pickled"), self.dtype)
 
 

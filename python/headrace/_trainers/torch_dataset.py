@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
 import operator
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
@@ -12,7 +14,7 @@ import torch
 from headrace._data import sharding
 from headrace._data.dataset import Dataset
 from headrace._data.report import Report
-from headrace._framework import nest
+from headrace._framework import errors, nest
 from headrace._trainers.devices import require_dense
 from headrace._trainers.latest_pass import LatestPass
 from headrace._trainers.torch_transfer import to_torch
@@ -112,10 +114,18 @@ class _Pass:
         self._place = {"rank": dataset._rank, "world_size": dataset._world_size, "worker": worker, "workers": workers}
         # One rank may look at a batch, and must stay in the others' epoch. A worker cannot tell, since it reads ahead.
         self._looks_left = 1
-        if torch.utils.data.get_worker_info() is not None:
-            self._count()
-        self._elements = self._start(_FORMAT)
         self._format = _FORMAT
+        if torch.utils.data.get_worker_info() is None:
+            self._elements = self._start(_FORMAT)
+            return
+        self._count()
+        # An error here would kill a persistent worker. From `__next__`, which tries again, it reaches the trainer.
+        with contextlib.suppress(errors.FailedPreconditionError):
+            self._elements = self._start(_FORMAT)
+
+    @functools.cached_property
+    def _elements(self) -> Any:
+        return self._start(_FORMAT)
 
     def _start(self, form: int) -> Any:
         dataset, (worker, workers) = self._dataset, self._worker

@@ -88,7 +88,7 @@ def _return_values(original: Callable[..., Any], self: Any) -> None:
     returned = [read for read, variable in list(_put_off.items()) if variable._value is not None]
     for read in returned:
         del _put_off[read]
-    reads.check(dict(enumerate(returned)))
+    reads.check(returned)
 
 
 for _name in "state_sync", "jax_state_sync":

@@ -78,7 +78,9 @@ def distribute(
     budget.autotune.cpu_budget = budget.threading.private_threadpool_size = cpus_per_worker
     seed = int.from_bytes(os.urandom(8)) if seed is None else operator.index(seed) % 2**64
     importers = [finder for finder in sys.meta_path if type(finder).__module__ == "headrace._compat.stand_in"]
-    job = pickle.dumps(actors.Job(importers, self.with_options(budget), num_splits, seed))
+    pipeline = self.with_options(budget)
+    pipeline._variant_tensor._with_reads({})  # The trainers check them. A worker may be too far away to ask.
+    job = pickle.dumps(actors.Job(importers, pipeline, num_splits, seed))
     options = {**(actor_options or {}), "num_cpus": cpus_per_worker}
 
     def dataset_of(dispatcher: Any, index: int, count: int) -> Dataset:

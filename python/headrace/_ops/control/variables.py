@@ -91,7 +91,7 @@ class Variable(Tensor):
     def _handle(self) -> _core.Value:
         held = self._held
         if not context.executing_eagerly():
-            reads.note((id(self), id(held)), f"The variable {self._name!r}", self._comparison(held))
+            reads.note(id(self), f"The variable {self._name!r}", self._comparison(held))
         return held
 
     @_handle.setter

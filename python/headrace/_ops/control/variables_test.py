@@ -1,10 +1,17 @@
 import copy
+import gc
+import multiprocessing
+import os
 import pickle
+import subprocess
+import sys
+import weakref
 
 import numpy as np
 import pytest
 
 import headrace as tf
+from headrace._framework import originals
 
 Dataset = tf.data.Dataset
 STALE = pytest.raises(tf.errors.FailedPreconditionError, match="'scale' has changed.*variables_test.py")
@@ -77,6 +84,98 @@ def test_a_pipeline_refuses_to_run_with_an_old_value(name, use):
     scale.assign(3)
     next(running)
     assert values(dataset)
+
+
+@pytest.mark.parametrize("name", PIPELINES)
+def test_a_pickle_refuses_to_run_with_an_old_value(name):
+    scale = tf.Variable(3, dtype=tf.int64, name="scale")
+    pickled = pickle.dumps(pickle.loads(pickle.dumps(PIPELINES[name](scale))))
+    gc.collect()
+    assert values(pickle.loads(pickled))
+    scale.assign(4)
+    with STALE:
+        values(pickle.loads(pickled))
+
+
+def serve(dataset, pipe):
+    """Answers with the start of a new pass, or with the error that ends one that is under way."""
+    running = iter(dataset.repeat())
+    next(running)
+    for is_new in iter(pipe.recv, None):
+        try:
+            pipe.send(values(dataset) if is_new else sum(running))
+        except tf.errors.FailedPreconditionError as error:
+            pipe.send(str(error))
+
+
+@pytest.mark.filterwarnings("ignore:.*multi-threaded:DeprecationWarning")
+def test_a_forked_copy_refuses_to_run_with_an_old_value():
+    scale = tf.Variable(3, dtype=tf.int64, name="scale")
+    ours, theirs = multiprocessing.Pipe()
+    child = multiprocessing.get_context("fork").Process(target=serve, args=(scaled(scale), theirs), daemon=True)
+    child.start()
+    theirs.close()
+    gc.collect()
+
+    def ask(is_new):
+        ours.send(is_new)
+        return ours.recv()
+
+    assert ask(True) == [0, 3, 6, 9]
+    scale.assign(4)
+    assert "'scale' has changed" in ask(True)
+    assert "'scale' has changed" in ask(False)
+    scale.assign(3)
+    assert ask(True) == [0, 3, 6, 9]
+    ours.send(None)
+    child.join()
+
+
+def test_a_pickle_follows_its_process_and_outlives_it():
+    code = """
+import pickle, sys, headrace as tf
+scale = tf.Variable(3, dtype=tf.int64, name="scale")
+print(pickle.dumps(tf.data.Dataset.range(4).map(lambda x: x * scale)).hex(), flush=True)
+for line in sys.stdin:
+    print(scale.assign(int(line)).numpy(), flush=True)
+"""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    with subprocess.Popen([sys.executable, "-c", code], env=environment, **pipes) as owner:
+
+        def assign(value):
+            print(value, file=owner.stdin, flush=True)
+            assert int(owner.stdout.readline()) == value
+
+        dataset = pickle.loads(bytes.fromhex(owner.stdout.readline()))
+        assert values(dataset) == [0, 3, 6, 9]
+        assign(4)
+        with pytest.raises(tf.errors.FailedPreconditionError, match="'scale' has changed"):
+            values(dataset)
+        assign(3)
+    assert values(dataset) == [0, 3, 6, 9]
+
+
+def test_a_copy_that_cannot_ask_is_refused(monkeypatch):
+    dataset = scaled(tf.Variable(3, dtype=tf.int64, name="scale"))
+    pickled, graph = pickle.dumps(dataset), tf.data.experimental.to_graph_def(dataset)
+    monkeypatch.setattr(originals, "_machine", lambda: "another")
+    with pytest.raises(tf.errors.FailedPreconditionError, match=r"'scale'.* may have changed.*to_graph_def"):
+        values(pickle.loads(pickled))
+    assert values(tf.data.experimental.from_graph_def(graph)) == [0, 3, 6, 9]
+
+
+def test_pipelines_that_are_built_and_copied_again_do_not_pile_up():
+    scale, noted = tf.Variable(0, dtype=tf.int64, name="scale"), weakref.WeakSet()
+    pickles = []
+    for value in 1, 1, 2, 2, 3, 3:
+        pickles.append(pickle.dumps(dataset := scaled(scale.assign(value))))
+        noted.update(dataset._variant_tensor._reads)
+    gc.collect()
+    assert len(noted) == 1
+    assert values(pickle.loads(pickles[-2])) == [0, 3, 6, 9]
+    with STALE:
+        values(pickle.loads(pickles[0]))
 
 
 def test_python_code_sees_and_changes_the_present_value():
