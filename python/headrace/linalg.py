@@ -18,6 +18,7 @@ from headrace._ops.math.decompositions import (
     svd as svd,
     triangular_solve as triangular_solve,
 )
+from headrace._ops.math.eliminations import lu as lu, qr as qr
 from headrace._ops.math.matrices import (
     adjoint as adjoint,
     band_part as band_part,

@@ -78,3 +78,14 @@ def singular_values(tf, draw):
         return s, spans, m.pinv(x), m.matrix_rank(x), m.lstsq(x, x * x, 0.5)
 
     return Trial(compute, [x], f"{full}", LOOSE)
+
+
+def eliminations(tf, draw):
+    batch, size, is_full = [draw.randint(1, 2) for _ in range(draw.randint(0, 2))], draw.randint(1, 5), draw.flag()
+    inputs = [draw.array([*batch, rows, size], "float64", -2, 2) for rows in (draw.randint(1, 5), size)]
+
+    def compute(*matrices):
+        x, square = (tf.ensure_shape(each, [None] * (len(batch) + 2)) for each in matrices)
+        return *tf.linalg.qr(x, is_full), *tf.linalg.lu(square)
+
+    return Trial(compute, inputs, f"{is_full}", (1e-8, 1e-8))

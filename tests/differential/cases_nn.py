@@ -70,3 +70,83 @@ def morphology(tf, draw):
     filters = draw.array([draw.randint(1, 3), draw.randint(1, 3), x.shape[-1]], "float32", -1, 1)
     options = [1, draw.randint(1, 2), 2, 1], draw.choice(["SAME", "VALID"]), "NHWC", [1, 1, draw.randint(1, 2), 1]
     return Trial(lambda x: getattr(tf.nn, name)(x, filters, *options), [x], f"{name} {options}")
+
+
+def volumes(tf, draw):
+    name, padding = draw.choice(["conv3d", "max_pool3d", "avg_pool3d"]), draw.choice(["SAME", "VALID"])
+    x = draw.array([2, *(draw.randint(4, 7) for _ in range(3)), 2], "float32", -1, 1)
+    window = [draw.randint(1, 3) for _ in range(3)]
+    # With longer strides, TensorFlow's conv3d places "SAME" windows in one way with oneDNN, and another without.
+    strides = [draw.randint(1, size + 1) for size in window]
+    first = draw.array([*window, 2, 3], "float32", -1, 1) if name == "conv3d" else window
+    function = getattr(tf.nn, name)
+    note = f"{name} {window} {strides} {padding}"
+    return Trial(lambda x: function(x, first, [1, *strides, 1], padding), [x], note, TOLERANCES["float32"])
+
+
+def grouped(tf, draw):
+    groups, stride, padding = draw.randint(2, 3), draw.randint(1, 2), draw.choice(["SAME", "VALID"])
+    x = draw.array([2, 6, 7, 2 * groups], "float32", -1, 1)
+    filters = draw.array([2, 3, 2, draw.randint(1, 2) * groups], "float32", -1, 1)
+
+    def compute(x):
+        return tf.nn.conv2d(tf.ensure_shape(x, [None, None, None, 2 * groups]), filters, stride, padding)
+
+    return Trial(compute, [x], f"{groups} {stride} {padding}", TOLERANCES["float32"])
+
+
+def transposed(tf, draw):
+    rank, padding = draw.randint(1, 3), draw.choice(["SAME", "VALID"])
+    sizes, window, strides = ([draw.randint(*ends) for _ in range(rank)] for ends in ((4, 8), (1, 4), (1, 3)))
+    counts = [(n - (1 if padding == "SAME" else k)) // s + 1 for n, k, s in zip(sizes, window, strides)]
+    x, filters = draw.array([2, *counts, 3], "float32", -1, 1), draw.array([*window, 2, 3], "float32", -1, 1)
+    function = getattr(tf.nn, draw.choice(["conv_transpose", f"conv{rank}d_transpose"]))
+    options = [2, *sizes, 2], strides, padding
+    return Trial(lambda x: function(x, filters, *options), [x], f"{window} {options}", TOLERANCES["float32"])
+
+
+def cross_entropies(tf, draw):
+    shape = [draw.randint(1, 3) for _ in range(draw.randint(1, 2))] + [4]
+    axis = draw.randint(-1, len(shape) - 1)
+
+    def compute(labels, logits):
+        labels, logits = (tf.ensure_shape(each, [None] * len(shape)) for each in (labels, logits))
+        return (
+            tf.nn.sigmoid_cross_entropy_with_logits(labels, logits),
+            tf.nn.softmax_cross_entropy_with_logits(labels, logits, axis),
+            tf.nn.sparse_softmax_cross_entropy_with_logits(tf.argmax(labels, -1), logits),
+        )
+
+    inputs = [draw.array(shape, "float32", 0, 1), draw.array(shape, "float32", -90, 90)]
+    return Trial(compute, inputs, f"{axis}", TOLERANCES["float32"])
+
+
+def ctc(tf, draw):
+    blank, merges = draw.choice([0, 4, -1]), draw.flag()
+    labels = [[draw.randint(1, 3) for _ in range(3)] for _ in range(2)]
+    counts, durations = ([draw.randint(*ends) for _ in range(2)] for ends in ((0, 3), (5, 8)))
+
+    def compute(logits):
+        (decoded,), scores = tf.nn.ctc_greedy_decoder(logits, durations, merges, blank)
+        dense = tf.nn.ctc_loss(tf.constant(labels), logits, counts, durations, blank_index=blank)
+        sparse = tf.nn.ctc_loss(tf.sparse.from_dense(labels), logits, None, durations, blank_index=blank)
+        return tf.sparse.to_dense(decoded, -1), scores, dense, sparse
+
+    return Trial(compute, [draw.array([8, 2, 5], "float32", -3, 3)], f"{blank} {merges}", TOLERANCES["float32"])
+
+
+def sparse_embeddings(tf, draw):
+    options = {"combiner": draw.choice(["sum", "mean", "sqrtn"]), "max_norm": draw.choice([None, 1.0])}
+    default, is_weighted = draw.choice([None, 2]), draw.flag()
+    rows = [[draw.choice([0, 0, 0, -1, 1, 2, 3]) for _ in range(3)] for _ in range(4)]
+    rows[1][1] = 1
+
+    def compute(table):
+        table, ids = tf.ensure_shape(table, [4, 3]), tf.sparse.from_dense(tf.constant(rows, tf.int64))
+        weights = ids.with_values(2.5 - tf.cast(ids.values, tf.float32)) if is_weighted else None
+        return (
+            tf.nn.embedding_lookup_sparse(table, ids.with_values(abs(ids.values)), weights, **options),
+            tf.nn.safe_embedding_lookup_sparse(table, ids, weights, default_id=default, **options),
+        )
+
+    return Trial(compute, [draw.array([4, 3], "float32", -2, 2)], f"{rows} {options}", TOLERANCES["float32"])

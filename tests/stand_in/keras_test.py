@@ -455,6 +455,27 @@ def test_other_threads_keep_their_backend():
     assert not tf.is_tensor(seen[0])
 
 
+@pytest.mark.skipif(not hasattr(keras.ops, "grad"), reason="This Keras is too old")
+def test_a_function_that_was_transformed_outside_works_on_both_sides():
+    doubled = keras.ops.custom_gradient(lambda x: (x * 2, lambda *args, upstream=None: (upstream or args[0]) * 5))
+    slope = keras.ops.grad(doubled)
+    assert float(slope(keras.ops.convert_to_tensor(1.0))) == 5
+    assert values(Dataset.range(3).map(doubled)).tolist() == [0, 2, 4]
+    with pytest.raises(NotImplementedError, match=r"keras\.ops\.grad"):
+        Dataset.from_tensors(1.0).map(slope)
+
+
+def test_two_sparse_factors_are_refused():
+    with pytest.raises(AttributeError, match="matmul of two sparse"):
+        Dataset.from_tensors(tf.sparse.eye(2)).map(lambda x: keras.ops.matmul(x, x))
+
+
+@pytest.mark.skipif(not hasattr(keras.config, "x64_mode"), reason="This Keras narrows on every backend")
+def test_a_function_keeps_64_bits_whatever_the_backend():
+    dataset = Dataset.from_tensors(2**40).map(lambda x: (keras.ops.add(x, x), keras.ops.cast(x, "int")))
+    assert values(dataset).tolist() == [[2**41, 2**40]]
+
+
 class Flooring(keras.Layer):
     def call(self, x):
         if tf.reduce_sum(x) < 5:
@@ -595,6 +616,19 @@ def test_a_folder_is_loaded_and_split(tmp_path, kind, write, read, options):
     assert (parts[0].class_names, len(validation)) == (["even", "odd"], 3)
     assert sorted(training + validation) == [(level, level % 2) for level in range(10)]
     tf.data.experimental.to_graph_def(parts[0])  # It refuses what calls Python.
+
+
+@pytest.mark.parametrize("length", [None, 500, 3000])
+def test_sounds_are_loaded_at_one_rate(tmp_path, length):
+    def tone(rate):
+        return np.sin(2 * np.pi * 440 * np.arange(rate // 10) / rate, dtype=np.float32)[:, None] / 2
+
+    for rate in 8000, 16000, 44100:
+        tf.io.write_file(f"{tmp_path}/{rate}.wav", tf.audio.encode_wav(tone(rate), rate))
+    options = {"labels": None, "sampling_rate": 16000, "output_sequence_length": length}
+    (sounds,) = values(keras.utils.audio_dataset_from_directory(tmp_path, **options))
+    assert sounds.shape == (3, length or 1600, 1)
+    np.testing.assert_allclose(sounds[:, 200:500], [tone(16000)[200:500]] * 3, atol=1e-3)
 
 
 @pytest.fixture

@@ -123,7 +123,8 @@ REASONS = (
     (
         "compat.v1.batch_to_space compat.v1.space_to_batch compat.v1.image.extract_glimpse compat.v1.nn.convolution "
         "compat.v1.nn.crelu compat.v1.nn.dilation2d compat.v1.nn.erosion2d compat.v1.nn.pool "
-        "compat.v1.nn.space_to_batch compat.v1.nn.weighted_moments compat.v1.svd",
+        "compat.v1.nn.space_to_batch compat.v1.nn.weighted_moments compat.v1.svd compat.v1.nn.ctc_loss "
+        "compat.v1.nn.embedding_lookup_sparse compat.v1.nn.safe_embedding_lookup_sparse",
         "Its arguments had other meanings in TensorFlow 1. Use the present function.",
     ),
     (

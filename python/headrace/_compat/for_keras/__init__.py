@@ -17,6 +17,7 @@ _PARTS = (
     "headrace._compat.for_keras.seeds",
     "headrace._compat.for_keras.weights",
     "headrace._compat.for_keras.layers",
+    "headrace._compat.for_keras.operations",
     "headrace._compat.for_keras.loaders",
     "headrace._compat.for_keras.training",
 )

@@ -14,6 +14,7 @@ from typing import Any
 import keras
 from keras.src import backend
 from keras.src.backend import config
+from keras.src.backend.common import dtypes
 from keras.src.backend.common.stateless_scope import StatelessScope
 from keras.src.backend.common.symbolic_scope import SymbolicScope
 from keras.src.utils.backend_utils import DynamicBackend
@@ -67,12 +68,21 @@ def _switch_operations(base: type) -> None:
         _switch_operations(cls)
 
 
+class _PythonDtypes(dict[Any, str]):
+    def get(self, key: Any, default: Any = None) -> Any:
+        is_int = key is int or (isinstance(key, str) and key == "int")
+        return "int64" if is_int and not context.executing_eagerly() else super().get(key, default)
+
+
 def _switch_while_tracing() -> None:
     members = {name: _switching(name) for name, value in vars(backend).items() if _computes(name, value)}
     backend.__class__ = type("SwitchingBackend", (types.ModuleType,), members)
 
     _switch_operations(keras.Operation)
     while_tracing(config, "backend")(lambda original: "tensorflow")
+    # Keras settles these two when it loads. The other backends narrow 64-bit values to 32 bits.
+    while_tracing(config, "x64_mode")(lambda original: "explicit_x64")
+    dtypes.PYTHON_DTYPES_MAP = _PythonDtypes(dtypes.PYTHON_DTYPES_MAP)
 
     # A layer sets its own backend and resets it, also for layers within it, and not always in pairs.
     def get_name(self: Any) -> str:

@@ -1,22 +1,32 @@
-"""Keras's loaders, when they are to shuffle and have no seed.
+"""Keras's loaders.
 
-They draw one from NumPy, and mix their files with it before they make a dataset. Each process would then have a
-pipeline of its own: the shares of ranks would overlap, and no checkpoint or cache would fit after a restart.
+When they are to shuffle and have no seed, they draw one from NumPy, and mix their files with it before they make a
+dataset. Each process would then have a pipeline of its own: the shares of ranks would overlap, and no checkpoint or
+cache would fit after a restart.
 """
 
 from __future__ import annotations
 
 import inspect
 import sys
+import types
 from collections.abc import Callable
 from typing import Any
 
 import keras
 import numpy as np
+from keras.src.utils import audio_dataset_utils
 
 from headrace import _core
 from headrace._compat.for_keras.patching import around
 from headrace._framework import random_seed
+from headrace._ops.signal.audio import resample
+
+# The audio loader's `sampling_rate` is all that Keras wants tensorflow-io for, and that cannot load.
+audio_dataset_utils.tfio = types.SimpleNamespace(
+    available=True,
+    audio=types.SimpleNamespace(resample=lambda input, rate_in, rate_out: resample(input, rate_in, rate_out)),
+)
 
 
 def _is_numpy_seeded() -> bool:

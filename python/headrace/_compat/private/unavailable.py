@@ -6,4 +6,6 @@ from typing import NoReturn
 
 
 def __getattr__(name: str) -> NoReturn:
-    raise AttributeError(f"{name} is not supported by headrace, which has no CSR matrices. Make one factor dense.")
+    raise AttributeError(
+        f"{name} is not supported by headrace, which has no matmul of two sparse tensors. Make one factor dense."
+    )

@@ -134,3 +134,20 @@ def test_a_constant_operand_broadcasts_as_in_numpy(shape, constant_shape):
     results = next(tf.data.Dataset.from_tensors(x).map(compute).as_numpy_iterator())
     for found, wanted in zip(results, compute(x), strict=True):
         assert_array_equal(found, wanted, strict=True)
+
+
+@pytest.mark.parametrize("output_shape", [[1, 9, 2], [2, 6, 2], [1, 6, 3]])
+def test_a_transposed_convolution_refuses_a_shape_that_does_not_fit(output_shape):
+    x, filters = tf.ones([1, 3, 4]), tf.ones([2, 2, 4])
+    assert tf.nn.conv1d_transpose(x, filters, [1, 6, 2], 2).shape == [1, 6, 2]
+    with pytest.raises(tf.errors.InvalidArgumentError, match="output_shape does not fit"):
+        tf.nn.conv1d_transpose(x, filters, output_shape, 2)
+
+
+def test_eliminations_refuse_what_they_cannot_factor():
+    with pytest.raises(tf.errors.InvalidArgumentError, match="not invertible"):
+        tf.linalg.lu([[1.0, 2.0], [2.0, 4.0]])
+    with pytest.raises(tf.errors.InvalidArgumentError, match="square"):
+        tf.linalg.lu(tf.ones([2, 3]))
+    with pytest.raises(ValueError, match="real floats"):
+        tf.linalg.qr([[1j]])

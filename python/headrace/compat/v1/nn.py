@@ -23,6 +23,13 @@ conv2d = _respelled(
     filter="filters",
     use_cudnn_on_gpu=None,
 )
+conv3d = _respelled(_tf.nn.conv3d, "input filter strides padding data_format dilations name filters", filter="filters")
+_TRANSPOSED = "value filter output_shape strides padding data_format name input filters dilations"
+conv2d_transpose = _respelled(_tf.nn.conv2d_transpose, _TRANSPOSED, value="input", filter="filters")
+conv3d_transpose = _respelled(_tf.nn.conv3d_transpose, _TRANSPOSED, value="input", filter="filters")
+softmax_cross_entropy_with_logits = _respelled(
+    _tf.nn.softmax_cross_entropy_with_logits, "labels logits dim name axis", dim="axis"
+)
 depthwise_conv2d = _respelled(
     _tf.nn.depthwise_conv2d, "input filter strides padding rate name data_format dilations", rate="dilations"
 )
@@ -44,6 +51,17 @@ separable_conv2d = _respelled(
 )
 
 # Their arguments had other meanings.
-_CHANGED = "convolution", "crelu", "dilation2d", "erosion2d", "pool", "space_to_batch", "weighted_moments"
+_CHANGED = (
+    "convolution",
+    "crelu",
+    "ctc_loss",
+    "dilation2d",
+    "embedding_lookup_sparse",
+    "erosion2d",
+    "pool",
+    "safe_embedding_lookup_sparse",
+    "space_to_batch",
+    "weighted_moments",
+)
 _spelling.inherit(__name__, _tf.nn, without=_CHANGED)
 __getattr__ = _unsupported.module_getattr(__name__)
