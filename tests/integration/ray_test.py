@@ -85,6 +85,23 @@ def test_errors_and_ragged_elements_arrive(cluster):
     assert sorted(batch.to_list() for batch in dataset.ignore_errors()) == [[[0]], [[0, 1, 2]], [[0, 1, 2, 3]]]
 
 
+def test_a_change_of_a_variable_is_noticed_by_trainers_and_tasks(cluster):
+    scale = tf.Variable(3, dtype=tf.int64, name="scale")
+    dataset = Dataset.range(4).map(lambda x: x * scale)
+    spread, stored = dataset.distribute(1), ray.put(dataset)
+
+    @ray.remote(num_cpus=0)
+    def total(copy):
+        return int(sum(copy))
+
+    assert sum(spread) == ray.get(total.remote(stored)) == 18
+    scale.assign(4)
+    with pytest.raises(tf.errors.FailedPreconditionError, match="'scale' has changed"):
+        sum(spread)
+    with pytest.raises(ray.exceptions.RayTaskError, match="'scale' has changed"):
+        ray.get(total.remote(stored))
+
+
 def test_trainers_share_each_epoch(cluster):
     @ray.remote(num_cpus=0)
     def train(dataset):
