@@ -11,6 +11,7 @@ namespace {
 constexpr int64_t kNanosPerSample = 200'000;
 // Odd, so that it does not fall in step with a batch size.
 constexpr int kMaxInterval = (1 << 16) - 1;
+constexpr int64_t kRememberedOps = 32;
 
 }  // namespace
 
@@ -26,12 +27,20 @@ OpSampler::OpSampler(model::Node* stage)
   phase += 0x9e3779b9;
   weight_ = profile_->interval.load(std::memory_order_relaxed);
   until_sample_ = static_cast<int64_t>(uint64_t{phase} * weight_ >> 32);
+  ops_ = 2;
+  nanos_ = ops_ * kNanosPerSample / weight_;
 }
 
 OpTimer* OpSampler::StartSample() {
   weight_ = profile_->interval.load(std::memory_order_relaxed);
   until_sample_ = weight_ - 1;
-  ops_ = nanos_ = 0;
+  // Earlier samples go on counting. Otherwise a cheap op at the start of a
+  // costly call would make the other callers skip theirs, of which there may be
+  // few.
+  while (ops_ > kRememberedOps) {
+    ops_ /= 2;
+    nanos_ /= 2;
+  }
   running_.clear();
   return this;
 }

@@ -108,14 +108,14 @@ def test_skipped_errors_are_counted():
 
 
 def sharpen(x):
-    values = tf.cast(tf.range(200_000 + x), tf.float32)
-    return tf.reduce_max(tf.sort(tf.sin(values)))
+    values = tf.range(200_000 + x) * 2654435761  # Scattered, so that sorting dwarfs the rest.
+    return tf.reduce_max(tf.sort(values * values))
 
 
 def test_stages_and_ops_are_named_by_the_users_lines():
     line = sys._getframe().f_lineno + 1
     dataset = tf.data.Dataset.range(99).map(lambda x: x + 1).map(sharpen).batch(2)
-    report, here = report_after(dataset, 10), f"at report_test.py:{line}"
+    report, here = report_after(dataset, 50), f"at report_test.py:{line}"
     assert report.bottleneck == f"map(<lambda>) {here} + map(sharpen) {here}"
     assert {f"range {here}", f"batch {here}"} <= {each.title for each in report.stages}
     assert report.ops[0].title == f"TopK at report_test.py:{sharpen.__code__.co_firstlineno + 2}"
@@ -125,7 +125,7 @@ def test_stages_and_ops_are_named_by_the_users_lines():
 
 
 def test_ops_within_branches_count_for_themselves():
-    dataset = tf.data.Dataset.range(20).map(lambda x: tf.cond(x >= 0, lambda: sharpen(x), lambda: 0.0))
+    dataset = tf.data.Dataset.range(20).map(lambda x: tf.cond(x >= 0, lambda: sharpen(x), lambda: x))
     assert report_after(dataset, 20).ops[0].title.startswith("TopK")
 
 
