@@ -99,6 +99,28 @@ def test_it_sees_what_is_written_through_a_map(tmp_path):
         assert list(records.as_numpy_iterator()) == list(slices.as_numpy_iterator()) == [value] * 8
 
 
+def test_it_sees_what_was_written_through_a_map_during_the_first_pass(paths):
+    mapped = np.memmap(paths[0], np.uint8, "r+")
+    mapped[:] = np.array(mapped)  # Later writes to these pages leave the file's times as they are.
+    dataset = thumbnails(paths)
+    iterator = with_options(dataset, inject_prefetch=False, map_parallelization=False).as_numpy_iterator()
+    before = take(iterator, 1)
+    mapped[:] = np.frombuffer(png(99), np.uint8)
+    before += take(iterator)
+    assert read(dataset)[0] == read(with_options(dataset, auto_cache=False))[0] != before
+
+
+def test_a_large_file_is_not_hashed(tmp_path):
+    with tf.io.TFRecordWriter(path := str(tmp_path / "records")) as writer:
+        writer.write(png(0))
+    os.truncate(path, 1 << 40)
+    dataset = tf.data.TFRecordDataset(path).map(shrink)
+    # Reading ahead would meet the zeros, and an error ends the attempt too.
+    iterator = with_options(dataset, inject_prefetch=False, map_parallelization=False).as_numpy_iterator()
+    assert len(take(iterator, 1)) == 1
+    assert any(each.figures == {"passes of files too remote or large to check": 1} for each in iterator.report().stages)
+
+
 def test_a_pass_with_an_error_is_not_kept(paths):
     dataset = thumbnails([*paths, paths[0] + "?"]).ignore_errors()
     assert [read(dataset)[1] for _ in range(2)] == [{}, {}]

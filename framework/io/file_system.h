@@ -60,9 +60,6 @@ struct FileInfo {
   // Changes with the contents, as an object's ETag does. Empty if the file
   // system keeps no such thing.
   std::string version;
-  // When it last changed in any way, by a clock that programs cannot set back.
-  // It is 0 if the file system does not say.
-  int64_t changed_nanos = 0;
 };
 
 // Thread-safe. Paths are whole, with their scheme.

@@ -228,8 +228,7 @@ class Local final : public FileSystem {
     if (stat(SystemPath(path).c_str(), &info) != 0) return LookupError(path);
     return FileInfo{info.st_size,
                     info.st_mtim.tv_sec * 1'000'000'000 + info.st_mtim.tv_nsec,
-                    S_ISDIR(info.st_mode), /*version=*/"",
-                    info.st_ctim.tv_sec * 1'000'000'000 + info.st_ctim.tv_nsec};
+                    S_ISDIR(info.st_mode), /*version=*/""};
   }
 
   absl::StatusOr<std::vector<std::string>> List(

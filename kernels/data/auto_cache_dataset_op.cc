@@ -14,7 +14,6 @@
 #include <vector>
 
 #include "headrace/framework/dataset_op.h"
-#include "headrace/framework/io/file_system.h"
 #include "headrace/framework/iterator.h"
 #include "headrace/framework/model/model.h"
 #include "headrace/framework/platform/resource_limits.h"
@@ -29,6 +28,9 @@ constexpr double kMinNanosPerByte = 0.25;
 // Likewise for reading its files, which each pass does to see that they are the
 // same.
 constexpr double kMinNanosPerFileByte = 1;
+// Files are hashed before they are read, which must not hold up a large job. So
+// only this much is, beyond what the work so far has paid for.
+constexpr int64_t kBytesHashedAhead = 256 << 20;
 // This many elements tell the size of all.
 constexpr int64_t kTellingElements = 16;
 // How much may be added between two looks at the system's memory.
@@ -81,8 +83,8 @@ class AutoCacheDataset::Iterator final
     max_bytes_ = std::min(dataset().max_bytes_,
                           model_node().model().memory().budget() / 2);
     IteratorContext context = InputContext();
-    context.sources =
-        &sources_.emplace(SourceRecord::kMemoryCache, context.sources);
+    context.sources = &sources_.emplace(SourceRecord::kShelf, context.sources);
+    sources_->AllowHashing(kBytesHashedAhead);
     HR_ASSIGN_OR_RETURN(input_, Create(dataset().inputs()[0], context));
     return absl::OkStatus();
   }
@@ -102,6 +104,7 @@ class AutoCacheDataset::Iterator final
       return;
     }
     serving_ = std::move(kept);
+    sources_->Stop();
     for (const Source& source : serving_->sources())
       SourceRecord::Note(context().sources, source);
     held_->Set(serving_->results().bytes());
@@ -128,11 +131,21 @@ class AutoCacheDataset::Iterator final
       return serving_->results().Get(position(), element);
     }
     if (filling_ == nullptr) return input_->GetNext(element);
-    if (filling_->wants_state()) filling_->AddState(input_->Save());
+    if (filling_->wants_state()) {
+      filling_->AddState(input_->Save());
+      sources_->AllowHashing(
+          kBytesHashedAhead +
+          static_cast<int64_t>(CpuNanos() / kMinNanosPerFileByte));
+    }
     absl::StatusOr<bool> result = input_->GetNext(element);
     // A restore must know of errors, also of those that were ignored.
     if (!result.ok() || cancelled() || context().any_failed == nullptr ||
         *context().any_failed) {
+      OnlyPassOn();
+    } else if (const absl::Status failure = sources_->failure();
+               absl::IsFailedPrecondition(failure)) {
+      Refuse("passes of files too remote or large to check");
+    } else if (!failure.ok()) {
       OnlyPassOn();
     } else if (*result) {
       filling_->Add(element);
@@ -159,22 +172,15 @@ class AutoCacheDataset::Iterator final
     if (IsMemoryShort()) OnlyPassOn();
   }
 
+  double CpuNanos() { return model_node().InputCpuNanos() - cpu_before_; }
+
   void Finish() {
-    filling_->Finish(input_->Save(), sources_->Noted());
+    filling_->Finish(input_->Save(), *sources_);
     const int64_t bytes = filling_->results().bytes();
-    if (model_node().InputCpuNanos() - cpu_before_ <
-        kMinNanosPerByte * bytes +
-            kMinNanosPerFileByte * filling_->SourceBytes()) {
+    if (CpuNanos() < kMinNanosPerByte * bytes +
+                         kMinNanosPerFileByte * filling_->SourceBytes()) {
       return Refuse("passes too cheap to keep");
     }
-    const auto is_local = [](const Source& source) {
-      return IsLocal(source.path);
-    };
-    if (!std::ranges::all_of(filling_->sources(), is_local)) {
-      return Refuse("passes of remote files");
-    }
-    if (!sources_->failure().ok() || !filling_->NoteContents().ok())
-      return OnlyPassOn();
     shelf().Keep(std::move(filling_));
     held_->Set(bytes);
   }

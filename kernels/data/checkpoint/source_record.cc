@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "absl/container/flat_hash_set.h"
+#include "absl/hash/hash.h"
 #include "headrace/framework/cancellation.h"
+#include "headrace/framework/errors.h"
 #include "headrace/framework/io/file_system.h"
 #include "headrace/framework/platform/thread_pool.h"
 
@@ -19,6 +21,13 @@ constexpr int kMostFilesRead = 64;
 constexpr size_t kLeastTrimmed = 256;
 // Enough to hide the latency of an object store.
 constexpr int kLookingThreads = 32;
+
+// These are summed, so that the order in which files are opened does not count.
+absl::StatusOr<uint64_t> PartOfContents(const Source& source) {
+  if (source.is_pattern) return 0;
+  HR_ASSIGN_OR_RETURN(const uint64_t contents, ContentsOf(source.path));
+  return absl::HashOf(source.path, contents);
+}
 
 }  // namespace
 
@@ -115,6 +124,9 @@ void SourceRecord::Add(Source source, const Lease& open) {
   }
   if (outer_ != nullptr) outer_->Add(source, open);
   if (is_stopped_) return;
+  const absl::StatusOr<uint64_t> contents =
+      purpose_ == kShelf ? HashForShelf(source) : 0;
+  failure.Update(contents.status());
   const Kind kind = source.is_pattern ? kPattern
                     : open != nullptr ? kOpened
                                       : kRead;
@@ -127,6 +139,7 @@ void SourceRecord::Add(Source source, const Lease& open) {
   const auto [at, is_new] = entries_.try_emplace(
       {std::move(source.path), source.is_pattern}, Entry{source.state, kind});
   Entry& entry = at->second;
+  if (is_new) contents_ += contents.value_or(0);
   listed_.reset();
   if (purpose_ != kCheckpoint) return;
   // A position is one in the source as it was last opened.
@@ -138,6 +151,29 @@ void SourceRecord::Add(Source source, const Lease& open) {
   std::erase_if(entry.opens, [](const auto& each) { return each.expired(); });
   if (open != nullptr) entry.opens.emplace_back(open);
   if (entries_.size() > trim_at_) Trim();
+}
+
+absl::StatusOr<uint64_t> SourceRecord::HashForShelf(const Source& source) {
+  {
+    const MutexLock lock(mu_);
+    if (!failure_.ok() || entries_.contains({source.path, source.is_pattern})) {
+      return 0;
+    }
+  }
+  const int64_t size =
+      source.state && !source.is_pattern ? source.state->size : 0;
+  if (size == SourceState::kAbsent) return NotFound(source.path);
+  // A pipe has the size 0.
+  if (!IsLocal(source.path) || (size == 0 && !source.is_pattern) ||
+      (hashed_ += size) > most_hashed_) {
+    return absl::FailedPreconditionError("a file cannot be hashed");
+  }
+  return PartOfContents(source);
+}
+
+uint64_t SourceRecord::contents() const {
+  const MutexLock lock(mu_);
+  return contents_;
 }
 
 void SourceRecord::Trim() {
@@ -200,6 +236,15 @@ std::shared_ptr<const std::vector<Source>> SourceRecord::Sources() {
 absl::Status SourceRecord::failure() const {
   const MutexLock lock(mu_);
   return failure_;
+}
+
+absl::StatusOr<uint64_t> ContentsOfAll(absl::Span<const Source> sources) {
+  uint64_t all = 0;
+  for (const Source& source : sources) {
+    HR_ASSIGN_OR_RETURN(const uint64_t part, PartOfContents(source));
+    all += part;
+  }
+  return all;
 }
 
 void LookAtAll(std::vector<Source>& sources) {

@@ -32,6 +32,10 @@ class SourceRecord final : public SourceLog {
     kFileCache,
     // Keeps all, to tell later pipelines of them.
     kMemoryCache,
+    // Likewise, and hashes each file before it is read, since times do not show
+    // all that is written through a map. It fails with FailedPrecondition for
+    // what is no local file with an end, and past the limit of AllowHashing.
+    kShelf,
     // Keeps the files that are open, and only the latest of the others.
     kCheckpoint,
   };
@@ -47,6 +51,10 @@ class SourceRecord final : public SourceLog {
   void Tell(SourceLog* log) const;
   // Those, without looking at any.
   std::vector<Source> Noted() const;
+  // For kShelf: a hash of what the files of Noted() held. See ContentsOfAll.
+  uint64_t contents() const;
+  // For kShelf: how many bytes it may hash in all.
+  void AllowHashing(int64_t bytes) { most_hashed_ = bytes; }
   // From now on it only tells the outer one.
   void Stop();
 
@@ -81,20 +89,27 @@ class SourceRecord final : public SourceLog {
   // Whether this or an outer record would make use of such a file.
   bool Wants(std::string_view path, bool is_open) const;
   void Add(Source source, const Lease& open);
+  absl::StatusOr<uint64_t> HashForShelf(const Source& source);
   void Trim() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
 
   const Purpose purpose_;
   SourceRecord* const outer_;
   std::atomic<int> files_read_ = 0;
+  std::atomic<int64_t> hashed_ = 0;
+  std::atomic<int64_t> most_hashed_ = 0;
   std::atomic<bool> is_stopped_ = false;
   mutable Mutex mu_;
   std::map<Name, Entry> entries_ ABSL_GUARDED_BY(mu_);
+  uint64_t contents_ ABSL_GUARDED_BY(mu_) = 0;
   int64_t clock_ ABSL_GUARDED_BY(mu_) = 0;
   size_t trim_at_ ABSL_GUARDED_BY(mu_) = 0;
   // Null if something has been added since.
   std::shared_ptr<const std::vector<Source>> listed_ ABSL_GUARDED_BY(mu_);
   absl::Status failure_ ABSL_GUARDED_BY(mu_);
 };
+
+// A hash of what the files among `sources` hold now.
+absl::StatusOr<uint64_t> ContentsOfAll(absl::Span<const Source> sources);
 
 // Looks at those that have no state, in parallel, since each may be a request
 // to a store. Removes those for which that fails.

@@ -119,7 +119,6 @@ hr_library(
     srcs = ["shelf.cc"],
     hdrs = ["shelf.h"],
     deps = GRAPH_DEPS + [
-        "//framework/io:file_system",
         "//kernels/data:result_store",
         "//kernels/data/checkpoint:sources",
     ],

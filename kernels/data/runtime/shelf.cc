@@ -1,12 +1,8 @@
 #include "headrace/kernels/data/runtime/shelf.h"
 
 #include <algorithm>
-#include <chrono>
 #include <utility>
 
-#include "headrace/framework/errors.h"
-#include "headrace/framework/io/file_system.h"
-#include "headrace/framework/random.h"
 #include "headrace/framework/tensor_util.h"
 
 namespace headrace {
@@ -14,32 +10,7 @@ namespace {
 
 std::atomic<int64_t> bytes_of_all = 0;
 
-int64_t FileTimeNow() {
-  return std::chrono::nanoseconds(
-             std::chrono::system_clock::now().time_since_epoch())
-      .count();
-}
-
-int64_t BytesOf(const Source& source) {
-  return source.is_pattern || !source.state
-             ? 0
-             : std::max<int64_t>(source.state->size, 0);
-}
-
-absl::StatusOr<uint64_t> ContentsOfAll(absl::Span<const Source> sources) {
-  uint64_t all = 0;
-  for (const Source& source : sources) {
-    if (BytesOf(source) == 0) continue;  // It may be a pipe.
-    HR_ASSIGN_OR_RETURN(const uint64_t contents, ContentsOf(source.path));
-    all = MixKeys(all, contents);
-  }
-  return all;
-}
-
 }  // namespace
-
-KeptPass::KeptPass(const ElementSpec& spec)
-    : begun_at_(FileTimeNow()), results_(spec) {}
 
 KeptPass::~KeptPass() { bytes_of_all -= counted_bytes_; }
 
@@ -53,21 +24,19 @@ void KeptPass::Add(Element& element) {
       results_.bytes() - std::exchange(counted_bytes_, results_.bytes());
 }
 
-void KeptPass::Finish(IteratorState end, std::vector<Source> sources) {
+void KeptPass::Finish(IteratorState end, const SourceRecord& sources) {
   results_.Finish();
   end_ = std::move(end);
-  sources_ = std::move(sources);
+  sources_ = sources.Noted();
+  contents_ = sources.contents();
 }
 
 int64_t KeptPass::SourceBytes() const {
   int64_t bytes = 0;
-  for (const Source& source : sources_) bytes += BytesOf(source);
+  for (const Source& source : sources_) {
+    if (!source.is_pattern && source.state) bytes += source.state->size;
+  }
   return bytes;
-}
-
-absl::Status KeptPass::NoteContents() {
-  HR_ASSIGN_OR_RETURN(contents_, ContentsOfAll(sources_));
-  return absl::OkStatus();
 }
 
 IteratorState KeptPass::StateAt(int64_t position, bool has_ended) const {
@@ -77,19 +46,10 @@ IteratorState KeptPass::StateAt(int64_t position, bool has_ended) const {
 }
 
 bool KeptPass::IsCurrent() const {
-  const bool look_alike =
-      std::ranges::all_of(sources_, [this](const Source& source) {
-        if (!source.state || !IsLocal(source.path) ||
-            !ChangeOf(source, /*moved=*/false).value_or("?").empty()) {
-          return false;
-        }
-        if (source.is_pattern) return true;
-        // A copy may have been given the size and time of the file that it
-        // replaced.
-        const absl::StatusOr<FileInfo> now = StatFile(source.path);
-        return now.ok() && now->size > 0 && now->changed_nanos < begun_at_;
-      });
-  return look_alike &&
+  const auto looks_alike = [](const Source& source) {
+    return ChangeOf(source, /*moved=*/false).value_or("?").empty();
+  };
+  return std::ranges::all_of(sources_, looks_alike) &&
          ContentsOfAll(sources_).value_or(~contents_) == contents_;
 }
 

@@ -17,6 +17,7 @@
 #include "headrace/framework/tensor_spec.h"
 #include "headrace/framework/variant.h"
 #include "headrace/kernels/data/checkpoint/source.h"
+#include "headrace/kernels/data/checkpoint/source_record.h"
 #include "headrace/kernels/data/result_store.h"
 
 namespace headrace {
@@ -25,8 +26,7 @@ namespace headrace {
 // any thread may read it.
 class KeptPass {
  public:
-  // Make it before anything is read.
-  explicit KeptPass(const ElementSpec& spec);
+  explicit KeptPass(const ElementSpec& spec) : results_(spec) {}
   KeptPass(const KeptPass&) = delete;
   KeptPass& operator=(const KeptPass&) = delete;
   ~KeptPass();
@@ -38,26 +38,23 @@ class KeptPass {
   bool wants_state() const { return results_.size() % kStateInterval == 0; }
   void AddState(IteratorState state) { states_.push_back(std::move(state)); }
   void Add(Element& element);
-  void Finish(IteratorState end, std::vector<Source> sources);
+  // `sources` is a record for kShelf that has not failed.
+  void Finish(IteratorState end, const SourceRecord& sources);
 
-  // How much NoteContents and each IsCurrent will read.
+  // How much each IsCurrent will read.
   int64_t SourceBytes() const;
-  // After Finish. A file's times do not show all that is written through a map.
-  absl::Status NoteContents();
 
   const ResultStore& results() const { return results_; }
   const std::vector<Source>& sources() const { return sources_; }
   // The state that the dataset's iterator would have.
   IteratorState StateAt(int64_t position, bool has_ended) const;
 
-  // Whether every file is sure to be as it was read. That is not known of a
-  // pipe, and would cost a request for each object in a store.
+  // Whether every file is as it was read.
   bool IsCurrent() const;
 
  private:
   static constexpr int64_t kStateInterval = 16;
 
-  const int64_t begun_at_;  // In the time of files.
   ResultStore results_;
   int64_t counted_bytes_ = 0;
   std::vector<IteratorState> states_;
