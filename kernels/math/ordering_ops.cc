@@ -112,8 +112,21 @@ absl::Status TopKShape(InferenceContext& c) {
   return absl::OkStatus();
 }
 
+// So few are ordered by comparing all pairs, which takes no branch.
+constexpr int64_t kTinyRow = 6;
+
 // Puts the positions of the `k` largest keys first, in stable order.
 void OrderLargest(const int64_t* keys, int64_t k, absl::Span<int64_t> order) {
+  if (const int64_t size = std::ssize(order); size <= kTinyRow) {
+    for (int64_t i = 0; i < size; ++i) {
+      int64_t rank = 0;
+      for (int64_t j = 0; j < kTinyRow && j < size; ++j) {
+        rank += (keys[j] > keys[i]) | ((keys[j] == keys[i]) & (j < i));
+      }
+      order[rank] = i;
+    }
+    return;
+  }
   std::iota(order.begin(), order.end(), 0);
   const auto before = [keys](int64_t a, int64_t b) {
     return keys[a] != keys[b] ? keys[a] > keys[b] : a < b;
@@ -160,9 +173,9 @@ absl::Status FindNarrowLargest(const KernelContext& ctx, Tensor& indices) {
 absl::Status TopK(KernelContext& ctx) {
   HR_ASSIGN_OR_RETURN(Tensor * values, ctx.AllocateInferred());
   const Tensor& x = ctx.input(0);
-  const bool is_narrow = DataTypeSize(x.dtype()) <= 4 &&
-                         x.dtype() != DataType::kUint32 &&
-                         std::in_range<int32_t>(x.dim(-1));
+  const bool is_narrow =
+      DataTypeSize(x.dtype()) <= 4 && x.dtype() != DataType::kUint32 &&
+      x.dim(-1) > kTinyRow && std::in_range<int32_t>(x.dim(-1));
   const auto find = !is_narrow                     ? FindAnyLargest
                     : IsIn(x.dtype(), kFloatTypes) ? FindNarrowLargest<float>
                                                    : FindNarrowLargest<int32_t>;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
 #include <optional>
 
 #include "headrace/framework/compiler/broadcast_reader.h"
@@ -119,16 +120,26 @@ absl::Status SegmentShape(InferenceContext& c) {
 }
 
 absl::StatusOr<int64_t> CountSortedSegments(const Tensor& ids) {
-  int64_t last = 0;
-  for (int64_t i = 0; i < ids.size(); ++i) {
-    const int64_t id = IndexAt(ids, i);
-    if (id < last || id == std::numeric_limits<int64_t>::max()) {
-      return InvalidArgument("segment ids must rise from 0 or more, but id ", i,
-                             " is ", id);
+  int64_t last = -1;
+  HR_RETURN_IF_ERROR(Dispatch<kIndexTypes>(ids.dtype(), [&]<typename Index>() {
+    const absl::Span<const Index> all = ids.flat<Index>();
+    if (all.empty()) return absl::OkStatus();
+    last = all.back();
+    // Without an early exit, this is vectorized.
+    Index falls = all[0] < 0;
+    for (size_t i = 1; i < all.size(); ++i) falls |= all[i] < all[i - 1];
+    if (falls == 0 && last < std::numeric_limits<int64_t>::max()) {
+      return absl::OkStatus();
     }
-    last = id;
-  }
-  return ids.size() == 0 ? 0 : last + 1;
+    const size_t bad =
+        all[0] < 0
+            ? 0
+            : std::min<size_t>(std::ranges::is_sorted_until(all) - all.begin(),
+                               all.size() - 1);
+    return InvalidArgument("segment ids must rise from 0 or more, but id ", bad,
+                           " is ", all[bad]);
+  }));
+  return last + 1;
 }
 
 // Folds each segment as a reduction would. `out` has the values of empty ones.
@@ -141,7 +152,10 @@ absl::Status FoldLongSegments(Fold kind, const Tensor& data, const Tensor& ids,
   const int64_t width = data.size() / ids.size();
   for (int64_t first = 0, end = 0; first < ids.size(); first = end) {
     const int64_t id = IndexAt(ids, first);
-    while (end < ids.size() && IndexAt(ids, end) == id) ++end;
+    for (int64_t beyond = ids.size(); end < beyond;) {
+      const int64_t middle = std::midpoint(end, beyond);
+      IndexAt(ids, middle) > id ? beyond = middle : end = middle + 1;
+    }
     fold.totals(
         data.data() + first * width * DataTypeSize(data.dtype()),
         {1, end - first, width},

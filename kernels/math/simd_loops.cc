@@ -242,12 +242,33 @@ void CosFloats(const void* x, void* out, int64_t size) {
   });
 }
 
+// It is t / (t + 2), where t = expm1(2|x|). Highway's takes four times as long,
+// since its expm1 serves every range.
 void TanhFloats(const void* x, void* out, int64_t size) {
   Map(kFloats, kFloats, x, out, size, [](Floats a) HWY_ATTR {
-    const auto is_large = hn::Gt(hn::Abs(a), hn::Set(kFloats, 10));
-    const Floats within = hn::IfThenElse(hn::IsNaN(a), a, hn::Tanh(kFloats, a));
-    return hn::IfThenElse(is_large, hn::CopySign(hn::Set(kFloats, 1), a),
-                          within);
+    const auto all = [](float value)
+                         HWY_ATTR { return hn::Set(kFloats, value); };
+    // From 10 on the result is 1. A NaN stays.
+    const Floats twice = hn::IfThenElse(hn::Gt(hn::Abs(a), all(10)), all(20),
+                                        hn::Add(hn::Abs(a), hn::Abs(a)));
+    // Adding this rounds to a whole n, and leaves the exponent of 2^n in the
+    // lowest bits.
+    const Floats rounder = all(0x1.8p23f + 127);
+    const Floats rounded = hn::MulAdd(twice, all(1.44269504f), rounder);
+    const Floats n = hn::Sub(rounded, rounder);
+    const Floats power =
+        hn::BitCast(kFloats, hn::ShiftLeft<23>(hn::BitCast(kInts, rounded)));
+    // twice - n ln 2, in two steps, of which the first is exact.
+    const Floats r = hn::NegMulAdd(n, all(-2.12194440e-4f),
+                                   hn::NegMulAdd(n, all(0.693359375f), twice));
+    Floats series = all(1.0f / 5040);
+    for (const float term :
+         {1.0f / 720, 1.0f / 120, 1.0f / 24, 1.0f / 6, 0.5f}) {
+      series = hn::MulAdd(series, r, all(term));
+    }
+    const Floats t = hn::MulAdd(hn::MulAdd(hn::Mul(r, r), series, r), power,
+                                hn::Sub(power, all(1)));
+    return hn::CopySign(hn::Div(t, hn::Add(t, all(2))), a);
   });
 }
 

@@ -27,6 +27,7 @@ hr_library(
     name = "csv_fields",
     srcs = ["csv_fields.cc"],
     hdrs = ["csv_fields.h"],
+    implementation_deps = ["//kernels:simd"],
     deps = [
         ":text",
         "//framework:base",
@@ -76,6 +77,7 @@ hr_test(
     name = "parsing_test",
     srcs = ["parsing_test.cc"],
     deps = [
+        ":csv_fields",
         ":parsing",
         ":text",
         ":wire",

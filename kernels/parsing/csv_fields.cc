@@ -1,6 +1,7 @@
 #include "headrace/kernels/parsing/csv_fields.h"
 
 #include <algorithm>
+#include <bit>
 #include <string>
 
 #include "absl/strings/escaping.h"
@@ -10,6 +11,8 @@
 #include "headrace/framework/tensor_util.h"
 #include "headrace/framework/type_dispatch.h"
 #include "headrace/kernels/parsing/text.h"
+#include "headrace/kernels/simd_targets.h"
+#include "hwy/highway.h"
 
 namespace headrace {
 namespace {
@@ -33,6 +36,43 @@ absl::Status WithHint(const absl::Status& status, std::string_view record,
       absl::StrCat("; the separator seems to be '",
                    absl::CEscape({&separator, 1}), "', but field_delim is '",
                    absl::CEscape({&delimiter, 1}), "'"));
+}
+
+// Returns false if the record has a quote or a line break, or is too short for
+// a vector. It finds many delimiters at once, so no search waits for another.
+bool SplitPlain(std::string_view record, char delimiter,
+                std::vector<CsvField>& fields) {
+  namespace hn = hwy::HWY_NAMESPACE;
+  constexpr size_t kLanes = 16, kStretch = 64;
+  if (record.size() < kLanes) return false;
+  const hn::FixedTag<uint8_t, kLanes> bytes;
+  const auto* const text = reinterpret_cast<const uint8_t*>(record.data());
+  size_t begin = 0;
+  for (size_t base = 0; base < record.size(); base += kStretch) {
+    uint64_t ends = 0;
+    for (size_t i = base; i < std::min(base + kStretch, record.size());
+         i += kLanes) {
+      // The last vector overlaps the one before it.
+      const size_t first = std::min(i, record.size() - kLanes);
+      const auto some = hn::LoadU(bytes, text + first);
+      const auto are = [&](char c) {
+        return hn::Eq(some, hn::Set(bytes, static_cast<uint8_t>(c)));
+      };
+      if (!hn::AllFalse(bytes,
+                        hn::Or(are('"'), hn::Or(are('\n'), are('\r'))))) {
+        return false;
+      }
+      ends |= hn::BitsFromMask(bytes, are(delimiter)) >> (i - first)
+                                                             << (i - base);
+    }
+    for (; ends != 0; ends &= ends - 1) {
+      const size_t end = base + std::countr_zero(ends);
+      fields.emplace_back().text = {record.data() + begin, end - begin};
+      begin = end + 1;
+    }
+  }
+  fields.emplace_back().text = record.substr(begin);
+  return true;
 }
 
 // These two take one field from the start of `rest`, up to its delimiter.
@@ -100,7 +140,11 @@ absl::Status SplitCsvRecord(std::string_view record, const CsvDialect& dialect,
   fields.clear();
   std::string_view rest =
       absl::StripSuffix(absl::StripPrefix(record, kUtf8ByteOrderMark), "\r");
-  if (rest.empty()) return absl::OkStatus();
+  if (rest.empty() ||
+      (max_fields == SIZE_MAX && SplitPlain(rest, dialect.delimiter, fields))) {
+    return absl::OkStatus();
+  }
+  fields.clear();
   while (fields.size() < max_fields) {
     CsvField& field = fields.emplace_back();
     const absl::Status status = dialect.use_quotes && rest.starts_with('"')
@@ -141,10 +185,9 @@ absl::Status CsvFieldCountError(std::string_view record,
                   record, dialect.delimiter, wanted);
 }
 
-absl::Status ConvertCsvField(const String& record, const CsvField& field,
-                             const CsvDialect& dialect, int64_t column,
-                             const Tensor& fallback, Tensor& out,
-                             int64_t index) {
+absl::Status internal::ConvertAnyCsvField(
+    const String& record, const CsvField& field, const CsvDialect& dialect,
+    int64_t column, const Tensor& fallback, Tensor& out, int64_t index) {
   std::string unescaped;
   std::string_view text = field.text;
   if (field.has_escapes) {

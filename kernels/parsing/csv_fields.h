@@ -10,6 +10,7 @@
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "headrace/framework/tensor.h"
+#include "headrace/kernels/parsing/text.h"
 
 namespace headrace {
 
@@ -58,13 +59,28 @@ absl::Status CsvFieldCountError(std::string_view record,
                                 const CsvDialect& dialect, int64_t found,
                                 int64_t wanted);
 
+namespace internal {
+absl::Status ConvertAnyCsvField(const String& record, const CsvField& field,
+                                const CsvDialect& dialect, int64_t column,
+                                const Tensor& fallback, Tensor& out,
+                                int64_t index);
+}  // namespace internal
+
 // Sets element `index` of `out` to the value of a field of `record`. An empty
 // field gets the one element of `fallback`, which has the dtype of `out`, and
 // is an error if that has none. Messages call the field number `column`.
-absl::Status ConvertCsvField(const String& record, const CsvField& field,
-                             const CsvDialect& dialect, int64_t column,
-                             const Tensor& fallback, Tensor& out,
-                             int64_t index);
+inline absl::Status ConvertCsvField(const String& record, const CsvField& field,
+                                    const CsvDialect& dialect, int64_t column,
+                                    const Tensor& fallback, Tensor& out,
+                                    int64_t index) {
+  // For the commonest fields, a call would cost as much as the work.
+  if (out.dtype() == DataType::kFloat32 && field.text != dialect.na_value &&
+      ParseShortDecimal(field.text, out.mutable_flat<float>()[index])) {
+    return absl::OkStatus();
+  }
+  return internal::ConvertAnyCsvField(record, field, dialect, column, fallback,
+                                      out, index);
+}
 
 }  // namespace headrace
 

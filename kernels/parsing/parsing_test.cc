@@ -10,6 +10,7 @@
 
 #include "headrace/framework/testing/op_testing.h"
 #include "headrace/kernels/data/dataset_testing.h"
+#include "headrace/kernels/parsing/csv_fields.h"
 #include "headrace/kernels/parsing/feature_finder.h"
 #include "headrace/kernels/parsing/text.h"
 #include "headrace/kernels/parsing/wire.h"
@@ -306,6 +307,24 @@ TEST(DecodeCsv, NamesTheRowAndTheCause) {
               HasSubstr("one byte"));
 }
 
+// A limit on the fields makes it take them one by one.
+TEST(SplitCsvRecord, FindsTheSameFieldsWithVectors) {
+  std::mt19937 random;
+  std::vector<CsvField> got, want;
+  for (int trial = 0; trial < 5000; ++trial) {
+    std::string record(random() % 200, ' ');
+    for (char& c : record) c = "ab,\xac"[random() % 4];
+    if (trial % 4 == 0 && !record.empty()) {
+      record[random() % record.size()] = "\"\n\r"[random() % 3];
+    }
+    ASSERT_EQ(SplitCsvRecord(record, {}, got),
+              SplitCsvRecord(record, {}, want, /*max_fields=*/999));
+    ASSERT_TRUE(
+        std::ranges::equal(got, want, {}, &CsvField::text, &CsvField::text))
+        << record;
+  }
+}
+
 TEST(DecodeCsv, SurvivesDamage) {
   Fuzz("\"12\",\"a,\"\"b\"\"\"",
        [](const std::string& input) { return DecodeCsv(Keys({input})); });
@@ -389,7 +408,9 @@ TEST(ShortDecimals, MatchTheLibraryOrAreLeftToIt) {
   int taken = 0;
   for (int trial = 0; trial < 100'000; ++trial) {
     std::string text(random() % 11, ' ');
-    for (char& c : text) c = "01234567890123456789..-e"[random() % 24];
+    for (char& c : text)
+      c = "01234567890123456789..-e/:\xae\xff"[random() %
+                                               (trial % 8 == 0 ? 28 : 24)];
     float got = 0, want = 0;
     if (!ParseShortDecimal(text, got)) continue;
     ++taken;

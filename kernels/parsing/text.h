@@ -55,29 +55,54 @@ inline std::string Quoted(std::string_view text) {
                       text.size() > kLimit ? "\"..." : "\"");
 }
 
+// From 1 to 8 bytes, in the low end of a word.
+inline uint64_t LoadShort(std::string_view text) {
+  const size_t size = text.size();
+  if (size < sizeof(uint32_t)) {
+    const auto byte = [&](size_t i) {
+      return uint64_t{static_cast<uint8_t>(text[i])} << 8 * i;
+    };
+    return byte(0) | byte(size / 2) | byte(size - 1);
+  }
+  uint32_t first, last;
+  std::memcpy(&first, text.data(), sizeof(first));
+  std::memcpy(&last, text.data() + size - sizeof(last), sizeof(last));
+  return first | uint64_t{last} << 8 * (size - sizeof(last));
+}
+
 // Reads a decimal of up to seven digits, such as "-12.5". Its digits and its
 // power of ten are then exact floats, so their quotient is rounded correctly.
+// It takes all bytes at once, since a loop's end would be mispredicted.
 inline bool ParseShortDecimal(std::string_view text, float& value) {
-  constexpr float kPowers[] = {1, 1e1f, 1e2f, 1e3f, 1e4f, 1e5f, 1e6f, 1e7f};
+  static constexpr float kPowers[] = {1,    1e1f, 1e2f, 1e3f,
+                                      1e4f, 1e5f, 1e6f, 1e7f};
+  constexpr uint64_t kOnes = 0x0101010101010101;
   const bool is_negative = text.starts_with('-');
   text.remove_prefix(is_negative);
-  if (text.size() > std::size(kPowers)) return false;
-  int32_t digits = 0;
-  size_t point = text.size();
-  for (size_t i = 0; i < text.size(); ++i) {
-    if (text[i] >= '0' && text[i] <= '9') {
-      digits = 10 * digits + (text[i] - '0');
-    } else if (text[i] == '.' && point == text.size()) {
-      point = i;
-    } else {
+  if (text.empty() || text.size() > std::size(kPowers)) return false;
+  // A byte for each digit, with the last at the top and zeros before the first.
+  uint64_t digits = (LoadShort(text) ^ kOnes * '0') << 8 * (8 - text.size());
+  const uint64_t others = (digits | (digits + kOnes * (0x80 - 10))) & kOnes
+                                                                          << 7;
+  int decimals = 0;
+  if (others != 0) {
+    const int point = std::countr_zero(others) - 7;
+    if (!std::has_single_bit(others) || text.size() == 1 ||
+        (digits >> point & 0xff) != ('.' ^ '0')) {
       return false;
     }
+    const uint64_t before = (uint64_t{1} << point) - 1;
+    digits = (digits & before) << 8 | (digits & ~before << 8);
+    decimals = 7 - point / 8;
+  } else if (text.size() == std::size(kPowers)) {
+    return false;
   }
-  const bool has_point = point < text.size();
-  const size_t count = text.size() - has_point;
-  if (count == 0 || count >= std::size(kPowers)) return false;
-  value = static_cast<float>(digits) / kPowers[has_point ? count - point : 0];
-  if (is_negative) value = -value;
+  digits = (digits * 10 + (digits >> 8)) & 0x00ff00ff00ff00ff;
+  digits = (digits * 100 + (digits >> 16)) & 0x0000ffff0000ffff;
+  const auto whole = static_cast<int32_t>(digits * 10000 + (digits >> 32));
+  value = std::bit_cast<float>(
+      std::bit_cast<uint32_t>(static_cast<float>(whole) / kPowers[decimals]) |
+      uint32_t{is_negative} << 31);
   return true;
 }
 

@@ -1,6 +1,7 @@
 #include "headrace/kernels/random/kernel_util.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 
@@ -14,10 +15,16 @@ namespace {
 // Turns logits into running sums of weights. What is not finite weighs nothing.
 void AccumulateWeights(absl::Span<const double> logits,
                        absl::Span<double> sums) {
-  double largest = std::numeric_limits<double>::lowest();
-  for (const double logit : logits) {
-    if (std::isfinite(logit)) largest = std::max(largest, logit);
+  // Several at once, so that no comparison waits for the one before it.
+  std::array<double, 8> most;
+  most.fill(std::numeric_limits<double>::lowest());
+  for (size_t first = 0; first < logits.size(); first += most.size()) {
+    for (size_t i = 0; i < most.size() && first + i < logits.size(); ++i) {
+      const double logit = logits[first + i];
+      most[i] = std::max(most[i], std::isfinite(logit) ? logit : most[i]);
+    }
   }
+  const double largest = std::ranges::max(most);
   // No draw can tell a smaller weight from none.
   constexpr double kLeastLogit = -700;
   for (size_t i = 0; i < logits.size(); ++i) {

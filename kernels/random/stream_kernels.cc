@@ -1,5 +1,6 @@
 #include "headrace/kernels/random/stream_kernels.h"
 
+#include <cmath>
 #include <limits>
 #include <type_traits>
 
@@ -89,6 +90,14 @@ absl::Status SampleNormal(KernelContext& ctx, RandomStream stream) {
 
 absl::Status SampleTruncatedNormal(KernelContext& ctx, RandomStream stream) {
   HR_ASSIGN_OR_RETURN(Tensor * out, AllocateGiven(ctx));
+  if (out->dtype() == DataType::kFloat32 && out->size() >= kManyDraws) {
+    const absl::Span<float> values = out->mutable_flat<float>();
+    FillNormal(stream, values);
+    for (float& value : values) {
+      if (std::abs(value) >= 2) value = TruncatedNormal(stream, -2, 2);
+    }
+    return absl::OkStatus();
+  }
   return Dispatch<kFloatTypes>(out->dtype(), [&]<typename T>() {
     for (T& value : out->mutable_flat<T>()) {
       value = T(TruncatedNormal(stream, -2, 2));
