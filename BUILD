@@ -1,3 +1,5 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
 exports_files([
     "LICENSE",
     "docs/compatibility.md",
@@ -39,6 +41,16 @@ cc_library(
     "signal": ["//kernels/signal"],
     "strings": ["//kernels/strings"],
 }.items()]
+
+# See tools/pch/pch.bzl.
+[config_setting(
+    name = compiler + "_pch",
+    define_values = {"headrace_pch": compiler},
+    visibility = ["//:__subpackages__"],
+) for compiler in [
+    "clang",
+    "gcc",
+]]
 
 # Dependencies run one way:
 #

@@ -6,3 +6,5 @@ load("//third_party:repositories.bzl", "headrace_repositories")
 offline_stand_ins()
 
 headrace_repositories()
+
+register_toolchains("@headrace_python//:toolchain")

@@ -3,6 +3,10 @@
 #ifndef HEADRACE_FRAMEWORK_ERRORS_H_
 #define HEADRACE_FRAMEWORK_ERRORS_H_
 
+#if __cplusplus < 202002L
+#error "headrace needs C++20. Build with --cxxopt=-std=c++20."
+#endif
+
 #include <string_view>
 #include <utility>
 

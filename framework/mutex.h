@@ -8,6 +8,7 @@
 #include <condition_variable>
 #include <mutex>
 
+#include "absl/base/attributes.h"
 #include "absl/base/thread_annotations.h"
 
 namespace headrace {
@@ -43,7 +44,10 @@ class ABSL_SCOPED_LOCKABLE MutexLock {
 // analysis does not follow Abseil's macro for releasing here.
 class ABSL_SCOPED_LOCKABLE MutexUnlock {
  public:
-  explicit MutexUnlock(Mutex& mutex) __attribute__((release_capability(mutex)))
+  explicit MutexUnlock(Mutex& mutex)
+#if ABSL_HAVE_ATTRIBUTE(release_capability)
+      __attribute__((release_capability(mutex)))
+#endif
       : mutex_(&mutex) {
     mutex.Unlock();
   }

@@ -1,3 +1,4 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
 load("//tools:build_defs.bzl", "hr_benchmark", "hr_library")
 
 package(default_visibility = ["//:above_kernels"])
@@ -38,7 +39,10 @@ hr_library(
         "simd_targets.h",
         "transpose-inl.h",
     ],
-    deps = ["@com_google_highway//:hwy"],
+    deps = [
+        "@com_google_highway//:hwy",
+        "@com_google_highway//:math",
+    ],
 )
 
 hr_library(

@@ -1,4 +1,6 @@
-load("//tools:build_defs.bzl", "hr_py_test")
+load("@rules_cc//cc:defs.bzl", "cc_binary")
+load("@rules_python//python:defs.bzl", "py_library")
+load("//tools:python_defs.bzl", "hr_py_test")
 
 cc_binary(
     name = "headrace/_core.so",
@@ -9,18 +11,23 @@ cc_binary(
     deps = ["//python/bindings"],
 )
 
-# The Python package.
-filegroup(
+# The Python package. A program that uses it also needs NumPy.
+py_library(
     name = "headrace",
     srcs = glob(
+        ["headrace/**/*.py"],
+        exclude = ["**/*_test.py"],
+    ),
+    data = glob(
         ["headrace/**/*"],
         exclude = [
-            "**/*_test.py",
+            "**/*.py",
             "**/*.so",
             "**/__pycache__/**",
             "**/testdata/**",
         ],
     ) + [":headrace/_core.so"],
+    imports = ["."],
     tags = ["python"],
     visibility = ["//visibility:public"],
 )

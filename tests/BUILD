@@ -1,4 +1,5 @@
-load("//tools:build_defs.bzl", "hr_py_test", "hr_test")
+load("//tools:build_defs.bzl", "hr_test")
+load("//tools:python_defs.bzl", "hr_py_test")
 
 hr_test(
     name = "graphs_test",

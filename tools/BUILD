@@ -1,6 +1,7 @@
-load("//tools:build_defs.bzl", "hr_py_test")
+load("@rules_shell//shell:sh_binary.bzl", "sh_binary")
+load("//tools:python_defs.bzl", "hr_py_test")
 
-exports_files(["run_pytest.sh"])
+exports_files(["run_pytest.py"])
 
 sh_binary(
     name = "run_under_tsan",

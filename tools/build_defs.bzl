@@ -1,6 +1,7 @@
 """The rules that every package uses, so that flags and include paths are set in one place."""
 
-load("//tools/pch:pch.bzl", "pch_arguments")
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library", "cc_test")
+load("//tools/pch:arguments.bzl", "pch_arguments")
 
 COPTS = [
     "-Wall",
@@ -43,7 +44,7 @@ _ABSEIL = ["@com_google_absl//absl/" + target for target in [
 ]]
 
 def _library(name, pch, copts, deps = [], **kwargs):
-    native.cc_library(
+    cc_library(
         name = name,
         deps = deps + _ABSEIL,
         include_prefix = "headrace",
@@ -66,12 +67,12 @@ def hr_test_library(name, deps = [], **kwargs):
 
 def hr_binary(name, srcs, deps = [], testonly = False, **kwargs):
     hr_registering_library(name = name + "_lib", srcs = srcs, deps = deps, testonly = testonly)
-    native.cc_binary(name = name, deps = [name + "_lib"], testonly = testonly, **kwargs)
+    cc_binary(name = name, deps = [name + "_lib"], testonly = testonly, **kwargs)
 
 def hr_test(name, srcs, hdrs = [], deps = [], size = "medium", **kwargs):
     """A GoogleTest program."""
     hr_test_library(name = name + "_lib", srcs = srcs, hdrs = hdrs, deps = deps, alwayslink = True)
-    native.cc_test(name = name, size = size, deps = [name + "_lib", "@com_google_googletest//:gtest_main"], **kwargs)
+    cc_test(name = name, size = size, deps = [name + "_lib", "@com_google_googletest//:gtest_main"], **kwargs)
 
 def hr_benchmark(name, deps = [], **kwargs):
     hr_binary(
@@ -79,17 +80,6 @@ def hr_benchmark(name, deps = [], **kwargs):
         testonly = True,
         deps = deps + ["@com_github_google_benchmark//:benchmark", "@com_github_google_benchmark//:benchmark_main"],
         **kwargs
-    )
-
-def hr_py_test(name, srcs, data = [], size = "medium"):
-    """Runs pytest on `srcs` with the headrace package importable."""
-    native.sh_test(
-        name = name,
-        size = size,
-        srcs = [Label("//tools:run_pytest.sh")],
-        args = ["$(rootpath @headrace_python//:python)"] + ["$(rootpath %s)" % src for src in srcs],
-        data = srcs + data + [Label("//python:headrace"), "@headrace_python//:python"],
-        tags = ["python"],
     )
 
 def _protoc_impl(ctx):
@@ -129,7 +119,7 @@ _protoc = rule(
 def hr_proto_library(name, srcs, **kwargs):
     """C++ code for .proto files that import only each other."""
     _protoc(name = name + "_generated", srcs = srcs)
-    native.cc_library(
+    cc_library(
         name = name,
         srcs = [name + "_generated"],
         hdrs = [name + "_generated"],

@@ -11,6 +11,7 @@ import asyncio
 import hashlib
 import importlib
 import io
+import os
 import sys
 import tempfile
 import urllib.request
@@ -34,9 +35,11 @@ def unpack_installer(folder: str) -> None:
 
 async def install(cache: Path, prefix: Path, packages: list[str]) -> None:
     rattler = importlib.import_module("rattler")
+    platform = os.environ.get("CONDA_SUBDIR", "linux-64")
     records = await rattler.solve(
         ["conda-forge"],
         packages,
+        platforms=[platform, "noarch"],
         gateway=rattler.Gateway(cache_dir=cache / "repodata"),
         virtual_packages=rattler.VirtualPackage.detect(),
         add_pip_as_python_dependency=True,

@@ -1,4 +1,5 @@
-load("//tools:build_defs.bzl", "hr_binary", "hr_py_test")
+load("//tools:build_defs.bzl", "hr_binary")
+load("//tools:python_defs.bzl", "hr_py_test")
 
 hr_binary(
     name = "images",

@@ -9,6 +9,7 @@ hr_library(
     implementation_deps = [
         ":file_system",
         "//framework:warnings",
+        "//framework/platform:system",
         "//framework/platform:waiting",
         "@com_googlesource_code_re2//:re2",
     ],
@@ -56,7 +57,10 @@ hr_library(
         "file_system.h",
         "local_file_system.h",
     ],
-    implementation_deps = ["//framework/platform:waiting"],
+    implementation_deps = [
+        "//framework/platform:system",
+        "//framework/platform:waiting",
+    ],
     deps = [
         "//framework:base",
         "//framework:tensor",
@@ -76,6 +80,49 @@ hr_library(
     ],
 )
 
+alias(
+    name = "deflate",
+    actual = select({
+        "//third_party:no_isal": ":deflate_zlib",
+        "//conditions:default": ":deflate_isal",
+    }),
+)
+
+hr_library(
+    name = "deflate_isal",
+    srcs = ["deflate_isal.cc"],
+    hdrs = ["deflate.h"],
+    implementation_deps = ["//third_party:isal"],
+    target_compatible_with = select({
+        "//third_party:no_isal": ["@platforms//:incompatible"],
+        "//conditions:default": [],
+    }),
+    visibility = ["//visibility:private"],
+)
+
+hr_library(
+    name = "deflate_zlib",
+    srcs = ["deflate_zlib.cc"],
+    hdrs = ["deflate.h"],
+    implementation_deps = [
+        "@com_google_absl//absl/crc:crc32c",
+        "@zlib",
+    ],
+    visibility = ["//visibility:private"],
+)
+
+[hr_test(
+    name = library + "_test",
+    srcs = ["deflate_test.cc"],
+    deps = [
+        library,
+        "@zlib",
+    ],
+) for library in [
+    "deflate_isal",
+    "deflate_zlib",
+]]
+
 hr_library(
     name = "streams",
     srcs = [
@@ -91,10 +138,10 @@ hr_library(
         "zstd_encoder.h",
     ],
     implementation_deps = [
+        ":deflate",
         ":remote_read_ahead",
         "//framework/platform:waiting",
         "@bzip2//:bz2",
-        "@isal",
         "@xz//:lzma",
         "@zstd",
     ],

@@ -1,7 +1,5 @@
 #include "headrace/framework/io/atomic_file.h"
 
-#include <unistd.h>
-
 #include <cstdint>
 #include <fstream>
 #include <random>
@@ -10,6 +8,7 @@
 #include "absl/memory/memory.h"
 #include "absl/strings/str_cat.h"
 #include "headrace/framework/errors.h"
+#include "headrace/framework/platform/system.h"
 
 namespace headrace {
 namespace {
@@ -46,7 +45,9 @@ absl::Status Writing(std::string_view path, const absl::Status& status) {
 
 AtomicFile::AtomicFile(std::shared_ptr<FileSystem> file_system,
                        std::string_view path)
-    : file_system_(std::move(file_system)), path_(path), process_(getpid()) {}
+    : file_system_(std::move(file_system)),
+      path_(path),
+      process_(ProcessId()) {}
 
 absl::StatusOr<std::unique_ptr<AtomicFile>> AtomicFile::Create(
     std::string_view path) {
@@ -64,13 +65,13 @@ absl::StatusOr<std::unique_ptr<AtomicFile>> AtomicFile::Create(
 }
 
 AtomicFile::~AtomicFile() {
-  if (!temporary_.empty() && process_ == getpid()) {
+  if (!temporary_.empty() && process_ == ProcessId()) {
     file_system_->Remove(temporary_).IgnoreError();
   }
 }
 
 absl::Status AtomicFile::Append(std::string_view bytes) {
-  if (status_.ok() && process_ != getpid()) {
+  if (status_.ok() && process_ != ProcessId()) {
     status_ = FailedPrecondition(path_, ": another process is writing it");
   }
   if (status_.ok()) status_ = Writing(path_, file_->Append(bytes));

@@ -2,17 +2,16 @@
 
 #include <algorithm>
 #include <cstring>
-#include <limits>
 #include <utility>
 #include <vector>
 
 #include "absl/strings/escaping.h"
 #include "headrace/framework/errors.h"
+#include "headrace/framework/io/deflate.h"
 #include "headrace/framework/io/file_system.h"
 #include "headrace/framework/io/library_streams.h"
 #include "headrace/framework/io/remote_read_ahead.h"
 #include "headrace/framework/platform/waiting.h"
-#include "isa-l/igzip_lib.h"
 
 namespace headrace {
 namespace {
@@ -137,155 +136,96 @@ class PeekedStream final : public InputStream {
   std::unique_ptr<InputStream> rest_;
 };
 
-// ISA-L inflates two to three times as fast as zlib.
+Inflater::Wrapper WrapperOf(Compression compression) {
+  return compression == Compression::kGzip ? Inflater::kGzip : Inflater::kZlib;
+}
+
 class InflatingStream final : public InputStream {
  public:
   InflatingStream(std::unique_ptr<InputStream> source, Compression compression)
-      : source_(std::move(source)), compression_(compression) {
-    isal_inflate_init(&state_);
-    state_.crc_flag = compression == Compression::kGzip ? ISAL_GZIP : ISAL_ZLIB;
-  }
+      : source_(std::move(source)),
+        compression_(compression),
+        inflater_(WrapperOf(compression), /*salvages=*/true) {}
 
-  absl::StatusOr<size_t> Read(absl::Span<char> out) override {
-    const auto room =
-        static_cast<uint32_t>(std::min(out.size(), kMaxStepBytes));
-    state_.next_out = reinterpret_cast<uint8_t*>(out.data());
-    state_.avail_out = room;
-    while (failure_.ok() && !ended_ && state_.avail_out > 0) failure_ = Step();
-    if (!failure_.ok()) Salvage();
-    if (state_.avail_out == room) HR_RETURN_IF_ERROR(failure_);
-    return room - state_.avail_out;
+  absl::StatusOr<size_t> Read(absl::Span<char> whole) override {
+    absl::Span<char> out = whole;
+    while (failure_.ok() && !ended_ && !out.empty()) {
+      failure_ = within_member_ ? Inflate(out) : StartMember();
+    }
+    if (out.size() == whole.size()) HR_RETURN_IF_ERROR(failure_);
+    return whole.size() - out.size();
   }
 
  private:
-  static constexpr size_t kMaxStepBytes = size_t{1} << 30;
-  // ISA-L misreads a gzip header with several optional parts if it comes in
-  // pieces, so this much is at hand when one begins.
-  static constexpr uint32_t kMaxHeaderBytes = 8 << 10;
-
-  // ISA-L inflates ahead into a buffer of its own, and at an error keeps what
-  // did not fit the caller's. Those bytes precede the damage.
-  void Salvage() {
-    const int64_t kept = std::min<int64_t>(
-        state_.tmp_out_valid - state_.tmp_out_processed, sound_ - position_);
-    const auto count =
-        static_cast<uint32_t>(std::clamp<int64_t>(kept, 0, state_.avail_out));
-    state_.next_out =
-        std::copy_n(state_.tmp_out_buffer + state_.tmp_out_processed, count,
-                    state_.next_out);
-    state_.tmp_out_processed += static_cast<int32_t>(count);
-    state_.avail_out -= count;
-    position_ += count;
-  }
-
-  // At a bad symbol ISA-L counts bytes that it never wrote. To tell where they
-  // begin, this inflates the input at hand again, the last of it byte by byte.
-  int64_t CountSoundBytes() {
-    constexpr ptrdiff_t kNear = 64;
-    uint8_t out[4096];
-    const uint8_t* const end = before_.next_in + before_.avail_in;
-    int64_t count = position_before_;
-    before_.avail_in = static_cast<uint32_t>(
-        std::max<ptrdiff_t>(state_.next_in - before_.next_in - kNear, 0));
-    while (true) {
-      before_.next_out = out;
-      before_.avail_out = sizeof(out);
-      if (isal_inflate(&before_) != ISAL_DECOMP_OK) return count;
-      count += std::ssize(out) - before_.avail_out;
-      if (before_.avail_out == 0) continue;
-      if (before_.avail_in > 0 || before_.next_in == end) return count;
-      before_.avail_in = 1;
-    }
-  }
-
   absl::Status Fetch() {
-    const size_t kept = state_.avail_in;
-    if (kept > 0) std::memmove(in_, state_.next_in, kept);
-    state_.next_in = reinterpret_cast<uint8_t*>(in_);
+    const size_t kept = in_.size();
+    if (kept > 0) std::memmove(chunk_, in_.data(), kept);
     HR_ASSIGN_OR_RETURN(const size_t count,
-                        source_->Read(absl::MakeSpan(in_).subspan(kept)));
-    state_.avail_in += count;
+                        source_->Read(absl::MakeSpan(chunk_).subspan(kept)));
+    in_ = {chunk_, kept + count};
     fetched_ += count;
     return absl::OkStatus();
   }
 
-  absl::Status Step() {
-    const bool at_header = !started_ || state_.block_state == ISAL_BLOCK_FINISH;
-    const bool fetches = state_.avail_in < (at_header ? kMaxHeaderBytes : 1);
-    if (fetches) HR_RETURN_IF_ERROR(Fetch());
-    const bool starved = state_.avail_in == 0;
-    if (at_header) {
-      // ISA-L may have taken bytes beyond the end of a zlib stream.
-      ended_ = starved && state_.read_in_length < 8;
-      if (ended_ || SkipPadding()) return absl::OkStatus();
-      HR_RETURN_IF_ERROR(StartMember());
-    }
-    if (at_header || (fetches && !starved)) {
-      before_ = state_;
-      position_before_ = position_;
-    }
-    const uint32_t room = state_.avail_out;
-    const int code = isal_inflate(&state_);
-    const int64_t made = room - state_.avail_out;
-    position_ += made;
-    if (code == ISAL_INVALID_SYMBOL || code == ISAL_INVALID_LOOKBACK) {
-      sound_ = CountSoundBytes();
-      state_.avail_out += std::clamp<int64_t>(position_ - sound_, 0, made);
-    }
-    if (code == ISAL_DECOMP_OK && (!starved || state_.avail_out < room ||
-                                   state_.block_state == ISAL_BLOCK_FINISH)) {
+  // Gzip files that were concatenated, or written in parallel, have several.
+  absl::Status StartMember() {
+    if (in_.size() < Inflater::kMaxHeaderBytes) HR_RETURN_IF_ERROR(Fetch());
+    const size_t overread = started_ ? inflater_.overread_bytes() : 0;
+    ended_ = in_.empty() && overread == 0;
+    if (ended_) return absl::OkStatus();
+    if (!std::exchange(started_, true)) {
+      found_ = GuessCompression(in_);
+      // A zlib header may be a rare one, so a poor guess is no error yet.
+      if (!UnsupportedFormat(in_).empty()) {
+        return CheckCompression(in_, compression_);
+      }
+    } else if (compression_ != Compression::kGzip) {
+      return DataLoss(
+          "there are more bytes after the compressed data, at byte ",
+          fetched_ - in_.size() - overread);
+    } else if (in_.starts_with('\0')) {
+      // A tar that writes to a pipe or a tape fills its last block with zeros.
+      in_.remove_prefix(std::min(in_.find_first_not_of('\0'), in_.size()));
       return absl::OkStatus();
+    } else {
+      inflater_.Reset();
     }
-    if (found_ != compression_ && state_.total_out == 0) {
+    within_member_ = true;
+    return absl::OkStatus();
+  }
+
+  absl::Status Inflate(absl::Span<char>& out) {
+    const size_t room = out.size();
+    const Inflater::Step step = inflater_.Advance(in_, out);
+    has_made_any_ |= out.size() < room;
+    within_member_ = step != Inflater::kEnd;
+    if (step == Inflater::kEnd) return absl::OkStatus();
+    if (step == Inflater::kNoMemory) return ResourceExhausted("out of memory");
+    if (step == Inflater::kMore) {
+      if (out.size() < room || !in_.empty()) return absl::OkStatus();
+      HR_RETURN_IF_ERROR(Fetch());
+      if (!in_.empty()) return absl::OkStatus();
+    }
+    if (found_ != compression_ && !has_made_any_) {
       return WrongCompression(compression_, found_);
     }
     return DataLoss("the compressed data ",
-                    code == ISAL_DECOMP_OK            ? "is truncated"
-                    : code == ISAL_INCORRECT_CHECKSUM ? "has a wrong checksum"
-                                                      : "is damaged",
-                    " at byte ", fetched_ - state_.avail_in);
-  }
-
-  // A tar that writes to a pipe or a tape fills its last block with zeros.
-  bool SkipPadding() {
-    if (!started_ || compression_ != Compression::kGzip) return false;
-    const uint32_t before = state_.avail_in;
-    for (; state_.avail_in > 0 && *state_.next_in == 0; ++state_.next_in) {
-      --state_.avail_in;
-    }
-    return state_.avail_in < before;
-  }
-
-  // Gzip files that were concatenated, or written in parallel, have several.
-  absl::Status StartMember() {
-    if (!std::exchange(started_, true)) {
-      found_ = GuessCompression({in_, state_.avail_in});
-      // A zlib header may be a rare one, so a poor guess is no error yet.
-      if (!UnsupportedFormat({in_, state_.avail_in}).empty()) {
-        return CheckCompression({in_, state_.avail_in}, compression_);
-      }
-    } else if (compression_ == Compression::kGzip) {
-      isal_inflate_reset(&state_);
-    } else {
-      return DataLoss(
-          "there are more bytes after the compressed data, at byte ",
-          fetched_ - state_.avail_in - state_.read_in_length / 8);
-    }
-    return absl::OkStatus();
+                    step == Inflater::kMore            ? "is truncated"
+                    : step == Inflater::kWrongChecksum ? "has a wrong checksum"
+                                                       : "is damaged",
+                    " at byte ", fetched_ - in_.size());
   }
 
   const std::unique_ptr<InputStream> source_;
   const Compression compression_;
   Compression found_ = Compression::kNone;
-  char in_[kChunkBytes];
-  inflate_state state_;
-  int64_t position_ = 0;  // In the inflated bytes.
-  int64_t sound_ = std::numeric_limits<int64_t>::max();  // Likewise.
-  // The state and position when `in_` was last filled, or a member began.
-  inflate_state before_;
-  int64_t position_before_ = 0;
+  Inflater inflater_;
+  char chunk_[kChunkBytes];
+  std::string_view in_;
   uint64_t fetched_ = 0;
   bool started_ = false;
+  bool within_member_ = false;
+  bool has_made_any_ = false;
   bool ended_ = false;
   absl::Status failure_;
 };
@@ -386,22 +326,13 @@ bool IsCompressed(std::string_view head) {
   }
   // The other signatures are short enough to occur by chance: zlib's may be
   // "x^".
-  struct Trial {
-    inflate_state state;
-    uint8_t out[kChunkBytes];
-  };
-  const auto trial = std::make_unique<Trial>();
-  inflate_state& state = trial->state;
-  isal_inflate_init(&state);
-  state.crc_flag = compression == Compression::kGzip ? ISAL_GZIP : ISAL_ZLIB;
-  state.next_in = reinterpret_cast<uint8_t*>(const_cast<char*>(head.data()));
-  state.avail_in = head.size();
-  state.next_out = trial->out;
-  state.avail_out = sizeof(trial->out);
-  if (isal_inflate(&state) != ISAL_DECOMP_OK) return false;
+  std::vector<char> trial(kChunkBytes);
+  std::string_view in = head;
+  absl::Span<char> out(trial);
+  const Inflater::Step step = Inflater(WrapperOf(compression)).Advance(in, out);
   const auto is_binary = [](unsigned char c) { return c < '\t'; };
-  return state.block_state == ISAL_BLOCK_FINISH ||
-         std::ranges::any_of(head, is_binary);
+  return step == Inflater::kEnd ||
+         (step == Inflater::kMore && std::ranges::any_of(head, is_binary));
 }
 
 absl::StatusOr<std::unique_ptr<InputStream>> InputStream::Open(

@@ -1,7 +1,5 @@
 #include "headrace/framework/io/patterns.h"
 
-#include <fnmatch.h>
-
 #include <algorithm>
 #include <cstdint>
 #include <cstdlib>
@@ -18,6 +16,7 @@
 #include "headrace/framework/errors.h"
 #include "headrace/framework/first_use.h"
 #include "headrace/framework/io/file_system.h"
+#include "headrace/framework/platform/system.h"
 #include "headrace/framework/platform/waiting.h"
 #include "headrace/framework/warnings.h"
 #include "re2/re2.h"
@@ -148,8 +147,7 @@ class Walker {
                         std::ranges::binary_search(*listing, part + "/");
     for (const std::string& entry : *listing) {
       const std::string name(absl::StripSuffix(entry, "/"));
-      if (exists ? name == part
-                 : fnmatch(part.c_str(), name.c_str(), FNM_PERIOD) == 0) {
+      if (exists ? name == part : MatchesWildcards(part, name)) {
         HR_RETURN_IF_ERROR(Enter(folder + name, entry.ends_with('/'), rest));
       }
     }

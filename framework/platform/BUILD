@@ -38,6 +38,7 @@ hr_library(
     name = "system",
     srcs = ["system.cc"],
     hdrs = ["system.h"],
+    linkopts = ["-pthread"],
 )
 
 hr_test(

@@ -1,5 +1,7 @@
 #include "headrace/framework/platform/system.h"
 
+#include <fnmatch.h>
+#include <pthread.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -22,6 +24,20 @@ uint64_t SystemEntropy() {
   if (getentropy(&value, sizeof(value)) == 0) return value;
   std::random_device device;
   return uint64_t{device()} << 32 | device();
+}
+
+int64_t ProcessId() { return getpid(); }
+
+void AroundForks(void (*before)(), void (*in_child)()) {
+  pthread_atfork(before, nullptr, in_child);
+}
+
+void ParkForGood() {
+  while (true) pause();
+}
+
+bool MatchesWildcards(const std::string& pattern, const std::string& name) {
+  return fnmatch(pattern.c_str(), name.c_str(), FNM_PERIOD) == 0;
 }
 
 int64_t RunDelayNanos() {

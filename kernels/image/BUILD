@@ -50,13 +50,13 @@ hr_library(
     ],
     deps = [
         "//framework:base",
+        "//framework/io:deflate",
         "//kernels:simd",
-        "@giflib//:gif",
-        "@isal",
+        "@giflib",
         "@libjpeg_turbo//:jpeg",
         "@libpng//:png",
         "@libtiff//:tiff",
-        "@libwebp//:webp",
+        "@libwebp",
     ],
 )
 

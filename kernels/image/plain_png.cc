@@ -9,9 +9,8 @@
 #include <vector>
 
 #include "absl/types/span.h"
+#include "headrace/framework/io/deflate.h"
 #include "headrace/kernels/simd_targets.h"
-#include "isa-l/crc.h"
-#include "isa-l/igzip_lib.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/image/plain_png.cc"
@@ -117,7 +116,7 @@ std::optional<std::vector<std::string_view>> FindData(std::string_view chunks) {
   while (chunks.size() >= kFraming) {
     const size_t size = png_get_uint_32(BytesOf(chunks));
     if (size > std::min<size_t>(chunks.size() - kFraming, PNG_UINT_31_MAX) ||
-        crc32_gzip_refl(0, BytesOf(chunks) + 4, size + 4) !=
+        Crc32(chunks.substr(4, size + 4)) !=
             png_get_uint_32(BytesOf(chunks) + size + 8)) {
       break;
     }
@@ -144,46 +143,43 @@ bool HasFullWindow(absl::Span<const std::string_view> pieces, size_t size) {
 }
 
 // One zlib stream, in pieces.
-class Inflater {
+class PixelStream {
  public:
-  explicit Inflater(absl::Span<const std::string_view> pieces)
-      : pieces_(pieces) {
-    isal_inflate_init(&state_);
-    state_.crc_flag = ISAL_ZLIB;
-  }
+  explicit PixelStream(absl::Span<const std::string_view> pieces)
+      : pieces_(pieces) {}
 
   // Whether the stream had `size` more bytes.
-  bool Read(uint8_t* out, uint32_t size) {
-    return Fill(out, size) && state_.avail_out == 0;
+  bool Read(uint8_t* bytes, uint32_t size) {
+    absl::Span<char> out(reinterpret_cast<char*>(bytes), size);
+    const Inflater::Step step = Fill(out);
+    return out.empty() && (step == Inflater::kMore || step == Inflater::kEnd);
   }
 
   // Whether the stream ends here, with the right checksum.
   bool Finish() {
-    uint8_t extra;
-    return Fill(&extra, 1) && state_.avail_out == 1 &&
-           state_.block_state == ISAL_BLOCK_FINISH;
+    char extra = 0;
+    absl::Span<char> out(&extra, 1);
+    return Fill(out) == Inflater::kEnd && !out.empty();
   }
 
  private:
-  bool Fill(uint8_t* out, uint32_t size) {
-    state_.next_out = out;
-    state_.avail_out = size;
-    while (state_.block_state != ISAL_BLOCK_FINISH) {
-      if (state_.avail_in == 0 && !pieces_.empty()) {
-        state_.next_in = const_cast<uint8_t*>(BytesOf(pieces_.front()));
-        state_.avail_in = pieces_.front().size();
+  Inflater::Step Fill(absl::Span<char>& out) {
+    while (true) {
+      if (in_.empty() && !pieces_.empty()) {
+        in_ = pieces_.front();
         pieces_.remove_prefix(1);
       }
-      if (isal_inflate(&state_) != ISAL_DECOMP_OK) return false;
-      if (state_.avail_out == 0 || state_.avail_in != 0 || pieces_.empty()) {
-        break;
+      const Inflater::Step step = inflater_.Advance(in_, out);
+      if (step != Inflater::kMore || out.empty() || !in_.empty() ||
+          pieces_.empty()) {
+        return step;
       }
     }
-    return true;
   }
 
   absl::Span<const std::string_view> pieces_;
-  inflate_state state_;
+  std::string_view in_;
+  Inflater inflater_{Inflater::kZlib};
 };
 
 using Palette = std::array<std::array<uint8_t, 4>, 256>;
@@ -230,7 +226,7 @@ bool DecodePlainPng(png_structp png, png_infop info, std::string_view chunks,
   if (!pieces || !HasFullWindow(*pieces, layout.height * (size + 1))) {
     return false;
   }
-  const auto inflater = std::make_unique<Inflater>(*pieces);
+  PixelStream stream(*pieces);
   const Palette palette = as_stored ? Palette() : ColoursOf(png, info);
 
   const int64_t strip_rows =
@@ -241,7 +237,7 @@ bool DecodePlainPng(png_structp png, png_infop info, std::string_view chunks,
   uint8_t* const strip = row + size + kSlack;
   for (int64_t y = 0; y < layout.height; y += strip_rows) {
     const int64_t count = std::min(strip_rows, layout.height - y);
-    if (!inflater->Read(strip, count * (size + 1))) return false;
+    if (!stream.Read(strip, count * (size + 1))) return false;
     for (int64_t i = 0; i < count; ++i) {
       if (!HWY_DYNAMIC_DISPATCH(Unfilter)(strip + i * (size + 1), prior, size,
                                           step, row)) {
@@ -259,7 +255,7 @@ bool DecodePlainPng(png_structp png, png_infop info, std::string_view chunks,
       std::swap(row, prior);
     }
   }
-  return inflater->Finish();
+  return stream.Finish();
 }
 
 }  // namespace headrace::image

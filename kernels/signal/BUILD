@@ -44,38 +44,73 @@ hr_library(
     deps = ["//kernels:simd"],
 )
 
+SOUND_SRCS = [
+    "sound.cc",
+    "sound_decoders.cc",
+    "wav_file.cc",
+]
+
+SOUND_HDRS = [
+    "sound.h",
+    "sound_decoders.h",
+    "sound_file.h",
+    "wav_file.h",
+]
+
+SOUND_DEPS = [
+    "//framework:base",
+    "//framework:limits",
+    "//framework:op",
+    "//framework:tensor",
+    "//kernels:byte_view",
+]
+
 # Sound files to samples.
-hr_library(
+alias(
     name = "sound_files",
-    srcs = [
+    actual = select({
+        "//third_party:no_sound_codecs": ":plain_sound_files",
+        "//conditions:default": ":all_sound_files",
+    }),
+)
+
+hr_library(
+    name = "all_sound_files",
+    srcs = SOUND_SRCS + [
         "flac_decoder.cc",
         "mp3_decoder.cc",
         "ogg_decoder.cc",
-        "sound.cc",
-        "sound_decoders.cc",
-        "sound_file.cc",
-        "wav_file.cc",
+        "sound_file_libsndfile.cc",
     ],
-    hdrs = [
-        "sound.h",
-        "sound_decoders.h",
-        "sound_file.h",
-        "wav_file.h",
-    ],
-    implementation_deps = [
-        "//framework:limits",
-        "@flac",
-        "@mpg123",
-        "@ogg",
-    ],
-    deps = [
-        "//framework:base",
-        "//framework:op",
-        "//framework:tensor",
-        "//kernels:byte_view",
-        "@libsndfile//:sndfile",
-    ],
+    hdrs = SOUND_HDRS,
+    implementation_deps = ["//third_party:sound_codecs"],
+    target_compatible_with = select({
+        "//third_party:no_sound_codecs": ["@platforms//:incompatible"],
+        "//conditions:default": [],
+    }),
+    visibility = ["//visibility:private"],
+    deps = SOUND_DEPS,
 )
+
+hr_library(
+    name = "plain_sound_files",
+    srcs = SOUND_SRCS + ["no_codecs.cc"],
+    hdrs = SOUND_HDRS,
+    visibility = ["//visibility:private"],
+    deps = SOUND_DEPS,
+)
+
+[hr_test(
+    name = library + "_test",
+    srcs = ["sound_file_test.cc"],
+    deps = [
+        library,
+        "//framework/testing:op_testing",
+    ],
+) for library in [
+    "all_sound_files",
+    "plain_sound_files",
+]]
 
 hr_registering_library(
     name = "signal",

@@ -13,7 +13,7 @@ namespace headrace::audio {
 namespace {
 
 absl::Status DecodeLink(std::string_view link, bool is_flac, Sound& sound) {
-  return is_flac ? DecodeFlac(link, sound) : DecodeWithLibsndfile(link, sound);
+  return is_flac ? DecodeFlac(link, sound) : DecodeSoundFile(link, sound);
 }
 
 }  // namespace

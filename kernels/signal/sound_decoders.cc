@@ -43,7 +43,7 @@ absl::Status DecodeWav(std::string_view file, Sound& sound) {
   if (!wav.is_native_pcm16()) {
     HR_ASSIGN_OR_RETURN(const std::string finished,
                         WriteWav(wav.format, wav.data, wav.order));
-    return DecodeWithLibsndfile(finished, sound, wav.most_frames);
+    return DecodeSoundFile(finished, sound, wav.most_frames);
   }
   HR_RETURN_IF_ERROR(sound.SetFormat(wav.channels, wav.sample_rate));
   HR_ASSIGN_OR_RETURN(const absl::Span<float> samples,
@@ -67,8 +67,8 @@ absl::Status DecodeSound(std::string_view file, Sound& sound) {
       absl::CHexEscape(file.substr(0, 12)), "\"");
 }
 
-absl::Status DecodeWithLibsndfile(std::string_view file, Sound& sound,
-                                  int64_t most_frames) {
+absl::Status DecodeSoundFile(std::string_view file, Sound& sound,
+                             int64_t most_frames) {
   constexpr int64_t kSamplesAtOnce = 64 << 10;
   HR_ASSIGN_OR_RETURN(const std::unique_ptr<SoundFile> source,
                       SoundFile::Open(file));

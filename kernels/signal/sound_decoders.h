@@ -24,8 +24,8 @@ absl::Status DecodeMp3(std::string_view file, Sound& sound);
 // Vorbis, Opus or FLAC; also several such files that were joined.
 absl::Status DecodeOgg(std::string_view file, Sound& sound);
 // For a container that has been checked.
-absl::Status DecodeWithLibsndfile(std::string_view file, Sound& sound,
-                                  int64_t most_frames = INT64_MAX);
+absl::Status DecodeSoundFile(std::string_view file, Sound& sound,
+                             int64_t most_frames = INT64_MAX);
 
 // Whether `bytes`, which lie beside a file's frames, are padding or start a
 // tag.

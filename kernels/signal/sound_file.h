@@ -8,12 +8,12 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
-#include "sndfile.h"
 
 namespace headrace::audio {
 
-// Decodes a file in memory through libsndfile, which goes by its contents.
-// Threads may use different files at once.
+// Decodes a file in memory through libsndfile, which goes by its contents. A
+// build without that reads only WAV files of integers and floats. Threads may
+// use different files at once.
 //
 // libsndfile takes most truncated files for shorter ones, and its MP3 decoder
 // prints to stderr. So check a file's container first, as ParseWav does.
@@ -23,31 +23,16 @@ class SoundFile {
   static absl::StatusOr<std::unique_ptr<SoundFile>> Open(
       std::string_view bytes);
 
-  SoundFile(const SoundFile&) = delete;
-  SoundFile& operator=(const SoundFile&) = delete;
-  ~SoundFile();
+  virtual ~SoundFile() = default;
 
   // A frame has a sample of each channel.
-  int64_t frames() const { return info_.frames; }
-  int channels() const { return info_.channels; }
-  int sample_rate() const { return info_.samplerate; }
+  virtual int64_t frames() const = 0;
+  virtual int channels() const = 0;
+  virtual int64_t sample_rate() const = 0;
 
   // Fills `samples` with the next frames, a whole number of them. Integers are
   // scaled to [-1, 1], and floats stay as they are. Fails if there are too few.
-  absl::Status Read(absl::Span<float> samples);
-
- private:
-  explicit SoundFile(std::string_view bytes) : bytes_(bytes) {}
-
-  static sf_count_t Size(void* self);
-  static sf_count_t Seek(sf_count_t offset, int whence, void* self);
-  static sf_count_t ReadBytes(void* out, sf_count_t count, void* self);
-  static sf_count_t Tell(void* self);
-
-  const std::string_view bytes_;
-  sf_count_t position_ = 0;
-  SF_INFO info_ = {};
-  SNDFILE* file_ = nullptr;
+  virtual absl::Status Read(absl::Span<float> samples) = 0;
 };
 
 }  // namespace headrace::audio

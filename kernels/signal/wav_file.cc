@@ -66,7 +66,6 @@ absl::StatusOr<std::string_view> FindData(ByteView file) {
 absl::Status ReadFormat(Wav& wav, bool takes_mp3) {
   enum Encoding : uint16_t {
     kMicrosoftAdpcm = 2,
-    kFloat = 3,
     kALaw = 6,
     kMuLaw = 7,
     kImaAdpcm = 0x11,
@@ -97,7 +96,7 @@ absl::Status ReadFormat(Wav& wav, bool takes_mp3) {
     case Wav::kPcm:
       is_readable = wav.bits >= 1 && wav.bits <= 32;
       break;
-    case kFloat:
+    case Wav::kFloat:
       is_readable = wav.bits == 32 || wav.bits == 64;
       break;
     case kALaw:

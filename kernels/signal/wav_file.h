@@ -17,6 +17,7 @@ namespace headrace::audio {
 
 struct Wav {
   static constexpr uint16_t kPcm = 1;
+  static constexpr uint16_t kFloat = 3;
   static constexpr uint16_t kGsm = 0x31;
   static constexpr uint16_t kMp3 = 0x55;
 

@@ -28,9 +28,10 @@ hr_library(
         "//framework:dataset",
         "//framework:op",
         "//framework:tensor",
+        "//framework/platform:system",
         "@com_google_highway//:hwy",
-        "@headrace_python//:nanobind",
-        "@headrace_python//:numpy",
+        "@nanobind",
+        "@numpy_headers",
     ],
 )
 
@@ -80,6 +81,6 @@ hr_registering_library(
         "//python/bindings/sources",
         "//python/bindings/text",
         "@com_google_protobuf//:protobuf",
-        "@headrace_python//:nanobind",
+        "@nanobind",
     ],
 )

@@ -1,11 +1,10 @@
 #ifndef HEADRACE_PYTHON_BINDINGS_GIL_H_
 #define HEADRACE_PYTHON_BINDINGS_GIL_H_
 
-#include <unistd.h>
-
 #include <atomic>
 
 #include "headrace/framework/cancellation.h"
+#include "headrace/framework/platform/system.h"
 #include "nanobind/nanobind.h"
 
 namespace headrace::python {
@@ -20,7 +19,7 @@ template <typename Step>
 void ParkIfEnded(Step step) {
   struct Guard {
     ~Guard() {
-      while (!returned) pause();
+      if (!returned) ParkForGood();
     }
     bool returned = false;
   } guard;

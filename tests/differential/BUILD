@@ -1,4 +1,4 @@
-load("//tools:build_defs.bzl", "hr_py_test")
+load("//tools:python_defs.bzl", "hr_py_test")
 
 hr_py_test(
     name = "replay_test",

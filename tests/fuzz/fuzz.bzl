@@ -1,11 +1,12 @@
 """The rule for a fuzz target."""
 
+load("@rules_cc//cc:defs.bzl", "cc_binary")
 load("//tools:build_defs.bzl", "hr_library")
 
 def fuzz_target(name, deps):
     """The library `name`, for replaying, and the program `name_fuzzer`, for --config=fuzz."""
     hr_library(name = name, srcs = [name + ".cc"], deps = deps + [":harness"], testonly = True)
-    native.cc_binary(
+    cc_binary(
         name = name + "_fuzzer",
         testonly = True,
         srcs = ["fuzzer_main.cc"],

@@ -3,10 +3,16 @@ load(":pch.bzl", "precompiled_header")
 
 package(default_visibility = ["//:__subpackages__"])
 
-config_setting(
-    name = "enabled",
-    define_values = {"headrace_pch": "true"},
-)
+# GCC is told to include this file, and takes the one beside it that ends in .gch.
+[genrule(
+    name = name + "_name",
+    outs = [name + ".all"],
+    cmd = "touch $@",
+    tags = ["manual"],
+) for name in [
+    "library",
+    "test",
+]]
 
 precompiled_header(
     name = "library",

@@ -1,10 +1,12 @@
 """Precompiled headers, which take two thirds off the build time.
 
-They need clang, so only this workspace's .bazelrc turns them on. Code must still include what it
-uses: clang-tidy and other workspaces compile without them.
+--define=headrace_pch=clang or =gcc turns them on, as this workspace's .bazelrc does. Code must still
+include what it uses: clang-tidy and other projects compile without them.
 """
 
 load("@bazel_tools//tools/cpp:toolchain_utils.bzl", "find_cpp_toolchain", "use_cpp_toolchain")
+load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
+load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 
 def _precompiled_header_impl(ctx):
     toolchain = find_cpp_toolchain(ctx)
@@ -28,16 +30,18 @@ def _precompiled_header_impl(ctx):
             use_pic = True,
         ),
     )
-    output = ctx.actions.declare_file(ctx.label.name + ".pch")
+    is_gcc = ctx.var.get("headrace_pch") == "gcc"
+    output = ctx.actions.declare_file(ctx.label.name + (".all.gch" if is_gcc else ".pch"))
     compiler = cc_common.get_tool_for_action(feature_configuration = features, action_name = "c++-compile")
     header = ctx.files.srcs[0]
 
-    # The sandbox that holds the headers is gone when the result is used. So it embeds them, and
+    # The sandbox that holds the headers is gone when the result is used. So clang embeds them, and
     # takes them all for system headers, which its users' -MMD does not report to Bazel.
+    if not is_gcc:
+        flags = flags + ["-Xclang", "-fmodules-embed-all-files", "-Xclang", "-fno-pch-timestamp", "-fpch-instantiate-templates"]
     ctx.actions.run_shell(
         command = '"$@" </dev/null',
-        arguments = [compiler] + flags + ["-Xclang", "-fmodules-embed-all-files", "-Xclang", "-fno-pch-timestamp"] +
-                    ["-fpch-instantiate-templates", "-isystem", header.dirname, "-include", header.basename] +
+        arguments = [compiler] + flags + ["-isystem", header.dirname, "-include", header.basename] +
                     ["-x", "c++-header", "-", "-o", output.path],
         inputs = depset(ctx.files.srcs, transitive = [deps.headers, toolchain.all_files]),
         outputs = [output],
@@ -57,16 +61,3 @@ precompiled_header = rule(
     fragments = ["cpp"],
     toolchains = use_cpp_toolchain(),
 )
-
-def pch_arguments(name, copts):
-    """The arguments with which a cc_library uses the precompiled header `name`."""
-    header = Label("//tools/pch:" + name)
-    enabled = Label("//tools/pch:enabled")
-    return dict(
-        additional_compiler_inputs = select({enabled: [header], "//conditions:default": []}),
-        copts = copts + select({
-            enabled: ["-include-pch", "$(execpath %s)" % header, "-Xclang", "-fno-validate-pch"] +
-                     ["-MMD", "-Wno-unused-command-line-argument"],
-            "//conditions:default": [],
-        }),
-    )

@@ -18,12 +18,12 @@ hr_library(
     deps = [
         "//framework:base",
         "//framework:tensor",
+        "//framework/io:deflate",
         "//framework/io:file_system",
         "//framework/io:remote_read_ahead",
         "//framework/io:streams",
         "//kernels/parsing:csv_fields",
         "//kernels/parsing:text",
-        "@isal",
     ],
 )
 

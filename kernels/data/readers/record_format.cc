@@ -5,8 +5,8 @@
 #include <cstring>
 
 #include "headrace/framework/errors.h"
+#include "headrace/framework/io/deflate.h"
 #include "headrace/framework/limits.h"
-#include "isa-l/crc.h"
 
 namespace headrace {
 namespace {
@@ -27,18 +27,8 @@ void Store(T value, std::string& out) {
   out.append(reinterpret_cast<const char*>(&value), sizeof(value));
 }
 
-// ISA-L picks the CPU's CRC and carry-less multiply instructions at run time.
 uint32_t Checksum(std::string_view bytes) {
-  constexpr size_t kMaxChunk = size_t{1} << 30;  // Its lengths are ints.
-  uint32_t crc = ~uint32_t{0};
-  while (!bytes.empty()) {
-    const size_t size = std::min(bytes.size(), kMaxChunk);
-    crc = crc32_iscsi(
-        reinterpret_cast<unsigned char*>(const_cast<char*>(bytes.data())),
-        static_cast<int>(size), crc);
-    bytes.remove_prefix(size);
-  }
-  return std::rotr(~crc, 15) + 0xa282ead8;
+  return std::rotr(Crc32c(bytes), 15) + 0xa282ead8;
 }
 
 absl::Status Damaged(const BlockReader& reader, std::string_view what) {

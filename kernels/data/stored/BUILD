@@ -25,9 +25,9 @@ hr_library(
         "//framework:base",
         "//framework:dataset",
         "//framework:tensor",
+        "//framework/io:deflate",
         "//framework/io:file_system",
         "//framework/io:remote_read_ahead",
-        "@isal",
         "@xxhash",
     ],
 )

@@ -7,10 +7,10 @@
 #include <utility>
 
 #include "headrace/framework/errors.h"
+#include "headrace/framework/io/deflate.h"
 #include "headrace/framework/io/remote_read_ahead.h"
 #include "headrace/kernels/data/stored/element_coding.h"
 #include "headrace/kernels/data/stored/layout.h"
-#include "isa-l/igzip_lib.h"
 
 namespace headrace::stored {
 namespace {
@@ -42,14 +42,12 @@ absl::StatusOr<String> Inflate(std::string_view bytes, uint64_t size) {
   String inflated;
   char* data = inflated.Allocate(size);
   if (data == nullptr) return ResourceExhausted("out of memory");
-  const auto state = std::make_unique_for_overwrite<inflate_state>();
-  isal_inflate_init(state.get());
-  state->next_in = reinterpret_cast<uint8_t*>(const_cast<char*>(bytes.data()));
-  state->avail_in = bytes.size();
-  state->next_out = reinterpret_cast<uint8_t*>(data);
-  state->avail_out = size;
-  if (isal_inflate_stateless(state.get()) != ISAL_DECOMP_OK ||
-      state->avail_out != 0) {
+  char spare = 0;
+  absl::Span<char> out(data, size), beyond(&spare, 1);
+  Inflater inflater(Inflater::kBare);
+  inflater.Advance(bytes, out);
+  if (!out.empty() || inflater.Advance(bytes, beyond) != Inflater::kEnd ||
+      beyond.empty()) {
     return DataLoss("the compressed data is damaged");
   }
   return inflated;

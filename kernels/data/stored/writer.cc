@@ -7,9 +7,9 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "headrace/framework/errors.h"
+#include "headrace/framework/io/deflate.h"
 #include "headrace/kernels/data/stored/element_coding.h"
 #include "headrace/kernels/data/stored/layout.h"
-#include "isa-l/igzip_lib.h"
 
 namespace headrace::stored {
 namespace {
@@ -125,21 +125,9 @@ absl::Status Writer::Flush(Shard& shard) {
 }
 
 std::string_view Writer::Deflate(std::string_view bytes) {
-  if (bytes.size() > size_t{1} << 30) return "";  // ISA-L counts in 32 bits.
-  deflate_scratch_.resize(ISAL_DEF_LVL1_DEFAULT);
   deflated_.resize(bytes.size() - bytes.size() / 8);
-  const auto stream = std::make_unique_for_overwrite<isal_zstream>();
-  isal_deflate_stateless_init(stream.get());
-  stream->level = 1;
-  stream->level_buf = deflate_scratch_.data();
-  stream->level_buf_size = deflate_scratch_.size();
-  stream->end_of_stream = 1;
-  stream->next_in = reinterpret_cast<uint8_t*>(const_cast<char*>(bytes.data()));
-  stream->avail_in = bytes.size();
-  stream->next_out = reinterpret_cast<uint8_t*>(deflated_.data());
-  stream->avail_out = deflated_.size();
-  if (isal_deflate_stateless(stream.get()) != COMP_OK) return "";
-  return std::string_view(deflated_).substr(0, stream->total_out);
+  return {deflated_.data(),
+          headrace::Deflate(bytes, absl::MakeSpan(deflated_))};
 }
 
 absl::Status Writer::Append(std::string_view bytes) {

@@ -68,7 +68,6 @@ class Writer {
   std::map<int64_t, Shard> shards_;
   int64_t last_shard_ = 0;
   std::string deflated_;
-  std::vector<uint8_t> deflate_scratch_;
 };
 
 }  // namespace headrace::stored

@@ -27,6 +27,6 @@ hr_registering_library(
         "//framework/platform:waiting",
         "//kernels/data:hash_utils",
         "//python/bindings:convert",
-        "@headrace_python//:nanobind",
+        "@nanobind",
     ],
 )

@@ -1,7 +1,5 @@
 #include "headrace/python/bindings/callbacks/interpreter.h"
 
-#include <pthread.h>
-
 #include <atomic>
 #include <chrono>
 #include <exception>
@@ -16,6 +14,7 @@
 #include "absl/strings/cord.h"
 #include "headrace/framework/errors.h"
 #include "headrace/framework/model/stopwatch.h"
+#include "headrace/framework/platform/system.h"
 #include "headrace/framework/platform/waiting.h"
 #include "headrace/python/bindings/gil.h"
 
@@ -140,7 +139,7 @@ absl::Status Catching(absl::FunctionRef<absl::Status()> body) {
 void WatchForExit() {
   nb::module_::import_("atexit").attr("register")(
       nb::cpp_function(&Gate::Close));
-  pthread_atfork(WaitForThreadsInEngine, nullptr, [] {
+  AroundForks(WaitForThreadsInEngine, [] {
     Gate::ForgetOtherThreads();
     InEngine::ForgetOtherThreads();
   });

@@ -21,6 +21,6 @@ hr_registering_library(
         "//kernels/data/readers:arrow_rows",
         "//python/bindings:convert",
         "//python/bindings/callbacks",
-        "@headrace_python//:nanobind",
+        "@nanobind",
     ],
 )

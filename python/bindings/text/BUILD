@@ -16,6 +16,6 @@ hr_registering_library(
         "//kernels/strings:tokens",
         "//python/bindings:convert",
         "//python/bindings/callbacks",
-        "@headrace_python//:nanobind",
+        "@nanobind",
     ],
 )

@@ -1,3 +1,6 @@
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
+load("@rules_python//python:defs.bzl", "py_binary")
+
 cc_library(
     name = "plugin",
     srcs = ["plugin.cc"],
@@ -24,4 +27,10 @@ cc_binary(
     name = "core_main",
     srcs = ["core_main.cc"],
     deps = ["@headrace//:core"],
+)
+
+py_binary(
+    name = "python_main",
+    srcs = ["python_main.py"],
+    deps = ["@headrace//python:headrace"],
 )
