@@ -42,6 +42,12 @@ cc_library(
     "strings": ["//kernels/strings"],
 }.items()]
 
+config_setting(
+    name = "gcc",
+    flag_values = {"@bazel_tools//tools/cpp:compiler": "gcc"},
+    visibility = ["//:__subpackages__"],
+)
+
 # See tools/pch/pch.bzl.
 [config_setting(
     name = compiler + "_pch",

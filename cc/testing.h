@@ -5,6 +5,7 @@
 
 #include <string>
 #include <string_view>
+#include <initializer_list>
 
 #include "absl/strings/str_join.h"
 #include "headrace/cc/dataset.h"
@@ -21,6 +22,11 @@ inline std::string Results(const Dataset& dataset) {
 
 inline std::string Results(const Values& values) {
   return Results(Dataset::FromTensors(values));
+}
+
+// GCC would not choose between those two for a list in braces.
+inline std::string Results(std::initializer_list<Value> values) {
+  return Results(Values(values));
 }
 
 // The path of a new file.

@@ -30,7 +30,8 @@ void CopyShort(const char* from, size_t size, char* to) {
 
 String::String(std::string_view text) {
   if (text.size() <= kMaxInline) {
-    CopyShort(text.data(), text.size(), bytes());
+    // Without launder, GCC takes the pointer for one to the first member alone.
+    CopyShort(text.data(), text.size(), std::launder(bytes()));
     bytes()[kMaxInline] = static_cast<char>(text.size());
     return;
   }

@@ -11,7 +11,11 @@ COPTS = [
     # An element gets the same bits in a vector lane as in the scalar tail of a loop.
     "-ffp-contract=off",
     "-fno-math-errno",
-]
+] + select({
+    # It objects to moving the unused bytes of an inlined vector or a small tensor.
+    Label("//:gcc"): ["-Wno-maybe-uninitialized"],
+    "//conditions:default": [],
+})
 
 # A test's own code is not optimized: that would triple its build time.
 TEST_COPTS = COPTS + ["-O0", "-U_FORTIFY_SOURCE"]

@@ -42,7 +42,7 @@ def _precompiled_header_impl(ctx):
     ctx.actions.run_shell(
         command = '"$@" </dev/null',
         arguments = [compiler] + flags + ["-isystem", header.dirname, "-include", header.basename] +
-                    ["-x", "c++-header", "-", "-o", output.path],
+                    ["-x", "c++-header", "/dev/null" if is_gcc else "-", "-o", output.path],
         inputs = depset(ctx.files.srcs, transitive = [deps.headers, toolchain.all_files]),
         outputs = [output],
         use_default_shell_env = True,
