@@ -43,8 +43,8 @@ cc_library(
 }.items()]
 
 config_setting(
-    name = "gcc",
-    flag_values = {"@bazel_tools//tools/cpp:compiler": "gcc"},
+    name = "clang",
+    flag_values = {"@bazel_tools//tools/cpp:compiler": "clang"},
     visibility = ["//:__subpackages__"],
 )
 

@@ -25,8 +25,9 @@ Value Settle(const Value& value) {
     return InvalidArgument("expected a dataset, not ", graph.spec().ToString());
   }
   if (IsTracing() || graph.constant() != nullptr) return graph;
-  HR_ASSIGN_OR_RETURN(const std::vector<Tensor> made, Evaluate({graph}));
-  return made[0];
+  // Evaluate would give it entropy, and so an order of this process's own.
+  HR_ASSIGN_OR_RETURN(Tensor made, EvaluateGraph(graph));
+  return made;
 }
 
 Dataset Selected(const Value& selection, Lineage::Selection kind) {
@@ -56,13 +57,9 @@ absl::StatusOr<std::string> Iterator::Save() {
   return SaveCheckpoint(*pipeline_);
 }
 
-absl::Status Iterator::Restore(std::string_view checkpoint, bool check_files) {
-  return Restore(std::vector{std::string(checkpoint)}, check_files);
-}
-
-absl::Status Iterator::Restore(const std::vector<std::string>& checkpoints,
+absl::Status Iterator::Restore(std::string_view checkpoint, Allow allow,
                                bool check_files) {
-  return Restore(checkpoints, Allow(), check_files);
+  return Restore(std::vector{std::string(checkpoint)}, allow, check_files);
 }
 
 absl::Status Iterator::Restore(const std::vector<std::string>& checkpoints,

@@ -13,6 +13,7 @@
 #ifndef HEADRACE_CC_DATASET_H_
 #define HEADRACE_CC_DATASET_H_
 
+#include <concepts>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -48,8 +49,9 @@ struct SaveOptions {
 };
 
 struct PackOptions {
-  // "split", "first_fit" or "best_fit".
-  std::string mode = "split";
+  // "split", "first_fit" or "best_fit". The default is "split", or "first_fit"
+  // for several lengths.
+  std::optional<std::string> mode = std::nullopt;
   // For a fit: "error", "truncate", "drop" or "split".
   std::string overlong = "error";
   int64_t open_rows = 64;
@@ -112,6 +114,13 @@ struct CsvOptions {
   std::string compression = "";
 };
 
+// The changes across which Restore goes on. A refusal says which it would need.
+struct Allow {
+  bool paths = false;      // Files that moved, with their names and sizes.
+  bool functions = false;  // Other functions, or other values in them.
+  bool weights = false;    // Other weights or sources in a mixture.
+};
+
 // A running pipeline. One caller at a time, except for Cancel.
 class Iterator {
  public:
@@ -131,19 +140,17 @@ class Iterator {
   // Goes to a saved position. If that fails, nothing has changed. With
   // `check_files` false, the caller vouches that the files are the same. No
   // other call may run meanwhile.
-  absl::Status Restore(std::string_view checkpoint, bool check_files = true);
+  absl::Status Restore(std::string_view checkpoint, Allow allow = {},
+                       bool check_files = true);
+  // A template, so that `{}` is an Allow and does not turn the check off.
+  template <std::same_as<bool> Bool>
+  absl::Status Restore(std::string_view checkpoint, Bool check_files) {
+    return Restore(checkpoint, Allow(), check_files);
+  }
   // The same from the checkpoints of all the ranks of a job, however many it
   // had. See Dataset::ForRank.
   absl::Status Restore(const std::vector<std::string>& checkpoints,
-                       bool check_files = true);
-  // The same, across changes. A refusal says which of these would let it go on.
-  struct Allow {
-    bool paths = false;      // Files that moved, with their names and sizes.
-    bool functions = false;  // Other functions, or other values in them.
-    bool weights = false;    // Other weights or sources in a mixture.
-  };
-  absl::Status Restore(const std::vector<std::string>& checkpoints, Allow allow,
-                       bool check_files = true);
+                       Allow allow = {}, bool check_files = true);
 
   // The present value of each AUTOTUNE parameter, by "stage.parameter".
   std::vector<std::pair<std::string, int64_t>> TunedValues() const;

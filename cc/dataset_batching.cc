@@ -155,11 +155,13 @@ Dataset Dataset::BatchBySize(const Fn& size, const Value& max_size,
 
 Dataset Dataset::Pack(const std::vector<int64_t>& lengths,
                       const PackOptions& options) const {
+  const std::string mode =
+      options.mode.value_or(lengths.size() == 1 ? "split" : "first_fit");
   return Derive(*this, [&](const ElementSpec& element) {
     return Apply("_PackDataset",
                  Join({value_}, Padding(element, options.padding)),
                  {{"lengths", AttrValue::ListOf(lengths)},
-                  {"mode", options.mode},
+                  {"mode", mode},
                   {"overlong", options.overlong},
                   {"open_rows", options.open_rows},
                   {"drop_remainder", options.drop_remainder}});

@@ -1,6 +1,7 @@
 #include "headrace/cc/dataset.h"
 
 #include <limits>
+#include <set>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -42,6 +43,34 @@ TEST(Builder, DividesAmongRanksAndResumesOnOthers) {
   ASSERT_TRUE(whole.Restore(states).ok());
   ASSERT_TRUE(whole.Next(element).value());
   EXPECT_EQ(element.components[0].scalar<int64_t>(), 2);
+}
+
+TEST(Builder, RanksThatEachBuildAnUnseededCacheStayApart) {
+  std::set<int64_t> seen;
+  for (int rank = 0; rank < 2; ++rank) {
+    HR_ASSERT_OK_AND_ASSIGN(Iterator share, Dataset::Range(100)
+                                                .Shuffle(100)
+                                                .Cache()
+                                                .Take(100)
+                                                .ForRank(rank, 2)
+                                                .MakeIterator());
+    for (Element element; share.Next(element).value();) {
+      EXPECT_TRUE(seen.insert(element.components[0].scalar<int64_t>()).second);
+    }
+  }
+  EXPECT_EQ(seen.size(), 100);
+}
+
+TEST(Builder, ChecksFilesUnlessToldNotTo) {
+  const Dataset lines = Dataset::TextLines(File("changing", "a\nb\n"));
+  HR_ASSERT_OK_AND_ASSIGN(Iterator iterator, lines.MakeIterator());
+  Element element;
+  ASSERT_TRUE(iterator.Next(element).value());
+  const std::string state = iterator.Save().value();
+  File("changing", "a\nb\nc\n");
+  EXPECT_FALSE(iterator.Restore(state, {}).ok());
+  EXPECT_FALSE(iterator.Restore(std::vector{state}, {}).ok());
+  EXPECT_TRUE(iterator.Restore(state, /*check_files=*/false).ok());
 }
 
 TEST(Builder, MixesPacksAndResumesWithOtherWeights) {

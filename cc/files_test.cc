@@ -126,6 +126,36 @@ HR_REGISTER_OP("CountedDataset(filenames: string) -> (handle: variant)")
     .Traits(kReader | kExternal)
     .With(DatasetOp<CountedDataset>(StringElement));
 
+// Each record is a digit to add to the sum so far.
+class SumsDataset final : public FileDataset {
+  class Reader final : public FileIterator {
+    absl::StatusOr<bool> Read(BlockReader& reader, Element& element) override {
+      HR_ASSIGN_OR_RETURN(const bool has_more, reader.Ensure(1));
+      if (!has_more) return false;
+      sum_ += reader.available()[0] - '0';
+      reader.Consume(1);
+      element.SetScalar(String(std::to_string(sum_)));
+      return true;
+    }
+    void ReaderState(Archive& archive) override { archive.Field("sum", sum_); }
+
+    int64_t sum_ = 0;
+  };
+
+  std::unique_ptr<IteratorBase> NewIterator() const override {
+    return std::make_unique<Reader>();
+  }
+};
+
+HR_REGISTER_OP("SumsDataset(filenames: string) -> (handle: variant)")
+    .Traits(kReader | kExternal)
+    .With(DatasetOp<SumsDataset>(StringElement));
+
+TEST(Extensions, AReaderResumesWithItsOwnState) {
+  EXPECT_EQ(Results(Dataset(Apply("SumsDataset", {File("digits", "1234")}))),
+            R"("1" "3" "6" "10")");
+}
+
 TEST(Extensions, AReaderAndAFileSystemResumeAndDivide) {
   RegisterFileSystem("echo", std::make_shared<EchoFileSystem>());
   const auto counted = [](const std::vector<std::string>& files) {

@@ -44,6 +44,42 @@ TEST(RawOps, DrawAnewOutsideAPipelineUnlessSeeded) {
   EXPECT_EQ(draw(1), draw(1));
 }
 
+TEST(RawOps, DrawOnceOutsideAFunction) {
+  const Value offset = raw::RandomUniform(Value::Ints({}), DataType::kFloat32);
+  const std::string once = Results({offset});
+  EXPECT_EQ(
+      Results(Dataset::Range(2).Map([&](const Value&) { return offset; })),
+      once + " " + once);
+  const auto box = raw::SampleDistortedBoundingBoxV2(
+      Value::Ints({500, 500, 3}), raw::Fill(Value::Ints({1, 0, 4}), 0.0), 0.1,
+      {.use_image_if_no_bounding_boxes = true});
+  EXPECT_EQ(Results({box.begin, box.size}), Results({box.begin, box.size}));
+  EXPECT_NE(Results({box.begin}), Results({box.size}));
+}
+
+TEST(Numbers, AreNeverTruncated) {
+  EXPECT_EQ(Results({Value(1) / 2.0, raw::Range(0, 1, 0.5)}), "(0.5,[0,0.5])");
+  EXPECT_THAT(
+      Results(Dataset::Range(2).Map([](const Value& x) { return x / 2.0; })),
+      HasSubstr("since it is a double"));
+  EXPECT_THAT(
+      Results(Growing(2).PaddedBatch(2, {.values = {Tensor::Scalar(2.5f)}})),
+      HasSubstr("2.5 cannot be int64"));
+}
+
+TEST(ControlFlow, RefusesAnArrayOfConditions) {
+  EXPECT_EQ(Results(Dataset::Range(2).Batch(2).Map([](const Value& x) {
+              return Cond(x > 5, [&] { return x; }, [&] { return -x; });
+            })),
+            "!INVALID_ARGUMENT");
+}
+
+TEST(StringSplit, RefusesAMatrix) {
+  const Value matrix = raw::Fill(Value::Ints({2, 2}), "a b");
+  EXPECT_THAT(StringSplit(matrix).values().status().message(),
+              HasSubstr("[2,2]"));
+}
+
 TEST(ControlFlow, BranchesAndLoopsCapture) {
   EXPECT_EQ(Results(Dataset::Range(4).Map([](const Value& x) {
               const Value y = x + 10;

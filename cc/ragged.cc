@@ -86,8 +86,10 @@ Ragged StringSplit(const Value& strings, const Value& separator,
       strings.status().ok() && strings.graph()->spec().shape.rank() == 0
           ? raw::ExpandDims(strings, 0)
           : strings;
-  const Value parts = Apply("_StringSplitToRagged", {vector, separator},
-                            {{"maxsplit", max_splits}});
+  const Value parts =
+      Apply("_StringSplitToRagged",
+            {raw::EnsureShape(vector, {kUnknownDim}), separator},
+            {{"maxsplit", max_splits}});
   return {parts, {parts.output(1)}};
 }
 

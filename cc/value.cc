@@ -48,6 +48,26 @@ std::vector<int> EvenSizes(const OpDef& op, int inputs) {
   return sizes;
 }
 
+// Of two dtypes that numbers have by themselves. The first may be kInvalid.
+DataType Wider(DataType a, DataType b) {
+  for (const DataType wide : {DataType::kFloat32, DataType::kInt64}) {
+    if (a == wide || b == wide) return wide;
+  }
+  return b;
+}
+
+// Runs a random op, and gives a node whose outputs are those values. A function
+// that captured the op itself would draw anew for each element.
+Value Drawn(const NodePtr& node) {
+  Values outputs;
+  outputs.reserve(node->num_outputs());
+  for (int i = 0; i < node->num_outputs(); ++i) {
+    outputs.emplace_back(Output{node, i});
+  }
+  HR_ASSIGN_OR_RETURN(const std::vector<Tensor> drawn, Evaluate(outputs));
+  return Apply("IdentityN", Values(drawn.begin(), drawn.end()));
+}
+
 }  // namespace
 
 Value::Value(Tensor tensor) : output_(Node::Constant(std::move(tensor))) {}
@@ -76,8 +96,12 @@ Value Value::Strings(absl::Span<const std::string> strings) {
 }
 
 Value Value::As(DataType dtype) const {
-  if (numbers_.dtype() != DataType::kInvalid && IsIn(dtype, kNumberTypes)) {
-    HR_ASSIGN_OR_RETURN(Output typed, Typed(numbers_, dtype));
+  const Tensor* known = numbers_.dtype() != DataType::kInvalid ? &numbers_
+                        : output_.ok() ? output_->constant()
+                                       : nullptr;
+  if (known != nullptr && IsIn(known->dtype(), kRealTypes) &&
+      IsIn(dtype, kNumberTypes)) {
+    HR_ASSIGN_OR_RETURN(Output typed, Typed(*known, dtype));
     return typed;
   }
   if (!output_.ok() || output_->dtype() == dtype) return *this;
@@ -111,35 +135,56 @@ absl::StatusOr<NodePtr> Value::MakeNode(std::string_view op,
                            inputs.size());
   }
 
-  absl::flat_hash_map<std::string_view, DataType> shared;
+  // By type attribute: the dtype of a tensor, and the widest of the numbers'.
+  absl::flat_hash_map<std::string_view, DataType> shared, widest;
   for (size_t i = 0; i < inputs.size(); ++i) {
     HR_ASSIGN_OR_RETURN(args.inputs.emplace_back(), inputs[i].graph());
-    if (inputs[i].numbers_.dtype() == DataType::kInvalid &&
-        !places[i]->type_attr.empty()) {
-      shared[places[i]->type_attr] = args.inputs[i].dtype();
+    const std::string_view attr = places[i]->type_attr;
+    const DataType own = args.inputs[i].dtype();
+    if (attr.empty()) continue;
+    if (inputs[i].numbers_.dtype() == DataType::kInvalid) {
+      shared[attr] = own;
+    } else {
+      widest[attr] = Wider(widest[attr], own);
     }
   }
   for (size_t i = 0; i < inputs.size(); ++i) {
-    if (inputs[i].numbers_.dtype() == DataType::kInvalid) continue;
-    const DataType dtype =
-        text::LiteralType(*args.op, *places[i], args.inputs[i].dtype(),
-                          shared[places[i]->type_attr]);
-    HR_ASSIGN_OR_RETURN(args.inputs[i], Typed(inputs[i].numbers_, dtype));
+    const Tensor& numbers = inputs[i].numbers_;
+    if (numbers.dtype() == DataType::kInvalid) continue;
+    const std::string_view attr = places[i]->type_attr;
+    const DataType dtype = text::LiteralType(
+        *args.op, *places[i], Wider(widest[attr], args.inputs[i].dtype()),
+        shared[attr]);
+    if (numbers.dtype() == DataType::kFloat64 && IsIn(dtype, kIntegerTypes)) {
+      return InvalidArgument(SummarizeValues(numbers), " cannot be ", dtype,
+                             ", since it is a double. Give ", op,
+                             " an integer, or Cast its other inputs");
+    }
+    HR_ASSIGN_OR_RETURN(args.inputs[i], Typed(numbers, dtype));
   }
   return Node::Create(std::move(args));
 }
 
-Value Apply(std::string_view op, const Values& inputs, AttrMap attrs,
-            std::vector<int> arg_sizes) {
-  const absl::StatusOr<NodePtr> made =
-      Value::MakeNode(op, inputs, std::move(attrs), std::move(arg_sizes));
+Value Value::ResultOf(const absl::StatusOr<NodePtr>& made) {
   // A mistake counts even where nothing uses the result, as with an assertion.
   RecordMistake(made.status());
   HR_ASSIGN_OR_RETURN(NodePtr node, made);
   if (node->Is(kSideEffect | kCheck) && !node->Is(kDataset)) RecordEffect(node);
-  if (node->num_outputs() > 0) return Output{std::move(node)};
-  if (IsTracing()) return true;
-  return InvalidArgument(op, " has no output, so it runs only in a function");
+  if (node->num_outputs() == 0) {
+    if (IsTracing()) return true;
+    return InvalidArgument(node->op().name,
+                           " has no output, so it runs only in a function");
+  }
+  if (node->Is(kRandom) && !node->Is(kDataset) && !IsTracing()) {
+    return Drawn(node);
+  }
+  return Output{std::move(node)};
+}
+
+Value Apply(std::string_view op, const Values& inputs, AttrMap attrs,
+            std::vector<int> arg_sizes) {
+  return Value::ResultOf(
+      Value::MakeNode(op, inputs, std::move(attrs), std::move(arg_sizes)));
 }
 
 absl::StatusOr<std::vector<Tensor>> Evaluate(const Values& values) {

@@ -34,6 +34,7 @@ class Value {
   Value(Bool value) : Value(Tensor::Scalar(value)) {}
   // A number takes the dtype that its op needs, as in Python. By itself an
   // integer is int32, or int64 if its type is wider, and a double is float32.
+  // No op takes a double for an integer, so `x / 2.0` never truncates.
   template <std::integral Integer>
     requires(!std::same_as<Integer, bool>)
   Value(Integer number)
@@ -49,8 +50,8 @@ class Value {
   static Value Floats(absl::Span<const double> numbers);
   static Value Strings(absl::Span<const std::string> strings);
 
-  // A number gets this dtype, which must hold it if it is an integer type. Any
-  // other value is cast.
+  // A number or a constant gets this dtype, which must hold it if it is an
+  // integer type. Any other value is cast.
   Value As(DataType dtype) const;
 
   // Another output of the same node.
@@ -82,6 +83,7 @@ class Value {
  private:
   friend Value Apply(std::string_view, const std::vector<Value>&, AttrMap,
                      std::vector<int>);
+  friend class OpCall;
 
   Value(Tensor numbers, DataType natural);
 
@@ -89,6 +91,8 @@ class Value {
                                           const std::vector<Value>& inputs,
                                           AttrMap attrs,
                                           std::vector<int> arg_sizes);
+  // Records the node in the trace, if any, and gives its first output.
+  static Value ResultOf(const absl::StatusOr<NodePtr>& made);
 
   absl::StatusOr<Output> output_;
   // For numbers: their exact values, before they get a dtype.
@@ -100,7 +104,7 @@ using Values = std::vector<Value>;
 // Applies any registered op, and returns its first output. `inputs` is flat.
 // `arg_sizes` gives the length of each argument, and is needed only where
 // several lists differ in length. Within a function, an op without outputs
-// gives `true`.
+// gives `true`. Outside one, a random op draws at once, and so only once.
 Value Apply(std::string_view op, const Values& inputs, AttrMap attrs = {},
             std::vector<int> arg_sizes = {});
 

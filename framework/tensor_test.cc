@@ -269,7 +269,9 @@ TEST(BlockPool, NeverLendsABlockTwice) {
       std::vector<Tensor> held(6);
       for (int turn = 0; turn < 200; ++turn) {
         Tensor& tensor = held[turn % held.size()];
-        if (tensor.size() > 0) EXPECT_EQ(tensor.flat<int32_t>()[0], id);
+        if (tensor.size() > 0) {
+          EXPECT_EQ(tensor.flat<int32_t>()[0], id);
+        }
         ASSERT_THAT(tensor.Reallocate(DataType::kInt32, {10'000 << turn % 7}),
                     IsOk());
         tensor.mutable_flat<int32_t>()[0] = id;

@@ -12,9 +12,10 @@ COPTS = [
     "-ffp-contract=off",
     "-fno-math-errno",
 ] + select({
-    # It objects to moving the unused bytes of an inlined vector or a small tensor.
-    Label("//:gcc"): ["-Wno-maybe-uninitialized"],
-    "//conditions:default": [],
+    Label("//:clang"): [],
+    # GCC, which Bazel does not know by that name if it has a prefix. It objects to moving the unused
+    # bytes of an inlined vector or a small tensor.
+    "//conditions:default": ["-Wno-maybe-uninitialized"],
 })
 
 # A test's own code is not optimized: that would triple its build time.

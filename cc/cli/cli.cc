@@ -67,7 +67,8 @@ text, or a pipeline in headrace's text form such as `range(9) | batch(2)`.
   inspect       Verifies and counts TFRecord files, given by name or pattern,
                 and prints the feature spec that parses them. Of a checkpoint
                 it prints the position, the stages and the files.
-    --compression=TYPE    GZIP, ZLIB or nothing; by default it is detected
+    --compression=TYPE    GZIP, ZLIB, ZSTD, XZ, BZIP2 or nothing; by default
+                          it is detected
   exec          Runs a Python program, with headrace standing in for
                 TensorFlow. Only the Python package's command has it.
 

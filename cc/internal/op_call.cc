@@ -4,32 +4,29 @@
 
 namespace headrace::data {
 
-namespace {
+OpCall::OpCall(std::string_view op, std::initializer_list<Input> inputs,
+               std::initializer_list<Attr> attrs)
+    : node_(MakeNode(op, inputs, attrs)), first_(Value::ResultOf(node_)) {}
 
-Value Call(std::string_view op, std::initializer_list<OpCall::Input> inputs,
-           std::initializer_list<OpCall::Attr> attrs) {
+absl::StatusOr<NodePtr> OpCall::MakeNode(std::string_view op,
+                                         std::initializer_list<Input> inputs,
+                                         std::initializer_list<Attr> attrs) {
   Values flat;
   std::vector<int> sizes;
-  for (const OpCall::Input& input : inputs) {
+  for (const Input& input : inputs) {
     flat.insert(flat.end(), input.values.begin(), input.values.end());
     sizes.push_back(static_cast<int>(input.values.size()));
   }
   AttrMap given;
-  for (const OpCall::Attr& attr : attrs) {
+  for (const Attr& attr : attrs) {
     if (attr.value) given.Set(attr.name, *attr.value);
   }
-  return Apply(op, flat, std::move(given), std::move(sizes));
+  return Value::MakeNode(op, flat, std::move(given), std::move(sizes));
 }
-
-}  // namespace
-
-OpCall::OpCall(std::string_view op, std::initializer_list<Input> inputs,
-               std::initializer_list<Attr> attrs)
-    : first_(Call(op, inputs, attrs)) {}
 
 Values OpCall::List(std::string_view name) const {
   if (!first_.status().ok()) return {first_};
-  const ArgRange range = first_.graph()->node->output_range(name);
+  const ArgRange range = (*node_)->output_range(name);
   Values outputs;
   for (int i = range.begin; i < range.end(); ++i)
     outputs.push_back(first_.output(i));

@@ -49,6 +49,12 @@ class OpCall {
   Value One(std::string_view name) const { return List(name)[0]; }
 
  private:
+  static absl::StatusOr<NodePtr> MakeNode(std::string_view op,
+                                          std::initializer_list<Input> inputs,
+                                          std::initializer_list<Attr> attrs);
+
+  // It names the outputs. `first_` is of another node once a draw is made.
+  absl::StatusOr<NodePtr> node_;
   Value first_;
 };
 

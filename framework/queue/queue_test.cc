@@ -96,7 +96,9 @@ class QueueTest : public testing::Test {
             EXPECT_EQ(value, at++);
           }
         }
-        if (!result.ok()) EXPECT_EQ(ResultAt(at++), kFailure);
+        if (!result.ok()) {
+          EXPECT_EQ(ResultAt(at++), kFailure);
+        }
       } else {
         EXPECT_EQ(NextOf(queue), ResultAt(at++));
       }

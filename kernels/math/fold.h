@@ -50,8 +50,9 @@ constexpr T Identity(Fold fold) {
     case Fold::kMinimum:
       return Limits::has_infinity ? Limits::infinity() : Limits::max();
     case Fold::kMaximum:
-      return Limits::has_infinity ? -Limits::infinity() : Limits::lowest();
+      break;
   }
+  return Limits::has_infinity ? -Limits::infinity() : Limits::lowest();
 }
 
 // Sets every element of a tensor of numbers to the identity.

@@ -31,6 +31,10 @@ constexpr int64_t kLanes = hn::MaxLanes(kFloats);
 
 // One complex number of each signal.
 struct Point {
+  // GCC compiles an implicit constructor for the baseline instruction set.
+  HWY_INLINE Point() {}  // NOLINT(modernize-use-equals-default)
+  HWY_INLINE Point(Floats real, Floats imag) : real(real), imag(imag) {}
+
   Floats real;
   Floats imag;
 };

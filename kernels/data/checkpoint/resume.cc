@@ -79,8 +79,8 @@ absl::Status CheckAllowed(const Differences& differences, Allowed allowed,
             "or give it a file for each lane";
       } else if (elastic->lanes) {
         remedy =
-            ". On other ranks the number of lanes must stay, and by default "
-            "it is world_size";
+            ". If the job now has other ranks, the number of lanes must stay, "
+            "and by default it is world_size";
       }
     } else if (!absl::IsNotFound(elastic.status())) {
       remedy = absl::StrCat(". The shards cannot change, since ",

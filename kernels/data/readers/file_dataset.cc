@@ -112,6 +112,11 @@ void FileIterator::NextFile() {
 }
 
 void FileIterator::State(Archive& archive) {
+  PositionState(archive);
+  ReaderState(archive);
+}
+
+void FileIterator::PositionState(Archive& archive) {
   int64_t offset = reader_ ? static_cast<int64_t>(reader_->offset()) : -1;
   int64_t record = origin_.record;
   archive.InFile(open_.source);

@@ -53,6 +53,9 @@ class FileIterator : public DatasetIterator<FileDataset> {
   virtual absl::StatusOr<bool> Read(BlockReader& reader, Element& element) = 0;
   // Whether a file is given up at its first error in any case.
   virtual bool StopsAtErrors() const { return false; }
+  // Saves or restores what Read carries from one record to the next, such as a
+  // running sum. When restoring, it runs after Begin.
+  virtual void ReaderState(Archive& archive) {}
 
   // Within Read: the number of the record that is next in the file, and a way
   // to count one that makes no result.
@@ -62,6 +65,7 @@ class FileIterator : public DatasetIterator<FileDataset> {
  private:
   absl::StatusOr<bool> Next(Element& element) final;
   void State(Archive& archive) final;
+  void PositionState(Archive& archive);
   absl::Status Open();
   void NextFile();
 

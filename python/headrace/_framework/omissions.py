@@ -11,7 +11,7 @@ REASONS = (
     ),
     (
         "data.experimental.service data.experimental.distributed_save",
-        "There is no dispatcher to run. Use dataset.distribute on Ray, or give each host its part with dataset.shard.",
+        "There is no dispatcher to run. Use dataset.distribute on Ray, or give each host its part with for_rank.",
     ),
     (
         "tfds.* tfds.*.* tfds.core.*.*",
@@ -96,7 +96,7 @@ REASONS = (
     (
         "distribute.* distribute.*.* config.* profiler debugging.*_log_device_placement",
         "It controls TensorFlow's devices and runtime. Pipelines run on this host's CPU: set them up with "
-        "tf.data.Options, and divide them with dataset.shard.",
+        "tf.data.Options, and divide them with dataset.for_rank.",
     ),
     (
         "Session InteractiveSession ConfigProto placeholder disable_v2_behavior disable_eager_execution "
