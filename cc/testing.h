@@ -3,9 +3,9 @@
 #ifndef HEADRACE_CC_TESTING_H_
 #define HEADRACE_CC_TESTING_H_
 
+#include <initializer_list>
 #include <string>
 #include <string_view>
-#include <initializer_list>
 
 #include "absl/strings/str_join.h"
 #include "headrace/cc/dataset.h"

@@ -6,6 +6,10 @@ namespace {
 // The front ends count derived seeds down from here.
 constexpr int64_t kFirstDerivedSeed = int64_t{1} << 62;
 constexpr int64_t kMostDerivedSeeds = int64_t{1} << 32;
+// They count a generator's second seeds up from here.
+constexpr int64_t kFirstDraw = -(int64_t{1} << 62);
+constexpr int64_t kDrawsPerRound = int64_t{1} << 32;
+constexpr int64_t kMostRounds = int64_t{1} << 24;
 
 std::optional<int64_t> SeedOf(const Node& node, std::string_view name) {
   if (node.op().FindAttr(name) != nullptr) return node.attr(name).i();
@@ -36,6 +40,16 @@ bool HasDerivedSeeds(const Node& node) {
   const int64_t second = own.size() == 2 ? own[1] : seeds->seed2;
   return kFirstDerivedSeed - kMostDerivedSeeds < second &&
          second <= kFirstDerivedSeed;
+}
+
+std::optional<Seeds> SeedsInFirstRound(const Node& node) {
+  const std::optional<Seeds> seeds = SeedsOf(node);
+  if (!seeds || seeds->seed2 < kFirstDraw ||
+      seeds->seed2 >= kFirstDraw + kMostRounds * kDrawsPerRound) {
+    return std::nullopt;
+  }
+  return Seeds{seeds->seed,
+               kFirstDraw + (seeds->seed2 - kFirstDraw) % kDrawsPerRound};
 }
 
 bool HasFixedDraws(const Node& node) {

@@ -35,6 +35,12 @@ std::optional<Seeds> SeedsOf(const Node& node);
 // Whether the user gave the node no seed, and the global one was used instead.
 bool HasDerivedSeeds(const Node& node);
 
+// A generator with the user's seed, such as a Keras layer's, numbers the ops
+// that draw from it: by the round, which counts the pipelines that it has been
+// in, and within the round. For such an op, this gives the seeds that it would
+// have in the first round.
+std::optional<Seeds> SeedsInFirstRound(const Node& node);
+
 // Whether it is a dataset that has seeds, and draws the same in each pass.
 bool HasFixedDraws(const Node& node);
 

@@ -139,6 +139,19 @@ JOINS = {
     "chain": lambda a, b: pictures().map(lambda x: (a(x), x)).prefetch(1).map(lambda x, y: (x, b(y))),
     "inner": lambda a, b: Dataset.range(2).flat_map(lambda _: Dataset.zip(pictures(3).map(a), pictures(3).map(b))),
     "shares": lambda a, b: Dataset.zip(pictures(12).map(a), pictures(12).map(b)).for_rank(1, 2),
+    "shares of a chain with a scan": lambda a, b: (
+        pictures(12).map(lambda x: (a(x), x)).scan(0, lambda n, pair: (n, pair)).map(lambda x, y: (x, b(y)))
+    ).for_rank(1, 2),
+    "shares of a zip of scans": lambda a, b: Dataset.zip(
+        *(pictures(12).map(layer).scan(0, lambda n, x: (n, x)) for layer in (a, b))
+    ).for_rank(1, 2),
+    "shares of uneven sides": lambda a, b: Dataset.zip(
+        pictures(12).map(a).scan(0, lambda n, x: (n, x)), pictures(12).map(b)
+    ).for_rank(1, 2),
+    "shares of a filtered zip": lambda a, b: (
+        Dataset.zip(pictures(12).map(a), pictures(12).map(b)).filter(lambda *_: True).batch(2).for_rank(1, 2).unbatch()
+    ),
+    "repeats": lambda a, b: Dataset.zip(pictures(3).map(a).repeat(), pictures(3).map(b).repeat(2)),
     "pickle": lambda a, b: pickle.loads(pickle.dumps(Dataset.zip(pictures().map(a), pictures().map(b)))),
 }
 
@@ -153,7 +166,8 @@ def test_layers_in_separate_functions_are_paired_however_one_was_used(history, j
         drawn.append(values(JOINS[join](first, second)))
     pairs = np.concatenate(drawn)
     np.testing.assert_array_equal(pairs[:, 0], pairs[:, 1])
-    assert distinct(pairs[:, 0]) == 18
+    # Before a cut, ranks agree whatever each has read earlier, so a new share starts its draws again.
+    assert distinct(pairs[:, 0]) == (6 if join.startswith("shares of") else 18)
 
 
 @pytest.mark.parametrize("history", ["traced", "retraced", "looked at"])
@@ -178,6 +192,25 @@ def test_it_is_too_late_to_pair_a_dataset_that_has_been_read(join):
     with pytest.raises(tf.errors.FailedPreconditionError, match=r"Two RandomFlips with one seed .*keras_test\.py"):
         values(joined)
     assert len(values(images.concatenate(pictures().map(second)))) == 12
+
+
+@pytest.mark.parametrize(
+    "join",
+    [
+        lambda a, b: pictures().map(a).repeat(2).map(b),
+        lambda a, b: Dataset.zip(pictures().map(a).repeat(2), pictures().repeat(2).map(b)),
+        lambda a, b: Dataset.range(2).flat_map(lambda _: pictures().map(a)).prefetch(1).map(b),
+    ],
+)
+def test_layers_that_count_positions_differently_are_refused(join):
+    with pytest.raises(tf.errors.FailedPreconditionError, match="only one of them runs within a repeat"):
+        values(join(layers.RandomFlip(seed=1), layers.RandomFlip(seed=1)))
+    assert len(values(join(layers.RandomFlip(seed=1), layers.RandomFlip(seed=2)))) == 12
+
+
+def test_layers_that_are_out_of_step_anyway_are_not_refused():
+    first, second = (layers.RandomFlip(seed=1) for _ in range(2))
+    assert len(values(pictures().map(first).repeat(2).batch(3).map(second))) == 4
 
 
 def test_a_layer_in_two_maps_of_a_pipeline_draws_twice():
@@ -261,6 +294,8 @@ def test_ranks_and_epochs_draw_differently(seed):
 def test_ranks_agree_on_draws_that_decide_the_elements(seed):
     def share(rank):
         seeds = keras.random.SeedGenerator(seed)
+        if rank == 0:  # It has a look at the draws first.
+            values(Dataset.range(1).map(lambda _: keras.random.uniform([], seed=seeds)))
         kept = Dataset.range(200).filter(lambda _: keras.random.uniform([], seed=seeds) < 0.5)
         return values(kept.enumerate().for_rank(rank, 2))
 
@@ -361,6 +396,24 @@ def test_training_is_noticed_unless_the_layer_is_frozen():
     model.compile("sgd", "mse")
     with stale("dense"):
         model.fit(dataset, shuffle=False, verbose=0)
+
+
+@pytest.mark.parametrize("change", ["weight.data.mul_(2)", "torch.optim.AdamW([weight], fused=True).step()"])
+def test_a_write_that_pytorch_does_not_count_is_noticed(change):
+    code = f"""
+import torch
+dense = tf.keras.layers.Dense(1)
+dataset = tf.data.Dataset.from_tensors([[1.0]]).map(dense)
+print(len(list(dataset)))
+weight = dense.kernel.value
+weight.grad = torch.ones_like(weight)
+{change}
+try:
+    list(dataset)
+except tf.errors.FailedPreconditionError as error:
+    print("has changed" in error.message)
+"""
+    assert in_new_process(code, "torch") == ["1", "True"]
 
 
 def test_a_weight_that_fit_changes_without_training_it_is_noticed():

@@ -10,16 +10,26 @@
 namespace headrace {
 namespace {
 
-std::vector<int64_t> OfNode(const Node& node) {
+bool AreChosen(const Node& node) {
+  return HasDerivedSeeds(node) || SeedsInFirstRound(node);
+}
+
+std::vector<int64_t> OfNode(const Node& node, bool common = false) {
   if (!node.op().Is(kRandom)) return {};
-  if (!HasDerivedSeeds(node)) return IntsOfAttr(node, kEntropyAttr);
-  const Seeds seeds = SeedsOf(node).value_or(Seeds());
+  common &= !HasFixedDraws(node);
+  if (!AreChosen(node)) {
+    std::vector<int64_t> entropy = IntsOfAttr(node, kEntropyAttr);
+    if (common) std::ranges::fill(entropy, 0);
+    return entropy;
+  }
+  const Seeds seeds =
+      (common ? SeedsInFirstRound(node) : SeedsOf(node)).value_or(Seeds());
   return {seeds.seed, seeds.seed2};
 }
 
 absl::StatusOr<Output> Replace(const Node& node,
                                absl::Span<const int64_t> seeds) {
-  if (!HasDerivedSeeds(node)) {
+  if (!AreChosen(node)) {
     return grappler::WithAttr(node, kEntropyAttr, seeds[0]);
   }
   return grappler::WithSeeds(node, {seeds[0], seeds[1]});
@@ -27,12 +37,11 @@ absl::StatusOr<Output> Replace(const Node& node,
 
 }  // namespace
 
-std::vector<int64_t> ChosenSeeds(const NodePtr& stage, bool unseed) {
+std::vector<int64_t> ChosenSeeds(const NodePtr& stage, bool common) {
   std::vector<int64_t> seeds;
   if (!stage->Is(kRandom)) return seeds;
   grappler::SweepWithin(stage, [&](const NodePtr& node) {
-    const bool zeros = unseed && !HasFixedDraws(*node);
-    for (const int64_t seed : OfNode(*node)) seeds.push_back(zeros ? 0 : seed);
+    for (const int64_t seed : OfNode(*node, common)) seeds.push_back(seed);
     return Output();
   }).IgnoreError();  // Nothing is replaced, so nothing fails.
   return seeds;

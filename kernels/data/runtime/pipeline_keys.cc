@@ -60,7 +60,7 @@ absl::StatusOr<Output> KeepOrder(const NodePtr& node) {
 absl::StatusOr<Output> WithoutGlobalSeed(const NodePtr& node) {
   const Seeds seeds = SeedsOf(*node).value_or(Seeds());
   if (!seeds.seeded() || seeds.seed == kDefaultGlobalSeed ||
-      HasFixedDraws(*node)) {
+      HasFixedDraws(*node) || SeedsInFirstRound(*node)) {
     return Output();
   }
   return grappler::WithSeeds(*node, {kDefaultGlobalSeed, seeds.seed2});

@@ -103,6 +103,7 @@ class Divider {
     if (op.Is(kMixes)) return Mixture(*stage, needs);
     if (op.Is(kBatches)) return Batcher(*stage, needs);
     if (stage->IsMemoryCache()) return Cache(stage, needs);
+    if (IsTiedToEarlierDraws(*stage)) return Division();
     if (IsElementwise(*stage) || stage->IsNoOp()) return Through(*stage, needs);
     if (op.Is(kPassThrough)) {
       // An assertion of the length holds only of the whole.

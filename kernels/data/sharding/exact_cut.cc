@@ -5,7 +5,6 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "headrace/framework/dataset_graph.h"
-#include "headrace/framework/seeds.h"
 #include "headrace/framework/shape_inference.h"
 #include "headrace/grappler/function_utils.h"
 #include "headrace/grappler/graph_utils.h"
@@ -69,16 +68,12 @@ bool InputsShareDraws(const DatasetBase& zip) {
 
 // Whether a function before the cut draws with a seed that the user gave.
 bool HasSeededDrawsBeforeCut(const DatasetPtr& dealt) {
-  const auto is_seeded = [](const Node& node) {
-    return !node.op().Is(kDataset) &&
-           SeedsOf(node).value_or(Seeds()).seeded() && !HasDerivedSeeds(node);
-  };
   std::vector<DatasetPtr> deals = DatasetsWithin({dealt});
   std::erase_if(deals,
                 [](const DatasetPtr& stage) { return !IsDeal(stage->node()); });
   return std::ranges::any_of(
       DatasetsWithin(deals), [&](const DatasetPtr& stage) {
-        return grappler::AnyNodeWithin(stage->node(), is_seeded);
+        return grappler::AnyNodeWithin(stage->node(), IsSeededDraw);
       });
 }
 
@@ -148,7 +143,8 @@ absl::StatusOr<Hoisted> HoistMaps(const DatasetPtr& dataset,
   };
   std::vector<DatasetPtr> chain;
   Hoisted hoisted = {dataset};
-  while (IsElementwise(*hoisted.core) || lets_maps_by(*hoisted.core)) {
+  while (IsElementwise(*hoisted.core) ? !IsTiedToEarlierDraws(*hoisted.core)
+                                      : lets_maps_by(*hoisted.core)) {
     chain.push_back(hoisted.core);
     hoisted.core = chain.back()->inputs()[0];
   }

@@ -1,6 +1,7 @@
 #include "headrace/kernels/data/sharding/stage_facts.h"
 
 #include <algorithm>
+#include <tuple>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
@@ -61,6 +62,43 @@ bool IsSeparable(const DatasetBase& stage) {
 
 bool IsElementwise(const DatasetBase& stage) {
   return stage.node().op().Is(kOneToOne) && IsSeparable(stage);
+}
+
+bool IsSeededDraw(const Node& node) {
+  return !node.op().Is(kDataset) && SeedsOf(node).value_or(Seeds()).seeded() &&
+         !HasDerivedSeeds(node);
+}
+
+bool IsTiedToEarlierDraws(const DatasetBase& stage) {
+  const auto stream_of = [](const Node& draw) {
+    const Seeds seeds = SeedsOf(draw).value_or(Seeds());
+    return std::tuple(&draw.op(), seeds.seed, seeds.seed2);
+  };
+  absl::flat_hash_set<std::tuple<const OpDef*, int64_t, int64_t>> own;
+  AnyNodeWithin(stage.node(), [&](const Node& node) {
+    if (IsSeededDraw(node)) own.insert(stream_of(node));
+    return false;
+  });
+  if (own.empty() || !IsElementwise(stage)) return false;
+
+  const auto keeps_positions = [](const DatasetBase& earlier) {
+    return !earlier.node().op().Is(kShuffles | kGroups | kBatches | kSplits |
+                                   kMixes | kCaches | kRepeats);
+  };
+  std::vector<DatasetPtr> barriers =
+      ArgumentsWithin(stage.inputs(), keeps_positions);
+  std::erase_if(barriers, [](const DatasetPtr& earlier) {
+    return IsSeparable(*earlier) ||
+           earlier->node().op().Is(kPassThrough | kByPosition | kZips);
+  });
+  return std::ranges::any_of(
+      ArgumentsWithin(barriers, keeps_positions),
+      [&](const DatasetPtr& earlier) {
+        return keeps_positions(*earlier) &&
+               AnyNodeWithin(earlier->node(), [&](const Node& node) {
+                 return IsSeededDraw(node) && own.contains(stream_of(node));
+               });
+      });
 }
 
 bool ReadsFiles(const Node& stage) {

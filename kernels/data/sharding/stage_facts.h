@@ -17,6 +17,13 @@ bool IsSeparable(const DatasetBase& stage);
 // Whether result i follows from its input's result i alone.
 bool IsElementwise(const DatasetBase& stage);
 
+// Whether it is an op in a function, and draws with a seed that the user gave.
+bool IsSeededDraw(const Node& node);
+
+// Whether it draws, for each element, what an earlier stage does that no cut
+// can precede. The two stay paired only if the cut follows both.
+bool IsTiedToEarlierDraws(const DatasetBase& stage);
+
 // Whether it is a reader, or an interleave that makes readers.
 bool ReadsFiles(const Node& stage);
 

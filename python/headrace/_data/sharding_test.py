@@ -68,6 +68,16 @@ def test_the_seed_and_the_epoch_decide_unseeded_draws():
     assert set(epochs(1)[0]) != set(epochs(1)[1])
 
 
+def test_equal_seeds_stay_paired_around_a_stage_that_no_cut_precedes():
+    def draw(*earlier):
+        return *earlier, tf.random.uniform([], seed=1)
+
+    pairs = Dataset.range(8).map(draw).scan(0, lambda state, row: (state, row)).map(draw)
+    rows = [row for rank in range(2) for row in pairs.for_rank(rank, 2).as_numpy_iterator()]
+    assert sorted(number for number, _, _ in rows) == list(range(8))
+    assert len({first for _, first, second in rows if first == second}) == 8
+
+
 def test_states_that_do_not_belong_together_are_refused():
     def share(rank, ranks, lanes=2):
         return Dataset.range(40).shuffle(40).for_rank(rank, ranks, lanes)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import operator
 import random
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 from headrace._framework import context
@@ -16,6 +16,8 @@ _MODULUS = 2**63 - 1
 _TENSORFLOW_MODULUS = 2**31 - 1
 # Keys count down from here, so that none is likely to equal a seed that a user passes. framework/seeds.cc knows it.
 _FIRST_KEY = 2**62
+# A generator's second seeds count up from here, where none of a user's are. framework/seeds.cc knows it too.
+_FIRST_DRAW = -(2**62)
 # Has no factor in common with the modulus, and is so large that the draws of small seeds stay apart.
 _STRIDE = 0x1E3779B97F4A7C15
 
@@ -99,12 +101,15 @@ def named_seed_attrs(name: Hashable) -> dict[str, int]:
 
 def generator_seed_attrs(seed: int) -> dict[str, int]:
     """The attributes of the first op that draws from a generator. They are state, like derived seeds."""
-    return {"seed": seed % _MODULUS + 1, "seed2": _FIRST_KEY}
+    return {"seed": seed % _MODULUS + 1, "seed2": _FIRST_DRAW}
 
 
-def numbered(first_seed: int, number: int) -> int:
-    """The attribute `seed` of a later op that draws from a generator. It is never 0."""
-    return (first_seed - 1 + number * _STRIDE) % _MODULUS + 1
+def numbered(first: Mapping[str, int], round_: int, index: int) -> tuple[str, int]:
+    """The attribute in which a later op that draws from a generator differs from the first, and its value there."""
+    number = round_ << 32 | index
+    if first["seed2"] == _FIRST_DRAW:
+        return "seed2", _FIRST_DRAW + number
+    return "seed", (first["seed"] - 1 + number * _STRIDE) % _MODULUS + 1
 
 
 def next_eager_position() -> int:

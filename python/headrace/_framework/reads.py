@@ -16,20 +16,23 @@ from typing import Any
 
 from headrace._framework import context, errors, originals
 
-# How often a running copy asks, which takes the time of another process. It always asks before it starts.
-_ASKING_SECONDS = 0.1
+# A thorough check compares whole arrays, and asks other processes. One precedes each pass. During a pass they are at
+# least this far apart, and take at most this part of the time.
+_THOROUGH_SECONDS = 0.1
+_THOROUGH_SHARE = 0.01
 
 
 @dataclasses.dataclass(eq=False)
 class Read:
     what: str
     where: str
-    is_current: Callable[[], bool] | None  # None in a pickle, which does not bring the variable along.
+    # It is told whether to be thorough. None in a pickle, which does not bring the variable along.
+    is_current: Callable[[bool], bool] | None
     token: bytes = dataclasses.field(default_factory=lambda: os.urandom(originals.TOKEN_BYTES))
     copied_from: tuple[originals.Process, ...] = ()
 
-    def holds_here(self) -> bool:
-        return self.is_current is None or self.is_current()
+    def holds_here(self, thorough: bool = True) -> bool:
+        return self.is_current is None or self.is_current(thorough)
 
     def holders(self) -> tuple[originals.Process, ...]:
         """The processes that a new copy must ask. This one will answer it."""
@@ -49,7 +52,7 @@ _forking: dict[Read, tuple[originals.Process, ...]] = {}
 _latest: weakref.WeakValueDictionary[Hashable, Read] = weakref.WeakValueDictionary()
 
 
-def note(key: Hashable, what: str, is_current: Callable[[], bool]) -> Read:
+def note(key: Hashable, what: str, is_current: Callable[[bool], bool]) -> Read:
     """Tells the function that is being traced. It may keep and return an earlier read with this `key` instead."""
     trace = context.current_trace()
     assert trace is not None
@@ -74,9 +77,9 @@ def _changed(read: Read) -> errors.OpError:
     )
 
 
-def _check_here(reads: Collection[Read]) -> None:
+def _check_here(reads: Collection[Read], thorough: bool) -> None:
     for read in reads:
-        if not read.holds_here():
+        if not read.holds_here(thorough):
             raise _changed(read)
 
 
@@ -98,7 +101,7 @@ def _check_originals(reads: Collection[Read]) -> None:
 
 
 def check(reads: Collection[Read]) -> None:
-    _check_here(reads)
+    _check_here(reads, thorough=True)
     _check_originals(reads)
 
 
@@ -108,10 +111,11 @@ def watch(reads: Collection[Read]) -> Callable[[], None]:
 
     def check_when_due() -> None:
         nonlocal due
-        _check_here(reads)
-        if time.monotonic() >= due:
-            _check_originals(reads)
-            due = time.monotonic() + _ASKING_SECONDS
+        if (start := time.monotonic()) < due:
+            _check_here(reads, thorough=False)
+            return
+        check(reads)
+        due = start + max(_THOROUGH_SECONDS, (time.monotonic() - start) / _THOROUGH_SHARE)
 
     return check_when_due
 

@@ -20,6 +20,15 @@ from headrace._framework import context, errors, random_seed
 from headrace._framework.tape import Blank, Tape
 
 _numbering = threading.RLock()
+# An element's position counts from 0 in each pass of a repeat, and in each of the datasets that an interleave reads.
+_INTERLEAVES = frozenset(
+    ["FlatMapDataset", "InterleaveDataset", "ParallelInterleaveDatasetV4", "LegacyParallelInterleaveDatasetV2"]
+)
+# Result i of these is made of their inputs' result i.
+_KEEPING_STEP = frozenset(
+    ["MapDataset", "ParallelMapDatasetV2", "ScanDataset", "ZipDataset", "RepeatDataset", "TakeDataset"]
+    + ["TakeWhileDataset", "PrefetchDataset", "OptionsDataset", "AssertCardinalityDataset"]
+)
 
 
 @dataclasses.dataclass(eq=False)
@@ -33,11 +42,11 @@ class Draw:
     generator: Generator
     user: str  # What kind of thing draws, such as a layer's class.
     index: int  # Among the generator's draws on the way through the function.
-    first_seed: int
+    first_attrs: Mapping[str, int]
     blank: Blank
 
     def seed(self, round_: int, start: int) -> int:
-        return random_seed.numbered(self.first_seed, round_ << 32 | start + self.index)
+        return random_seed.numbered(self.first_attrs, round_, start + self.index)[1]
 
 
 def next_attrs(generator: Generator, user: str, attrs: Mapping[str, int]) -> dict[str, int]:
@@ -46,9 +55,10 @@ def next_attrs(generator: Generator, user: str, attrs: Mapping[str, int]) -> dic
     assert trace is not None
     index = trace.counts.get(generator, 0)
     trace.counts[generator] = index + 1
-    blank = Blank(random_seed.numbered(attrs["seed"], index))
-    trace.draws.append(Draw(generator, user, index, attrs["seed"], blank))
-    return {**attrs, "seed": blank}
+    name, value = random_seed.numbered(attrs, 0, index)
+    blank = Blank(value)
+    trace.draws.append(Draw(generator, user, index, attrs, blank))
+    return {**attrs, name: blank}
 
 
 class DrawingFunction:
@@ -84,6 +94,12 @@ class Step:
         self._steps = [each for each in inputs if isinstance(each, Step)]
         self._sides: list[list[DrawingFunction]] = [*(step._functions for step in self._steps), [*functions.values()]]
         self._functions: list[DrawingFunction] = list(dict.fromkeys(itertools.chain(*self._sides)))  # Sources first.
+        # How many repeats and interleaves each function runs within, and whether its results are still in step.
+        self._depths: dict[DrawingFunction, tuple[int, bool]] = {}
+        for step in self._steps:
+            for function, (depth, in_step) in step._depths.items():
+                self._depths[function] = depth + (op.name == "RepeatDataset"), in_step and op.name in _KEEPING_STEP
+        self._depths.update(dict.fromkeys(functions.values(), (int(op.name in _INTERLEAVES), True)))
         self._written: Any = None
         self._results: Any = None
 
@@ -126,24 +142,35 @@ class Step:
         return self._op.native.execute(inputs, sizes, attrs | functions, *rest)
 
     def _check_pairs(self) -> None:
-        """A function that has run keeps its numbers, so it is too late to pair it with one of another round."""
-        if not self._own and self._op.name != "ZipDataset":
+        """Refuses generators that TensorFlow would keep in step here, if they cannot draw alike."""
+        is_zip = self._op.name == "ZipDataset"
+        if not self._own and not is_zip:
             return
         rounds: dict[Generator, set[int | None]] = collections.defaultdict(set)
-        for function in self._functions:
+        depths: dict[Generator, set[int]] = collections.defaultdict(set)
+        for function, (depth, in_step) in self._depths.items():
             for generator in function.counts:
                 rounds[generator].add(function.places[generator][0] if function.places else None)
+                if is_zip or in_step:
+                    depths[generator].add(depth)
         sides = [{(draw.generator, draw.user) for each in side for draw in each.draws} for side in self._sides]
         for left, right in itertools.combinations(sides, 2):
             for (one, user), (other, others_user) in itertools.product(left, right):
-                if (one.seed, user) == (other.seed, others_user) and rounds[one].isdisjoint(rounds[other]):
-                    raise errors.FailedPreconditionError(
-                        None,
-                        None,
-                        f"Two {user}s with one seed meet at {self._arguments[2]}, but cannot draw alike: a dataset "
-                        "with one of them has been read without the other. Call map again for this pipeline, or "
-                        "give them different seeds if they are not meant to be a pair.",
-                    )
+                if (one.seed, user) != (other.seed, others_user):
+                    continue
+                # A function that has run keeps its numbers.
+                if rounds[one].isdisjoint(rounds[other]):
+                    why = "a dataset with one of them has been read without the other. Call map again for this pipeline"
+                elif depths[one] and depths[other] and depths[one].isdisjoint(depths[other]):
+                    why = "only one of them runs within a repeat, flat_map or interleave. Call both in one function"
+                else:
+                    continue
+                raise errors.FailedPreconditionError(
+                    None,
+                    None,
+                    f"Two {user}s with one seed meet at {self._arguments[2]}, but cannot draw alike: {why}, or give "
+                    "them different seeds if they are not meant to be a pair.",
+                )
 
 
 def _number(functions: Sequence[DrawingFunction]) -> None:

@@ -40,7 +40,11 @@ def _contents(value: Any) -> list[Any]:
 
 
 class _Watch:
-    """Tells whether `get()` still gives the values that it gave at first. It compares them only after a change."""
+    """Tells whether `get()` still gives the values that it gave at first.
+
+    It compares them after a change that shows. A write through NumPy, a tensor's `data` or one of PyTorch's fused
+    optimizers does not show, so it also compares when it is asked to be thorough.
+    """
 
     def __init__(self, get: Callable[[], Any]) -> None:
         self._get = get
@@ -52,9 +56,10 @@ class _Watch:
         value = self._get()
         return value, getattr(value, "_version", None) or getattr(value, "_held", None)
 
-    def __call__(self) -> bool:
+    def __call__(self, thorough: bool) -> bool:
         value, stamp = now = self._stamped()
-        if value is not self._seen[0] or stamp != self._seen[1]:
+        may_hide_writes = isinstance(value, (np.ndarray, list)) or hasattr(value, "_version")
+        if value is not self._seen[0] or stamp != self._seen[1] or (thorough and may_hide_writes):
             contents = _contents(value)
             if len(contents) != len(self._contents) or not all(map(are_equal, contents, self._contents)):
                 return False
@@ -65,9 +70,9 @@ class _Watch:
 def _note_weight(variable: Any) -> None:
     is_same = _Watch(lambda: variable._value)
 
-    def is_current() -> bool:
+    def is_current(thorough: bool) -> bool:
         if variable._value is not None:
-            return is_same()
+            return is_same(thorough)
         _put_off[read] = variable
         return not (variable.trainable and any(variable is v for model in _fitting for v in model.trainable_variables))
 

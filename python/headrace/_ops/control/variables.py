@@ -98,10 +98,10 @@ class Variable(Tensor):
     def _handle(self, value: _core.Value) -> None:
         self._held = value
 
-    def _comparison(self, read: _core.Value) -> Callable[[], bool]:
+    def _comparison(self, read: _core.Value) -> Callable[[bool], bool]:
         latest = read
 
-        def is_current() -> bool:
+        def is_current(_thorough: bool) -> bool:
             nonlocal latest
             if (held := self._held) is not latest and are_equal(held.numpy(), read.numpy()):
                 latest = held
