@@ -21,6 +21,12 @@ Function::Args WithCapturesOf(const Function::Closure& first,
   return args;
 }
 
+// The ops take any array for true unless it is empty, which would hide a
+// forgotten reduction.
+Value OneTruth(const Value& condition) {
+  return raw::EnsureShape(condition, TensorShape());
+}
+
 absl::StatusOr<Values> Branch(const Value& condition, const Fn& if_true,
                               const Fn& if_false) {
   HR_ASSIGN_OR_RETURN(const Function::Closure yes, if_true.Trace({}));
@@ -28,16 +34,21 @@ absl::StatusOr<Values> Branch(const Value& condition, const Fn& if_true,
                       if_false.Trace({}, yes.captures));
   HR_ASSIGN_OR_RETURN(const FunctionPtr widened,
                       Function::Create(WithCapturesOf(yes, no)));
-  return raw::If(condition, CapturesOf(no), TypesIn(widened->result_specs()),
-                 widened, no.function);
+  return raw::If(OneTruth(condition), CapturesOf(no),
+                 TypesIn(widened->result_specs()), widened, no.function);
 }
 
 absl::StatusOr<Values> Loop(const Values& initial_state, const Fn& condition,
                             const Fn& body) {
   HR_ASSIGN_OR_RETURN(ElementSpec state, SpecsOf(initial_state));
   HR_ASSIGN_OR_RETURN(const Function::Closure step, TraceStep(state, {}, body));
+  const Fn checked = [&](const Values& values) {
+    Values truths = condition(values);
+    for (Value& truth : truths) truth = OneTruth(truth);
+    return truths;
+  };
   HR_ASSIGN_OR_RETURN(const Function::Closure test,
-                      condition.Trace(state, step.captures));
+                      checked.Trace(state, step.captures));
   // The op has no captures, so they go round with the state.
   Function::Args args = WithCapturesOf(step, test);
   args.results.insert(args.results.end(),

@@ -20,13 +20,9 @@ namespace {
 // A full check for cancellation reads the clock.
 constexpr int kTurnsPerCheck = 16;
 
-// A scalar is true unless it is zero or "". TensorFlow's ops take any array for
-// true unless it is empty, which hides a forgotten reduce_all.
+// A scalar is true unless it is zero or "", and an array unless it is empty.
 absl::StatusOr<bool> IsTrue(const Tensor& value) {
-  if (value.rank() > 0) {
-    return InvalidArgument("the condition must be a scalar, not shape ",
-                           value.shape());
-  }
+  if (value.rank() > 0) return value.size() > 0;
   if (value.dtype() == DataType::kBool) return value.scalar<bool>();
   if (value.dtype() == DataType::kString) {
     return !value.scalar<String>().empty();

@@ -100,6 +100,7 @@ hr_library(
         "//kernels/data/checkpoint:format",
         "//kernels/data/checkpoint:format_1_layout",
         "//kernels/data/checkpoint:sources",
+        "//kernels/data/sharding",
         "//kernels/data/sharding:elastic",
         "//kernels/data/sharding:ops",
     ],

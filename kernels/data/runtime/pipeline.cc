@@ -10,6 +10,7 @@
 
 #include "absl/base/no_destructor.h"
 #include "absl/log/absl_log.h"
+#include "headrace/framework/dataset_graph.h"
 #include "headrace/framework/platform/fork_delay.h"
 #include "headrace/framework/platform/resource_limits.h"
 #include "headrace/framework/report/analysis.h"
@@ -17,6 +18,7 @@
 #include "headrace/kernels/data/runtime/pipeline_keys.h"
 #include "headrace/kernels/data/runtime/plan.h"
 #include "headrace/kernels/data/runtime/shelf.h"
+#include "headrace/kernels/data/sharding/stage_facts.h"
 
 namespace headrace {
 namespace {
@@ -25,6 +27,12 @@ namespace {
 constexpr std::chrono::milliseconds kCallbackGrace(250);
 
 constexpr int kResultsPerMark = 128;
+
+bool HasGenerator(const DatasetPtr& dataset) {
+  return std::ranges::any_of(
+      DatasetsWithin({dataset}),
+      [](const DatasetPtr& stage) { return Generates(stage->node()); });
+}
 
 }  // namespace
 
@@ -195,9 +203,12 @@ void Pipeline::OnErrorOrEnd(const absl::Status& status) {
   if (status.ok()) {
     running_->model.Stop();
     CountEpochs(/*has_ended=*/true);
-    // A generator that `take` has cut short is closed now. Stages that can be
-    // saved stay, for a checkpoint to describe.
-    if (may_be_stuck_ && !mark_.state.refusal().ok()) Retire();
+    // A generator that `take` has cut short is closed now. Other pipelines keep
+    // their stages, for a checkpoint to describe.
+    if (may_be_stuck_ && HasGenerator(provenance_.dataset)) {
+      Mark();
+      Retire();
+    }
   } else if (!running_->cancellation.cancelled()) {
     mark_.had_errors = true;
     running_->outages.Settle(status);

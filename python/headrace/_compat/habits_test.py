@@ -90,11 +90,14 @@ def test_a_generator_that_is_cut_short_is_closed_at_the_end(after):
             closed.set()
 
     whole = after(Dataset.from_generator(numbers, output_signature=tf.TensorSpec([], tf.int32)))
-    iterator = iter(whole.prefetch(1).take(3))
-    assert list(map(int, iterator)) == [0, 1, 2] and closed.wait(60)
+    for _ in range(200):  # How far the last stage has read ahead varies.
+        closed.clear()
+        iterator = iter(whole.prefetch(1).take(3).prefetch(2))
+        assert list(map(int, iterator)) == [0, 1, 2] and closed.wait(60)
     assert list(iterator) == [] and "take at habits_test.py" in str(iterator.report())
-    with pytest.raises(tf.errors.FailedPreconditionError, match="generator"):
-        iterator.save()
+    resumed = iter(whole.prefetch(1).take(3).prefetch(2))
+    resumed.restore(iterator.save())  # At its end, no position within the generator is needed.
+    assert list(resumed) == []
     assert listed(whole) == list(range(1000))
 
 
