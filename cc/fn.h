@@ -112,7 +112,7 @@ class Fn {
 
   template <typename Result, typename... Parameters, size_t... kIndex>
   static Values Compose(const std::function<Result(Parameters...)>& function,
-                        absl::Span<const Value> element,
+                        [[maybe_unused]] absl::Span<const Value> element,
                         std::index_sequence<kIndex...>) {
     return AsValues(function(std::decay_t<Parameters>(element[kIndex])...));
   }

@@ -32,7 +32,9 @@ class Names {
     for (char& c : name) {
       if (!absl::ascii_isalnum(c) && c != '/' && c != '.') c = '_';
     }
-    if (name.empty() || !absl::ascii_isalnum(name[0])) name.insert(0, "n");
+    if (name.empty() || !absl::ascii_isalnum(name[0])) {
+      name = absl::StrCat("n", name);
+    }
     int& repeats = repeats_[name];
     std::string unique = name;
     while (!taken_.insert(unique).second) {

@@ -154,12 +154,13 @@ void CountBytes(absl::Span<CopyAxis> axes, int64_t width) {
 // loop.
 bool CopyByVectors(int64_t width, const char* from, char* to, CopyAxes axes) {
   MoveClosestInward(axes);
-  CopyAxis outer = axes.end()[-2];
-  CopyAxis inner = axes.end()[-1];
+  CopyAxis inner = axes.back();
+  axes.pop_back();
+  CopyAxis outer = axes.back();
+  axes.pop_back();
   const bool transposes = CanTransposePlane(width, outer, inner);
   if (!transposes && outer.size < inner.size) std::swap(outer, inner);
   if (!transposes && !CanCopyChannels(width, outer, inner)) return false;
-  axes.resize(axes.size() - 2);
   CountBytes(absl::MakeSpan(axes), width);
   ForEachPlace(from, to, axes, [&](const char* source, char* target) {
     (transposes ? TransposePlane : CopyChannels)(width, source, target, outer,

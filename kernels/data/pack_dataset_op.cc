@@ -27,7 +27,7 @@
 namespace headrace {
 namespace {
 
-using Sizes = absl::InlinedVector<int64_t, 2>;  // One for each group.
+using Sizes = absl::InlinedVector<int64_t, 4>;  // One for each group.
 
 constexpr int64_t kMaxLength = std::numeric_limits<int32_t>::max();
 

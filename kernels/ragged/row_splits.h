@@ -32,7 +32,7 @@ class RowSplits {
 };
 
 // Outermost first: the values of each level are the rows of the next.
-using NestedSplits = absl::InlinedVector<RowSplits, 3>;
+using NestedSplits = absl::InlinedVector<RowSplits, 4>;
 
 // Checks each level against the next, and the last against the rows of
 // `values`.

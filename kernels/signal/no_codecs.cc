@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstdint>
 #include <memory>
+#include <utility>
 
 #include "headrace/framework/errors.h"
 #include "headrace/kernels/signal/sound_decoders.h"
@@ -70,6 +71,10 @@ absl::StatusOr<std::unique_ptr<SoundFile>> SoundFile::Open(
   HR_ASSIGN_OR_RETURN(const Wav wav, ParseWav(bytes));
   if (wav.encoding != Wav::kPcm && wav.encoding != Wav::kFloat) {
     return NeedsCodecs(absl::StrCat("WAV in encoding ", wav.encoding));
+  }
+  if (wav.sample_rate == 0 || !std::in_range<int32_t>(wav.sample_rate)) {
+    return InvalidArgument("the WAV file states a sample rate of ",
+                           wav.sample_rate);
   }
   return std::make_unique<PlainWav>(wav);
 }

@@ -174,8 +174,13 @@ TEST(Wav, ThreadsDecodeAndFailAtOnce) {
         EXPECT_EQ(RunOpToText("DecodeWav", {Tensor::Scalar(file)}),
                   "float32[4,2] [[-1,-0.5],[-1,0],[-1,-1],[-1,-0.75]]; "
                   "int32[] 8000");
-        EXPECT_THAT(RunOp("DecodeWav", {Tensor::Scalar(no_rate)}),
-                    FailsWith(absl::StatusCode::kInvalidArgument, "SF_INFO"));
+        EXPECT_THAT(
+            RunOp("DecodeWav", {Tensor::Scalar(no_rate)}),
+            // The first is libsndfile's message.
+            ::testing::AnyOf(
+                FailsWith(absl::StatusCode::kInvalidArgument, "SF_INFO"),
+                FailsWith(absl::StatusCode::kInvalidArgument,
+                          "sample rate of 0")));
       }
     });
   }

@@ -82,7 +82,7 @@ class MetaOptimizer {
       }
       step.skipped = step.pass->Is(kNeedsAutotune);
       if (step.skipped && config_.take_notes) {
-        step.report.notes.push_back("does nothing while autotuning is off");
+        step.report.notes.emplace_back("does nothing while autotuning is off");
       }
     }
     return absl::OkStatus();

@@ -92,7 +92,7 @@ absl::StatusOr<Plan> PlanPipeline(const Output& graph,
     std::ranges::copy(*request.state_passes,
                       std::back_inserter(config.optimizers));
     // They do no more than they did when format 1 was written.
-    config.optimizer_configs.push_back("batch_vectorization:reach:0");
+    config.optimizer_configs.emplace_back("batch_vectorization:reach:0");
   }
   HR_ASSIGN_OR_RETURN(const Output bound,
                       BindGlobalShards(graph, request.global_start));
