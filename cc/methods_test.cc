@@ -68,10 +68,17 @@ TEST(Numbers, AreNeverTruncated) {
 }
 
 TEST(ControlFlow, RefusesAnArrayOfConditions) {
-  EXPECT_EQ(Results(Dataset::Range(2).Batch(2).Map([](const Value& x) {
-              return Cond(x > 5, [&] { return x; }, [&] { return -x; });
-            })),
-            "!INVALID_ARGUMENT");
+  const Dataset pairs = Dataset::Range(2).Batch(2);
+  EXPECT_THAT(Results(pairs.Map([](const Value& x) {
+                return Cond(x > 5, [&] { return x; }, [&] { return -x; });
+              })),
+              HasSubstr("has shape [?], not []"));
+  EXPECT_THAT(Results(pairs.Map([](const Value& x) {
+                return While(
+                    {x}, [](const Value& y) { return y < 5; },
+                    [](const Value& y) { return y + 1; });
+              })),
+              HasSubstr("has shape [?], not []"));
 }
 
 TEST(StringSplit, RefusesAMatrix) {

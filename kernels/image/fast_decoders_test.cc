@@ -118,7 +118,15 @@ TEST_P(FastDecoders, DamagedJpegGivesWhatLibraryGives) {
   for (size_t i = 0; i < file.size(); ++i) {
     std::string damaged = file;
     damaged[i] ^= 1 << random_() % 8;
-    ASSERT_EQ(Jpeg(damaged, {}), Jpeg(damaged, {.library_only = true})) << i;
+    const auto own = Jpeg(damaged, {});
+    const auto of_library = Jpeg(damaged, {.library_only = true});
+#ifdef __x86_64__
+    ASSERT_EQ(own, of_library) << i;
+#else
+    // Damage can make the transform overflow. We then give what the library
+    // does on x86-64, and it has other pixels on each architecture.
+    ASSERT_EQ(own.status(), of_library.status()) << i;
+#endif
   }
 }
 

@@ -121,6 +121,11 @@ fuzz_target(
 hr_test(
     name = "replay_test",
     srcs = ["replay_test.cc"],
+    # Without the codecs, some good sound files are refused.
+    args = select({
+        "//third_party:no_sound_codecs": ["--gtest_filter=-*AsNamed/audio:*AsNamed/wav"],
+        "//conditions:default": [],
+    }),
     data = glob(["corpus/**"]),
     deps = [
         ":audio",
