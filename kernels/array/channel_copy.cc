@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
 #include <utility>
 
 #include "headrace/kernels/simd_targets.h"
@@ -20,9 +21,47 @@ namespace hn = hwy::HWY_NAMESPACE;
 // A vector has no more pixels than this, and a line has at least as many.
 constexpr int64_t kMinPixels = 32;
 
+// Writes interleaved pixels by one permutation for as many whole ones as a
+// vector holds. Each store overwrites what the one before had left over.
+template <typename T, int kChannels>
+void PermutePixels(const T* from, T* to, CopyAxis pixels, CopyAxis channels) {
+  const hn::CappedTag<T, kMinPixels> d;
+  const int64_t lanes = hn::Lanes(d);
+  const int64_t step = lanes / kChannels;
+  // The lane that has the first channel of the first pixel.
+  const int64_t origin = (pixels.from_stride < 0 ? lanes - kChannels : 0) +
+                         (channels.from_stride < 0 ? kChannels - 1 : 0);
+  const auto offset = [&](int64_t i) {
+    return i / kChannels * pixels.from_stride +
+           i % kChannels * channels.from_stride;
+  };
+  T order[kMinPixels] = {};
+  for (int64_t i = 0; i < step * kChannels; ++i) order[i] = origin + offset(i);
+  const auto indices = hn::IndicesFromVec(d, hn::LoadU(d, order));
+
+  const int64_t stride = std::abs(pixels.from_stride);
+  int64_t pixel = 0;
+  for (; step > 0 && (pixels.size - pixel) * stride >= lanes; pixel += step) {
+    const auto some = hn::LoadU(d, from + pixel * pixels.from_stride - origin);
+    hn::StoreU(hn::TableLookupLanes(some, indices), d, to + pixel * kChannels);
+  }
+  for (int64_t i = pixel * kChannels; i < pixels.size * kChannels; ++i) {
+    std::memcpy(to + i, from + offset(i), sizeof(T));
+  }
+}
+
 template <typename T, int kChannels>
 void CopyPixels(const char* source, char* target, CopyAxis pixels,
                 CopyAxis channels) {
+  // Interleaving takes many more instructions for these.
+  if constexpr (sizeof(T) == 4) {
+    if (pixels.to_stride != 1 &&
+        (pixels.from_stride != 1 || channels.from_stride == 0)) {
+      return PermutePixels<T, kChannels>(reinterpret_cast<const T*>(source),
+                                         reinterpret_cast<T*>(target), pixels,
+                                         channels);
+    }
+  }
   const hn::CappedTag<T, kMinPixels> d;
   const int64_t lanes = hn::Lanes(d);
   const bool mirrors = pixels.from_stride < 0;

@@ -205,10 +205,7 @@ void Pipeline::OnErrorOrEnd(const absl::Status& status) {
     CountEpochs(/*has_ended=*/true);
     // A generator that `take` has cut short is closed now. Other pipelines keep
     // their stages, for a checkpoint to describe.
-    if (may_be_stuck_ && HasGenerator(provenance_.dataset)) {
-      Mark();
-      Retire();
-    }
+    if (may_be_stuck_ && HasGenerator(provenance_.dataset)) Retire();
   } else if (!running_->cancellation.cancelled()) {
     mark_.had_errors = true;
     running_->outages.Settle(status);

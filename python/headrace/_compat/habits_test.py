@@ -95,9 +95,12 @@ def test_a_generator_that_is_cut_short_is_closed_at_the_end(after):
         iterator = iter(whole.prefetch(1).take(3).prefetch(2))
         assert list(map(int, iterator)) == [0, 1, 2] and closed.wait(60)
     assert list(iterator) == [] and "take at habits_test.py" in str(iterator.report())
-    resumed = iter(whole.prefetch(1).take(3).prefetch(2))
-    resumed.restore(iterator.save())  # At its end, no position within the generator is needed.
-    assert list(resumed) == []
+    options = tf.data.Options()
+    options.experimental_optimization.inject_prefetch = False  # One that has read to the end could be saved.
+    iterator = iter(whole.take(3).with_options(options))
+    assert len(list(iterator)) == 3
+    with pytest.raises(tf.errors.FailedPreconditionError, match="generator"):
+        iterator.save()
     assert listed(whole) == list(range(1000))
 
 
