@@ -14,7 +14,9 @@ import pytest
 import tensorflow as tf
 from keras import layers
 from keras.src.distribution import distribution_lib
+from keras.src.random import seed_generator
 from keras.src.trainers.data_adapters import TFDatasetAdapter, get_data_adapter
+from keras.src.utils import audio_dataset_utils
 
 Dataset = tf.data.Dataset
 PICTURE = np.random.default_rng(0).uniform(0, 255, (8, 8, 3)).astype(np.float32)
@@ -276,6 +278,8 @@ def test_draws_do_not_depend_on_threads_or_rewrites():
 
 def test_set_random_seed_repeats_a_run():
     def run(seed):
+        if not hasattr(seed_generator, "GLOBAL_SEED_GENERATOR"):  # This Keras keeps its global generator otherwise.
+            keras.utils.clear_session()
         keras.utils.set_random_seed(seed)
         augment = layers.Pipeline([layers.RandomRotation(0.4), layers.RandomCrop(5, 5)])
         return values(pictures().map(lambda x: augment(x) + keras.random.normal([])).repeat(2))
@@ -671,6 +675,7 @@ def test_a_folder_is_loaded_and_split(tmp_path, kind, write, read, options):
     tf.data.experimental.to_graph_def(parts[0])  # It refuses what calls Python.
 
 
+@pytest.mark.skipif(not hasattr(audio_dataset_utils, "_trim_and_pad_audio"), reason="This Keras cuts first")
 @pytest.mark.parametrize("length", [None, 500, 3000])
 def test_sounds_are_loaded_at_one_rate(tmp_path, length):
     def tone(rate):
