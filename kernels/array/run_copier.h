@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <cstring>
 
 #include "headrace/framework/types.h"
 
@@ -14,7 +13,8 @@ namespace headrace {
 template <int64_t kBytes>
 struct FixedCopier {
   void operator()(const char* from, char* to) const {
-    std::memcpy(to, from, kBytes);
+    // Bazel fortifies std::memcpy, and clang vectorizes no loop with that.
+    __builtin_memcpy(to, from, kBytes);
   }
   static constexpr int64_t bytes = kBytes;
 };

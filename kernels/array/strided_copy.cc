@@ -15,14 +15,15 @@
 namespace headrace {
 namespace {
 
-// Copies one of every kStep elements, as for a channel or a box's corner.
+// Copies one of every kStep elements, as for a channel or a box's corner. See
+// FixedCopier for why these loops use the builtin.
 template <typename T, int kStep>
 HR_LOOP void PickEach(const char* from, char* to, int64_t size) {
   ForEachIndex(size, [=](int64_t i) {
     constexpr int64_t kBytes = sizeof(T);
     T value;
-    std::memcpy(&value, from + i * kStep * kBytes, kBytes);
-    std::memcpy(to + i * kBytes, &value, kBytes);
+    __builtin_memcpy(&value, from + i * kStep * kBytes, kBytes);
+    __builtin_memcpy(to + i * kBytes, &value, kBytes);
   });
 }
 
@@ -34,7 +35,7 @@ HR_LOOP void FillLine(const char* from, char* to, int64_t size) {
     std::memset(to, value, size);
   } else {
     ForEachIndex(size, [=](int64_t i) {
-      std::memcpy(to + i * sizeof(T), &value, sizeof(T));
+      __builtin_memcpy(to + i * sizeof(T), &value, sizeof(T));
     });
   }
 }

@@ -152,7 +152,8 @@ absl::StatusOr<Wav> ParseWav(std::string_view bytes, bool takes_mp3) {
 void ScalePcm16(const char* data, absl::Span<float> samples) {
   for (size_t i = 0; i < samples.size(); ++i) {
     int16_t value;
-    std::memcpy(&value, data + 2 * i, sizeof(value));
+    // Unlike a fortified std::memcpy, this lets the loop be vectorized.
+    __builtin_memcpy(&value, data + 2 * i, sizeof(value));
     samples[i] = value / 32768.0f;
   }
 }

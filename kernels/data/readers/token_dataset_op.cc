@@ -36,7 +36,8 @@ absl::Status Widen(DataType dtype, const char* bytes, absl::Span<int32_t> ids) {
   return Dispatch<kIntegerTypes>(dtype, [&]<typename T>() {
     const auto stored = [bytes](size_t i) {
       T id;
-      std::memcpy(&id, bytes + i * sizeof(T), sizeof(T));
+      // Unlike a fortified std::memcpy, this lets the loop be vectorized.
+      __builtin_memcpy(&id, bytes + i * sizeof(T), sizeof(T));
       return id;
     };
     int misfits = 0;
