@@ -1,7 +1,6 @@
 #include "headrace/kernels/signal/wav_file.h"
 
 #include <algorithm>
-#include <cstring>
 #include <limits>
 
 #include "absl/strings/ascii.h"

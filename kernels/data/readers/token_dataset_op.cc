@@ -4,7 +4,6 @@
 // a mapped file that is overwritten would end the process with SIGBUS.
 
 #include <algorithm>
-#include <cstring>
 #include <memory>
 #include <optional>
 #include <string_view>
