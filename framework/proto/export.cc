@@ -279,7 +279,9 @@ absl::StatusOr<std::string> ExportGraph(const Output& graph,
   }
   std::string bytes;
   if (encoding == GraphEncoding::kProtoText) {
-    google::protobuf::TextFormat::PrintToString(def, &bytes);
+    if (!google::protobuf::TextFormat::PrintToString(def, &bytes)) {
+      return absl::InternalError("the graph could not be printed");
+    }
     return bytes;
   }
   {

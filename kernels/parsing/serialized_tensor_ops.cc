@@ -50,7 +50,9 @@ absl::Status SerializeTensor(KernelContext& ctx) {
   char* const data = bytes.Allocate(size);
   if (data == nullptr)
     return ResourceExhausted("out of memory for ", size, " bytes");
-  message.SerializeWithCachedSizesToArray(reinterpret_cast<uint8_t*>(data));
+  if (!message.SerializeToArray(data, size)) {
+    return absl::InternalError("the tensor could not be serialized");
+  }
   ctx.output(0).SetScalar(std::move(bytes));
   return absl::OkStatus();
 }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <limits>
 #include <map>
 #include <memory>
 #include <utility>
@@ -75,7 +74,10 @@ class StateWriter {
     for (const Tensor& tensor : fields.tensors) {
       proto::TensorProto encoded;
       HR_RETURN_IF_ERROR(EncodeTensor(tensor, encoded));
-      encoded.SerializeToString(stored.add_tensors());
+      if (!encoded.SerializeToString(stored.add_tensors())) {
+        return ResourceExhausted(
+            "a tensor in the pipeline's state exceeds 2 GiB");
+      }
     }
     *out_.add_fields() = std::move(stored);
     numbers_[&fields] = out_.fields_size();
@@ -318,12 +320,11 @@ absl::StatusOr<std::string> EncodeCheckpoint(const Checkpoint& checkpoint) {
   stored.set_named_times(checkpoint.named->times);
   stored.set_global_position(checkpoint.global_position);
 
-  if (stored.ByteSizeLong() > std::numeric_limits<int>::max()) {
-    return ResourceExhausted("the state of the pipeline exceeds 2 GiB");
-  }
   std::string bytes(kMagic);
   bytes += static_cast<char>(kVersion);
-  stored.AppendToString(&bytes);
+  if (!stored.AppendToString(&bytes)) {
+    return ResourceExhausted("the state of the pipeline exceeds 2 GiB");
+  }
   const uint64_t checksum = XXH3_64bits(bytes.data(), bytes.size());
   return bytes.append(reinterpret_cast<const char*>(&checksum), kChecksumBytes);
 }

@@ -121,7 +121,7 @@ absl::StatusOr<PipelinePosition> TakeOver(
   const auto weights_of = [](const Checkpoint& each) {
     std::string all;
     for (const auto& stage : each.description->stages()) {
-      stage.shares().AppendToString(&all);
+      all += stage.shares().SerializeAsString();
     }
     return all;
   };
