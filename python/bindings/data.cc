@@ -18,11 +18,14 @@
 #include "headrace/framework/platform/thread_pool.h"
 #include "headrace/framework/report/report.h"
 #include "headrace/kernels/data/checkpoint/resume.h"
+#include "headrace/kernels/data/runtime/chosen_seeds.h"
 #include "headrace/kernels/data/runtime/pipeline.h"
+#include "headrace/kernels/data/runtime/pipeline_keys.h"
 #include "headrace/python/bindings/callbacks/interpreter.h"
 #include "headrace/python/bindings/gil.h"
 #include "headrace/python/bindings/module.h"
 #include "headrace/python/bindings/numpy.h"
+#include "nanobind/stl/pair.h"
 #include "nanobind/stl/string.h"
 #include "nanobind/stl/vector.h"
 
@@ -156,6 +159,21 @@ class Iterator {
     turn->reset();
     const ReleasedGil released;
     other->reset();
+  }
+
+  // See _core.pyi.
+  std::vector<std::pair<int64_t, int64_t>> RestoredSeeds() const {
+    std::vector<std::pair<int64_t, int64_t>> seeds;
+    for (const DatasetPtr& stage :
+         StagesWithLineage(pipeline_->provenance().dataset)) {
+      const std::vector<int64_t> written =
+          ChosenSeeds(stage->node().shared_from_this());
+      const std::vector<int64_t> restored = stage->lineage().Get().seeds;
+      for (size_t i = 0; i < written.size() && i < restored.size(); ++i) {
+        seeds.emplace_back(written[i], restored[i]);
+      }
+    }
+    return seeds;
   }
 
   nb::dict TunedValues() {
@@ -295,6 +313,7 @@ void BindData(nb::module_& module) {
            nb::arg().none(), nb::arg(), nb::arg().none())
       .def("_save", &Iterator::Save)
       .def("_restore", &Iterator::Restore)
+      .def("_restored_seeds", &Iterator::RestoredSeeds)
       .def("_tuned_values", &Iterator::TunedValues)
       .def("_report", &Iterator::Report)
       .def("_latencies", &Iterator::Latencies);

@@ -194,6 +194,10 @@ void BindOps(nb::module_& module) {
       .def_prop_ro("is_elementwise",
                    [](OpHandle op) { return op.def->Is(kElementwise); })
       .def_prop_ro("is_random", [](OpHandle op) { return op.def->Is(kRandom); })
+      .def_prop_ro("interleaves",
+                   [](OpHandle op) { return op.def->Is(kInterleaves); })
+      .def_prop_ro("repeats", [](OpHandle op) { return op.def->Is(kRepeats); })
+      .def_prop_ro("zips", [](OpHandle op) { return op.def->Is(kZips); })
       .def("trace", &Trace)
       .def("execute", &Execute);
   module.def("op_names", [] {

@@ -49,6 +49,9 @@ class Op:
     attrs: dict[str, tuple[str, bool, int, int]]
     is_elementwise: bool
     is_random: bool
+    interleaves: bool
+    repeats: bool
+    zips: bool
     def trace(
         self, inputs: list[Output], sizes: list[int], attrs: dict[str, Any], location: str, /
     ) -> tuple[list[list[Output]], Node | None]:
@@ -186,6 +189,9 @@ class Iterator:
     def _restore(
         self, checkpoints: list[bytes], check_files: bool, paths: bool, functions: bool, weights: bool, /
     ) -> None: ...
+    def _restored_seeds(self) -> list[tuple[int, int]]:
+        """Each seed that was chosen for the user, as written and as restored. An op's two are neighbours."""
+
     def _tuned_values(self) -> dict[str, int]: ...
     def _report(self) -> Report: ...
     def _latencies(self) -> dict[str, tuple[list[int], int]]:

@@ -1,5 +1,7 @@
 """Keras in and around pipelines. tests/integration/keras_test.py compares its layers with TensorFlow's results."""
 
+import functools
+import itertools
 import os
 import pickle
 import subprocess
@@ -295,13 +297,14 @@ def test_ranks_and_epochs_draw_differently(seed):
 
 
 @pytest.mark.parametrize("seed", [None, 1])
-def test_ranks_agree_on_draws_that_decide_the_elements(seed):
+@pytest.mark.parametrize("share_seed", [0, 7])
+def test_ranks_agree_on_draws_that_decide_the_elements(seed, share_seed):
     def share(rank):
         seeds = keras.random.SeedGenerator(seed)
         if rank == 0:  # It has a look at the draws first.
             values(Dataset.range(1).map(lambda _: keras.random.uniform([], seed=seeds)))
         kept = Dataset.range(200).filter(lambda _: keras.random.uniform([], seed=seeds) < 0.5)
-        return values(kept.enumerate().for_rank(rank, 2))
+        return values(kept.enumerate().for_rank(rank, 2, seed=share_seed))
 
     numbers, elements = np.concatenate([share(0), share(1)]).T
     assert sorted(numbers) == list(range(len(numbers)))
@@ -327,6 +330,80 @@ def test_a_checkpoint_fits_a_pipeline_made_again_but_not_another_seed():
     np.testing.assert_array_equal(list(resumed), list(iterator))
     with pytest.raises(tf.errors.FailedPreconditionError):
         pictures().map(layers.RandomRotation(0.4, seed=2)).repeat(2).as_numpy_iterator().restore(state)
+
+
+def held(dataset):
+    return Dataset.range(1).flat_map(lambda _: dataset)
+
+
+def before_cut(dataset):
+    return dataset.scan(0, lambda n, x: (n, x))
+
+
+REBUILT = {
+    "map": lambda a, b, epoch: pictures().map(a).map(b),
+    "shuffle": lambda a, b, epoch: pictures().map(lambda x: a(a(x))).shuffle(4, seed=epoch).prefetch(2),
+    "cache": lambda a, b, epoch: pictures(3).map(a).cache().repeat(2).map(lambda x: x + b(x)),
+    "zip": lambda a, b, epoch: Dataset.zip(pictures().map(a), pictures().map(b)).map(tf.add),
+    "inner": lambda a, b, epoch: Dataset.range(2).interleave(lambda _: pictures(3).map(a), 2),
+    "held": lambda a, b, epoch: held(pictures().map(a)),
+    "share": lambda a, b, epoch: pictures(12).map(a).for_rank(1, 2),
+    "share with a seed": lambda a, b, epoch: pictures(12).map(a).for_rank(1, 2, lanes=4, seed=epoch).map(b),
+    "before a cut": lambda a, b, epoch: before_cut(pictures(12).map(a)).for_rank(1, 2, seed=epoch),
+}
+
+
+@pytest.mark.parametrize("build", REBUILT)
+@pytest.mark.parametrize("seed", [None, 1])
+def test_a_job_that_builds_a_pipeline_in_each_epoch_resumes_exactly(build, seed):
+    def job(first_epoch, state):
+        """Yields each element with its epoch and the checkpoint after it."""
+        keras.utils.set_random_seed(5)
+        a, b = layers.RandomBrightness(0.1, seed=seed), layers.RandomRotation(0.4, seed=seed)
+        for epoch in range(first_epoch, 5):
+            iterator = REBUILT[build](a, b, epoch).as_numpy_iterator()
+            if epoch == first_epoch and state:
+                iterator.restore(state)
+            for picture in iterator:
+                yield picture, epoch, iterator.save()
+
+    whole = [picture for picture, *_ in job(0, None)]
+    resumed, position = [], (0, None)
+    for count in 14, 4, 7, 5:  # The second run ends with its epoch.
+        steps = list(itertools.islice(job(*position), count))
+        resumed += [picture for picture, *_ in steps]
+        position = steps[-1][1:]
+    assert distinct(whole) == 30
+    np.testing.assert_array_equal(resumed, whole)
+
+
+@pytest.mark.parametrize("join", [join for join in JOINS if join.startswith("shares")])
+def test_a_seed_of_for_rank_renews_the_draws_and_keeps_pairs(join, monkeypatch):
+    drawn = []
+    for seed in range(3):
+        with monkeypatch.context() as patch:
+            patch.setattr(Dataset, "for_rank", functools.partialmethod(Dataset.for_rank, seed=seed))
+            drawn.append(values(JOINS[join](*(layers.RandomBrightness(0.1, seed=1) for _ in range(2)))))
+    pairs = np.concatenate(drawn)
+    np.testing.assert_array_equal(pairs[:, 0], pairs[:, 1])
+    assert distinct(pairs[:, 0]) == 18
+
+
+def test_layers_of_separate_pipelines_stay_paired_after_a_restore():
+    def epoch(pair, states=()):
+        iterators = []
+        for index, layer in enumerate(pair):
+            iterators.append(pictures().map(layer).as_numpy_iterator())
+            if states:
+                iterators[-1].restore(states[index])
+        return [iterator.save() for iterator in iterators], [list(iterator) for iterator in iterators]
+
+    first, second = ([layers.RandomBrightness(0.1, seed=1) for _ in range(2)] for _ in range(2))
+    states, _ = [epoch(first) for _ in range(3)][-1]
+    epoch(second, states)
+    (images, masks), (expected, _) = epoch(second)[1], epoch(first)[1]
+    np.testing.assert_array_equal(images, masks)
+    np.testing.assert_array_equal(images, expected)
 
 
 AUGMENTED = """

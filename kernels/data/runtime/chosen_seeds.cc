@@ -1,6 +1,7 @@
 #include "headrace/kernels/data/runtime/chosen_seeds.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "headrace/framework/errors.h"
 #include "headrace/framework/seeds.h"
@@ -14,16 +15,19 @@ bool AreChosen(const Node& node) {
   return HasDerivedSeeds(node) || SeedsInFirstRound(node);
 }
 
-std::vector<int64_t> OfNode(const Node& node, bool common = false) {
+std::vector<int64_t> OfNode(const Node& node, SeedsOfShare share = {}) {
   if (!node.op().Is(kRandom)) return {};
-  common &= !HasFixedDraws(node);
+  const bool common = share.common && !HasFixedDraws(node);
   if (!AreChosen(node)) {
     std::vector<int64_t> entropy = IntsOfAttr(node, kEntropyAttr);
     if (common) std::ranges::fill(entropy, 0);
     return entropy;
   }
-  const Seeds seeds =
-      (common ? SeedsInFirstRound(node) : SeedsOf(node)).value_or(Seeds());
+  const std::optional<Seeds> first = SeedsInFirstRound(node);
+  Seeds seeds = (common ? first : SeedsOf(node)).value_or(Seeds());
+  if (first && share.seed != 0) {
+    seeds.seed = static_cast<int64_t>(MixKeys(seeds.seed, share.seed));
+  }
   return {seeds.seed, seeds.seed2};
 }
 
@@ -37,11 +41,11 @@ absl::StatusOr<Output> Replace(const Node& node,
 
 }  // namespace
 
-std::vector<int64_t> ChosenSeeds(const NodePtr& stage, bool common) {
+std::vector<int64_t> ChosenSeeds(const NodePtr& stage, SeedsOfShare share) {
   std::vector<int64_t> seeds;
   if (!stage->Is(kRandom)) return seeds;
   grappler::SweepWithin(stage, [&](const NodePtr& node) {
-    for (const int64_t seed : OfNode(*node, common)) seeds.push_back(seed);
+    for (const int64_t seed : OfNode(*node, share)) seeds.push_back(seed);
     return Output();
   }).IgnoreError();  // Nothing is replaced, so nothing fails.
   return seeds;

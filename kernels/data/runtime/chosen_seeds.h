@@ -15,10 +15,19 @@
 
 namespace headrace {
 
-// Those of the stage's functions, and then its own. With `common`, the ops that
-// draw anew in each pass get seeds that all processes agree on: those of a
-// generator's first round, or else zeros, which make them unseeded.
-std::vector<int64_t> ChosenSeeds(const NodePtr& stage, bool common = false);
+// What dividing a pipeline does to them.
+struct SeedsOfShare {
+  // The ops that draw anew in each pass get seeds that all processes agree on:
+  // those of a generator's first round, or else zeros, which make them
+  // unseeded.
+  bool common = false;
+  // The division's seed. It renews the draws of generators, whose rounds cannot
+  // be relied on to differ between two shares.
+  uint64_t seed = 0;
+};
+
+// Those of the stage's functions, and then its own.
+std::vector<int64_t> ChosenSeeds(const NodePtr& stage, SeedsOfShare share = {});
 
 // The stage with others. It fails if their number is wrong.
 absl::StatusOr<NodePtr> WithChosenSeeds(const NodePtr& stage,

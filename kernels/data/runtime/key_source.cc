@@ -104,7 +104,9 @@ absl::StatusOr<StageKey> KeySource::NewKey(const DatasetBase& stage,
     HR_ASSIGN_OR_RETURN(node, WithChosenSeeds(node, key.seeds));
   }
   // Scripts often give each rank a global seed of its own.
-  key.seeds = ChosenSeeds(node, /*common=*/demand.before_deal);
+  key.seeds =
+      ChosenSeeds(node, {.common = demand.before_deal,
+                         .seed = demand.division ? demand.division->seed : 0});
   if (is_chosen_anew) key.seeds = {static_cast<int64_t>(key.entropy)};
   return key;
 }

@@ -11,7 +11,7 @@ from headrace import _core
 from headrace._data.base import DatasetBase, DatasetSpec
 from headrace._data.optional import Optional
 from headrace._data.report import Report
-from headrace._framework import context, errors, nest, ops, reads, structure
+from headrace._framework import context, errors, nest, ops, reads, rounds, structure
 from headrace._framework.specs import TensorSpec
 from headrace._framework.tensor import Tensor
 
@@ -132,6 +132,7 @@ class RunningIterator(_core.Iterator):
                 raise TypeError(f"Expected the bytes that save() returned, not a {type(value).__name__}")
             states.append(bytes(value))
         self._restore(states, bool(check_files), "paths" in allowed, "functions" in allowed, "weights" in allowed)
+        rounds.catch_up(self._restored_seeds())
 
     def state_dict(self) -> dict[str, str]:
         """The same as save(), in a dict that JSON can hold."""

@@ -30,8 +30,8 @@ def for_rank(self: Dataset, rank: int, world_size: int, lanes: int | None = None
 
     The pipeline is divided into `lanes` parts, among which a rank takes turns. `world_size` must divide that number,
     and is its default. A job may resume on any other number of ranks that does. `seed` must be the same on all ranks,
-    and decides the draws of the ops that have no seed. Each new iterator over the result is the next epoch, and
-    each call of `for_rank` starts at the first.
+    and decides the draws of Keras's layers and of the ops that have no seed. Each new iterator over the result is the
+    next epoch, and each call of `for_rank` starts at the first.
 
     Example:
         share = tf.data.Dataset.range(64).shuffle(16).batch(8).for_rank(rank=1, world_size=2)

@@ -16,10 +16,12 @@ _MODULUS = 2**63 - 1
 _TENSORFLOW_MODULUS = 2**31 - 1
 # Keys count down from here, so that none is likely to equal a seed that a user passes. framework/seeds.cc knows it.
 _FIRST_KEY = 2**62
-# A generator's second seeds count up from here, where none of a user's are. framework/seeds.cc knows it too.
+# A generator's second seeds count up from here, where none of a user's are. framework/seeds.cc knows these too.
 _FIRST_DRAW = -(2**62)
+_MOST_ROUNDS = 2**24
 # Has no factor in common with the modulus, and is so large that the draws of small seeds stay apart.
 _STRIDE = 0x1E3779B97F4A7C15
+_INVERSE_STRIDE = pow(_STRIDE, -1, _MODULUS)
 
 _global_seed: int | None = None
 _op_keys = itertools.count(_FIRST_KEY, -1)
@@ -110,6 +112,15 @@ def numbered(first: Mapping[str, int], round_: int, index: int) -> tuple[str, in
     if first["seed2"] == _FIRST_DRAW:
         return "seed2", _FIRST_DRAW + number
     return "seed", (first["seed"] - 1 + number * _STRIDE) % _MODULUS + 1
+
+
+def round_of(first: Mapping[str, int], seed: int, seed2: int) -> int | None:
+    """The round in which `numbered` gives an op these seeds, if there is one."""
+    if first["seed2"] == _FIRST_DRAW:
+        fits, number = seed == first["seed"], seed2 - _FIRST_DRAW
+    else:
+        fits, number = seed2 == first["seed2"], (seed - first["seed"]) * _INVERSE_STRIDE % _MODULUS
+    return number >> 32 if fits and 0 <= number >> 32 < _MOST_ROUNDS else None
 
 
 def next_eager_position() -> int:

@@ -4,6 +4,7 @@ Two generators with one seed must draw alike, and no generator may repeat itself
 does not show which functions will be in one pipeline, or will run at all. So the numbers are given when a pipeline is
 first used: its generators with one seed enter a round that none of them has been in, and each counts its draws in that
 round from 0. Functions and datasets that were made with other numbers are made again, once, before anything has run.
+A checkpoint brings its pipeline's numbers along, and the generators then go on from its round.
 """
 
 from __future__ import annotations
@@ -12,6 +13,7 @@ import collections
 import dataclasses
 import itertools
 import threading
+import weakref
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -20,10 +22,8 @@ from headrace._framework import context, errors, random_seed
 from headrace._framework.tape import Blank, Tape
 
 _numbering = threading.RLock()
-# An element's position counts from 0 in each pass of a repeat, and in each of the datasets that an interleave reads.
-_INTERLEAVES = frozenset(
-    ["FlatMapDataset", "InterleaveDataset", "ParallelInterleaveDatasetV4", "LegacyParallelInterleaveDatasetV2"]
-)
+# The generators that have been in a round, each with the `first_attrs` of its draws there.
+_used: weakref.WeakKeyDictionary[Generator, list[Mapping[str, int]]] = weakref.WeakKeyDictionary()
 # Result i of these is made of their inputs' result i.
 _KEEPING_STEP = frozenset(
     ["MapDataset", "ParallelMapDatasetV2", "ScanDataset", "ZipDataset", "RepeatDataset", "TakeDataset"]
@@ -92,14 +92,13 @@ class Step:
     ) -> None:
         self._op, self._inputs, self._own, self._arguments = op, inputs, functions, arguments
         self._steps = [each for each in inputs if isinstance(each, Step)]
-        self._sides: list[list[DrawingFunction]] = [*(step._functions for step in self._steps), [*functions.values()]]
-        self._functions: list[DrawingFunction] = list(dict.fromkeys(itertools.chain(*self._sides)))  # Sources first.
-        # How many repeats and interleaves each function runs within, and whether its results are still in step.
+        # For each function, sources first: how many repeats and interleaves it runs within, each of which counts
+        # positions from 0 again, and whether its results are still in step.
         self._depths: dict[DrawingFunction, tuple[int, bool]] = {}
         for step in self._steps:
             for function, (depth, in_step) in step._depths.items():
-                self._depths[function] = depth + (op.name == "RepeatDataset"), in_step and op.name in _KEEPING_STEP
-        self._depths.update(dict.fromkeys(functions.values(), (int(op.name in _INTERLEAVES), True)))
+                self._depths[function] = depth + op.native.repeats, in_step and op.name in _KEEPING_STEP
+        self._depths.update(dict.fromkeys(functions.values(), (int(op.native.interleaves), True)))
         self._written: Any = None
         self._results: Any = None
 
@@ -116,7 +115,7 @@ class Step:
             pending = self._pending()
             for step in pending:
                 step._check_pairs()
-            _number([function for function in self._functions if not function.places])
+            _number([function for function in self._depths if not function.places])
             for step in pending:
                 step._results = step._execute()
         return self._results
@@ -143,7 +142,7 @@ class Step:
 
     def _check_pairs(self) -> None:
         """Refuses generators that TensorFlow would keep in step here, if they cannot draw alike."""
-        is_zip = self._op.name == "ZipDataset"
+        is_zip = self._op.native.zips
         if not self._own and not is_zip:
             return
         rounds: dict[Generator, set[int | None]] = collections.defaultdict(set)
@@ -153,7 +152,8 @@ class Step:
                 rounds[generator].add(function.places[generator][0] if function.places else None)
                 if is_zip or in_step:
                     depths[generator].add(depth)
-        sides = [{(draw.generator, draw.user) for each in side for draw in each.draws} for side in self._sides]
+        functions: list[Iterable[DrawingFunction]] = [*(step._depths for step in self._steps), self._own.values()]
+        sides = [{(draw.generator, draw.user) for each in side for draw in each.draws} for side in functions]
         for left, right in itertools.combinations(sides, 2):
             for (one, user), (other, others_user) in itertools.product(left, right):
                 if (one.seed, user) != (other.seed, others_user):
@@ -184,3 +184,23 @@ def _number(functions: Sequence[DrawingFunction]) -> None:
             function.places[generator] = rounds[generator.seed], drawn[generator]
             generator.next_round = rounds[generator.seed] + 1
             drawn[generator] += count
+        for draw in function.draws:
+            if draw.first_attrs not in (known := _used.setdefault(draw.generator, [])):
+                known.append(draw.first_attrs)
+
+
+def catch_up(seeds: Sequence[tuple[int, int]]) -> None:
+    """Takes the generators of a restored pipeline past the checkpoint's round, so that they do not repeat its past.
+
+    `seeds` are those of `_core.Iterator._restored_seeds`. The generators are known by them, and not by the steps, which
+    a dataset does not keep if it is divided or held by a function.
+    """
+    # Neighbours that belong to two ops fit no generator.
+    neighbours = [tuple(zip(*pair)) for pair in itertools.pairwise(seeds)]
+    changed = {(written, restored) for written, restored in neighbours if written != restored}
+    with _numbering:
+        for (written, restored), (generator, firsts) in itertools.product(changed, _used.items()):
+            for first in firsts:
+                own, saved = random_seed.round_of(first, *written), random_seed.round_of(first, *restored)
+                if own is not None and saved is not None and own < generator.next_round:
+                    generator.next_round = max(generator.next_round, saved + 1)
