@@ -5,9 +5,11 @@
 #include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "headrace/framework/platform/resource_limits.h"
 #include "headrace/kernels/data/checkpoint/format_1.h"
+#include "headrace/kernels/data/runtime/chosen_seeds.h"
 #include "headrace/kernels/data/runtime/pipeline_keys.h"
 #include "headrace/kernels/data/runtime/split_check.h"
 #include "headrace/kernels/data/sharding/share.h"
@@ -47,6 +49,16 @@ Tensor Share(const Tensor& value, int64_t rank, int64_t world_size,
   });
 }
 
+std::vector<int64_t> SeedsBeforeCuts(const Tensor& share) {
+  std::vector<int64_t> seeds;
+  for (const DatasetPtr& stage : StagesBeforeCuts(AsDataset(share))) {
+    const std::vector<int64_t> own =
+        ChosenSeeds(stage->node().shared_from_this());
+    seeds.insert(seeds.end(), own.begin(), own.end());
+  }
+  return seeds;
+}
+
 }  // namespace
 
 void BindSharding(nb::module_& module) {
@@ -81,6 +93,7 @@ void BindSharding(nb::module_& module) {
   module.def("fixed_seeds", [](const Tensor& value) {
     return SeedsOfFixedOrders(AsDataset(value));
   });
+  module.def("seeds_before_cuts", SeedsBeforeCuts);
   module.def("note_selection", [](const Tensor& value, bool is_take) {
     return ToPythonText(NoteSelection(
         *AsDataset(value), is_take ? Lineage::kTaken : Lineage::kSkipped));

@@ -146,6 +146,12 @@ JOINS = {
     "shares of a chain with a scan": lambda a, b: (
         pictures(12).map(lambda x: (a(x), x)).scan(0, lambda n, pair: (n, pair)).map(lambda x, y: (x, b(y)))
     ).for_rank(1, 2),
+    "shares of a chain with a cache": lambda a, b: (
+        pictures(12).map(lambda x: (a(x), x)).cache().map(lambda x, y: (x, b(y))).for_rank(1, 2)
+    ),
+    "shares of a chain with batches": lambda a, b: (
+        pictures(12).map(lambda x: (a(x), x)).batch(2).unbatch().map(lambda x, y: (x, b(y))).for_rank(1, 2)
+    ),
     "shares of a zip of scans": lambda a, b: Dataset.zip(
         *(pictures(12).map(layer).scan(0, lambda n, x: (n, x)) for layer in (a, b))
     ).for_rank(1, 2),
@@ -196,6 +202,17 @@ def test_it_is_too_late_to_pair_a_dataset_that_has_been_read(join):
     with pytest.raises(tf.errors.FailedPreconditionError, match=r"Two RandomFlips with one seed .*keras_test\.py"):
         values(joined)
     assert len(values(images.concatenate(pictures().map(second)))) == 12
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_a_pair_cannot_span_for_rank(ranks):
+    first, second = (layers.RandomBrightness(0.1, seed=1) for _ in range(2))
+    images, masks = (pictures().map(layer).for_rank(0, ranks) for layer in (first, second))
+    pairs = values(Dataset.zip(images, masks))
+    np.testing.assert_array_equal(pairs[:, 0], pairs[:, 1])
+    with pytest.raises(tf.errors.FailedPreconditionError, match="divided among ranks without the other"):
+        values(images.map(second))
+    assert distinct(values(images.map(first))) == 6 // ranks
 
 
 @pytest.mark.parametrize(
@@ -309,6 +326,26 @@ def test_ranks_agree_on_draws_that_decide_the_elements(seed, share_seed):
     numbers, elements = np.concatenate([share(0), share(1)]).T
     assert sorted(numbers) == list(range(len(numbers)))
     assert 60 < len(set(elements)) == len(elements) < 140
+
+
+@pytest.mark.parametrize("looks", [(), (0,), (1,), (0, 1)])
+def test_a_look_at_a_part_never_changes_the_draws_before_the_cut(looks):
+    def views(looks):
+        layer = layers.RandomBrightness(0.1, seed=1)
+        parts = [pictures().map(layer) for _ in range(2)]
+        for index in looks:
+            next(iter(parts[index]))
+        return Dataset.zip(*parts)
+
+    behind = values(views(looks).for_rank(0, 2))
+    assert distinct(behind[:, 0], behind[:, 1]) == 6
+    expected = values(before_cut(views(())).for_rank(0, 2))
+    assert distinct(expected[:, 0], expected[:, 1]) == 6
+    if 1 in looks:
+        with pytest.raises(tf.errors.FailedPreconditionError, match="RandomBrightness draws before the cut"):
+            before_cut(views(looks)).for_rank(0, 2)
+    else:
+        np.testing.assert_array_equal(values(before_cut(views(looks)).for_rank(0, 2)), expected)
 
 
 def test_a_cache_keeps_draws_and_tells_seeds_apart(tmp_path):

@@ -51,7 +51,8 @@ absl::StatusOr<PipelinePosition> TakeLanes(
     if (KeysOfLanes(each.position.keys, follows) != keys) {
       return FailedPrecondition(
           "the ranks' states have different draws. They must be of one epoch, "
-          "and set_seed() must have had the same number on every rank");
+          "set_seed() must have had the same number on every rank, and a Keras "
+          "layer must have been in as many pipelines on each");
     }
     result.any_failed |= each.position.any_failed;
     const Outages::Record& outages = each.position.outages;

@@ -68,11 +68,8 @@ bool InputsShareDraws(const DatasetBase& zip) {
 
 // Whether a function before the cut draws with a seed that the user gave.
 bool HasSeededDrawsBeforeCut(const DatasetPtr& dealt) {
-  std::vector<DatasetPtr> deals = DatasetsWithin({dealt});
-  std::erase_if(deals,
-                [](const DatasetPtr& stage) { return !IsDeal(stage->node()); });
   return std::ranges::any_of(
-      DatasetsWithin(deals), [&](const DatasetPtr& stage) {
+      StagesBeforeCuts(dealt), [](const DatasetPtr& stage) {
         return grappler::AnyNodeWithin(stage->node(), IsSeededDraw);
       });
 }

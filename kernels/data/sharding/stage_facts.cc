@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
@@ -11,6 +12,7 @@
 #include "headrace/grappler/function_utils.h"
 #include "headrace/grappler/graph_utils.h"
 #include "headrace/kernels/data/runtime/stages.h"
+#include "headrace/kernels/data/sharding/deal.h"
 
 namespace headrace {
 namespace {
@@ -81,24 +83,44 @@ bool IsTiedToEarlierDraws(const DatasetBase& stage) {
   });
   if (own.empty() || !IsElementwise(stage)) return false;
 
-  const auto keeps_positions = [](const DatasetBase& earlier) {
-    return !earlier.node().op().Is(kShuffles | kGroups | kBatches | kSplits |
-                                   kMixes | kCaches | kRepeats);
+  // What lies between this stage and an earlier one. Splitting may undo
+  // grouping, but either alone gives the elements other positions.
+  enum Passed { kBarrier = 1, kGrouping = 2, kSplitting = 4 };
+  using Visit = std::pair<const DatasetBase*, int>;
+  std::vector<Visit> pending = {{&stage.input(), 0}};
+  absl::flat_hash_set<Visit> seen;
+  const auto draws_alike = [&](const Node& node) {
+    return IsSeededDraw(node) && own.contains(stream_of(node));
   };
-  std::vector<DatasetPtr> barriers =
-      ArgumentsWithin(stage.inputs(), keeps_positions);
-  std::erase_if(barriers, [](const DatasetPtr& earlier) {
-    return IsSeparable(*earlier) ||
-           earlier->node().op().Is(kPassThrough | kByPosition | kZips);
-  });
-  return std::ranges::any_of(
-      ArgumentsWithin(barriers, keeps_positions),
-      [&](const DatasetPtr& earlier) {
-        return keeps_positions(*earlier) &&
-               AnyNodeWithin(earlier->node(), [&](const Node& node) {
-                 return IsSeededDraw(node) && own.contains(stream_of(node));
-               });
-      });
+  while (!pending.empty()) {
+    auto [earlier, passed] = pending.back();
+    pending.pop_back();
+    const OpDef& op = earlier->node().op();
+    if (op.Is(kShuffles | kMixes | kRepeats)) continue;
+    if (op.Is(kGroups | kBatches)) passed |= kBarrier | kGrouping;
+    if (op.Is(kSplits)) passed |= kBarrier | kSplitting;
+    if (op.Is(kCaches) ||
+        !(IsSeparable(*earlier) || op.Is(kPassThrough | kByPosition | kZips))) {
+      passed |= kBarrier;
+    }
+    if ((passed == kBarrier || passed == (kBarrier | kGrouping | kSplitting)) &&
+        AnyNodeWithin(earlier->node(), draws_alike)) {
+      return true;
+    }
+    for (const DatasetPtr& input : earlier->inputs()) {
+      if (seen.emplace(input.get(), passed).second) {
+        pending.emplace_back(input.get(), passed);
+      }
+    }
+  }
+  return false;
+}
+
+std::vector<DatasetPtr> StagesBeforeCuts(const DatasetPtr& divided) {
+  std::vector<DatasetPtr> deals = DatasetsWithin({divided});
+  std::erase_if(deals,
+                [](const DatasetPtr& stage) { return !IsDeal(stage->node()); });
+  return DatasetsWithin(deals);
 }
 
 bool ReadsFiles(const Node& stage) {

@@ -20,9 +20,12 @@ bool IsElementwise(const DatasetBase& stage);
 // Whether it is an op in a function, and draws with a seed that the user gave.
 bool IsSeededDraw(const Node& node);
 
-// Whether it draws, for each element, what an earlier stage does that no cut
-// can precede. The two stay paired only if the cut follows both.
+// Whether it draws, for each element, what an earlier stage does that a cut may
+// fail to precede. The two surely stay paired only if the cut follows both.
 bool IsTiedToEarlierDraws(const DatasetBase& stage);
+
+// Those that every lane runs alike, and the deals themselves.
+std::vector<DatasetPtr> StagesBeforeCuts(const DatasetPtr& divided);
 
 // Whether it is a reader, or an interleave that makes readers.
 bool ReadsFiles(const Node& stage);

@@ -130,7 +130,10 @@ def wrap(variant: Tensor, element_spec: Any) -> Dataset:
 
 def rewritten(dataset: DatasetBase, value: _core.Value) -> Dataset:
     """The Dataset for what the engine has made of another."""
-    return wrap(Tensor(value)._with_reads(dataset._variant_tensor._reads), dataset.element_spec)
+    original = dataset._variant_tensor
+    variant = Tensor(value)._with_reads(original._reads)
+    variant._step = original._step and original._step.rewritten(value)
+    return wrap(variant, dataset.element_spec)
 
 
 def require_dataset(value: Any, role: str) -> Dataset:

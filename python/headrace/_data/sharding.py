@@ -68,6 +68,8 @@ def share(
         dataset = graphs.by_policy(dataset, world_size * workers, rank + world_size * worker)
         rank, world_size, worker, workers = 0, 1, 0, 1
     value = _core.share(_value(dataset), rank, world_size, worker, workers, lanes, seed, own_caches)
+    if step := dataset._variant_tensor._step:
+        step.check_common(_core.seeds_before_cuts(value))
     return rewritten(dataset, value)
 
 

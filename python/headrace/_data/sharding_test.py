@@ -68,14 +68,36 @@ def test_the_seed_and_the_epoch_decide_unseeded_draws():
     assert set(epochs(1)[0]) != set(epochs(1)[1])
 
 
-def test_equal_seeds_stay_paired_around_a_stage_that_no_cut_precedes():
-    def draw(*earlier):
-        return *earlier, tf.random.uniform([], seed=1)
+def draw(*earlier):
+    return *earlier, tf.random.uniform([], seed=1)
 
-    pairs = Dataset.range(8).map(draw).scan(0, lambda state, row: (state, row)).map(draw)
-    rows = [row for rank in range(2) for row in pairs.for_rank(rank, 2).as_numpy_iterator()]
-    assert sorted(number for number, _, _ in rows) == list(range(8))
-    assert len({first for _, first, second in rows if first == second}) == 8
+
+@pytest.mark.parametrize(
+    "between",
+    [
+        lambda rows, _: rows.scan(0, lambda state, row: (state, row)),
+        lambda rows, _: rows.cache(),
+        lambda rows, path: rows.cache(path),
+        lambda rows, path: rows.snapshot(path),
+        lambda rows, _: rows.batch(2).unbatch(),
+        lambda rows, _: rows.batch(3).prefetch(1).flat_map(lambda *batch: Dataset.from_tensor_slices(batch)),
+        lambda rows, _: rows.window(2).flat_map(Dataset.zip),
+    ],
+)
+def test_equal_seeds_stay_paired_around_a_stage_that_no_cut_precedes(between, tmp_path):
+    rows = []
+    for rank in range(2):
+        pairs = between(Dataset.range(48).map(draw), str(tmp_path / "kept")).map(draw)
+        rows += pairs.for_rank(rank, 2).as_numpy_iterator()
+    assert sorted(number for number, _, _ in rows) == list(range(48))
+    assert len({first for _, first, second in rows if first == second}) == 48
+
+
+def test_equal_seeds_that_are_no_pair_leave_the_cut_where_it_is():
+    calls = []
+    counted = Dataset.range(16).map(lambda i: tf.numpy_function(lambda i: calls.append(i) or i, [i], tf.int64))
+    assert len(list(counted.map(draw).batch(2).map(draw).for_rank(0, 2))) == 4
+    assert len(calls) == 8
 
 
 def test_states_that_do_not_belong_together_are_refused():

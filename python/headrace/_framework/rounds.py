@@ -2,19 +2,20 @@
 
 Two generators with one seed must draw alike, and no generator may repeat itself. Tracing cannot settle that, since it
 does not show which functions will be in one pipeline, or will run at all. So the numbers are given when a pipeline is
-first used: its generators with one seed enter a round that none of them has been in, and each counts its draws in that
-round from 0. Functions and datasets that were made with other numbers are made again, once, before anything has run.
-A checkpoint brings its pipeline's numbers along, and the generators then go on from its round.
+first used: its generators with one seed enter a round that none of them has been in, and each counts its draws from
+the pipeline's sources on. Functions and datasets that were made with other numbers are made again, once, before
+anything has run. A checkpoint brings its pipeline's numbers along, and the generators then go on from its round.
 """
 
 from __future__ import annotations
 
 import collections
+import copy
 import dataclasses
 import itertools
 import threading
 import weakref
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from headrace import _core
@@ -115,10 +116,35 @@ class Step:
             pending = self._pending()
             for step in pending:
                 step._check_pairs()
-            _number([function for function in self._depths if not function.places])
+            if pending:
+                _number(list(self._depths))
             for step in pending:
                 step._results = step._execute()
         return self._results
+
+    def rewritten(self, value: _core.Value) -> Step:
+        """The step for a dataset that the engine has made of this one's results."""
+        step = copy.copy(self)
+        step._written = step._results = [[value]]
+        return step
+
+    def check_common(self, seeds: Sequence[int]) -> None:
+        """Refuses draws that ranks must agree on, if their numbers depend on what this process has read before.
+
+        `seeds` are those before the cuts of a share of the results. The engine leaves the rounds out of them, so that
+        only a draw's index tells it from the generator's others.
+        """
+        common = set(itertools.pairwise(seeds))
+        for function, generator, start in _starts(self._depths):
+            round_, given = function.places[generator]
+            for draw in function.draws if given != start else ():
+                if draw.generator is generator and (draw.first_attrs["seed"], draw.seed(round_, given)) in common:
+                    raise errors.FailedPreconditionError(
+                        None,
+                        None,
+                        f"A {draw.user} draws before the cut of this pipeline, in a dataset that has been read as part "
+                        "of another. Its draws might repeat, or differ between ranks. Call map again for this one.",
+                    )
 
     def _pending(self) -> list[Step]:
         """The steps up to this one that have no results yet, each after its inputs."""
@@ -160,7 +186,10 @@ class Step:
                     continue
                 # A function that has run keeps its numbers.
                 if rounds[one].isdisjoint(rounds[other]):
-                    why = "a dataset with one of them has been read without the other. Call map again for this pipeline"
+                    why = (
+                        "a dataset with one of them has been read or divided among ranks without the other. Call map "
+                        "again and join the two first"
+                    )
                 elif depths[one] and depths[other] and depths[one].isdisjoint(depths[other]):
                     why = "only one of them runs within a repeat, flat_map or interleave. Call both in one function"
                 else:
@@ -173,19 +202,27 @@ class Step:
                 )
 
 
-def _number(functions: Sequence[DrawingFunction]) -> None:
-    rounds: dict[Hashable, int] = collections.defaultdict(int)
-    for function in functions:
-        for generator in function.counts:
-            rounds[generator.seed] = max(rounds[generator.seed], generator.next_round)
+def _starts(functions: Iterable[DrawingFunction]) -> Iterator[tuple[DrawingFunction, Generator, int]]:
+    """Each function's generators, with how many draws each has made in the earlier functions."""
     drawn: collections.Counter[Generator] = collections.Counter()
     for function in functions:
         for generator, count in function.counts.items():
-            function.places[generator] = rounds[generator.seed], drawn[generator]
-            generator.next_round = rounds[generator.seed] + 1
+            yield function, generator, drawn[generator]
             drawn[generator] += count
+
+
+def _number(functions: Sequence[DrawingFunction]) -> None:
+    """Gives places to those of a pipeline's functions that have none."""
+    new = [(function, generator, start) for function, generator, start in _starts(functions) if not function.places]
+    rounds: dict[Hashable, int] = collections.defaultdict(int)
+    for _, generator, _ in new:
+        rounds[generator.seed] = max(rounds[generator.seed], generator.next_round)
+    for function, generator, start in new:
+        function.places[generator] = rounds[generator.seed], start
+        generator.next_round = rounds[generator.seed] + 1
+        known = _used.setdefault(generator, [])
         for draw in function.draws:
-            if draw.first_attrs not in (known := _used.setdefault(draw.generator, [])):
+            if draw.generator is generator and draw.first_attrs not in known:
                 known.append(draw.first_attrs)
 
 
@@ -193,7 +230,7 @@ def catch_up(seeds: Sequence[tuple[int, int]]) -> None:
     """Takes the generators of a restored pipeline past the checkpoint's round, so that they do not repeat its past.
 
     `seeds` are those of `_core.Iterator._restored_seeds`. The generators are known by them, and not by the steps, which
-    a dataset does not keep if it is divided or held by a function.
+    a dataset does not keep if it is held by a function.
     """
     # Neighbours that belong to two ops fit no generator.
     neighbours = [tuple(zip(*pair)) for pair in itertools.pairwise(seeds)]
