@@ -14,6 +14,12 @@ namespace headrace::model {
 // Times the calling thread from its construction.
 class Stopwatch {
  public:
+  // A timed call stands for thousands, so the clock starts after a system call
+  // that would make each of them seem to take several hundred nanoseconds.
+  Stopwatch() : start_(NowNanos()), before_(TimesAt(start_)) {
+    if (before_.checked_at == start_) start_ = NowNanos();
+  }
+
   int64_t start() const { return start_; }
 
   Times Elapsed() const {
@@ -45,8 +51,8 @@ class Stopwatch {
   }
   static void CountDescheduled(int64_t now, ThreadTimes& times);
 
-  const int64_t start_ = NowNanos();
-  const ThreadTimes before_ = TimesAt(start_);
+  int64_t start_;
+  const ThreadTimes before_;
 };
 
 // The CPU time, so far, of the threads of the process that use no Stopwatch:
