@@ -41,6 +41,12 @@ hr_library(
     linkopts = ["-pthread"],
 )
 
+hr_library(
+    name = "subnormals",
+    srcs = ["subnormals.cc"],
+    hdrs = ["subnormals.h"],
+)
+
 hr_test(
     name = "thread_pool_test",
     srcs = ["thread_pool_test.cc"],

@@ -5,6 +5,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "headrace/framework/platform/subnormals.h"
 #include "headrace/framework/shape_inference.h"
 #include "headrace/framework/tensor_util.h"
 #include "headrace/kernels/math/cast.h"
@@ -131,6 +132,7 @@ class DepthwiseRows {
   }
 
   void Compute(const T* in, absl::Span<const int64_t> taps, T* out) const {
+    const WithoutSubnormals flush;
     if (x_.stride == 1) return SumTaps(in, taps, out, x_.count * channels_);
     for (int64_t i = 0; i < x_.count; ++i) {
       SumTaps(in + i * x_.stride * channels_, taps, out + i * channels_,

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "headrace/framework/compiler/broadcast_reader.h"
+#include "headrace/framework/platform/subnormals.h"
 #include "headrace/kernels/simd_targets.h"
 
 // clang-format off
@@ -263,12 +264,14 @@ namespace headrace::math {
 
 void MultiplyMatrices(const float* a, const float* b, float* out, int64_t rows,
                       int64_t depth, int64_t columns) {
+  const WithoutSubnormals flush;
   HWY_EXPORT_AND_DYNAMIC_DISPATCH_T(Product<float>)
   (a, b, out, rows, depth, columns);
 }
 
 void MultiplyMatrices(const double* a, const double* b, double* out,
                       int64_t rows, int64_t depth, int64_t columns) {
+  const WithoutSubnormals flush;
   HWY_EXPORT_AND_DYNAMIC_DISPATCH_T(Product<double>)
   (a, b, out, rows, depth, columns);
 }

@@ -11,7 +11,8 @@
 namespace headrace::math {
 
 // out[rows, columns] = a[rows, depth] * b[depth, columns], all row-major. The
-// order in which an element is summed does not depend on its row.
+// order in which an element is summed does not depend on its row. Subnormal
+// numbers count as zero.
 void MultiplyMatrices(const float* a, const float* b, float* out, int64_t rows,
                       int64_t depth, int64_t columns);
 void MultiplyMatrices(const double* a, const double* b, double* out,

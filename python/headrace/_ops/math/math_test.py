@@ -151,3 +151,14 @@ def test_eliminations_refuse_what_they_cannot_factor():
         tf.linalg.lu(tf.ones([2, 3]))
     with pytest.raises(ValueError, match="real floats"):
         tf.linalg.qr([[1j]])
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_products_take_subnormals_for_zero_and_leave_the_thread_as_it_was(dtype):
+    least = np.finfo(dtype).smallest_normal
+    for weight, expected in (least, 2 * least), (least / 2, 0):
+        image, weights = np.ones([1, 1, 40, 2], dtype), np.full([1, 1, 2, 1], weight, dtype)
+        assert_array_equal(tf.nn.conv2d(image, weights, 1, "SAME"), expected)
+        assert_array_equal(tf.nn.depthwise_conv2d(2 * image, weights, [1] * 4, "SAME"), expected)
+        assert_array_equal(tf.matmul(image[0, 0], weights[0, 0]), expected)
+    assert least / 2 > 0
