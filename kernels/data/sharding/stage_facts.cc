@@ -85,7 +85,7 @@ bool IsTiedToEarlierDraws(const DatasetBase& stage) {
 
   // What lies between this stage and an earlier one. Splitting may undo
   // grouping, but either alone gives the elements other positions.
-  enum Passed { kBarrier = 1, kGrouping = 2, kSplitting = 4 };
+  enum Passed { kBarrier = 1, kGrouping = 2, kSplitting = 4, kZipping = 8 };
   using Visit = std::pair<const DatasetBase*, int>;
   std::vector<Visit> pending = {{&stage.input(), 0}};
   absl::flat_hash_set<Visit> seen;
@@ -99,11 +99,15 @@ bool IsTiedToEarlierDraws(const DatasetBase& stage) {
     if (op.Is(kShuffles | kMixes | kRepeats)) continue;
     if (op.Is(kGroups | kBatches)) passed |= kBarrier | kGrouping;
     if (op.Is(kSplits)) passed |= kBarrier | kSplitting;
-    if (op.Is(kCaches) ||
-        !(IsSeparable(*earlier) || op.Is(kPassThrough | kByPosition | kZips))) {
-      passed |= kBarrier;
-    }
-    if ((passed == kBarrier || passed == (kBarrier | kGrouping | kSplitting)) &&
+    if (op.Is(kZips)) passed |= kZipping;
+    // Within a zip, all inputs must keep their numbers of results.
+    const bool lets_cut_by = op.Is(kPassThrough | kByPosition | kZips) ||
+                             ((passed & kZipping) != 0 ? IsElementwise(*earlier)
+                                                       : IsSeparable(*earlier));
+    if (op.Is(kCaches) || !lets_cut_by) passed |= kBarrier;
+    const int regrouping = passed & (kGrouping | kSplitting);
+    if ((passed & kBarrier) != 0 && regrouping != kGrouping &&
+        regrouping != kSplitting &&
         AnyNodeWithin(earlier->node(), draws_alike)) {
       return true;
     }

@@ -82,6 +82,8 @@ def draw(*earlier):
         lambda rows, _: rows.batch(2).unbatch(),
         lambda rows, _: rows.batch(3).prefetch(1).flat_map(lambda *batch: Dataset.from_tensor_slices(batch)),
         lambda rows, _: rows.window(2).flat_map(Dataset.zip),
+        lambda rows, _: Dataset.zip(rows.filter(lambda *_: True), Dataset.range(48)).map(lambda row, _: row),
+        lambda rows, _: Dataset.zip(rows.ignore_errors(), Dataset.range(48)).map(lambda row, _: row),
     ],
 )
 def test_equal_seeds_stay_paired_around_a_stage_that_no_cut_precedes(between, tmp_path):
