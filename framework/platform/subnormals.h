@@ -7,7 +7,7 @@ namespace headrace {
 
 // While it lives, this thread's arithmetic takes subnormal operands and results
 // for zero, as all of TensorFlow's does. The tails of a Gaussian filter are
-// subnormal, and Intel's CPUs multiply by those a hundred times as slowly.
+// subnormal, and Intel's CPUs multiply by those many times as slowly.
 //
 // Keep it to a loop that runs no code of the user's. On architectures other
 // than x86-64 and aarch64 it does nothing.
