@@ -18,7 +18,6 @@
 #include "headrace/framework/platform/thread_pool.h"
 #include "headrace/framework/report/report.h"
 #include "headrace/kernels/data/checkpoint/resume.h"
-#include "headrace/kernels/data/runtime/chosen_seeds.h"
 #include "headrace/kernels/data/runtime/pipeline.h"
 #include "headrace/kernels/data/runtime/pipeline_keys.h"
 #include "headrace/python/bindings/callbacks/interpreter.h"
@@ -161,19 +160,8 @@ class Iterator {
     other->reset();
   }
 
-  // See _core.pyi.
   std::vector<std::pair<int64_t, int64_t>> RestoredSeeds() const {
-    std::vector<std::pair<int64_t, int64_t>> seeds;
-    for (const DatasetPtr& stage :
-         StagesWithLineage(pipeline_->provenance().dataset)) {
-      const std::vector<int64_t> written =
-          ChosenSeeds(stage->node().shared_from_this());
-      const std::vector<int64_t> restored = stage->lineage().Get().seeds;
-      for (size_t i = 0; i < written.size() && i < restored.size(); ++i) {
-        seeds.emplace_back(written[i], restored[i]);
-      }
-    }
-    return seeds;
+    return WrittenAndRestoredSeeds(pipeline_->provenance().dataset);
   }
 
   nb::dict TunedValues() {

@@ -18,6 +18,7 @@
 #include "headrace/python/bindings/module.h"
 #include "headrace/python/bindings/status.h"
 #include "nanobind/stl/optional.h"
+#include "nanobind/stl/pair.h"
 #include "nanobind/stl/string.h"
 #include "nanobind/stl/vector.h"
 
@@ -92,6 +93,9 @@ void BindSharding(nb::module_& module) {
   });
   module.def("fixed_seeds", [](const Tensor& value) {
     return SeedsOfFixedOrders(AsDataset(value));
+  });
+  module.def("restored_seeds", [](const Tensor& value) {
+    return WrittenAndRestoredSeeds(AsDataset(value));
   });
   module.def("seeds_before_cuts", SeedsBeforeCuts);
   module.def("note_selection", [](const Tensor& value, bool is_take) {

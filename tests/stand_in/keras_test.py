@@ -443,6 +443,37 @@ def test_layers_of_separate_pipelines_stay_paired_after_a_restore():
     np.testing.assert_array_equal(images, expected)
 
 
+LOADED = """
+import numpy as np, torch
+from tensorflow.keras import layers
+
+class Resuming(torch.utils.data.IterableDataset):
+    def __init__(self, dataset, state):
+        self.dataset, self.state = dataset, state
+
+    def __iter__(self):
+        elements = iter(self.dataset)
+        if self.state:
+            elements.load_state_dict(self.state)
+        for element in elements:
+            yield element.item(), elements.state_dict()
+
+def job(first_epoch, state):
+    layer = layers.RandomBrightness(0.1, seed=1)
+    for epoch in range(first_epoch, 4):
+        rows = tf.data.Dataset.from_tensor_slices(np.full([4, 1, 1, 1], 99, "float32")).map(layer)
+        source = Resuming(rows.as_torch_dataset(rank=1, world_size=2), state if epoch == first_epoch else None)
+        yield from torch.utils.data.DataLoader(source, None, num_workers=1, multiprocessing_context="fork")
+
+whole = list(job(0, None))
+print(len({x for x, _ in whole}), [x for x, _ in job(2, whole[4][1])] == [x for x, _ in whole[5:]])
+"""
+
+
+def test_a_restore_in_a_loaders_worker_moves_the_layers_on():
+    assert in_new_process(LOADED, "torch") == ["8", "True"]
+
+
 AUGMENTED = """
 import numpy as np
 from tensorflow.keras import Sequential, layers

@@ -405,6 +405,21 @@ std::vector<Lineage::State> SaveLineages(const DatasetPtr& dataset) {
   return states;
 }
 
+std::vector<std::pair<int64_t, int64_t>> WrittenAndRestoredSeeds(
+    const DatasetPtr& dataset) {
+  std::vector<std::pair<int64_t, int64_t>> seeds;
+  for (const DatasetPtr& stage : StagesWithLineage(dataset)) {
+    const std::vector<int64_t> written =
+        ChosenSeeds(stage->node().shared_from_this());
+    const std::vector<int64_t> restored = stage->lineage().Get().seeds;
+    for (size_t i = 0; i < written.size(); ++i) {
+      seeds.emplace_back(written[i],
+                         (i < restored.size() ? restored : written)[i]);
+    }
+  }
+  return seeds;
+}
+
 std::vector<int64_t> SeedsOfFixedOrders(const DatasetPtr& dataset) {
   const std::vector<DatasetPtr> stages = StagesWithLineage(dataset);
   const std::vector<Lineage::State> states = SaveLineages(dataset);

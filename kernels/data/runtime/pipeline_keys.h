@@ -4,7 +4,9 @@
 #ifndef HEADRACE_KERNELS_DATA_RUNTIME_PIPELINE_KEYS_H_
 #define HEADRACE_KERNELS_DATA_RUNTIME_PIPELINE_KEYS_H_
 
+#include <cstdint>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
@@ -61,6 +63,11 @@ std::vector<DatasetPtr> StagesWithLineage(const DatasetPtr& dataset);
 std::vector<Lineage::State> SaveLineages(const DatasetPtr& dataset);
 void RestoreLineages(const DatasetPtr& dataset,
                      absl::Span<const Lineage::State> states);
+
+// Each of the dataset's ChosenSeeds, with what a checkpoint has put in its
+// place or else itself.
+std::vector<std::pair<int64_t, int64_t>> WrittenAndRestoredSeeds(
+    const DatasetPtr& dataset);
 
 // All that decides the dataset's fixed shuffles and that the user did not give.
 std::vector<int64_t> SeedsOfFixedOrders(const DatasetPtr& dataset);

@@ -102,3 +102,8 @@ def has_format_1(dataset: Dataset) -> bool:
 def fixed_seeds(dataset: Dataset) -> list[int]:
     """What decides the dataset's fixed orders, besides the seeds that the user gave."""
     return _core.fixed_seeds(_value(dataset))
+
+
+def restored_seeds(dataset: Dataset) -> list[tuple[int, int]]:
+    """What `rounds.catch_up` takes."""
+    return _core.restored_seeds(_value(dataset))

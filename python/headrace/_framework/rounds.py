@@ -15,7 +15,7 @@ import dataclasses
 import itertools
 import threading
 import weakref
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from headrace import _core
@@ -25,6 +25,7 @@ from headrace._framework.tape import Blank, Tape
 _numbering = threading.RLock()
 # The generators that have been in a round, each with the `first_attrs` of its draws there.
 _used: weakref.WeakKeyDictionary[Generator, list[Mapping[str, int]]] = weakref.WeakKeyDictionary()
+_followed: list[_Followed] = []
 # Result i of these is made of their inputs' result i.
 _KEEPING_STEP = frozenset(
     ["MapDataset", "ParallelMapDatasetV2", "ScanDataset", "ZipDataset", "RepeatDataset", "TakeDataset"]
@@ -36,6 +37,15 @@ _KEEPING_STEP = frozenset(
 class Generator:
     seed: Hashable
     next_round: int = 0
+
+
+@dataclasses.dataclass(eq=False)
+class _Followed:
+    """An object whose copies may be restored in other processes."""
+
+    owner: weakref.ref[Any]
+    seeds: Callable[[], Sequence[tuple[int, int]]]
+    seen: Sequence[tuple[int, int]]
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -117,6 +127,7 @@ class Step:
             for step in pending:
                 step._check_pairs()
             if pending:
+                _catch_up_with_copies()
                 _number(list(self._depths))
             for step in pending:
                 step._results = step._execute()
@@ -241,3 +252,20 @@ def catch_up(seeds: Sequence[tuple[int, int]]) -> None:
                 own, saved = random_seed.round_of(first, *written), random_seed.round_of(first, *restored)
                 if own is not None and saved is not None and own < generator.next_round:
                     generator.next_round = max(generator.next_round, saved + 1)
+
+
+def follow(owner: Any, seeds: Callable[[], Sequence[tuple[int, int]]]) -> None:
+    """Catches up whenever `seeds()` has changed before a numbering, until `owner` has gone. It may not hold `owner`."""
+    with _numbering:
+        _catch_up_with_copies()
+        if _used:
+            _followed.append(_Followed(weakref.ref(owner), seeds, seeds()))
+
+
+def _catch_up_with_copies() -> None:
+    for each in _followed.copy():
+        if each.owner() is None:
+            _followed.remove(each)
+        if (seeds := each.seeds()) != each.seen:
+            each.seen = seeds
+            catch_up(seeds)

@@ -14,7 +14,7 @@ import torch
 from headrace._data import sharding
 from headrace._data.dataset import Dataset
 from headrace._data.report import Report
-from headrace._framework import errors, nest
+from headrace._framework import errors, nest, rounds
 from headrace._trainers.devices import require_dense
 from headrace._trainers.latest_pass import LatestPass
 from headrace._trainers.torch_transfer import to_torch
@@ -47,9 +47,22 @@ class TorchDataset(torch.utils.data.IterableDataset):
         # By worker and number of workers. They are kept for their caches.
         self._shares: dict[tuple[int, int], Dataset] = {}
         self._share(0, self._num_workers)  # Refusals and warnings come at the user's line, and not from each worker.
-        # The next epoch of each worker, and last whether a state has brought the draws of format 1. Workers come and
-        # go with copies of this object, so it is shared memory.
-        self._epochs = torch.zeros(_MAX_WORKERS + 1, dtype=torch.int64, device="cpu").share_memory_()
+        # The next epoch of each worker, then the seeds that a state has brought, and last whether it has brought the
+        # draws of format 1. Workers come and go with copies of this object, so it is shared memory.
+        seeds = sharding.restored_seeds(dataset)
+        numbers = [0] * _MAX_WORKERS + [restored for _, restored in seeds] + [0]
+        self._epochs = torch.tensor(numbers, dtype=torch.int64, device="cpu").share_memory_()
+        self._written_seeds = [written for written, _ in seeds]
+        self._follow_workers()
+
+    def _follow_workers(self) -> None:
+        """A worker's restore must move on the Keras layers of this process, which the next pipeline is built with."""
+        written, restored = self._written_seeds, self._restored_seeds
+        rounds.follow(self, lambda: list(zip(written, restored.tolist())))
+
+    @property
+    def _restored_seeds(self) -> np.ndarray:
+        return self._epochs.numpy()[_MAX_WORKERS:-1]  # type: ignore[no-any-return]
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_shares": {}}
@@ -59,6 +72,7 @@ class TorchDataset(torch.utils.data.IterableDataset):
         # memory, where what its forked workers count would be lost.
         self.__dict__.update(state, _latest=LatestPass())
         self._epochs.share_memory_()
+        self._follow_workers()
 
     def __copy__(self) -> Self:
         """A copy counts its own epochs, from where this one is."""
@@ -180,6 +194,7 @@ class _Pass:
                 "The state has another fixed order than this process drew, and a worker cannot pass it on to later "
                 "epochs or to the other parts of a split. Give each shuffle with reshuffle_each_iteration=False a seed"
             )
+        self._dataset._restored_seeds[:] = [seed for _, seed in sharding.restored_seeds(self._dataset._dataset)]
         self._dataset._epochs.numpy()[-1] |= sharding.has_format_1(self._dataset._dataset)
         self._elements, self._format, self._epoch = elements, form, epoch
         self._dataset._begin(*self._worker, epoch)
