@@ -15,9 +15,9 @@ REFUSED = {("convert_to_numpy", 0), ("ctc_decode", 2), ("eig", 0), ("grad", 0), 
 
 def outcomes(folder, library, backend):
     script = Path(__file__).with_name("keras_ops_cases.py")
-    subprocess.run(
-        [sys.executable, script, library, folder / backend], env=os.environ | {"KERAS_BACKEND": backend}, check=True
-    )
+    # TensorFlow's transposed convolutions dilate only with oneDNN, which it turns on by itself only for some CPUs.
+    environment = os.environ | {"KERAS_BACKEND": backend, "TF_ENABLE_ONEDNN_OPTS": "1"}
+    subprocess.run([sys.executable, script, library, folder / backend], env=environment, check=True)
     return pickle.loads((folder / backend).read_bytes())
 
 
