@@ -19,7 +19,10 @@ precompiled_header(
     srcs = ["library.h"],
     copts = COPTS,
     tags = ["manual"],
-    deps = ["@com_google_absl//absl/status"],
+    deps = [
+        "@com_google_absl//absl/status",
+        "@com_google_protobuf//:protobuf",
+    ],
 )
 
 precompiled_header(
@@ -35,5 +38,6 @@ precompiled_header(
     deps = [
         "@com_google_absl//absl/status",
         "@com_google_googletest//:gtest",
+        "@com_google_protobuf//:protobuf",
     ],
 )

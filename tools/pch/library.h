@@ -1,4 +1,4 @@
-// The headers that nearly every file needs. See pch.bzl.
+// The headers that most files need, or that are slow to parse. See pch.bzl.
 
 #include <algorithm>
 #include <array>
@@ -24,6 +24,8 @@
 #include "absl/container/inlined_vector.h"
 #include "absl/functional/any_invocable.h"
 #include "absl/functional/function_ref.h"
+#include "absl/log/absl_check.h"
+#include "absl/log/absl_log.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
@@ -31,3 +33,11 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "absl/types/span.h"
+
+// GCC loads all of a precompiled header, so these cost it more than they save.
+#ifdef __clang__
+#include "google/protobuf/generated_message_reflection.h"
+#include "google/protobuf/generated_message_tctable_decl.h"
+#include "google/protobuf/map_field.h"
+#include "google/protobuf/message.h"
+#endif
